@@ -1,0 +1,28 @@
+"""A terminal workbench for AI agents. The names in `__all__` are the whole public Python interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from workbench.api import Workbench
+    from workbench.errors import WorkbenchError
+    from workbench.journal.results import Question, Result
+    from workbench.tools.decorator import ToolContext, tool
+
+__all__ = ["Question", "Result", "ToolContext", "Workbench", "WorkbenchError", "tool"]
+
+# Loaded on first use, so that `workbench --help` does not pay for the engine.
+_HOMES = {
+    "Question": "workbench.journal.results",
+    "Result": "workbench.journal.results",
+    "ToolContext": "workbench.tools.decorator",
+    "Workbench": "workbench.api",
+    "WorkbenchError": "workbench.errors",
+    "tool": "workbench.tools.decorator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

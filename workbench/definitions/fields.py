@@ -1,0 +1,33 @@
+"""The base model and the kinds of value that several definitions share."""
+
+import math
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)?")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, None: 1}
+
+
+class Model(BaseModel):
+    """Validates `snake_case` data. The readers turn other spellings into that first."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, defer_build=True, strict=True)
+
+
+def _seconds(value: object) -> float:
+    seconds = math.nan
+    if isinstance(value, str) and (found := _DURATION.fullmatch(value.strip())):
+        seconds = float(found[1]) * _SECONDS[found[2]]
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = float(value)
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"{value!r} is not a duration. Write seconds above zero, or 500ms, 30s, 5m, 2h or 3d")
+    return seconds
+
+
+Duration = Annotated[float, BeforeValidator(_seconds, json_schema_input_type=float | str)]
+Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]

@@ -1,0 +1,160 @@
+"""Agents, graphs and tool definitions.
+
+A run stores these with `model_dump(exclude_unset=True)` and validates them again when it resumes, so a later
+version must go on accepting whatever an earlier one did.
+"""
+
+from typing import Literal
+
+from pydantic import Field
+
+from workbench.definitions.fields import Count, Dollars, Duration, Effort, Model
+from workbench.values import Json, JsonObject
+
+START, END = "START", "END"
+ELSE, ERROR = "else", "error"
+
+
+class Cache(Model):
+    key: str
+
+
+class Memory(Model):
+    scope: str | None = None
+    read_only: bool = False
+
+
+class Evaluator(Model):
+    """Has either `check` or `judge`."""
+
+    check: str | None = None
+    judge: str | None = None
+    model_tier: str = "default"
+    sample: float = Field(default=1, ge=0, le=1)
+
+
+class Delegate(Model):
+    to: str
+    budget: Dollars | None = None
+
+
+class Node(Model):
+    id: str
+    ref: str | None = None
+    value: Json = None
+    input: Json = None
+    merge: Literal["concat", "list", "object", "majority"] = "concat"
+    route_on: str | None = None
+    min_confidence: float | None = None
+    forward: Json = None
+    files: str | list[str] | None = None
+    conversation: str | None = None
+    max_visits: Count | None = None
+    over: str | None = None
+    into: str | None = None
+    concurrency: Count = 8
+    on_item_error: Literal["fail", "collect"] = "fail"
+    retries: int = Field(default=0, ge=0)
+    timeout: Duration | None = None
+    cache: bool | Cache = False
+
+    def has(self, key: str) -> bool:
+        """Whether the key was written: null is a valid `value`, `input` or `forward`."""
+        return key in self.model_fields_set
+
+    @property
+    def target(self) -> str | None:
+        """The agent or tool that the node calls; None for a `value` node."""
+        return None if self.has("value") else self.ref or self.id
+
+
+class Edge(Model):
+    source: str = Field(alias="from")
+    to: str
+    condition: str | None = None
+    route: str | None = None
+
+    @property
+    def plain(self) -> bool:
+        return self.condition is None and self.route is None
+
+
+class Graph(Model):
+    """As the catalog hands it out, `flow` and list order have been written out as `nodes` and `edges`."""
+
+    nodes: list[Node] = Field(default_factory=list)
+    edges: list[Edge] | None = None
+    flow: str | None = None
+    max_visits: Count = 10
+
+
+class Agent(Model):
+    name: str
+    description: str = ""
+    system_prompt: str = ""
+    model_tier: str = "default"
+    thinking: bool | None = None
+    effort: Effort | None = None
+    max_output_tokens: Count | None = None
+    tools: list[str] = Field(default_factory=list)
+    skills: list[str] = Field(default_factory=list)
+    input_schema: JsonObject | None = None
+    output_schema: JsonObject | None = None
+    max_steps: Count = 10
+    budget: Dollars | None = None
+    token_budget: Count | None = None
+    timeout: Duration | None = None
+    max_conversation_steps: Count | None = None
+    evaluators: list[Evaluator] = Field(default_factory=list)
+    max_attempts: Count = 3
+    memory: bool | Memory = False
+    cache: bool | Cache = False
+    delegates: list[str | Delegate] = Field(default_factory=list)
+    max_depth: int = Field(default=1, ge=0)
+    roles: list[str] | None = None
+    approval: Literal["none", "acts", "all"] = "none"
+    graph: Graph | None = None
+
+    @property
+    def team(self) -> list[Delegate]:
+        return [Delegate(to=entry) if isinstance(entry, str) else entry for entry in self.delegates]
+
+
+class ToolDefinition(Model):
+    name: str
+    description: str = ""
+    implementation: str
+    config: JsonObject = Field(default_factory=dict)
+    version: str | int | float | None = None
+    approval: bool = False
+    roles: list[str] | None = None
+    acts: bool | None = None
+    idempotent: bool | None = None
+
+
+class Tool(Model):
+    """A callable tool: a built-in or a Python function, with its definition (if it has one) applied."""
+
+    name: str
+    description: str
+    implementation: str
+    """The name of the built-in or of the Python function."""
+    builtin: bool
+    parameters: JsonObject
+    """JSON Schema of the arguments that a caller may give, in order. What `config` fixes is left out."""
+    returns: JsonObject | None = None
+    config: JsonObject = Field(default_factory=dict)
+    """For a built-in: valid, in `snake_case`, with durations in seconds and defaults filled in."""
+    folder: str = "."
+    """Where relative paths in `config` start, relative to the workspace so that the workspace can move."""
+    version: str | None = None
+    acts: bool = False
+    idempotent: bool = False
+    approval: bool = False
+    roles: list[str] = Field(default_factory=list)
+
+
+class Skill(Model):
+    name: str
+    description: str = ""
+    instructions: str

@@ -1,0 +1,49 @@
+"""`workbench.toml`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from workbench.definitions.fields import Count, Dollars, Effort, Model
+
+SETTINGS_FILE = "workbench.toml"
+
+
+class Price(Model):
+    """Dollars per million tokens. Cached input that has no rate of its own costs the same as input."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class Tier(Model):
+    provider: Literal["anthropic"] = "anthropic"
+    model: str
+    base_url: str | None = None
+    api_key_env: str | None = None
+    max_output_tokens: Count = 16_000
+    price: Price | None = None
+    thinking: bool = True
+    effort: Effort | None = None
+
+
+class Person(Model):
+    roles: list[str] = Field(default_factory=list)
+
+
+BUILT_IN_TIERS = {
+    "fast": {"model": "claude-haiku-5-5", "thinking": False, "max_output_tokens": 8_000},
+    "default": {"model": "claude-sonnet-5-6"},
+    "best": {"model": "claude-opus-5-6"},
+}
+
+
+class Settings(Model):
+    """As the catalog hands it out, `models` holds the built-in tiers with the file's keys laid over them."""
+
+    allow: list[str] = Field(default_factory=list)
+    budget: Dollars | None = None
+    models: dict[str, Tier] = Field(default_factory=dict)
+    people: dict[str, Person] = Field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Text, figures and drawings that the faces share."""

@@ -1,0 +1,1 @@
+"""Runs agents, graphs and tools, recording every step."""

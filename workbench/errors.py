@@ -1,0 +1,30 @@
+"""Errors that are shown to a person as they are, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WorkbenchError(Exception):
+    """A request was refused. The message gives the cause and the way out."""
+
+
+class NotFound(WorkbenchError):
+    """No agent, run, step or question has that name."""
+
+
+class Conflict(WorkbenchError):
+    """The request is well formed, but the run or question is not in a state that allows it."""
+
+
+class StoreError(WorkbenchError):
+    """The store cannot be read or written."""
+
+
+class ToolError(Exception):
+    """A tool failed or refused. A model that called it gets the message as the call's result."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about a mistyped name; empty if nothing is close."""
+    close = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

@@ -1,0 +1,70 @@
+"""JSON values: the only kind of data that moves between steps."""
+
+import hashlib
+import json
+import math
+import re
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+
+MAX_DEPTH = 64
+MICROS_PER_DOLLAR = 1_000_000
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+def as_text(value: Json) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(compact(value).encode()).hexdigest()
+
+
+def to_micros(dollars: float) -> int:
+    return round(dollars * MICROS_PER_DOLLAR)
+
+
+def clean_text(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot hold."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def to_json(value: object, depth: int = 0) -> Json:
+    """A copy of the value that reads back from the store unchanged. Raises ValueError if there is none."""
+    if value is None or type(value) in (bool, int):
+        return value
+    if type(value) is str:
+        return clean_text(value)
+    if type(value) is float:
+        return value if math.isfinite(value) else None
+    if depth >= MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    if isinstance(value, dict):
+        return {as_text(to_json(key, depth + 1)): to_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item, depth + 1) for item in value]
+
+    from pydantic_core import to_json as serialise
+
+    try:
+        return to_json(json.loads(serialise(value)), depth + 1)
+    except ValueError:
+        raise ValueError(f"a value of type {type(value).__name__} cannot be written as JSON") from None
+
+
+def parse_json(text: str) -> Json:
+    """Strict JSON. Raises ValueError with the reason."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a JSON value")
+
+    try:
+        return to_json(json.loads(text, parse_constant=refuse))
+    except RecursionError:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
