@@ -1,0 +1,43 @@
+"""Makes anyone's text fit to print on a terminal."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from rich.cells import cell_len, set_cell_size
+
+from workbench.values import Json
+
+# C0 but tab and newline, DEL, C1, the marks that reorder or break lines, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CHARACTERS_PER_CELL = 8  # room for accents and joined emoji
+
+_encode = json.JSONEncoder(ensure_ascii=False).iterencode
+
+
+def safe(text: str) -> str:
+    """The text with U+FFFD for each character that a terminal would obey instead of showing."""
+    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(value: Json, width: int) -> str:
+    """The start of any value, safe and at most `width` cells wide. It ends in an ellipsis if there is more."""
+    if width < 1:
+        return ""
+    enough = (width + 1) * _CHARACTERS_PER_CELL
+    line = ""
+    for piece in _pieces(value, enough):
+        line = re.sub(r"\s+", " ", line + piece).lstrip()
+        if len(line) > enough:
+            break
+    cut_short = len(line) > enough
+    line = safe(line.rstrip())
+    if cut_short or cell_len(line) > width:
+        return set_cell_size(line, width - 1).rstrip() + "…"
+    return line
+
+
+def _pieces(value: Json, size: int) -> Iterator[str]:
+    for text in [value.lstrip()] if isinstance(value, str) else _encode(value):
+        for start in range(0, len(text), size):
+            yield text[start : start + size]

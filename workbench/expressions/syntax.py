@@ -1,0 +1,107 @@
+"""The tree of a parsed expression. Chains are flat, so only brackets and `!` make it deeper."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from workbench.values import Json
+
+
+class ExpressionError(Exception):
+    """An expression cannot be read, or a template names something that is not there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """Was written as `text[start:end]`."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Constant(Node):
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class ListOf(Node):
+    items: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Key(Node):
+    """A step in a chain: `.field`, `['field']` or `[0]`."""
+
+    key: str | int
+
+
+@dataclass(frozen=True, slots=True)
+class Index(Node):
+    """A step in a chain, with a key that has to be computed."""
+
+    key: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    """A step in a chain: `.method(arguments)`."""
+
+    method: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reference(Node):
+    """A name, which is the first step, and the fields and indexes after it."""
+
+    steps: tuple[Key | Index, ...]
+
+    @property
+    def path(self) -> tuple[str | int | None, ...]:
+        return tuple(step.key if isinstance(step, Key) else None for step in self.steps)
+
+
+@dataclass(frozen=True, slots=True)
+class Chain(Node):
+    """Steps that a reference cannot hold: from a method call on, or after a value that has no name."""
+
+    base: Node
+    steps: tuple[Key | Index | Call, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not(Node):
+    operand: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Node):
+    operator: str
+    left: Node
+    right: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Series(Node):
+    """Two or more operands, joined by one of `&&`, `||` and `??`."""
+
+    operator: str
+    operands: tuple[Node, ...]
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all below it, in the order that they were written."""
+    stack = [node]
+    while stack:
+        yield (node := stack.pop())
+        match node:
+            case ListOf(items=below) | Call(arguments=below) | Series(operands=below):
+                stack += reversed(below)
+            case Reference():
+                stack += reversed(node.steps)
+            case Chain():
+                stack += (*reversed(node.steps), node.base)
+            case Index(key=only) | Not(operand=only):
+                stack.append(only)
+            case Comparison():
+                stack += (node.right, node.left)
