@@ -1,0 +1,55 @@
+"""What a tool's author imports. It stays free of heavy libraries, so that it loads at once."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from workbench.values import Json
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+MARK = "__workbench_tool__"
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """Passed to a parameter of this type. The model does not see that parameter."""
+
+    run_id: str
+    path: str
+    person: str
+    output_dir: Path
+    input: Json
+    """The input of the agent or node that the call serves."""
+    key: str
+    """The same on every attempt of the step, so it can serve as an idempotency key."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    acts: bool
+    idempotent: bool
+    roles: tuple[str, ...]
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(*, acts: bool = False, idempotent: bool = False, roles: Iterable[str] = ()) -> Callable[[F], F]: ...
+def tool(
+    function: F | None = None, /, *, acts: bool = False, idempotent: bool = False, roles: Iterable[str] = ()
+) -> F | Callable[[F], F]:
+    """Offer a function to agents and graphs. It remains an ordinary function.
+
+    `acts` says that it changes the world, `idempotent` that repeating it is harmless, and `roles` who may call it.
+    """
+    traits = Traits(acts, idempotent, (roles,) if isinstance(roles, str) else tuple(roles))
+
+    def mark(function: F) -> F:
+        if not callable(function):
+            raise TypeError("@tool takes only the keywords acts, idempotent and roles; the name is the function's")
+        setattr(function, MARK, traits)
+        return function
+
+    return mark if function is None else mark(function)

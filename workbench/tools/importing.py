@@ -1,0 +1,102 @@
+"""Imports the files of one `tools/` folder as a private package, straight from source.
+
+`sys.path` is left alone. Instead these modules get an `__import__` of their own, which looks among their
+siblings first. So `import helpers` means the right file in every folder, even inside a function.
+"""
+
+import builtins
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from itertools import count
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from weakref import WeakValueDictionary
+
+_numbers = count()
+
+
+class Package(Loader):
+    """One reading of a folder. Its files share their helper modules."""
+
+    def __init__(self, folder: Path) -> None:
+        self.name = f"_workbench_tools_{next(_numbers)}"
+        self._folder = folder
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._asked_for: set[Path] = set()
+        _FINDER.packages[self.name] = self
+        if _FINDER not in sys.meta_path:
+            sys.meta_path.insert(0, _FINDER)
+
+    def is_fresh_for(self, path: Path) -> bool:
+        """False once a file is asked for a second time, or any that was read has changed."""
+        return path not in self._asked_for and all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+
+    def load(self, path: Path) -> ModuleType:
+        self._asked_for.add(path)
+        if "." in path.stem:
+            raise ImportError(f"Python cannot import a file with a dot in its name; rename {path.name}")
+        return import_module(f"{self.name}.{path.stem}")
+
+    def discard(self) -> None:
+        for name in list(sys.modules):
+            if name.partition(".")[0] == self.name:
+                del sys.modules[name]
+
+    def spec(self, name: str) -> ModuleSpec | None:
+        place = self._folder.joinpath(*name.split(".")[1:])
+        if name != self.name:
+            if (file := place.with_name(f"{place.name}.py")).is_file():
+                return spec_from_file_location(name, file, loader=self)
+            if (file := place / "__init__.py").is_file():
+                return spec_from_file_location(name, file, loader=self, submodule_search_locations=[])
+        return ModuleSpec(name, None, is_package=True) if place.is_dir() else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = Path(str(module.__file__))
+        self._stamps[path] = _stamp(path)
+        vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+
+    def _import(
+        self,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        top = name.partition(".")[0]
+        if level or not self._is_sibling(top, importer=(globals or {}).get("__name__")):
+            return builtins.__import__(name, globals, locals, fromlist or (), level)
+        return builtins.__import__(name, {"__package__": self.name}, None, fromlist or (), 1)
+
+    def _is_sibling(self, top: str, importer: str | None) -> bool:
+        # A tool file is often named after the library that it wraps, and must not hide it.
+        if top in sys.stdlib_module_names or top == "workbench" or importer == f"{self.name}.{top}":
+            return False
+        return (self._folder / f"{top}.py").is_file() or any((self._folder / top).glob("*.py"))
+
+
+class _Finder(MetaPathFinder):
+    def __init__(self) -> None:
+        self.packages: WeakValueDictionary[str, Package] = WeakValueDictionary()
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        package = self.packages.get(fullname.partition(".")[0])
+        return package.spec(fullname) if package else None
+
+
+_FINDER = _Finder()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
