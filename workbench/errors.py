@@ -24,6 +24,10 @@ class ToolError(Exception):
     """A tool failed or refused. A model that called it gets the message as the call's result."""
 
 
+class ToolTimeout(ToolError):
+    """A tool was ended at its own time-out, so it may have done part of its work."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about a mistyped name; empty if nothing is close."""
     close = get_close_matches(word, list(known), n=1)

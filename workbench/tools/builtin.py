@@ -1,0 +1,62 @@
+"""The way in to the built-ins that touch files and processes."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from workbench.definitions.models import Tool
+from workbench.errors import ToolError
+from workbench.tools.command import command_refusal, run_command
+from workbench.tools.threads import in_thread
+from workbench.tools.walls import Area, Walls, configured_path, not_allowed, real
+from workbench.values import Json, JsonObject
+
+READERS = frozenset({"read_file", "list_files", "search_files", "read_pdf"})
+"""Their results depend on nothing but the arguments and the files."""
+
+# Loaded on first use, so that a run pays for pypdf or regex only if it needs them.
+_FILE_TOOLS = {
+    "read_file": "workbench.tools.files",
+    "list_files": "workbench.tools.files",
+    "write_file": "workbench.tools.files",
+    "search_files": "workbench.tools.search",
+    "read_pdf": "workbench.tools.pdf",
+}
+
+
+async def call_builtin(tool: Tool, arguments: JsonObject, walls: Walls) -> Json:
+    """The arguments must be valid for the tool's schema."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if tool.implementation == "run_command":
+        return await run_command(tool, walls, **given)
+    return await in_thread(_call_file_tool, tool, given, walls)
+
+
+def refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+    """Why a run that can reach this tool must not start, if there is a reason."""
+    if not tool.builtin:
+        return None
+    if tool.implementation == "run_command":
+        return command_refusal(tool, workspace, allowed)
+    if tool.implementation not in _FILE_TOOLS or tool.config.get("root") is None:
+        return None
+    root = real(configured_path(tool, workspace, tool.config["root"]))
+    if reason := not_allowed(tool, root, workspace, allowed):
+        return reason
+    if tool.implementation in READERS and not root.is_dir():
+        return f"The tool {tool.name!r} reads from {root}, which is not a folder. Create it, or correct `root`."
+    return None
+
+
+def _call_file_tool(tool: Tool, arguments: JsonObject, walls: Walls) -> Json:
+    name = tool.implementation
+    function: Callable[..., Json] = getattr(import_module(_FILE_TOOLS[name]), name)
+    path = arguments.get("path", ".")
+    try:
+        return function(Area(tool, walls, writing=name not in READERS), **arguments)
+    except FileNotFoundError:
+        raise ToolError(f"{path!r} does not exist. Paths start at this tool's folder.") from None
+    except (FileExistsError, NotADirectoryError):
+        raise ToolError(f"{path!r} cannot be used: one of the folders in it is a file.") from None
+    except OSError as error:
+        raise ToolError(f"{path!r:.300} cannot be used: {error.strerror or error}.") from None

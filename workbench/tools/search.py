@@ -1,0 +1,68 @@
+"""search_files."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import regex
+
+from workbench.errors import ToolError
+from workbench.tools.text import MAX_CHARS, Deadline, NotText, lines
+from workbench.tools.walls import Area
+from workbench.values import clean_text
+
+MATCH_SECONDS = 2.0
+
+_SHOWN_CHARS = 400
+_MAX_REPEATS = 200_000
+
+
+def search_files(area: Area, pattern: str, path: str = ".", max_results: int = 100) -> str:
+    found: list[str] = []
+    size = 0
+    for hit in _hits(area, area.readable(path, searching=True), _compile(pattern)):
+        size += len(hit) + 1
+        if len(found) >= max_results or size > MAX_CHARS:
+            advice = "Narrow the pattern or path" + ("." if size > MAX_CHARS else ", or raise max_results.")
+            found.append(f"[Cut after {len(found)} matches; there are more. {advice}]")
+            break
+        found.append(hit)
+    return clean_text("\n".join(found)) or "No matches."
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    try:
+        # Compiling has no time-out, and writes counted repeats out in full.
+        if math.prod(int(count) or 1 for count in regex.findall(r"\{(\d+)", pattern)) > _MAX_REPEATS:
+            raise ToolError("The pattern's repeat counts are too large. Use + or * instead.")
+        return regex.compile(pattern)
+    except (regex.error, ValueError, RecursionError) as error:
+        raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
+
+
+def _hits(area: Area, start: Path, pattern: regex.Pattern[str]) -> Iterator[str]:
+    deadline = Deadline("Search a smaller folder, or with a simpler pattern.")
+    for name, file in area.files(start):
+        deadline.check()
+        try:
+            for number, line in lines(file, name, deadline):
+                if match := _search(pattern, line.rstrip("\r\n"), name):
+                    yield f"{name}:{number}: {_excerpt(match)}"
+        except (NotText, OSError):
+            if file == start:
+                raise
+
+
+def _search(pattern: regex.Pattern[str], line: str, name: str) -> regex.Match[str] | None:
+    try:
+        # Handing over the interpreter lock keeps the event loop alive during a slow match.
+        return pattern.search(line, timeout=MATCH_SECONDS, concurrent=True)
+    except (TimeoutError, MemoryError):
+        raise ToolError(f"The pattern takes too long on a line of {name!r}. Avoid nested repeats.") from None
+
+
+def _excerpt(match: regex.Match[str]) -> str:
+    line = match.string
+    start = max(0, min(match.start() - _SHOWN_CHARS // 4, len(line) - _SHOWN_CHARS))
+    end = start + _SHOWN_CHARS
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
