@@ -1,0 +1,20 @@
+"""Results that a later step may reuse. Each entry is whole, so it outlives the run that made it."""
+
+import json
+
+from workbench.journal.database import Database
+from workbench.journal.events import now
+from workbench.values import JsonObject, compact
+
+
+class Cache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, key: str) -> JsonObject | None:
+        rows = await self._database.read("SELECT data FROM cache WHERE key = ?", (key,))
+        return json.loads(rows[0][0]) if rows else None
+
+    async def put(self, key: str, entry: JsonObject) -> None:
+        row = (key, compact(entry), now())
+        await self._database.write(lambda db: db.execute("INSERT OR REPLACE INTO cache VALUES (?, ?, ?)", row).rowcount)

@@ -1,0 +1,78 @@
+"""The store's format, as named steps in order. A released step is never edited: add another."""
+
+import sqlite3
+from pathlib import Path
+
+from workbench.errors import StoreError
+
+APPLICATION_ID = 0x574B4243  # "WKBC"
+
+_JOURNAL = """
+CREATE TABLE events (
+    run_id TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, path TEXT NOT NULL, at INTEGER NOT NULL,
+    data TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run_id, seq)
+);
+CREATE TABLE plans (hash TEXT PRIMARY KEY, data TEXT NOT NULL);
+
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, person TEXT NOT NULL,
+    key TEXT, plan TEXT NOT NULL, scripted INTEGER NOT NULL, preview TEXT NOT NULL, status TEXT NOT NULL, owner TEXT,
+    started_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, length INTEGER NOT NULL, head TEXT NOT NULL,
+    input_tokens INTEGER NOT NULL DEFAULT 0, output_tokens INTEGER NOT NULL DEFAULT 0,
+    cache_read_tokens INTEGER NOT NULL DEFAULT 0, cache_write_tokens INTEGER NOT NULL DEFAULT 0,
+    cost_micros INTEGER DEFAULT 0
+);
+CREATE INDEX runs_by_status ON runs (status);
+CREATE INDEX runs_by_agent ON runs (agent);
+CREATE UNIQUE INDEX runs_by_key ON runs (person, key) WHERE key IS NOT NULL;
+CREATE VIRTUAL TABLE run_words USING fts5(
+    id, agent, preview, content=runs, content_rowid=number, detail=none, columnsize=0, prefix='1 2 3'
+);
+
+CREATE TABLE questions (
+    token TEXT PRIMARY KEY, run_id TEXT NOT NULL, path TEXT NOT NULL, asked_at INTEGER NOT NULL, deadline INTEGER,
+    data TEXT NOT NULL, reply TEXT
+);
+CREATE INDEX open_questions ON questions (run_id) WHERE reply IS NULL;
+CREATE TABLE inbox (run_id TEXT NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run_id, key));
+CREATE TABLE live (run_id TEXT NOT NULL, path TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL);
+
+CREATE TABLE turns (
+    person TEXT NOT NULL, conversation TEXT NOT NULL, number INTEGER NOT NULL, run_id TEXT NOT NULL,
+    path TEXT NOT NULL, agent TEXT NOT NULL, at INTEGER NOT NULL, open INTEGER NOT NULL,
+    PRIMARY KEY (person, conversation, number), UNIQUE (run_id, path)
+);
+
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, text TEXT NOT NULL, at INTEGER NOT NULL,
+    run_id TEXT NOT NULL, path TEXT NOT NULL, UNIQUE (run_id, path)
+);
+CREATE INDEX notes_by_scope ON notes (scope);
+CREATE VIRTUAL TABLE note_words USING fts5(text, content=notes, content_rowid=id, tokenize='porter unicode61');
+
+CREATE TABLE cache (key TEXT PRIMARY KEY, data TEXT NOT NULL, at INTEGER NOT NULL)
+"""
+
+MIGRATIONS = (("journal", _JOURNAL),)
+VERSION = len(MIGRATIONS)
+
+
+def version_of(db: sqlite3.Connection, file: Path) -> int:
+    """The format of an existing file. Only reads, so that a file which is refused stays as it was."""
+    application, version, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and application != APPLICATION_ID:
+        raise StoreError(f"{file} is not a workbench store. Move it away, or set WORKBENCH_HOME to another folder.")
+    if version > VERSION:
+        raise StoreError(
+            f"{file} was written by a newer workbench (store format {version}; this one reads up to {VERSION}). "
+            "Upgrade workbench, or set WORKBENCH_HOME to another folder."
+        )
+    return int(version)
+
+
+def migrate(db: sqlite3.Connection, version: int) -> None:
+    for number, (_, script) in enumerate(MIGRATIONS[version:], version + 1):
+        stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}"
+        db.executescript(f"BEGIN IMMEDIATE; {script}; {stamp}; COMMIT")

@@ -1,0 +1,84 @@
+"""The one way into the store. Nothing outside this package knows that it is SQLite."""
+
+import sqlite3
+from pathlib import Path
+
+from workbench.errors import Conflict
+from workbench.journal.cache import Cache
+from workbench.journal.conversations import Conversations
+from workbench.journal.database import Database
+from workbench.journal.history import History
+from workbench.journal.inbox import Inbox
+from workbench.journal.log import Listener, RunLog
+from workbench.journal.notes import Notes
+from workbench.journal.state import ROOT
+from workbench.values import JsonObject
+
+
+class Repeated(Conflict):
+    """The person has already started a run with this key."""
+
+    def __init__(self, key: str, run_id: str, agent: str) -> None:
+        super().__init__(f"The key {key!r} already belongs to run {run_id} of {agent!r}. Use another key.")
+        self.run_id, self.agent = run_id, agent
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.history = History(database)
+        self.inbox = Inbox(database)
+        self.conversations = Conversations(database)
+        self.notes = Notes(database)
+        self.cache = Cache(database)
+
+    @classmethod
+    async def open(cls, home: Path) -> "Store":
+        database = Database(home)
+        await database.open()
+        return cls(database)
+
+    async def close(self) -> None:
+        await self._database.close()
+
+    async def create(self, run_id: str, header: JsonObject, plan: str, listener: Listener | None) -> RunLog:
+        """Start a run that this process owns. Raises Repeated, or whatever its conversation refuses it with."""
+        person, key, conversation = header["person"], header["key"], header["conversation_id"]
+
+        def guard(db: sqlite3.Connection) -> None:
+            sql = "SELECT id, agent FROM runs WHERE person = ? AND key = ?"
+            if key is not None and (earlier := db.execute(sql, (person, key)).fetchone()):
+                raise Repeated(key, *earlier)
+            if conversation is not None:
+                self.conversations.take_turn(db, person, conversation, run_id, ROOT, header["agent"])
+
+        log = RunLog(self._database, run_id)
+        log.listeners += [listener] if listener else []
+        await log.begin(header, plan, guard)
+        return log
+
+    async def claim(self, run_id: str, statuses: tuple[str, ...]) -> RunLog | None:
+        """Become the run's owner, if it has one of these statuses and no live process (this one included) has it."""
+        owner = self._database.owner
+
+        async def read() -> tuple[RunLog, int]:
+            history, head = await self.history.sound_events(run_id)
+            return RunLog(self._database, run_id, history, head), len(history)
+
+        def take(db: sqlite3.Connection) -> int | None:
+            sql = "SELECT status, owner, length FROM runs WHERE id = ?"
+            status, holder, length = db.execute(sql, (run_id,)).fetchone()
+            if owner.is_alive(holder) or ("interrupted" if status == "running" else status) not in statuses:
+                return None
+            sql = "SELECT person, conversation, run_id, path, agent FROM turns WHERE run_id = ? AND path = ?"
+            if status == "failed" and (turn := db.execute(sql, (run_id, ROOT)).fetchone()):
+                self.conversations.take_turn(db, *turn)
+            db.execute("UPDATE runs SET status = 'running', owner = ? WHERE id = ?", (owner.id, run_id))
+            return int(length)
+
+        # Read first, so that a damaged record is refused before anything changes.
+        log, length = await read()
+        claimed = await self._database.write(take)
+        if claimed is None:
+            return None
+        return log if claimed == length else (await read())[0]
