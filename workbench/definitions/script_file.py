@@ -1,0 +1,36 @@
+"""Reads a file of scripted replies."""
+
+from pathlib import Path
+
+from workbench.definitions.document import Document, Where
+from workbench.definitions.problems import DefinitionError, in_order
+from workbench.definitions.reading import read_document
+from workbench.definitions.schemas import pattern_fault
+from workbench.definitions.script import Case, Script
+from workbench.definitions.shaping import build_list
+
+
+def read_script(path: Path) -> Script:
+    """Raises DefinitionError with everything that is wrong in the file."""
+    document = read_document(path)
+    script: Script = {}
+    if isinstance(document.data, dict):
+        script = {agent: build_list(Case, cases, document, (agent,)) for agent, cases in document.data.items()}
+    else:
+        document.reject((), "A script maps each agent's name to a list of cases, as in 'name: [{turns: [...]}]'.")
+    for agent, cases in script.items():
+        for index, case in enumerate(cases):
+            _check_case(case, document, (agent, index))
+    if document.problems:
+        raise DefinitionError(in_order(document.problems))
+    return script
+
+
+def _check_case(case: Case, document: Document, where: Where) -> None:
+    if case.when is not None and (fault := pattern_fault(case.when)):
+        document.report((*where, "when"), f"This is not a valid regular expression: {fault}.")
+    for index, turn in enumerate(case.turns):
+        here = (*where, "turns", index)
+        said = turn.text is not None or "output" in turn.model_fields_set or turn.calls
+        if not said and not any(document.rejected((*here, key)) for key in ("text", "output", "calls")):
+            document.report(here, "A turn needs 'text', 'output' or 'calls'.")

@@ -1,0 +1,82 @@
+"""Where the workspace and its state are, and which folders its tools may touch."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from workbench.definitions.problems import DefinitionError
+from workbench.definitions.settings import SETTINGS_FILE, Settings
+from workbench.definitions.settings_file import read_settings
+from workbench.errors import WorkbenchError
+
+_WAYS_OUT = "Run `workbench init` to start one, or `workbench demo` to try the examples."
+
+
+def find_workspace(explicit: str | Path | None) -> Path:
+    if named := explicit or os.environ.get("WORKBENCH_DIR"):
+        folder = resolve_path(Path(), named)
+        if not _is_folder(folder):
+            source = "" if explicit else " (from WORKBENCH_DIR)"
+            raise WorkbenchError(f"The workspace {folder}{source} is not a folder. {_WAYS_OUT}")
+        return folder
+    here = Path.cwd()
+    for parent in (here, *here.parents):
+        if _is_folder(parent / "agents"):
+            return resolve_path(parent, "agents")
+    raise WorkbenchError(f"There is no agents/ folder in or above {here}. {_WAYS_OUT} Or name one with --dir.")
+
+
+def state_folder(workspace: Path) -> Path:
+    home = os.environ.get("WORKBENCH_HOME")
+    return resolve_path(Path(), home) if home else workspace / ".workbench"
+
+
+def resolve_path(base: Path, written: str | Path) -> Path:
+    """Unlike their pathlib twins, these calls raise nothing for an unknown `~user` or a loop of symlinks."""
+    return Path(os.path.realpath(base / os.path.expanduser(written)))  # noqa: PTH111
+
+
+def allowed_folders(workspace: Path, settings: Settings) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(resolve_path(workspace, written) for written in (".", *settings.allow)))
+
+
+def allow_folder(workspace: Path, folder: Path) -> bool:
+    """Add the folder to `allow`. False if it was allowed already."""
+    import tomlkit
+
+    folder = resolve_path(Path(), folder)
+    if not _is_folder(folder):
+        raise WorkbenchError(f"{folder} is not a folder. Create it first, or correct the path.")
+    settings, document = read_settings(workspace)
+    if not document.readable or document.rejected(("allow",)):
+        raise DefinitionError(document.problems)
+    if any(folder.is_relative_to(allowed) for allowed in allowed_folders(workspace, settings)):
+        return False
+    toml = tomlkit.parse(document.text)
+    toml.setdefault("allow", tomlkit.array()).append(str(folder))
+    path = resolve_path(workspace, SETTINGS_FILE)
+    try:
+        _replace(path, tomlkit.dumps(toml).encode())
+    except (OSError, UnicodeError) as error:
+        raise WorkbenchError(f"{path} cannot be written: {error}") from None
+    return True
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:
+        return False
+
+
+def _replace(path: Path, data: bytes) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+        draft = Path(scratch, path.name)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
