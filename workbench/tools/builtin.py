@@ -26,7 +26,8 @@ _FILE_TOOLS = {
 
 async def call_builtin(tool: Tool, arguments: JsonObject, walls: Walls) -> Json:
     """The arguments must be valid for the tool's schema."""
-    given = {name: value for name, value in arguments.items() if value is not None}
+    # JSON Schema takes 2.0 for an integer, and these tools have no other numbers.
+    given: JsonObject = {name: int(value) if type(value) is float else value for name, value in arguments.items()}
     if tool.implementation == "run_command":
         return await run_command(tool, walls, **given)
     return await in_thread(_call_file_tool, tool, given, walls)

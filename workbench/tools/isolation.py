@@ -11,7 +11,7 @@ from functools import cache
 _SECRET = re.compile(
     r"(KEY|TOKEN|_PAT|_PASS)S?$|(API|ACCESS|PRIVATE)_?KEY|(^|_)TOKEN_|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE
 )
-_WRAPPERS = {
+_WRAPPERS: dict[str, list[tuple[str, ...]]] = {
     "linux": [
         ("unshare", "--user", "--map-current-user", "--net", "--"),
         ("unshare", "--user", "--map-root-user", "--net", "--"),  # Before util-linux 2.35.

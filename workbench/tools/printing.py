@@ -14,7 +14,7 @@ class _Stdout:
         self._stream = stream
 
     def __getattr__(self, name: str) -> Any:
-        diverted = _in_tool.get() and sys.stderr is not self  # type: ignore[comparison-overlap]
+        diverted = _in_tool.get() and sys.stderr is not self
         return getattr(sys.stderr if diverted else self._stream, name)
 
 
@@ -23,7 +23,7 @@ class PrintsToStderr:
 
     def __enter__(self) -> None:
         # Checked each time, as the host may have replaced the stream since.
-        if type(sys.stdout) is not _Stdout and sys.stdout is not None:  # type: ignore[comparison-overlap]
+        if type(sys.stdout) is not _Stdout and sys.stdout is not None:
             sys.stdout = _Stdout(sys.stdout)
         self._token = _in_tool.set(True)
 

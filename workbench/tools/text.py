@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from workbench.definitions.decoding import encoding_of
 from workbench.errors import ToolError
 
 MAX_CHARS = 40_000
@@ -51,7 +52,7 @@ def lines(path: Path, name: str, deadline: Deadline) -> Iterator[tuple[int, str]
     with open_regular(path, name) as file:
         encoding = _encoding(file.read(_SNIFFED_BYTES), name)
         file.seek(0)
-        errors = _WESTERN if encoding == "utf-8-sig" else "replace"
+        errors = _WESTERN if encoding.startswith("utf-8") else "replace"
         with io.TextIOWrapper(file, encoding, errors, newline="\n") as text:
             number = 1
             while piece := text.readline(_PIECE_CHARS):
@@ -61,18 +62,12 @@ def lines(path: Path, name: str, deadline: Deadline) -> Iterator[tuple[int, str]
 
 
 def _encoding(head: bytes, name: str) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
     if head.startswith(b"%PDF-"):
         raise NotText(f"{name!r} is a PDF, which only read_pdf can read.")
-    if b"\0" not in head:
-        return "utf-8-sig"
-    for encoding, low, high in (("utf-16-le", head[::2], head[1::2]), ("utf-16-be", head[1::2], head[::2])):
-        if b"\0" not in low and high.count(0) > 0.9 * len(high):
-            return encoding
-    raise NotText(f"{name!r} is a binary file, not text.")
+    encoding = encoding_of(head)
+    if "\0" in head.decode(encoding, "replace"):
+        raise NotText(f"{name!r} is a binary file, not text.")
+    return encoding
 
 
 def _as_western(error: UnicodeError) -> tuple[str, int]:
