@@ -121,10 +121,10 @@ class Area:
         return None
 
     def _is_state(self, path: Path) -> bool:
-        if self._workspace != self._home and _within(self._workspace, self._home) and _within(path, self._workspace):
-            return _STATE_FOLDER in _folded(path.relative_to(self._workspace))
+        # A workspace that is itself kept inside a state folder stays open.
+        shared = len(self._workspace.parts) if _within(path, self._workspace) else 0
         parts, home = _folded(path), _folded(self._home)
-        return _STATE_FOLDER in parts or parts[: len(home)] == home
+        return _STATE_FOLDER in parts[shared:] or (len(home) >= shared and parts[: len(home)] == home)
 
     def _entries(self, narrowing: Narrowing) -> list[Path]:
         bases = (self.root, self._workspace / narrowing.folder)
