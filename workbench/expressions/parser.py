@@ -23,8 +23,20 @@ from workbench.values import MAX_DEPTH
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _BINDING = {"||": 1, "&&": 2, **dict.fromkeys(COMPARISONS, 3), "??": 4}
 _MEANT = {
-    **{"=": "==", "===": "==", "is": "==", "!==": "!=", "and": "&&", "&": "&&", "or": "||", "|": "||", "not": "!"},
-    **{"?.": ".", "in": "list.includes(value)", "contains": ".includes(value)", "“": '"', "‘": "'"},
+    "=": "==",
+    "===": "==",
+    "is": "==",
+    "!==": "!=",
+    "and": "&&",
+    "&": "&&",
+    "or": "||",
+    "|": "||",
+    "not": "!",
+    "?.": ".",
+    "in": "list.includes(value)",
+    "contains": ".includes(value)",
+    "“": '"',
+    "‘": "'",
 }
 _ADVICE = {
     **dict.fromkeys("+-*/%", "There is no arithmetic."),

@@ -1,0 +1,85 @@
+import pytest
+
+from workbench.definitions.models import Agent
+from workbench.display.drawing import Box, Diagram, Link, diagram_of, lay_out, to_mermaid, to_text
+
+
+def graph(*edges):
+    names = dict.fromkeys(name for edge in edges for name in edge[:2] if name not in ("START", "END"))
+    written = [{"from": source, "to": target, **dict(*rest)} for source, target, *rest in edges]
+    agent = {"name": "g", "graph": {"nodes": [{"id": name} for name in names], "edges": written}}
+    return diagram_of(Agent.model_validate(agent))
+
+
+def test_triage_is_compact_and_has_no_crossing():
+    diagram = graph(
+        ("classify", "bug", {"condition": "output.kind == 'bug' && output.confidence >= 0.8"}),
+        ("classify", "answer", {"condition": "output.kind == 'question' && output.confidence >= 0.8"}),
+        ("classify", "ask", {"route": "else"}),
+        ("ask", "bug", {"route": "bug"}),
+        ("ask", "answer", {"route": "question"}),
+        ("bug", "save"),
+        ("answer", "save"),
+    )
+    layout = lay_out(diagram)
+    assert layout.width <= 40
+    assert layout.height <= 22
+    assert "─│─" not in to_text(diagram)
+    assert "bug, ≥0.8  else  question, ≥0.8" in to_text(diagram)
+
+
+def test_a_loop_points_back_up_and_ends():
+    diagram = graph(("write", "review"), ("review", "write", {"route": "fail"}), ("review", "END", {"route": "pass"}))
+    assert [(link.id, link.back) for link in diagram.links] == [(0, False), (1, True), (2, False)]
+    assert [box.id for box in diagram.boxes] == ["write", "review", "END"]
+    assert to_text(diagram).count("▲") == 1
+
+
+def test_start_is_drawn_only_when_it_decides_something():
+    assert "START" not in to_text(graph(("START", "a"), ("a", "b")))
+    assert "START" in to_text(graph(("START", "a", {"condition": "input"}), ("START", "b", {"route": "else"})))
+
+
+def test_a_plain_agent_lists_what_it_can_call():
+    agent = Agent(name="lead", tools=["read_file", "grep"], delegates=["lead"])
+    assert to_text(diagram_of(agent)).splitlines() == [
+        "╭──────╮",
+        "│ lead │",
+        "╰─┬────╯",
+        "  ├──▶ read_file",
+        "  ├──▶ grep",
+        "  │   ╭──────╮",
+        "  ╰──▶│ lead │",
+        "      ╰──────╯",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "label"),
+    [
+        ("output.score >= 7", "score≥7"),
+        ("output.route == 'fail' && visits < 3", "fail, visits<3"),
+        ("output.kind != 'spam'", "not spam"),
+        ("!output.ok || output.late == true", "not ok or late"),
+        ("output.items.length > 0", "len(items)>0"),
+        ("output.tags.includes('vip')", "has vip"),
+        ("['a', 'b'].includes(output.kind)", "a/b"),
+        ("output.trim().startsWith('OK')", "OK…"),
+        ("output.score ?? 0 < 3", "score<3"),
+        (f"output == '{'x' * 99}'", "x" * 21 + "…"),
+        ("broken =", "broken ="),
+    ],
+)
+def test_conditions_are_shortened(condition, label):
+    assert graph(("a", "b", {"condition": condition})).links[0].label == label
+
+
+def test_labels_stay_text():
+    diagram = Diagram((Box("end", 'a"]\n<b>'), Box("x", "\x1b[2J", small=True)), (Link(0, "end", "x", "`a|b`;#"),))
+    assert "\x1b" not in to_text(diagram)
+    assert to_mermaid(diagram).splitlines() == [
+        "flowchart TD",
+        '    n0["a#34;#93; #60;b#62;"]',
+        '    n1(["#65533;#91;2J"])',
+        '    n0 -->|"#96;a#124;b#96;#59;#35;"| n1',
+    ]

@@ -1,0 +1,26 @@
+"""Draws graphs in terminal cells: lay one out once, then paint it for any state of a run."""
+
+from workbench.display.drawing.agents import diagram_of
+from workbench.display.drawing.canvas import Layout, Owner, Rectangle
+from workbench.display.drawing.diagram import Box, Diagram, Link
+from workbench.display.drawing.formats import to_mermaid, to_text
+from workbench.display.drawing.layout import lay_out
+from workbench.display.drawing.painting import LinkState, Mark, Role, Segment, paint
+
+__all__ = [
+    "Box",
+    "Diagram",
+    "Layout",
+    "Link",
+    "LinkState",
+    "Mark",
+    "Owner",
+    "Rectangle",
+    "Role",
+    "Segment",
+    "diagram_of",
+    "lay_out",
+    "paint",
+    "to_mermaid",
+    "to_text",
+]

@@ -1,0 +1,47 @@
+"""The diagram of an agent: its graph, or else what it can call."""
+
+from workbench.definitions.models import END, START, Agent, Edge, Graph, Node
+from workbench.definitions.topology import Topology
+from workbench.display.drawing.conditions import short_condition
+from workbench.display.drawing.diagram import Box, Diagram, Link
+
+_GLYPH, _VISITS, _PROGRESS = len("✓ "), len(" ×9"), len(" 312/400")
+
+
+def diagram_of(agent: Agent) -> Diagram:
+    """In a graph, boxes have the ids of nodes, and links the indexes of `Topology.edges`.
+
+    A plain agent's box has its name for an id, and the others have `tool:NAME` or `agent:NAME`.
+    """
+    if agent.graph:
+        return _of_graph(agent.graph)
+    called = [Box(f"tool:{tool}", tool, _GLYPH + _VISITS, small=True) for tool in dict.fromkeys(agent.tools)]
+    called += [Box(f"agent:{to}", to, _GLYPH + _VISITS) for to in dict.fromkeys(entry.to for entry in agent.team)]
+    links = tuple(Link(number, agent.name, box.id) for number, box in enumerate(called))
+    return Diagram((Box(agent.name, agent.name, _GLYPH), *called), links, listed=True)
+
+
+def _of_graph(graph: Graph) -> Diagram:
+    topology = Topology(graph)
+    boxes = [_box(node, looped=bool(topology.loops[node.id])) for node in topology.nodes.values()]
+    show_start = any(not topology.edges[index].plain for index in topology.outgoing[START])
+    if show_start:
+        boxes.insert(0, Box(START, START, small=True))
+    if topology.incoming[END]:
+        boxes.append(Box(END, END, small=True))
+    links = tuple(
+        Link(index, edge.source, edge.to, _label(edge), back=index in topology.back_edges)
+        for index, edge in enumerate(topology.edges)
+        if show_start or edge.source != START
+    )
+    return Diagram(tuple(boxes), links)
+
+
+def _box(node: Node, looped: bool) -> Box:
+    if node.over is not None:
+        return Box(node.id, node.id, _GLYPH + _PROGRESS + _VISITS * looped, badge="(each)")
+    return Box(node.id, node.id, _GLYPH + _VISITS * looped)
+
+
+def _label(edge: Edge) -> str:
+    return (edge.route or "") if edge.condition is None else short_condition(edge.condition)

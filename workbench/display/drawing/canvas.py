@@ -1,0 +1,130 @@
+"""The cells of a finished layout, and the strokes that fill them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias
+
+from rich.cells import cell_len
+
+from workbench.display.drawing.diagram import Box
+
+Point: TypeAlias = tuple[int, int]
+Owner: TypeAlias = str | frozenset[int] | None
+"""The id of a box, the ids of links, or nobody."""
+
+UP, RIGHT, DOWN, LEFT = DIRECTIONS = (1, 2, 4, 8)
+VERTICAL, HORIZONTAL = UP | DOWN, LEFT | RIGHT
+BOX_HEIGHT = 3
+
+_STEPS = {(0, -1): (UP, DOWN), (1, 0): (RIGHT, LEFT), (0, 1): (DOWN, UP), (-1, 0): (LEFT, RIGHT)}
+
+
+class Rectangle(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def holds(self, x: int, y: int) -> bool:
+        return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
+
+
+@dataclass(slots=True)
+class Cell:
+    """One cell of a line or border, or a run of cells that holds text."""
+
+    kind: Literal["line", "arrow", "label", "border", "title", "blank"] = "line"
+    width: int = 1
+    text: str = ""
+    box: Box | None = None
+    border: int = 0
+    """The directions in which the box's border leaves the cell."""
+    arms: dict[int, int] = field(default_factory=dict)
+    """The directions in which each link leaves the cell."""
+
+    @property
+    def owner(self) -> Owner:
+        return self.box.id if self.box else frozenset(self.arms)
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    height: int
+    boxes: dict[str, Rectangle]
+    rows: list[dict[int, Cell]]
+    """The cells of each row by column, from left to right. Empty ones are left out."""
+
+    def owner_at(self, x: int, y: int) -> Owner:
+        row = self.rows[y] if 0 <= y < self.height else {}
+        return next((cell.owner for start, cell in row.items() if start <= x < start + cell.width), None)
+
+
+def natural_width(box: Box) -> int:
+    badge = cell_len(box.badge) + 1 if box.badge else 0
+    return max(1, cell_len(box.label) + max(box.reserve, badge)) + (0 if box.small else 4)
+
+
+class Canvas:
+    """Columns may be negative: the finished layout is moved to start at zero."""
+
+    def __init__(self) -> None:
+        self._rows: defaultdict[int, defaultdict[int, Cell]] = defaultdict(lambda: defaultdict(Cell))
+        self._boxes: dict[str, Rectangle] = {}
+
+    def box(self, box: Box, place: Rectangle) -> None:
+        self._boxes[box.id] = place
+        left, top, width, height = place
+        right, bottom = left + width - 1, top + height - 1
+        if box.small:
+            self._rows[top][left] = Cell("title", width, box=box)
+            for y in range(top + 1, bottom + 1):
+                self._rows[y][left] = Cell("blank", width, box=box)
+            return
+        for (x, y), arms in _trace([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]).items():
+            self._rows[y][x] = Cell("border", box=box, border=arms)
+        for y in range(top + 1, bottom):
+            self._rows[y][left + 1] = Cell("title" if y == top + 1 else "blank", width - 2, box=box)
+
+    def link(self, link: int, corners: Sequence[Point]) -> None:
+        """Draw from a cell on the edge of one box to a cell on the edge of another. Draw the boxes first."""
+        cells = _trace(corners)
+        start, *between, _ = cells
+        for x, y in between:
+            self._rows[y][x].arms[link] = cells[x, y]
+        if (port := self._rows[start[1]].get(start[0])) and port.kind == "border":
+            port.arms[link] = cells[start]
+        x, y = between[-1]
+        head = self._rows[y][x]
+        head.kind = "arrow"
+        head.text = {UP: "▼▽", DOWN: "▲△", LEFT: "▶▷", RIGHT: "◀◁"}[cells[corners[-1]]]
+
+    def label(self, link: int, text: str, x: int, y: int) -> None:
+        """Write over the link's own line, or beside it."""
+        width = cell_len(text)
+        for covered in range(x, x + width):
+            self._rows[y].pop(covered, None)
+        self._rows[y][x] = Cell("label", width, text, arms={link: 0})
+
+    def finish(self) -> Layout:
+        left = min((x for row in self._rows.values() for x in row), default=0)
+        height = max(self._rows, default=-1) + 1
+        rows = [{x - left: self._rows[y][x] for x in sorted(self._rows[y])} for y in range(height)]
+        width = max((x + cell.width for row in rows for x, cell in row.items()), default=0)
+        boxes = {box: place._replace(x=place.x - left) for box, place in self._boxes.items()}
+        return Layout(width, height, boxes, rows)
+
+
+def _trace(corners: Sequence[Point]) -> dict[Point, int]:
+    """Each cell along a path, in order, with the directions in which the path leaves it."""
+    cells: dict[Point, int] = defaultdict(int)
+    for (x, y), (to_x, to_y) in pairwise(corners):
+        step = ((to_x > x) - (to_x < x), (to_y > y) - (to_y < y))
+        for _ in range(abs(to_x - x) + abs(to_y - y)):
+            onward, backward = _STEPS[step]
+            cells[x, y] |= onward
+            x, y = x + step[0], y + step[1]
+            cells[x, y] |= backward
+    return cells

@@ -1,0 +1,108 @@
+"""Turns a layout into text for one moment of a run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from rich.cells import cell_len
+
+from workbench.display.drawing.canvas import DIRECTIONS, HORIZONTAL, VERTICAL, Cell, Layout, Owner
+from workbench.display.drawing.diagram import Box
+from workbench.display.text import one_line
+
+LinkState: TypeAlias = Literal["fired", "undecided", "ruled_out"]
+Role: TypeAlias = LinkState | Literal["label", "border", "glyph", "name", "badge", "space"]
+"""Lines and arrowheads have their link's state. A link's text is a label; a box has a glyph, a name and a badge."""
+
+# By the weight of the arms up, right, down and left (none, light or heavy), read as a number in base three.
+_JOINTS = " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
+_DASHED = {"│": "┆", "─": "┄"}
+_PRECEDENCE: tuple[LinkState, ...] = ("fired", "undecided", "ruled_out")
+
+
+class Mark(NamedTuple):
+    glyph: str = ""
+    badge: str = ""
+
+
+class Segment(NamedTuple):
+    text: str
+    role: Role
+    owner: Owner
+
+
+def paint(
+    layout: Layout,
+    marks: Mapping[str, Mark] | None = None,
+    states: Mapping[int, LinkState] | None = None,
+    rows: slice = slice(None),
+) -> list[list[Segment]]:
+    """The lines of the drawing, or only some `rows`, without trailing space. A link with no state is undecided.
+
+    Fired links are heavy. Those ruled out are dashed, with hollow arrowheads.
+    """
+    return [_paint_row(row, marks or {}, states or {}) for row in layout.rows[rows]]
+
+
+def _paint_row(row: dict[int, Cell], marks: Mapping[str, Mark], states: Mapping[int, LinkState]) -> list[Segment]:
+    line: list[Segment] = []
+    column = 0
+    for x, cell in row.items():
+        for segment in (Segment(" " * (x - column), "space", None), *_paint_cell(cell, marks, states)):
+            if not segment.text:
+                continue
+            if line and line[-1][1:] == segment[1:]:
+                segment = segment._replace(text=line.pop().text + segment.text)
+            line.append(segment)
+        column = x + cell.width
+    return line
+
+
+def _paint_cell(cell: Cell, marks: Mapping[str, Mark], states: Mapping[int, LinkState]) -> Iterator[Segment]:
+    if cell.box and cell.kind == "title":
+        yield from _title(cell.box, cell.width, marks.get(cell.box.id, Mark()))
+    elif cell.kind == "blank":
+        yield Segment(" " * cell.width, "space", cell.owner)
+    elif cell.kind == "label":
+        yield Segment(cell.text, "label", cell.owner)
+    elif cell.kind == "border":
+        yield Segment(_joint(cell.border, cell.arms, states), "border", cell.owner)
+    else:
+        yield _line(cell, states)
+
+
+def _line(cell: Cell, states: Mapping[int, LinkState]) -> Segment:
+    arms = cell.arms
+    if set(arms.values()) == {VERTICAL, HORIZONTAL}:
+        # Nothing turns here, so this is a crossing: the vertical line passes over without touching.
+        arms = {link: directions for link, directions in arms.items() if directions == VERTICAL}
+    state = min((states.get(link, "undecided") for link in arms), key=_PRECEDENCE.index)
+    if cell.kind == "arrow":
+        return Segment(cell.text[state == "ruled_out"], state, frozenset(arms))
+    joint = _joint(0, arms, states)
+    return Segment(_DASHED.get(joint, joint) if state == "ruled_out" else joint, state, frozenset(arms))
+
+
+def _joint(light: int, arms: dict[int, int], states: Mapping[int, LinkState]) -> str:
+    heavy = number = 0
+    for link, directions in arms.items():
+        light |= directions
+        heavy |= directions if states.get(link) == "fired" else 0
+    for direction in DIRECTIONS:
+        number = 3 * number + bool(light & direction) + bool(heavy & direction)
+    return _JOINTS[number]
+
+
+def _title(box: Box, width: int, mark: Mark) -> Iterator[Segment]:
+    """A badge that outgrows the room kept for it shortens the name: the layout never moves."""
+    glyph = f"{mark.glyph} " if mark.glyph and cell_len(mark.glyph) + 1 < width else ""
+    room = width - cell_len(glyph)
+    badge = one_line(mark.badge or box.badge, room - 2)
+    badge = f" {badge}" if badge else ""
+    name = one_line(box.label, room - cell_len(badge))
+    spare = room - cell_len(name) - cell_len(badge)
+    before = 0 if box.small and box.reserve else spare // 2  # the glyphs of a list line up
+    yield Segment(" " * before, "space", box.id)
+    yield Segment(glyph, "glyph", box.id)
+    yield Segment(name, "name", box.id)
+    yield Segment(badge, "badge", box.id)
+    yield Segment(" " * (spare - before), "space", box.id)
