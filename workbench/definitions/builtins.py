@@ -110,6 +110,7 @@ BUILTINS = {
             path=_text("The folder to list, relative to this tool's folder. Leave out for the top."),
             glob=_text("List only paths that match this pattern, such as **/*.md."),
         ),
+        _TEXTS,
     ),
     "search_files": Builtin(
         "Search text files for a regular expression. Gives each matching line with its file and line number.",
@@ -120,6 +121,7 @@ BUILTINS = {
             path=_text("The file or folder to search, relative to this tool's folder. Leave out to search it all."),
             max_results=_count("The most lines to return."),
         ),
+        _TEXT,
     ),
     "read_pdf": Builtin(
         "Read the text of a PDF, page by page.",
@@ -133,6 +135,7 @@ BUILTINS = {
             },
             max_chars=_count("The most characters to return."),
         ),
+        _TEXT,
     ),
     "write_file": Builtin(
         "Write a text file, replacing any file of that name.",

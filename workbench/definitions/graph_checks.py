@@ -116,9 +116,7 @@ class GraphCheck:
         missing = [key for key in tool.parameters.get("required", ()) if key not in given]
         # A mistyped argument has been reported already, with the name that it stands for.
         if missing := [key for key in missing if not any(suggest(typo, [key]) for typo in faults)]:
-            message = (
-                f"{tool.name} also needs {', '.join(map(repr, missing))}. Give its arguments as an 'input' mapping."
-            )
+            message = f"{tool.name} also needs {', '.join(map(repr, missing))}. Give them in an 'input' mapping."
             self._document.report(where, message)
 
     def _check_templates(self, node: Node, where: Where) -> None:

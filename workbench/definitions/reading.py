@@ -9,8 +9,8 @@ from pathlib import Path
 
 from workbench.definitions.decoding import decode_text, encoding_of
 from workbench.definitions.document import Document, Spot, Where
-from workbench.definitions.tree import TreeBuilder, Unreadable
-from workbench.values import MAX_DEPTH, clean_text
+from workbench.definitions.tree import TOO_DEEP, TreeBuilder, Unreadable
+from workbench.values import clean_text
 
 MAX_BYTES = 8 * 1024 * 1024
 
@@ -28,7 +28,7 @@ def read_document(path: Path) -> Document:
         document.text = _read_text(path)
         _READERS.get(path.suffix.lower(), _read_yaml)(document, document.text)
     except Unreadable as error:
-        document.data, document.root = None, Spot(1)
+        document.data, document.root, document.problems = None, Spot(1), []
         document.reject((), str(error), error.line)
     return document
 
@@ -95,7 +95,7 @@ def _read_json(document: Document, text: str) -> None:
         message = f"This is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
         raise Unreadable(f"{message} JSON allows no comments or trailing commas.", error.lineno) from None
     except RecursionError:
-        raise Unreadable(f"The data is nested more than {MAX_DEPTH} levels deep. Flatten it.") from None
+        raise Unreadable(TOO_DEEP) from None
 
     # The text is known to be valid, so its tokens alone give the structure.
     tree, line = TreeBuilder(document), 1
@@ -124,7 +124,7 @@ def _read_toml(document: Document, text: str) -> None:
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
         raise Unreadable(f"This is not valid TOML: {error}.", line) from None
     except RecursionError:
-        raise Unreadable(f"The data is nested more than {MAX_DEPTH} levels deep. Flatten it.") from None
+        raise Unreadable(TOO_DEEP) from None
 
     table: Where = ()
     for number, source in enumerate(lines, 1):

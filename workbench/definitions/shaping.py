@@ -60,10 +60,6 @@ def build_list(model: type[M], data: Json, document: Document, where: Where = ()
     return [build(model, item, document, (*where, index)) for index, item in enumerate(data)]
 
 
-def nearest(word: str, known: Iterable[str]) -> str | None:
-    return next(iter(get_close_matches(word[:200], list(known), n=1)), None)
-
-
 @cache
 def _fields(model: type[Model]) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in model.model_fields.items()}
@@ -82,7 +78,7 @@ def _respelled(model: type[Model], data: JsonObject, document: Document, where: 
             elif value is not None:
                 document.reject((*where, written), f"Expected milliseconds above zero, but found {_shown(value)}.")
         if key not in fields:
-            meant = nearest(key, fields)
+            meant = next(iter(get_close_matches(key[:200], fields, n=1)), None)
             document.reject((*where, written), _unknown_key(written, value, meant, fields))
             if meant and meant not in map(snake_case, data):
                 document.silence((*where, meant))

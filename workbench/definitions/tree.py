@@ -8,7 +8,7 @@ from workbench.values import MAX_DEPTH, Json
 
 _VALUE_SIZE = 16
 _MAX_SIZE = 16_000_000
-_TOO_DEEP = f"The data is nested more than {MAX_DEPTH} levels deep. Flatten it."
+TOO_DEEP = f"The data is nested more than {MAX_DEPTH} levels deep. Flatten it."
 QUOTE_TEMPLATE = 'YAML reads an unquoted {{...}} as a mapping. Quote the whole value, as in "{{input}}".'
 
 
@@ -43,7 +43,7 @@ class TreeBuilder:
 
     def begin(self, container: Json, line: int) -> None:
         if len(self._open) >= MAX_DEPTH:
-            raise Unreadable(_TOO_DEEP, line)
+            raise Unreadable(TOO_DEEP, line)
         self._size += _VALUE_SIZE
         self._open.append(_Open(Item(container, Spot(line), height=1)))
 
@@ -64,7 +64,7 @@ class TreeBuilder:
 
     def alias(self, item: Item, line: int) -> None:
         if len(self._open) + item.height > MAX_DEPTH:
-            raise Unreadable(_TOO_DEEP, line)
+            raise Unreadable(TOO_DEEP, line)
         copy = replace(item, spot=replace(item.spot, line=line))
         self._count(copy)
         self._attach(copy)

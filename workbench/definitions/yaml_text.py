@@ -6,7 +6,7 @@ import re
 import yaml
 
 from workbench.definitions.document import Document, Spot
-from workbench.definitions.tree import QUOTE_TEMPLATE, Item, TreeBuilder, Unreadable
+from workbench.definitions.tree import QUOTE_TEMPLATE, TOO_DEEP, Item, TreeBuilder, Unreadable
 from workbench.values import Json, clean_text
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -37,7 +37,7 @@ def _build(tree: TreeBuilder, text: str) -> None:
     open_anchors: list[str | None] = []
     started = False
     for event in yaml.parse(text, _Loader):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if getattr(event, "tag", None) not in _TAGS:
             raise Unreadable("YAML reads a value that starts with '!' as a tag. Quote the whole value.", line)
         if isinstance(event, yaml.ScalarEvent):
@@ -82,6 +82,8 @@ def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> Unreadable:
         mark = error.context_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
     source = lines[index]
+    if "nesting depth" in problem:
+        return Unreadable(TOO_DEEP, index + 1)
     if _UNQUOTED_TEMPLATE.match(source):
         return Unreadable(QUOTE_TEMPLATE, index + 1)
     if "mapping values are not allowed" in problem:
