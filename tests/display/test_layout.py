@@ -1,7 +1,7 @@
 import unicodedata
 from itertools import combinations
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
@@ -10,6 +10,12 @@ from workbench.display.drawing import Box, Diagram, Link, Mark, lay_out, paint
 STEPS = {"UP": (0, -1), "DOWN": (0, 1), "LEFT": (-1, 0), "RIGHT": (1, 0)}
 HEADS = {"▲": "UP", "▼": "DOWN", "◀": "LEFT", "▶": "RIGHT"}
 NAMES = ["a", "review", "分類する", "🙂 ok", "cafe\u0301", "a rather long name"]
+
+# Two of its lines swap columns, so one has to step aside.
+TANGLE = Diagram(
+    tuple(Box(name, name) for name in "0123"),
+    tuple(Link(n, a, b, back=a > b) for n, (a, b) in enumerate(["03", "13", "21", "20"])),
+)
 
 
 @st.composite
@@ -69,6 +75,7 @@ def follow(layout, link):
 
 
 @given(diagrams())
+@example(TANGLE)
 def test_every_link_can_be_followed_by_eye(diagram):
     layout = lay_out(diagram)
     for link in diagram.links:
