@@ -33,7 +33,7 @@ MISTAKES = [
     ({"evaluators": [{"chek": "echo"}]}, "evaluators.0.chek", "'check'"),
     ({"evaluators": [{"check": "send"}]}, "evaluators.0.check", "body"),
     ({"memory": {"scope": "{{nodes.a.output}}"}}, "memory.scope", "inside a graph"),
-    ({"output_schema": {"type": "strng"}}, "output_schema.type", "not valid JSON Schema"),
+    ({"output_schema": {"type": "strng"}}, "output_schema.type", "'string'"),
     ({"input_schema": {"items": {"$ref": "#/$defs/gone"}}}, "input_schema.items.$ref", "points to nothing"),
     ({"input_schema": {"$ref": "#"}}, "input_schema", "without end"),
     ({"tools": ["echo"], **graph("a")}, "tools", "graph"),

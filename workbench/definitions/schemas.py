@@ -176,7 +176,9 @@ def _located(error: Any) -> tuple[Where, str]:
     from jsonschema.exceptions import best_match
 
     error = best_match([error])
-    return tuple(error.absolute_path), _short(f"{error.message}.")
+    # "Not valid under any of the given schemas" says nothing that one could act on.
+    reasons = dict.fromkeys(reason.message for reason in error.context[:3]) or [error.message]
+    return tuple(error.absolute_path), _short(", and ".join(reasons) + ".")
 
 
 def _path(where: Iterable[str | int]) -> str:

@@ -34,8 +34,10 @@ def _from_flow(flow: Flow, listed: list[Node], document: Document) -> tuple[list
     def spot(line: int) -> Spot:
         return Spot(text.block_line + line if text.block_line else text.line, written_as=FLOW_FIELD)
 
+    joined = not text.block_line and document.path.suffix.lower() != ".json"
+    advice = " (If the flow has several lines, start it with 'flow: |'.)" if joined else ""
     for line, message in flow.errors:
-        document.report(FLOW, message, spot(line).line)
+        document.report(FLOW, message + advice, spot(line).line)
     if flow.errors:
         document.silence(FLOW)
 
