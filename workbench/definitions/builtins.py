@@ -104,7 +104,7 @@ BUILTINS = {
         _TEXT,
     ),
     "list_files": Builtin(
-        "List the files in a folder.",
+        "List the files in a folder and in all the folders below it.",
         FileConfig,
         _arguments(
             path=_text("The folder to list, relative to this tool's folder. Leave out for the top."),

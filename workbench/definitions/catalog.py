@@ -120,6 +120,10 @@ class Catalog:
         if reason := needs_definition(name):
             raise DefinitionError([Problem("error", str(self.folder), None, None, reason)])
 
+    def require_settings(self) -> None:
+        if errors := [problem for problem in self._settings_problems if problem.severity == "error"]:
+            raise DefinitionError(errors)
+
     def _errors_of(self, name: str) -> list[Problem]:
         if name not in self._errors:
             self._errors[name] = [problem for problem in self.problems(name) if problem.severity == "error"]

@@ -1,7 +1,7 @@
 """The shape of a graph: where it starts and ends, its loops and their back edges."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from workbench.definitions.models import END, ERROR, START, Edge, Graph
 
@@ -10,7 +10,8 @@ from workbench.definitions.models import END, ERROR, START, Edge, Graph
 class Loop:
     nodes: frozenset[str]
     """Every node on its cycles, those of the loops within it too."""
-    back_edges: list[int] = field(default_factory=list)
+    listed: list[str]
+    """The same, in the graph's order."""
 
 
 class Topology:
@@ -83,8 +84,9 @@ class Topology:
         place = {node: index for index, node in enumerate(self.nodes)}
         cycles = self._cycles(self.nodes, self.back_edges)
         while cycles:
-            loop = Loop(cycles.pop())
-            listed = sorted(loop.nodes, key=place.__getitem__)
+            members = cycles.pop()
+            listed = sorted(members, key=place.__getitem__)
+            loop = Loop(members, listed)
             for node in listed:
                 self.loops[node] += (loop,)
             entries = [n for n in listed if any(self.edges[i].source not in loop.nodes for i in self.incoming[n])]
@@ -92,9 +94,7 @@ class Topology:
             # A cycle that nothing enters is an error elsewhere; here it only has to come apart.
             for entry in entries or listed[:1]:
                 if cycle := next((cycle for cycle in left if entry in cycle), None):
-                    closing = [index for index in self.incoming[entry] if self.edges[index].source in cycle]
-                    loop.back_edges += closing
-                    self.back_edges.update(closing)
+                    self.back_edges.update(index for index in self.incoming[entry] if self.edges[index].source in cycle)
                     left = self._cycles(listed, self.back_edges)
             cycles += left
 

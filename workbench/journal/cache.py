@@ -15,6 +15,8 @@ class Cache:
         rows = await self._database.read("SELECT data FROM cache WHERE key = ?", (key,))
         return json.loads(rows[0][0]) if rows else None
 
-    async def put(self, key: str, entry: JsonObject) -> None:
+    def put(self, key: str, entry: JsonObject) -> None:
+        """Nobody waits for this: losing an entry only costs a miss."""
         row = (key, compact(entry), now())
-        await self._database.write(lambda db: db.execute("INSERT OR REPLACE INTO cache VALUES (?, ?, ?)", row).rowcount)
+        sql = "INSERT OR REPLACE INTO cache VALUES (?, ?, ?)"
+        self._database.submit(lambda: lambda db: db.execute(sql, row).rowcount, lambda *_: None)

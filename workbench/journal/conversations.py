@@ -28,8 +28,9 @@ class Conversation(NamedTuple):
 class Busy(Conflict):
     """An earlier message is being answered right now. Wait, and try again."""
 
-    def __init__(self, conversation: str, run_id: str) -> None:
+    def __init__(self, conversation: str, run_id: str, path: str) -> None:
         super().__init__(f"Conversation {conversation!r} is busy with run {run_id}.")
+        self.run_id, self.path = run_id, path
 
 
 class Conversations:
@@ -58,7 +59,7 @@ class Conversations:
                 "Send it as a new message."
             )
         if is_open and self._database.owner.is_alive(owner):
-            raise Busy(conversation, last_run)
+            raise Busy(conversation, str(last_run), str(last_path))
         if is_open:
             way_out = "Answer its question" if status == "paused" else f"`workbench resume {last_run}`"
             raise Conflict(

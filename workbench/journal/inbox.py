@@ -14,8 +14,9 @@ from workbench.values import Json, JsonObject, as_text, compact
 
 
 class Letter(NamedTuple):
-    run_id: str
     key: str
+    path: str
+    """Of the question's step."""
     data: JsonObject
 
 
@@ -64,8 +65,12 @@ class Inbox:
         await self._database.write(record)
 
     async def letters(self, run_id: str) -> list[Letter]:
-        rows = await self._database.read("SELECT key, data FROM inbox WHERE run_id = ? ORDER BY rowid", (run_id,))
-        return [Letter(run_id, key, json.loads(data)) for key, data in rows]
+        rows = await self._database.read(
+            "SELECT key, coalesce(path, ''), inbox.data FROM inbox LEFT JOIN questions ON token = key"
+            " WHERE inbox.run_id = ? ORDER BY inbox.rowid",
+            (run_id,),
+        )
+        return [Letter(key, path, json.loads(data)) for key, path, data in rows]
 
     async def runs_with_letters(self) -> list[str]:
         return [run_id for (run_id,) in await self._database.read("SELECT DISTINCT run_id FROM inbox")]

@@ -4,6 +4,7 @@ import re
 import sqlite3
 from typing import NamedTuple
 
+from workbench.errors import NotFound
 from workbench.journal.database import Database
 from workbench.journal.events import now, timestamp
 from workbench.values import JsonObject, compact
@@ -63,6 +64,10 @@ class Notes:
     async def forget(self, ids: list[int]) -> int:
         def delete(db: sqlite3.Connection) -> int:
             chosen = "FROM notes WHERE id IN (SELECT value FROM json_each(?))"
+            if unknown := set(ids) - {id for (id,) in db.execute(f"SELECT id {chosen}", (compact(ids),))}:
+                raise NotFound(
+                    f"There is no note {min(unknown)}, so none was forgotten. `workbench memory` lists them."
+                )
             sql = f"INSERT INTO note_words (note_words, rowid, text) SELECT 'delete', id, text {chosen}"
             db.execute(sql, (compact(ids),))
             return db.execute(f"DELETE {chosen}", (compact(ids),)).rowcount

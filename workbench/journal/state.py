@@ -238,9 +238,10 @@ def _question_asked(state: RunState, event: Event) -> None:
 
 def _question_closed(state: RunState, event: Event) -> None:
     state.questions.pop(event.data["token"], None)
-    _note(state, event.path, {"reply": event.data})
-    if (step := state.steps[event.path]).status == "paused":
-        state.steps[event.path] = step._replace(status="running")
+    step = state.steps[event.path]
+    if (step.detail.get("asked") or {}).get("token") == event.data["token"]:
+        status = "running" if step.status == "paused" else step.status
+        state.steps[event.path] = step._replace(status=status, detail=step.detail | {"reply": event.data})
 
 
 _TRANSITIONS: dict[str, Callable[[RunState, Event], None]] = {

@@ -57,8 +57,11 @@ class Store:
         await log.begin(header, plan, guard)
         return log
 
-    async def claim(self, run_id: str, statuses: tuple[str, ...]) -> RunLog | None:
-        """Become the run's owner, if it has one of these statuses and no live process (this one included) has it."""
+    async def claim(self, run_id: str, statuses: tuple[str, ...], *, rejoin: bool = False) -> RunLog | None:
+        """Become the run's owner, if it has one of these statuses and no live process (this one included) has it.
+
+        With `rejoin`, the run must also be able to take up its conversation again.
+        """
         owner = self._database.owner
 
         async def read() -> tuple[RunLog, int]:
@@ -71,7 +74,7 @@ class Store:
             if owner.is_alive(holder) or ("interrupted" if status == "running" else status) not in statuses:
                 return None
             sql = "SELECT person, conversation, run_id, path, agent FROM turns WHERE run_id = ? AND path = ?"
-            if status == "failed" and (turn := db.execute(sql, (run_id, ROOT)).fetchone()):
+            if rejoin and (turn := db.execute(sql, (run_id, ROOT)).fetchone()):
                 self.conversations.take_turn(db, *turn)
             db.execute("UPDATE runs SET status = 'running', owner = ? WHERE id = ?", (owner.id, run_id))
             return int(length)

@@ -1,0 +1,114 @@
+"""What an agent's step inherits: the earlier messages of its conversation, or of its earlier visits in a loop."""
+
+import asyncio
+from typing import NamedTuple
+
+from workbench.engine.activity import Signal
+from workbench.engine.failures import Failure
+from workbench.engine.scope import Scope
+from workbench.engine.transcript import rebuild, without_thoughts
+from workbench.errors import Conflict
+from workbench.journal.conversations import Busy
+from workbench.journal.state import ROOT, RunState
+from workbench.journal.store import Store
+from workbench.models.base import Opening, Speaker
+from workbench.values import JsonObject, as_text, digest
+
+BUSY_SECONDS = 0.05
+
+
+class Exchange(NamedTuple):
+    """An agent's step, in whichever run it is."""
+
+    state: RunState
+    path: str
+
+    @property
+    def replies(self) -> int:
+        return sum(step.kind == "model" and step.status == "done" for step in self.state.below(self.path))
+
+
+class Past(NamedTuple):
+    messages: list[JsonObject]
+    openings: list[Opening]
+    """The first message of the conversation, then that of this step's first visit, as far as they are past."""
+    replies: int
+
+
+def fingerprint(speaker: Speaker) -> str:
+    """Reasoning blocks are valid only beside the prompt and tools that they were made with."""
+    return digest([speaker.provider, speaker.tier, speaker.model, speaker.system, speaker.tools])[:16]
+
+
+async def history(scope: Scope, speaker: Speaker) -> Past:
+    """Become the one writer of the step's conversation, if it has one, and read what came before."""
+    step, run = scope.step, scope.run
+    if "prompt" not in step.detail:
+        scope.note(prompt=fingerprint(speaker) + ("-scripted" if run.plan.script is not None else ""))
+    # The root joined as its run was created or claimed.
+    if "conversation" in step.detail and step.path != ROOT:
+        await _join(scope, step.detail["conversation"])
+    earlier = await exchanges_before(run.store, run.state, step.path)
+
+    visits = len(_visits_before(run.state, step.path))
+    starts = ([0] if len(earlier) > visits else []) + ([len(earlier) - visits] if visits else [])
+    openings = [
+        Opening(as_text(earlier[at].state.steps[earlier[at].path].input), sum(e.replies for e in earlier[at:]))
+        for at in starts
+    ]
+    messages = messages_of(earlier, scope.step.detail["prompt"])
+    return Past(messages, openings, sum(exchange.replies for exchange in earlier))
+
+
+async def exchanges_before(store: Store, state: RunState, path: str) -> list[Exchange]:
+    conversation = state.steps[path].detail.get("conversation")
+    if conversation is None:
+        return _visits_before(state, path)
+    exchanges, states = [], {state.run_id: state}
+    for turn in await store.conversations.turns(state.header["person"], conversation):
+        if (turn.run_id, turn.path) == (state.run_id, path):
+            break
+        if turn.run_id not in states:
+            states[turn.run_id] = await store.history.state(turn.run_id)
+        if turn.path in states[turn.run_id].steps:
+            exchanges.append(Exchange(states[turn.run_id], turn.path))
+    return exchanges
+
+
+def messages_of(exchanges: list[Exchange], prompt: str | None) -> list[JsonObject]:
+    """Reasoning is kept only since the prompt last changed: the API lets it be dropped from the start alone."""
+    messages: list[JsonObject] = []
+    for state, path in exchanges:
+        added = rebuild(state, path)
+        if state.steps[path].detail.get("prompt", prompt) == prompt:
+            messages += added
+        else:
+            messages = without_thoughts(messages + added)
+    return messages
+
+
+def _visits_before(state: RunState, path: str) -> list[Exchange]:
+    visits = []
+    while (earlier := state.steps[path].detail.get("continues")) is not None:
+        visits.append(Exchange(state, earlier))
+        path = earlier
+    return visits[::-1]
+
+
+async def _join(scope: Scope, conversation: str) -> None:
+    run = scope.run
+    while True:
+        scope.check()
+        await run.log.commit()
+        try:
+            await run.store.conversations.join(run.person, conversation, run.state.run_id, scope.here, scope.step.name)
+        except Busy as busy:
+            if busy.run_id != run.state.run_id:
+                await asyncio.sleep(BUSY_SECONDS)
+            elif not run.state.steps[busy.path].finished:
+                # The step ahead may be waiting for a person, and then so is this one.
+                await scope.park(Signal(scope.activity))
+        except Conflict as refusal:
+            raise Failure("conversation", str(refusal)) from None
+        else:
+            return

@@ -1,0 +1,79 @@
+"""What each process reads afresh: Python code, keys, addresses, roles and allowed folders."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from workbench.definitions.catalog import Catalog
+from workbench.definitions.workspace import allowed_folders
+from workbench.engine.plan import Plan
+from workbench.errors import WorkbenchError
+from workbench.models.endpoint import endpoint_of
+from workbench.models.providers import Providers, TierProviders
+from workbench.models.scripted import ScriptedProvider
+from workbench.tools.builtin import refusal
+from workbench.tools.python import PythonTools
+from workbench.tools.walls import Narrowing, Walls
+
+
+@dataclass(frozen=True)
+class Environment:
+    catalog: Catalog
+    python: PythonTools
+    home: Path
+
+    @cached_property
+    def allowed(self) -> tuple[Path, ...]:
+        return allowed_folders(self.catalog.folder, self.catalog.settings)
+
+    def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> Walls:
+        secrets = tuple(tier.api_key_env for tier in self.catalog.settings.models.values() if tier.api_key_env)
+        return Walls(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, secrets)
+
+    def roles_of(self, person: str) -> list[str] | None:
+        """None means every role, as when the settings list no people."""
+        people = self.catalog.settings.people
+        if not people:
+            return None
+        return people[person].roles if person in people else []
+
+    async def prepare(self, plan: Plan, providers: Providers) -> TierProviders:
+        """Refuse a run that could not go through, and return a provider for each tier that it uses."""
+        self.catalog.require_settings()
+        for tool in plan.tools.values():
+            if not tool.builtin:
+                self._require_function(tool.implementation)
+            elif reason := refusal(tool, self.catalog.folder, self.allowed):
+                raise WorkbenchError(reason)
+
+        tiers = sorted({speaker.tier for speaker in plan.speakers.values()})
+        if plan.script is not None:
+            return dict.fromkeys(tiers, ScriptedProvider(plan.script))
+        known = self.catalog.settings.models
+        if gone := [tier for tier in tiers if tier not in known]:
+            raise WorkbenchError(f"This run uses the tier {gone[0]!r}. Put [models.{gone[0]}] back in workbench.toml.")
+        endpoints = {tier: endpoint_of(tier, known[tier]) for tier in tiers}
+        return {tier: await providers.get(endpoint) for tier, endpoint in endpoints.items()}
+
+    def _require_function(self, name: str) -> None:
+        if name in self.catalog.files:
+            self.catalog.require(name)
+        tool = self.catalog.tools.get(name)
+        if tool is None or tool.builtin or tool.implementation != name:
+            raise WorkbenchError(f"This run needs the Python tool {name!r}, which is gone. Put it back under tools/.")
+
+
+def require_prices(plan: Plan, name: str, capped: bool) -> None:
+    """A budget can hold only over models whose price is known."""
+    owners = [name] if capped else []
+    for agent in plan.agents.values():
+        owners += [agent.name] if agent.budget is not None else []
+        owners += [member.to for member in agent.team if member.budget is not None]
+    for owner in owners:
+        for speaker in plan.speakers_below(owner):
+            if speaker.rates is None:
+                raise WorkbenchError(
+                    f"{owner!r} has a budget, but the model {speaker.model!r} that {speaker.name!r} uses has no price. "
+                    f"Add `price = {{ input = ..., output = ... }}` under [models.{speaker.tier}] in workbench.toml "
+                    "(0 for a free model), or remove the budget."
+                )

@@ -1,0 +1,72 @@
+"""Checks and judges, which accept an agent's answer or send it back."""
+
+import random
+from functools import partial
+
+from workbench.definitions.models import Agent, Tool
+from workbench.engine import calls, dialogue, tool_calls
+from workbench.engine.scope import Scope
+from workbench.engine.speakers import judge_key
+from workbench.engine.steps import Body, Call, perform
+from workbench.engine.transcript import result_text
+from workbench.models.base import Speaker
+from workbench.values import Json, JsonObject, as_text
+
+_JUDGE_STEPS = 2
+
+
+async def objection(scope: Scope, agent: Agent, talk: "dialogue.Dialogue", answer: Json) -> str | None:
+    """The feedback of the first evaluator that fails the answer; None if all pass."""
+    plan = scope.run.plan
+    for place, evaluator in enumerate(agent.evaluators):
+        body: Body
+        detail: JsonObject = {"sampled": evaluator.sample == 1 or random.random() < evaluator.sample}
+        if evaluator.check:
+            body = partial(_check, plan.tools[evaluator.check])
+        else:
+            detail["speaker"] = judge_key(agent.name, place)
+            body = partial(_judge, plan.speakers[detail["speaker"]], scope)
+        path = talk.transcript.next_path("evaluator")
+        call = Call(path, "evaluator", evaluator.check or "judge", answer, detail=detail)
+        verdict = await perform(scope, call, partial(_if_sampled, body))
+        if not verdict["passed"]:
+            return str(verdict["feedback"])
+    return None
+
+
+def verdict_of(result: Json) -> JsonObject:
+    label = result.get("route") if isinstance(result, dict) else result
+    passed = result is None or result is True or (isinstance(label, str) and label.strip() in ("pass", "ok"))
+    feedback = result.get("feedback") if isinstance(result, dict) else None
+    if feedback is None and not passed:
+        feedback = "The answer did not pass a check." if result is False else result
+    return {"passed": passed, "feedback": None if feedback is None else as_text(feedback)}
+
+
+async def _if_sampled(body: Body, scope: Scope, answer: Json) -> JsonObject:
+    if not scope.step.detail["sampled"]:
+        return {"passed": True, "feedback": None, "sampled": False}
+    return verdict_of(await body(scope, answer))
+
+
+async def _check(tool: Tool, scope: Scope, answer: Json) -> Json:
+    return await tool_calls.run_tool(tool, scope, calls.arguments_for(tool, answer, written=False))
+
+
+async def _judge(speaker: Speaker, judged: Scope, scope: Scope, answer: Json) -> Json:
+    state = scope.run.state
+    asked = judged.step
+    while (earlier := asked.detail.get("continues")) is not None:
+        asked = state.steps[earlier]
+    parts = [f"<message>\n{as_text(asked.input)}\n</message>"]
+    if asked.path != judged.here:
+        parts.append(f"<later_message>\n{as_text(judged.step.input)}\n</later_message>")
+    for step in state.below(judged.here):
+        if step.path == scope.here:
+            break
+        if step.kind not in ("model", "evaluator"):
+            result = f"{step.name} {as_text(step.input)}\n{result_text(step)}"
+            parts.append(f"<tool_result>\n{result}\n</tool_result>")
+    parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
+    judge = Agent(name=speaker.name, max_steps=_JUDGE_STEPS)
+    return await dialogue.Dialogue(scope, speaker, judge).answer("\n\n".join(parts))

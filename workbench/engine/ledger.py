@@ -1,0 +1,94 @@
+"""Caps on money and tokens. A call reserves its worst case at every level before it is made. No I/O."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from workbench.models.prices import Rates
+
+MONEY, TOKENS = "budget", "tokens"
+
+# The smallest output limit worth a call. A token cap is often itself only a few thousand, so its floor is lower.
+_FLOORS = {MONEY: 1_000, TOKENS: 50}
+
+
+@dataclass(eq=False)
+class Account:
+    """One cap of one step, in micros or in tokens."""
+
+    kind: str
+    owner: str
+    """The name of the agent that has the cap."""
+    caught_at: str
+    limit: int
+    spent: int
+    held: int = 0
+
+    @property
+    def free(self) -> int:
+        return self.limit - self.spent - self.held
+
+
+class Need(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+    rates: Rates | None
+
+    def amount(self, kind: str) -> int:
+        per_input, per_output = self._units(kind)
+        return math.ceil(self.input_tokens * per_input + self.output_tokens * per_output)
+
+    def lowered_to_fit(self, account: Account) -> int:
+        """The highest output limit that the account can bear; negative if it cannot bear the input."""
+        per_input, per_output = self._units(account.kind)
+        room = account.free - self.input_tokens * per_input
+        return math.floor(room / per_output) if per_output else -1
+
+    def _units(self, kind: str) -> tuple[Fraction, Fraction]:
+        if kind == TOKENS:
+            return Fraction(1), Fraction(1)
+        assert self.rates, "a budget over an unpriced model is refused before the run starts"
+        return self.rates.dearest(self.input_tokens)
+
+
+class Grant(NamedTuple):
+    need: Need
+    lowered_by: Account | None
+
+
+class Wait:
+    """Other calls hold what this one needs. Ask again when one has settled."""
+
+
+class Refusal(NamedTuple):
+    account: Account
+    needed: int
+
+
+def fits(accounts: Sequence[Account], need: Need) -> bool:
+    return all(need.amount(account.kind) <= account.free for account in accounts)
+
+
+def reserve(accounts: Sequence[Account], need: Need) -> Grant | Wait | Refusal:
+    """`accounts` run from the top down. Of several that are too small, the lowest is the one to stop."""
+    short = [account for account in reversed(accounts) if need.amount(account.kind) > account.free]
+    if any(account.held for account in short):
+        return Wait()
+    for account in short:
+        least = need._replace(output_tokens=min(need.output_tokens, _FLOORS[account.kind]))
+        if least.amount(account.kind) > account.free:
+            return Refusal(account, least.amount(account.kind))
+    tightest = min(short, key=need.lowered_to_fit, default=None)
+    if tightest:
+        need = need._replace(output_tokens=need.lowered_to_fit(tightest))
+    for account in accounts:
+        account.held += need.amount(account.kind)
+    return Grant(need, tightest)
+
+
+def settle(accounts: Sequence[Account], grant: Grant, micros: int, tokens: int) -> None:
+    for account in accounts:
+        account.held -= grant.need.amount(account.kind)
+        account.spent += micros if account.kind == MONEY else tokens

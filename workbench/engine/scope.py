@@ -1,0 +1,137 @@
+"""What a step can see and do. A scope is handed down the tree, and can only narrow on the way."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.engine.activity import Activity, Signal
+from workbench.engine.environment import Environment
+from workbench.engine.failures import Failure, Halted
+from workbench.engine.ledger import Account
+from workbench.engine.plan import Plan
+from workbench.journal import events
+from workbench.journal.log import RunLog
+from workbench.journal.state import Ending, RunState, Step
+from workbench.journal.store import Store
+from workbench.models.providers import TierProviders
+from workbench.tools.walls import Narrowing, Walls
+from workbench.values import Json, JsonObject
+
+
+@dataclass
+class Run:
+    """What all the steps of one run share while this process has it."""
+
+    log: RunLog
+    store: Store
+    plan: Plan
+    environment: Environment
+    providers: TierProviders
+    parked: set[Signal] = field(default_factory=set)
+    """Steps that wait for a person, or for a step that does."""
+    asking: dict[str, Signal] = field(default_factory=dict)
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    """Of the definitions below each name that is cached."""
+    attention: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set to make the run's driver look at it again."""
+    settled: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set and replaced whenever a reservation is settled."""
+
+    @property
+    def state(self) -> RunState:
+        return self.log.state
+
+    @property
+    def person(self) -> str:
+        return str(self.log.state.header["person"])
+
+    def halt(self, path: str, ending: Ending) -> None:
+        """Let nothing new start below the step at `path`, which will end this way."""
+        self.log.append(events.HALTED, path, {"status": ending.status, "error": ending.error.to_dict()})
+        self.wake_parked()
+
+    def wake_parked(self) -> None:
+        for signal in self.parked:
+            signal.wake()
+
+
+class Scope(NamedTuple):
+    run: Run
+    activity: Activity
+    path: str | None = None
+    catchers: tuple[str, ...] = ()
+    """The steps from the root down to here at which a failure stops rising."""
+    accounts: tuple[Account, ...] = ()
+    via: tuple[str, ...] = ()
+    role_limits: tuple[tuple[str, frozenset[str]], ...] = ()
+    """Each agent on the way here that lists roles, with those roles."""
+    approval: str = "none"
+    depth: int | None = None
+    """Levels of delegation left; None until an agent with delegates sets it."""
+    narrowings: tuple[Narrowing, ...] = ()
+    subfolder: str = ""
+    """Of the run's output folder."""
+    memory: str | None = None
+    memory_read_only: bool = False
+    caching: bool = False
+    input: Json = None
+    """Of the agent or node that is being served."""
+
+    @property
+    def here(self) -> str:
+        assert self.path is not None
+        return self.path
+
+    @property
+    def step(self) -> Step:
+        return self.run.log.state.steps[self.here]
+
+    @property
+    def output_dir(self) -> Path:
+        return self.run.environment.home / "output" / self.run.state.run_id / self.subfolder
+
+    @property
+    def walls(self) -> Walls:
+        return self.run.environment.walls(self.output_dir, self.narrowings)
+
+    def child(self, name: str, number: int = 1) -> str:
+        return child_path(self.here, name, number)
+
+    def names(self, input: Json) -> JsonObject:
+        """What an expression of the agent with this input can read."""
+        return {"input": input, "run": {"input": input, "id": self.run.state.run_id, "person": self.run.person}}
+
+    def capped(self, kind: str, limit: int, spent: int) -> "Scope":
+        account = Account(kind, self.step.name, self.catchers[-1], limit, spent)
+        return self._replace(accounts=(*self.accounts, account))
+
+    def note(self, **detail: Json) -> None:
+        """Record something about this step that must read the same after a resume."""
+        self.run.log.append(events.STEP_NOTED, self.here, detail)
+
+    def check(self) -> None:
+        halted = self.run.log.state.halted
+        if halted and any(path in halted for path in self.catchers):
+            raise Halted
+
+    def fail(self, failure: Failure) -> None:
+        """Halt everything that this failure will end, without waiting for it to rise."""
+        if failure.caught_at is None:
+            failure.caught_at = self.catchers[-1]
+        if failure.caught_at not in self.run.state.halted:
+            self.run.halt(failure.caught_at, failure.ending)
+
+    async def park(self, signal: Signal) -> None:
+        """Wait without keeping the run alive. The caller must look again at what it waits for."""
+        self.check()
+        self.run.parked.add(signal)
+        try:
+            await signal.wait()
+        finally:
+            self.run.parked.discard(signal)
+
+
+def child_path(parent: str, name: str, number: int = 1) -> str:
+    name = name if number == 1 else f"{name}#{number}"
+    return f"{parent}/{name}" if parent else name

@@ -1,0 +1,123 @@
+"""A tool's step: rights, approval, the call, and the doubt when an action was cut short."""
+
+import asyncio
+import json
+from functools import partial
+
+from workbench.definitions.models import Tool
+from workbench.definitions.schemas import violations
+from workbench.engine import cache, interviews, memory
+from workbench.engine.failures import Failure
+from workbench.engine.questions import Wording, ask, await_answer
+from workbench.engine.scope import Scope
+from workbench.errors import ToolError, ToolTimeout
+from workbench.tools.builtin import READERS, call_builtin
+from workbench.tools.decorator import ToolContext
+from workbench.values import Json, JsonObject, digest, to_json
+
+SKIPPED = {"skipped": True}
+
+
+async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
+    if tool.roles:
+        _require_rights(scope, tool)
+    if tool.builtin and (wrong := violations(tool.parameters, arguments)):
+        raise Failure("tool", f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
+    if tool.builtin and tool.implementation == "ask_human":
+        return await await_answer(Wording.of(tool.config, arguments), scope, arguments)
+    if tool.approval or scope.approval == "all" or (scope.approval == "acts" and tool.acts):
+        await _require_approval(scope, tool, arguments)
+    if tool.builtin and tool.implementation == "interview":
+        return await interviews.run_interview(scope, tool, arguments.get("context"))
+    try:
+        if tool.acts and not tool.idempotent:
+            return await _act_once(scope, tool, arguments)
+        return await _call(scope, tool, arguments)
+    except ToolError as error:
+        raise Failure("timeout" if isinstance(error, ToolTimeout) else "tool", f"{tool.name}: {error}") from None
+
+
+def _require_rights(scope: Scope, tool: Tool) -> None:
+    person = scope.run.person
+    held = scope.run.environment.roles_of(person)
+    holders = [*([] if held is None else [(person, frozenset(held))]), *scope.role_limits]
+    for holder, roles in holders:
+        if roles.isdisjoint(tool.roles):
+            needed = " or ".join(tool.roles)
+            raise Failure("forbidden", f"{tool.name} needs the role {needed}, which {holder} does not have.")
+
+
+async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> None:
+    fixed = {} if tool.builtin else tool.config
+    wording = Wording(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
+    number = scope.step.detail.get("denials", 0) + 1
+    path = scope.child("approval", number)
+    if await ask(scope, path, "approval", wording) == "deny":
+        scope.note(denials=number)  # so that a resume asks again
+        person = scope.run.state.steps[path].detail["reply"]["by"]
+        raise Failure("denied", f"{person} denied this call of {tool.name}. It was not made.")
+
+
+async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
+    """The call is marked as in flight on disk before it begins. If that mark is ever met again, a person decides."""
+    while True:
+        detail = scope.step.detail
+        tries = detail.get("tries", 0)
+        if detail.get("in_flight"):
+            question = f"{tool.name} was cut short, so it may or may not have acted. What should happen?"
+            wording = Wording(question, _shown(arguments), ("retry", "skip", "fail"))
+            choice = await ask(scope, scope.child("recovery", tries), "recovery", wording)
+            if choice == "skip":
+                return SKIPPED
+            if choice == "fail":
+                scope.note(tries=tries + 1)  # so that a resume asks again
+                raise Failure("abandoned", f"{tool.name} was cut short, and a person chose to fail it.")
+        scope.check()
+        scope.note(in_flight=True, tries=tries + 1)
+        try:
+            return await _call(scope, tool, arguments)
+        except ToolTimeout:
+            continue
+        except ToolError:
+            scope.note(in_flight=False)
+            raise
+
+
+async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
+    run = scope.run
+    await run.log.commit()
+    if not tool.builtin:
+        arguments = arguments | tool.config if tool.config else arguments
+        return await _call_python(scope, tool, arguments)
+    if tool.implementation == "remember":
+        return await memory.remember(scope, arguments["text"])
+    if tool.implementation == "recall":
+        return await memory.recall(scope, arguments.get("query"), arguments.get("limit"))
+    if scope.caching and tool.implementation in READERS:
+        return await cache.watched_read(scope, tool, arguments)
+    return to_json(await call_builtin(tool, arguments, scope.walls))
+
+
+async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
+    task = asyncio.current_task()
+    assert task
+    try:
+        output = await scope.run.environment.python.call(tool.implementation, arguments, partial(_context, scope))
+    except asyncio.CancelledError:
+        if task.cancelling():
+            raise
+        raise ToolError("it raised CancelledError, although nothing cancelled it") from None
+    if task.cancelling():  # the tool swallowed it
+        raise asyncio.CancelledError
+    return output
+
+
+def _context(scope: Scope) -> ToolContext:
+    run_id, output_dir = scope.run.state.run_id, scope.output_dir
+    output_dir.mkdir(parents=True, exist_ok=True)
+    key = digest([run_id, scope.here])[:32]
+    return ToolContext(run_id, scope.here, scope.run.person, output_dir, to_json(scope.input), key)
+
+
+def _shown(arguments: JsonObject) -> str:
+    return json.dumps(arguments, ensure_ascii=False, indent=2)
