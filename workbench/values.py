@@ -10,6 +10,7 @@ Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
 MAX_DEPTH = 64
+MAX_INPUT_BYTES = 16 * 1024 * 1024
 MICROS_PER_DOLLAR = 1_000_000
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -1,0 +1,81 @@
+"""The bundled examples, and the sample inputs that any folder of a workspace may offer in `data/samples.yaml`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.definitions.fields import Model
+from workbench.definitions.reading import read_document
+from workbench.definitions.settings import SETTINGS_FILE
+from workbench.definitions.workspace import resolve_path
+from workbench.errors import WorkbenchError
+from workbench.values import Json
+
+STARTER = "triage"
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the examples inside the package; a checkout has them beside it.
+_BUNDLED = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent / "agents"
+
+
+class _SamplesFile(Model):
+    agent: str
+    script: str
+    inputs: list[Json]
+
+
+class Example(NamedTuple):
+    name: str
+    """Of its folder."""
+    agent: str
+    script: Path
+    inputs: list[Json]
+
+
+def examples_in(workspace: Path) -> list[Example]:
+    """The starter first. Samples are a convenience, so a file that is not in their form is passed over."""
+    found = []
+    for file in sorted(workspace.glob("*/data/samples.yaml")):
+        try:
+            samples = _SamplesFile.model_validate(read_document(file).data)
+        except ValueError:
+            continue
+        script = resolve_path(file.parent, samples.script)
+        found.append(Example(file.parents[1].name, samples.agent, script, samples.inputs))
+    return sorted(found, key=lambda example: example.name != STARTER)
+
+
+def bundled_examples() -> list[Example]:
+    return examples_in(_BUNDLED)
+
+
+def write_examples(workspace: Path, names: list[str]) -> None:
+    """Copy examples into a workspace, with a settings file if it has none. Nothing is ever overwritten."""
+    if taken := [name for name in names if (workspace / name).exists()]:
+        raise WorkbenchError(f"{workspace / taken[0]} already exists, so nothing was written. Choose another folder.")
+    try:
+        workspace.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            _copy(_BUNDLED / name, workspace / name)
+        if not (workspace / SETTINGS_FILE).exists():
+            shutil.copyfile(_BUNDLED / SETTINGS_FILE, workspace / SETTINGS_FILE)
+    except OSError as error:
+        raise WorkbenchError(f"Cannot write to {workspace}: {error.strerror}. Choose another folder.") from None
+
+
+def demo_workspace() -> Path:
+    """A fresh copy of all the examples. It is left in place, so that its runs and files can be looked at later."""
+    workspace = Path(tempfile.mkdtemp(prefix="workbench-demo-")).resolve() / "agents"
+    write_examples(workspace, [example.name for example in bundled_examples()])
+    return workspace
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Without the modes, as an installed package may be read-only."""
+    target.mkdir()
+    for entry in source.iterdir():
+        if entry.is_file():
+            shutil.copyfile(entry, target / entry.name)
+        elif entry.name != "__pycache__":
+            _copy(entry, target / entry.name)

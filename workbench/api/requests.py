@@ -1,0 +1,87 @@
+"""Checks a request for a new run before anything is recorded, and writes its first event."""
+
+import math
+import secrets
+from dataclasses import dataclass
+
+from workbench.definitions.schemas import violations
+from workbench.engine.environment import Environment, require_prices
+from workbench.engine.fanout import MAX_ITEMS
+from workbench.engine.plan import Plan
+from workbench.errors import WorkbenchError
+from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, as_text, clean_text, to_json, to_micros
+
+_MAX_DOLLARS = 1e9
+_MAX_NAME_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    name: str
+    input: object
+    person: str
+    budget: float | None = None
+    conversation: str | None = None
+    key: str | None = None
+    concurrency: int | None = None
+    """Makes it a batch over the input's items."""
+
+    def header(self, plan: Plan, environment: Environment) -> JsonObject:
+        agent, is_batch = plan.agents.get(self.name), self.concurrency is not None
+        talks = agent is not None and agent.graph is None and not is_batch
+        if self.conversation is not None and not talks:
+            raise WorkbenchError(f"Only a plain agent has conversations, and {self.name!r} is not one.")
+        input = self._input()
+        if is_batch:
+            _require_items(input, self.concurrency)
+        elif agent:
+            if talks and not as_text(input).strip():
+                raise WorkbenchError(f"{self.name!r} needs a message. Give it as an argument, or on standard input.")
+            if agent.input_schema is not None and (wrong := violations(agent.input_schema, input)):
+                hint = " To give JSON on the command line, add --input-json." if isinstance(input, str) else ""
+                raise WorkbenchError(
+                    f"The input does not fit the input_schema of {self.name!r}: {' '.join(wrong)}{hint}"
+                )
+
+        caps = (self.budget, agent.budget if agent and not is_batch else None, environment.catalog.settings.budget)
+        budget = next((budget_micros(cap) for cap in caps if cap is not None), None)
+        require_prices(plan, self.name, budget is not None)
+        return {
+            "agent": self.name,
+            "input": input,
+            "person": self.person,
+            "conversation_id": (_name("conversation", self.conversation) or secrets.token_hex(8)) if talks else None,
+            "key": _name("key", self.key),
+            "budget_micros": budget,
+            "scripted": plan.script is not None,
+            "plan": plan.hash,
+        } | ({"batch": {"concurrency": self.concurrency}} if is_batch else {})
+
+    def _input(self) -> Json:
+        try:
+            input = to_json(self.input)
+            size = len(as_text(input).encode())
+        except ValueError as error:
+            raise WorkbenchError(f"The input cannot be used: {error}.") from None
+        if size > MAX_INPUT_BYTES:
+            raise WorkbenchError("The input is over the limit of 16 MB. Put it in a file for a tool to read.")
+        return input
+
+
+def budget_micros(dollars: float) -> int:
+    if not (math.isfinite(dollars) and 0 <= dollars <= _MAX_DOLLARS):
+        raise WorkbenchError(f"{dollars} is not a budget. Give an amount in dollars, such as 0.50.")
+    return to_micros(dollars)
+
+
+def _require_items(items: Json, concurrency: int | None) -> None:
+    if len(items) > MAX_ITEMS:
+        raise WorkbenchError(f"A batch has at most {MAX_ITEMS:,} items, and this has {len(items):,}. Split it.")
+    if not concurrency or concurrency < 1:
+        raise WorkbenchError(f"A concurrency of {concurrency} would run nothing. Give 1 or more.")
+
+
+def _name(what: str, name: str | None) -> str | None:
+    if name is not None and not 0 < len(name.strip()) <= _MAX_NAME_CHARACTERS:
+        raise WorkbenchError(f"A {what} is named by 1 to {_MAX_NAME_CHARACTERS} characters, not {name[:40]!r}.")
+    return name and clean_text(name)

@@ -1,0 +1,74 @@
+"""What a workbench holds open: the workspace as last read, the store and the model clients."""
+
+import asyncio
+from collections.abc import Hashable
+from pathlib import Path
+
+from workbench.definitions.catalog import fingerprint, load_catalog
+from workbench.definitions.script import Script
+from workbench.definitions.workspace import state_folder
+from workbench.engine.environment import Environment
+from workbench.engine.plan import Plan
+from workbench.errors import StoreError
+from workbench.journal.store import Store
+from workbench.models.providers import Providers
+from workbench.tools.python import PythonTools
+from workbench.tools.threads import in_thread
+
+_PLANS_KEPT = 64
+
+
+class Resources:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.home = state_folder(folder)
+        self.providers = Providers()
+        self._store: Store | None = None
+        self._opening = asyncio.Lock()
+        self._read: tuple[Hashable, Environment] | None = None
+        self._reading: asyncio.Task[Environment] | None = None
+        self._fresh_plans: dict[str, tuple[Environment, Plan]] = {}
+        self._stored_plans: dict[str, Plan] = {}
+
+    async def store(self) -> Store:
+        """Opened on first use, so that checking definitions writes nothing."""
+        if self._store is None:
+            async with self._opening:
+                self._store = self._store or await Store.open(self.home)
+        return self._store
+
+    async def environment(self) -> Environment:
+        """The workspace as its files are now. Callers that ask together share one reading."""
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(in_thread(self._refresh))
+        return await asyncio.shield(self._reading)
+
+    def plan_for(self, environment: Environment, name: str, script: Script | None) -> Plan:
+        made_in, plan = self._fresh_plans.get(name, (None, None))
+        if plan is None or made_in is not environment or plan.script != script:
+            plan = Plan.make(environment.catalog, name, script)
+            self._fresh_plans[name] = environment, plan
+        return plan
+
+    async def stored_plan(self, hash: str) -> Plan:
+        if hash not in self._stored_plans:
+            text = await (await self.store()).history.plan(hash)
+            if len(self._stored_plans) >= _PLANS_KEPT:
+                self._stored_plans.clear()
+            try:
+                self._stored_plans[hash] = Plan.model_validate_json(text)
+            except ValueError:
+                raise StoreError("The definitions that this run kept are damaged. See `workbench verify`.") from None
+        return self._stored_plans[hash]
+
+    async def close(self) -> None:
+        await self.providers.close()
+        if self._store:
+            await self._store.close()
+
+    def _refresh(self) -> Environment:
+        current = fingerprint(self.folder)
+        if self._read is None or self._read[0] != current:
+            python = PythonTools()
+            self._read = current, Environment(load_catalog(self.folder, python.import_file), python, self.home)
+        return self._read[1]

@@ -1,0 +1,125 @@
+"""The runs that this process holds: starting them, claiming them, and bringing them their mail."""
+
+import asyncio
+import contextlib
+import secrets
+from typing import NamedTuple
+
+from workbench.api.requests import RunRequest
+from workbench.api.resources import Resources
+from workbench.definitions.script import Script
+from workbench.engine.conversations import BUSY_SECONDS
+from workbench.engine.driver import Driver
+from workbench.engine.environment import Environment
+from workbench.engine.plan import Plan
+from workbench.engine.scope import Run
+from workbench.errors import StoreError
+from workbench.journal.conversations import Busy
+from workbench.journal.log import Listener
+from workbench.journal.results import Result
+from workbench.models.providers import TierProviders
+
+POLL_SECONDS = 0.1
+
+
+class Held(NamedTuple):
+    driver: Driver
+    task: "asyncio.Task[Result]"
+
+    async def result(self) -> Result:
+        """If the waiter is cancelled the run is interrupted, and stays resumable."""
+        try:
+            return await asyncio.shield(self.task)
+        except asyncio.CancelledError:
+            self.driver.interrupt()
+            await asyncio.wait([self.task])
+            raise
+
+
+class Prepared(NamedTuple):
+    plan: Plan
+    environment: Environment
+    providers: TierProviders
+
+
+class Runner:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self.held: dict[str, Held] = {}
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._postman: asyncio.Task[None] | None = None
+
+    async def start(self, request: RunRequest, script: Script | None, listener: Listener | None) -> Held:
+        resources = self._resources
+        environment = await resources.environment()
+        plan = resources.plan_for(environment, request.name, script)
+        header = request.header(plan, environment)
+        providers = await environment.prepare(plan, resources.providers)
+        store = await resources.store()
+        while True:
+            try:
+                log = await store.create(secrets.token_hex(8), header, plan.text, listener)
+            except Busy:
+                await asyncio.sleep(BUSY_SECONDS)
+            else:
+                return self._hold(Driver(Run(log, store, plan, environment, providers)))
+
+    async def prepare(self, run_id: str, *, to_work: bool = True) -> Prepared:
+        """All that can refuse a resume, done before anything changes. A cancel needs no model or tool."""
+        resources = self._resources
+        header = await (await resources.store()).history.header(run_id)
+        plan, environment = await resources.stored_plan(header.get("plan", "")), await resources.environment()
+        return Prepared(plan, environment, await environment.prepare(plan, resources.providers) if to_work else {})
+
+    async def take_up(
+        self,
+        run_id: str,
+        prepared: Prepared,
+        statuses: tuple[str, ...],
+        listener: Listener | None = None,
+        budget_micros: int | None = None,
+    ) -> Held | None:
+        """None if the run has none of these statuses, or a live process has it."""
+        store = await self._resources.store()
+        log = await store.claim(run_id, statuses, rejoin="failed" in statuses)
+        if log is None:
+            return None
+        log.listeners += [listener] if listener else []
+        driver = Driver(Run(log, store, *prepared))
+        driver.resume(budget_micros)
+        return self._hold(driver)
+
+    async def close(self) -> None:
+        for held in self.held.values():
+            held.driver.interrupt()
+        if self._postman:
+            self._postman.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _hold(self, driver: Driver) -> Held:
+        run_id = driver.run.state.run_id
+        held = self.held[run_id] = Held(driver, asyncio.create_task(driver.drive()))
+
+        def release(task: "asyncio.Task[Result]") -> None:
+            self._tasks.discard(task)
+            if self.held.get(run_id) is held:
+                del self.held[run_id]
+
+        self._tasks.add(held.task)
+        held.task.add_done_callback(release)
+        if self._postman is None or self._postman.done():
+            self._postman = asyncio.create_task(self._deliver())
+            self._tasks.add(self._postman)
+            self._postman.add_done_callback(self._tasks.discard)
+        return held
+
+    async def _deliver(self) -> None:
+        """Answers and cancels from other processes."""
+        inbox = (await self._resources.store()).inbox
+        while self.held:
+            await asyncio.sleep(POLL_SECONDS)
+            # A store that cannot be read will stop each run at its next commit, with the reason.
+            with contextlib.suppress(StoreError):
+                for run_id in await inbox.runs_with_letters():
+                    if held := self.held.get(run_id):
+                        held.driver.check_inbox()

@@ -1,0 +1,213 @@
+"""The half of `Workbench` that acts: starting, answering, resuming and cancelling runs."""
+
+import asyncio
+import getpass
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Self
+
+from workbench.api.inspector import Inspector
+from workbench.api.records import Records
+from workbench.api.requests import RunRequest, budget_micros
+from workbench.api.resources import Resources
+from workbench.api.runner import POLL_SECONDS, Held, Prepared, Runner
+from workbench.definitions.script_file import read_script
+from workbench.definitions.workspace import find_workspace
+from workbench.display.figures import money
+from workbench.engine.environment import require_prices
+from workbench.engine.questions import accepted
+from workbench.errors import Conflict, WorkbenchError, suggest
+from workbench.journal.log import Listener
+from workbench.journal.results import Result
+from workbench.journal.state import ROOT
+from workbench.journal.store import Repeated
+from workbench.values import clean_text
+
+_WAITING = ("paused", "interrupted")
+_CANCEL_PATIENCE_SECONDS = 10
+
+
+class Workbench(Records):
+    """A workspace and its store.
+
+    A method that runs something returns when the run ends or pauses. With `wait=False` it returns at once, and the
+    run goes on for as long as the workbench is open. `on_event` is called with each object of the run's stream.
+    """
+
+    def __init__(self, resources: Resources, person: str) -> None:
+        self.person = person
+        self._resources = resources
+        self._runner = Runner(resources)
+        self.inspector = Inspector(resources, self._runner)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, dir: str | Path | None = None, *, person: str | None = None) -> AsyncIterator[Self]:
+        """On leaving the block, runs that are still going are interrupted, and can be resumed."""
+        resources = Resources(find_workspace(dir))
+        if person is not None:
+            _require_person(person, (await resources.environment()).catalog.settings.people)
+        bench = cls(resources, clean_text(person or _login_name()))
+        try:
+            yield bench
+        finally:
+            await bench._runner.close()
+            await resources.close()
+
+    async def run(
+        self,
+        name: str,
+        input: object = "",
+        *,
+        budget: float | None = None,
+        conversation: str | None = None,
+        key: str | None = None,
+        script: str | Path | None = None,
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        return await self._start(
+            RunRequest(name, input, self.person, budget, conversation, key), script, on_event, wait
+        )
+
+    async def batch(
+        self,
+        name: str,
+        items: Iterable[object],
+        *,
+        concurrency: int = 8,
+        budget: float | None = None,
+        key: str | None = None,
+        script: str | Path | None = None,
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """One run over all the items. Its output is their outputs in order, with `{"error": ...}` for a failure."""
+        request = RunRequest(name, list(items), self.person, budget, key=key, concurrency=concurrency)
+        return await self._start(request, script, on_event, wait)
+
+    async def answer(
+        self,
+        token: str,
+        answer: str | list[str],
+        *,
+        resume: bool = True,
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """If another live process has the run, that one takes the answer up, and the result says `running`."""
+        store, runner = await self._resources.store(), self._runner
+        question = await store.inbox.question(token)
+        value, run_id = accepted(question, answer), question.run_id
+        waiting = resume and (await store.history.summary(run_id)).status in _WAITING
+        prepared = await runner.prepare(run_id) if waiting else None
+        await store.inbox.answer(question.token, value, self.person)
+
+        held = runner.held.get(run_id)
+        if held:
+            held.driver.check_inbox()
+        if not resume:
+            return await self.result(run_id)
+        # Its owner may have paused it, or died, just before the answer was recorded.
+        if prepared or (await store.history.summary(run_id)).status in _WAITING:
+            prepared = prepared or await runner.prepare(run_id)
+            if taken := await runner.take_up(run_id, prepared, _WAITING, on_event):
+                return await _outcome(taken, wait)
+        if held := runner.held.get(run_id):
+            held.driver.check_inbox()
+            return await _outcome(held, wait)
+        return await self.result(run_id)
+
+    async def resume(
+        self, run: str, *, budget: float | None = None, on_event: Listener | None = None, wait: bool = True
+    ) -> Result:
+        """Go on with a run that was interrupted, answered, failed or stopped. `budget` raises its top cap."""
+        store = await self._resources.store()
+        run_id = await store.history.expand(run)
+        status = (await store.history.summary(run_id)).status
+        if status == "cancelled":
+            raise Conflict(f"Run {run_id} was cancelled, and that is final. Start a new run.")
+        if status == "done" or (status == "paused" and budget is None and run_id not in await store.inbox.due()):
+            return await self.result(run_id)
+        if status != "running":
+            prepared = await self._runner.prepare(run_id)
+            cap = None if budget is None else await self._raised_cap(run_id, prepared, budget)
+            if held := await self._runner.take_up(run_id, prepared, (*_WAITING, "failed", "stopped"), on_event, cap):
+                return await _outcome(held, wait)
+        raise Conflict(f"Run {run_id} is already being run. `workbench show {run_id}` says how far it is.")
+
+    async def cancel(self, run: str) -> Result:
+        """End a run for good, whichever process has it."""
+        store, runner = await self._resources.store(), self._runner
+        run_id = await store.history.expand(run)
+        prepared = await runner.prepare(run_id, to_work=False)
+        await store.inbox.cancel(run_id, self.person)
+        for _ in range(round(_CANCEL_PATIENCE_SECONDS / POLL_SECONDS)):
+            status = (await store.history.summary(run_id)).status
+            if status in (*_WAITING, "stopped"):
+                await runner.take_up(run_id, prepared, (*_WAITING, "stopped"))
+            elif status != "running":
+                break
+            if held := runner.held.get(run_id):
+                held.driver.check_inbox()
+                await held.result()
+            else:
+                await asyncio.sleep(POLL_SECONDS)
+        return await self.result(run_id)
+
+    async def wait(self, run: str) -> Result:
+        """Return once no process is running the run. To stop waiting leaves the run alone."""
+        history = (await self._resources.store()).history
+        run_id = await history.expand(run)
+        while (await history.summary(run_id)).status == "running":
+            held = self._runner.held.get(run_id)
+            await (asyncio.shield(held.task) if held else asyncio.sleep(POLL_SECONDS))
+        return await self.result(run_id)
+
+    async def _start(
+        self, request: RunRequest, script: str | Path | None, on_event: Listener | None, wait: bool
+    ) -> Result:
+        replies = None if script is None else read_script(Path(script).expanduser().absolute())
+        try:
+            return await _outcome(await self._runner.start(request, replies, on_event), wait)
+        except Repeated as repeated:
+            if repeated.agent != request.name:
+                raise
+            run_id = repeated.run_id
+        result = await (self.wait(run_id) if wait else self.result(run_id))
+        if result.status != "interrupted":
+            return result
+        held = await self._runner.take_up(run_id, await self._runner.prepare(run_id), _WAITING, on_event)
+        return await (_outcome(held, wait) if held else self.wait(run_id) if wait else self.result(run_id))
+
+    async def _raised_cap(self, run_id: str, prepared: Prepared, budget: float) -> int:
+        state, cap = await self.inspector.state(run_id), budget_micros(budget)
+        require_prices(prepared.plan, state.header["agent"], capped=True)
+        spent = state.steps[ROOT].cost_micros or 0 if ROOT in state.steps else 0
+        if cap < (least := max(state.header["budget_micros"] or 0, spent)):
+            raise WorkbenchError(f"A resume can only raise the budget of run {run_id}. Give at least {money(least)}.")
+        return cap
+
+
+async def _outcome(held: Held, wait: bool) -> Result:
+    return await held.result() if wait else held.driver.run.state.result()
+
+
+def _require_person(person: str, people: Iterable[str]) -> None:
+    known = list(people)
+    if not person.strip():
+        raise WorkbenchError("A person's name cannot be empty.")
+    if known and person not in known:
+        raise WorkbenchError(
+            f"There is no person {person!r} in workbench.toml.{suggest(person, known)} "
+            f"Use one of {', '.join(known)}, or add them under [people]."
+        )
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user often has no name
+        return f"user-{os.getuid()}"
