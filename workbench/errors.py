@@ -20,6 +20,10 @@ class StoreError(WorkbenchError):
     """The store cannot be read or written."""
 
 
+class RunAborted(StoreError):
+    """The store failed while a run was going. The run is interrupted, and can be resumed."""
+
+
 class ToolError(Exception):
     """A tool failed or refused. A model that called it gets the message as the call's result."""
 

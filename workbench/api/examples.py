@@ -1,5 +1,6 @@
 """The bundled examples, and the sample inputs that any folder of a workspace may offer in `data/samples.yaml`."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,10 +11,12 @@ from workbench.definitions.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import WorkbenchError
+from workbench.tools.isolation import offline_wrapper
 from workbench.values import Json
 
 STARTER = "triage"
 
+_NO_NETWORK = re.compile(r"^( +)network: false.*$", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the examples inside the package; a checkout has them beside it.
 _BUNDLED = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent / "agents"
@@ -64,11 +67,21 @@ def write_examples(workspace: Path, names: list[str]) -> None:
         raise WorkbenchError(f"Cannot write to {workspace}: {error.strerror}. Choose another folder.") from None
 
 
-def demo_workspace() -> Path:
-    """A fresh copy of all the examples. It is left in place, so that its runs and files can be looked at later."""
+def demo_workspace() -> tuple[Path, list[str]]:
+    """A fresh copy of all the examples, and what had to be changed for it to run on this machine.
+
+    The copy is left in place, so that its runs and files can be looked at later.
+    """
     workspace = Path(tempfile.mkdtemp(prefix="workbench-demo-")).resolve() / "agents"
     write_examples(workspace, [example.name for example in bundled_examples()])
-    return workspace
+    remarks = []
+    for file in workspace.glob("*/*.yaml"):
+        text = file.read_text("utf-8")
+        if _NO_NETWORK.search(text) and offline_wrapper() is None:
+            remark = f"This machine cannot enforce `network: false`, so the demo's copy of {file.name} leaves it out."
+            file.write_text(_NO_NETWORK.sub(rf"\1# {remark}", text), "utf-8")
+            remarks.append(remark)
+    return workspace, remarks
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -1,7 +1,7 @@
 """The half of `Workbench` that reads: definitions, runs, conversations and notes."""
 
 from workbench.api.resources import Resources
-from workbench.definitions.problems import Problem
+from workbench.definitions.problems import Problem, in_order
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.journal.events import timestamp
@@ -9,6 +9,7 @@ from workbench.journal.history import STATUSES, RunSummary
 from workbench.journal.results import Question, Result
 from workbench.journal.state import RunState
 from workbench.journal.views import event_views, step_views
+from workbench.tools.builtin import refusal
 from workbench.values import JsonObject
 
 
@@ -20,7 +21,15 @@ class Records:
 
     async def check(self, name: str | None = None) -> list[Problem]:
         """Every problem in the workspace, or in what a run of `name` would reach."""
-        return (await self._resources.environment()).catalog.problems(name)
+        environment = await self._resources.environment()
+        catalog = environment.catalog
+        problems = catalog.problems(name)
+        for tool in filter(None, map(catalog.tools.get, catalog.reach(name) if name else catalog.files)):
+            if reason := refusal(tool, catalog.folder, environment.allowed):
+                field = "config.root" if "root" in tool.config else "config"
+                file, line = catalog.locate(tool.name, field)
+                problems.append(Problem("error", str(file), line, field, reason))
+        return in_order(problems)
 
     async def runs(self, name: str | None = None, *, status: str | None = None, limit: int = 50) -> list[Result]:
         """Newest first."""

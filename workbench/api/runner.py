@@ -90,8 +90,7 @@ class Runner:
         return self._hold(driver)
 
     async def close(self) -> None:
-        for held in self.held.values():
-            held.driver.interrupt()
+        """Wait for the runs that are held, which the caller has interrupted."""
         if self._postman:
             self._postman.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -53,6 +53,7 @@ class Workbench(Records):
         try:
             yield bench
         finally:
+            bench.interrupt()
             await bench._runner.close()
             await resources.close()
 
@@ -165,6 +166,12 @@ class Workbench(Records):
             held = self._runner.held.get(run_id)
             await (asyncio.shield(held.task) if held else asyncio.sleep(POLL_SECONDS))
         return await self.result(run_id)
+
+    def interrupt(self) -> bool:
+        """Stop the runs that this workbench holds, leaving them resumable. Returns whether it held any."""
+        for held in self._runner.held.values():
+            held.driver.interrupt()
+        return bool(self._runner.held)
 
     async def _start(
         self, request: RunRequest, script: str | Path | None, on_event: Listener | None, wait: bool

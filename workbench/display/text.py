@@ -4,8 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 
-from rich.cells import cell_len, set_cell_size
-
 from workbench.values import Json
 
 # C0 but tab and newline, DEL, C1, the marks that reorder or break lines, and lone surrogates.
@@ -22,6 +20,8 @@ def safe(text: str) -> str:
 
 def one_line(value: Json, width: int) -> str:
     """The start of any value, safe and at most `width` cells wide. It ends in an ellipsis if there is more."""
+    from rich.cells import cell_len, set_cell_size  # slow to load, and most runs never get here
+
     if width < 1:
         return ""
     enough = (width + 1) * _CHARACTERS_PER_CELL

@@ -8,6 +8,7 @@ from workbench.engine.activity import Activity
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Run, Scope
 from workbench.engine.steps import Call, record_ending, start
+from workbench.errors import RunAborted, StoreError
 from workbench.journal import events
 from workbench.journal.projections import CANCEL
 from workbench.journal.results import Error, Result
@@ -46,9 +47,11 @@ class Driver:
         try:
             while not await self._advance():
                 await self._wait()
-        except BaseException:
+        except BaseException as error:
             await self._stop_work()
             await self.run.log.abandon()
+            if isinstance(error, StoreError):
+                raise RunAborted(f"Run {self.run.state.run_id} was interrupted. {error}") from error
             raise
         await self._stop_work()
         return self.run.state.result()

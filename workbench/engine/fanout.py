@@ -23,8 +23,8 @@ async def run_batch(scope: Scope, call: Call, concurrency: int) -> Json:
 
 async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Json) -> Json:
     items = _items(node, names, input)
-    if "items" not in scope.step.detail:
-        scope.note(items=len(items))
+    # Noted on a resume too, so that whoever is watching knows how far it had got.
+    scope.note(items=len(items), items_ended=sum(step.finished for step in scope.run.state.below(scope.here)))
     results: list[Json] = [None] * len(items)
     kind, name = nodes.kind_of(scope.run.plan, node), node.target or node.id
     handled, is_batch = node.on_item_error == "collect", scope.step.parent is None

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from workbench.journal import events
 from workbench.journal.events import Event, timestamp
-from workbench.journal.state import RunState, Step
+from workbench.journal.state import HALTED, ROOT, RunState, Step
 from workbench.values import JsonObject
 
 # The rest of a step's detail is the engine's own bookkeeping.
@@ -46,6 +46,21 @@ def step_views(state: RunState) -> list[JsonObject]:
             tried = Step(*step[:8], {}, "failed", error=error, ended_at=ended_at, attempt=number)
             views.append(step_view(state, tried))
         views.append(step_view(state, step))
+    return views
+
+
+def item_views(state: RunState) -> list[JsonObject]:
+    """How each item of a batch stands. One that has not started, or was cut short, stands as its run does."""
+    views = []
+    for index in range(len(state.header["input"])):
+        step = state.steps.get(f"[{index}]")
+        view = {"index": index, "status": state.status, "output": None, "error": None}
+        if step is None or (step.error and step.error.kind == HALTED):
+            error = state.steps[ROOT].error if ROOT in state.steps else None
+        else:
+            view |= {"status": state.status_of(step), "output": step.output}
+            error = step.error
+        views.append(view | {"error": error and error.to_dict()})
     return views
 
 

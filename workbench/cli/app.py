@@ -1,0 +1,54 @@
+"""The command itself: its list of subcommands, and how errors become messages and exit codes."""
+
+import sys
+
+import click
+
+from workbench.cli import answering, batch, doctor, history, launch, memory, output, running, workspace
+from workbench.cli.options import Shared, shared_options
+from workbench.errors import RunAborted, WorkbenchError
+
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Set up": [launch.demo, workspace.init, workspace.allow, doctor.doctor],
+    "Definitions": [workspace.list_, workspace.graph, workspace.check],
+    "Run": [running.run, batch.batch, answering.pending, answering.answer, running.resume, running.cancel],
+    "Look back": [history.runs, history.show, history.events, launch.replay, history.verify],
+    "Kept between runs": [memory.conversations, memory.memory],
+}
+
+
+class _Sectioned(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{command.name:13}", command.get_short_help_str(70)) for command in commands])
+
+
+@click.group(
+    "workbench",
+    cls=_Sectioned,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@shared_options
+@click.version_option(package_name="agent-workbench", message="workbench %(version)s")
+@click.pass_context
+def cli(context: click.Context) -> None:
+    """A terminal workbench for AI agents. With no command, it opens the TUI."""
+    if context.invoked_subcommand is None:
+        launch.open_workspace(context.ensure_object(Shared))
+
+
+def main() -> None:
+    try:
+        code = cli.main(prog_name="workbench", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        code = 2
+    except WorkbenchError as error:
+        output.say(f"Error: {error}", "red")
+        code = 1 if isinstance(error, RunAborted) else 2
+    except click.Abort:
+        code = 130
+    sys.exit(code or 0)

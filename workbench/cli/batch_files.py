@@ -1,0 +1,131 @@
+"""Reads the items of a batch from a file as people really save it."""
+
+import csv
+import io
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from workbench.cli import output
+from workbench.definitions.decoding import decode_text
+from workbench.errors import WorkbenchError
+from workbench.values import MAX_INPUT_BYTES, Json, parse_json
+
+_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
+_DELIMITERS = ",;\t|"
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_ROWS_SAMPLED = 50
+
+_Row = tuple[int, list[str]]
+
+
+def read_items(file: str, format: str | None) -> list[Json]:
+    text = _read_text(file)
+    format = format or _FORMATS.get(Path(file).suffix.lower(), "lines")
+    if format == "csv":
+        items = _rows(file, text)
+    elif format == "json":
+        items = _array(file, text)
+    elif format == "jsonl":
+        items = [_value(file, line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    else:
+        items = [line.strip() for line in text.split("\n") if line.strip()]
+    if not items:
+        raise WorkbenchError(f"{file} has no items. Give one a line{', below the header' * (format == 'csv')}.")
+    return items
+
+
+def _read_text(file: str) -> str:
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).expanduser().open("rb") as source:
+            data = source.read(MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise WorkbenchError(f"Cannot read {file}: {error.strerror}.") from None
+    if len(data) > MAX_INPUT_BYTES:
+        raise WorkbenchError(f"{file} is over the limit of 16 MB. Split it.")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise WorkbenchError(f"{file} is a spreadsheet or an archive, not text. Save it as CSV.")
+    try:
+        return decode_text(data)
+    except ValueError as error:
+        if b"\0" in data:
+            raise WorkbenchError(f"{file} cannot be read: {error}") from None
+    output.say(f"{file} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.", "yellow")
+    return decode_text(data.decode("cp1252", errors="replace").encode())
+
+
+def _value(file: str, text: str, line: int) -> Json:
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError as error:
+        where, reason = line + error.lineno - 1, error.msg
+    except ValueError as error:
+        where, reason = line, str(error)
+    raise WorkbenchError(f"{file}:{where}: not valid JSON ({reason}). Mend it, or give --format lines for plain text.")
+
+
+def _array(file: str, text: str) -> list[Json]:
+    items = _value(file, text, 1)
+    if not isinstance(items, list):
+        raise WorkbenchError(f"{file} must hold a JSON list. For one value a line, give --format jsonl.")
+    return items
+
+
+def _rows(file: str, text: str) -> list[Json]:
+    csv.field_size_limit(MAX_INPUT_BYTES)
+    if declared := _DECLARED_DELIMITER.match(text):
+        delimiter, text = declared[1], "\n" + text[declared.end() :]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda candidate: _evenness(text, candidate))
+    rows = _split(file, text, delimiter)
+
+    # A title above the header fills one cell, where the header and what follows fill several.
+    first = next((place for place, (_, cells) in enumerate(rows[:6]) if _filled(cells) > 1), 0)
+    if first and _evenness(text, delimiter)[0] * 2 > min(len(rows), _ROWS_SAMPLED) and len(rows) > first + 1:
+        output.say(f"{file}: the header is taken to be line {rows[first][0]}; what is above it is left out.", "yellow")
+        rows = rows[first:]
+    if not rows:
+        return []
+    (header_line, header), *body = rows
+    names = [name.strip() for name in header]
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise WorkbenchError(f"{file}:{header_line}: two columns are named {repeated[0]!r}. Rename one.")
+    return [_record(file, line, names, cells) for line, cells in body]
+
+
+def _record(file: str, line: int, names: list[str], cells: list[str]) -> dict[str, str]:
+    for column, cell in enumerate(cells):
+        if cell.strip() and (column >= len(names) or not names[column]):
+            raise WorkbenchError(
+                f"{file}:{line}: column {column + 1} holds {cell[:40]!r}, but has no name in the header. "
+                "Name it, or put quotes around a value that holds the separator."
+            )
+    return {name: cells[column].strip() if column < len(cells) else "" for column, name in enumerate(names) if name}
+
+
+def _split(file: str, text: str, delimiter: str) -> list[_Row]:
+    """The rows that are not blank, each with the line on which it starts."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            if _filled(cells):
+                rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise WorkbenchError(f'{file}:{line}: a quote is not closed properly. Inside quotes, write " as "".') from None
+    return rows
+
+
+def _evenness(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first rows this delimiter splits as it splits the first that it splits at all, and into what."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    widths = [len(cells) for cells, _ in zip(filter(_filled, reader), range(_ROWS_SAMPLED), strict=False)]
+    width = next((width for width in widths if width > 1), 0)
+    return widths.count(width), width
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)

@@ -1,0 +1,59 @@
+"""Options that several commands have in common."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass
+class Shared:
+    """What may be given before or after a command's name."""
+
+    dir: str | None = None
+    person: str | None = None
+
+
+def _keep(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        setattr(context.ensure_object(Shared), str(option.name), value)
+
+
+def shared_options(function: F) -> F:
+    where = "The workspace. Default: $WORKBENCH_DIR, else the nearest agents/."
+    who = "Act as this person. Default: your login name."
+    function = click.option("--as", "person", metavar="NAME", help=who, expose_value=False, callback=_keep)(function)
+    return click.option("--dir", metavar="DIR", help=where, expose_value=False, callback=_keep)(function)
+
+
+def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
+    """A subcommand. Its function takes `Shared` first, and may return an exit code."""
+
+    def make(function: Callable[..., Any]) -> click.Command:
+        made = click.command(name)(click.make_pass_decorator(Shared, ensure=True)(function))
+        return shared_options(made)
+
+    return make
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(0, 2**31), metavar="N", default=50, help="The most to list. Default: 50."
+)
+budget_option = click.option("--budget", type=float, metavar="DOLLARS", help="The most that the run may cost.")
+key_option = click.option("--key", metavar="KEY", help="A repeat with the same key gives the same run, not a new one.")
+script_option = click.option("--script", metavar="FILE", help="Take every model's replies from this script.")
+
+
+def reporting_options(function: F) -> F:
+    """For the commands that run something. They pass these on to `Report`."""
+    for option in (
+        click.option("--no-ask", is_flag=True, help="Leave questions open instead of asking on the terminal."),
+        click.option("--stream", is_flag=True, help="Print events and text as they come, one JSON object a line."),
+        click.option("--json", "as_json", is_flag=True, help="Print the result object."),
+    ):
+        function = option(function)
+    return function

@@ -1,0 +1,124 @@
+"""What `run` and its kin do around a run: progress, inline questions, the result and the exit code."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from workbench.api import Workbench
+from workbench.cli import output, session
+from workbench.cli.asking import ask_inline
+from workbench.cli.wording import SHORT, summary
+from workbench.display.figures import COLOURS, count
+from workbench.display.text import one_line
+from workbench.errors import Conflict, WorkbenchError
+from workbench.journal.log import Listener
+from workbench.journal.results import Result
+from workbench.journal.state import UNSUCCESSFUL
+from workbench.journal.views import item_views
+from workbench.values import JsonObject
+
+Action: TypeAlias = Callable[[Listener | None], Awaitable[Result]]
+
+_EXIT_CODES = {"done": 0, "running": 0, "failed": 1, "stopped": 1, "cancelled": 1, "paused": 3}
+_QUESTIONS_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Report:
+    as_json: bool = False
+    stream: bool = False
+    no_ask: bool = False
+
+    def __post_init__(self) -> None:
+        if self.as_json and self.stream:
+            raise WorkbenchError("Give --json or --stream, not both. The last line of --stream is the result object.")
+
+    async def follow(self, bench: Workbench, action: Action) -> int:
+        """Carry out the action, and any answers given on the terminal. Returns the exit code."""
+        result = await self.watch(bench, action)
+        while result.status == "paused" and result.pending and output.interactive() and not self.no_ask:
+            question = result.pending[0]
+            answer = await ask_inline(question, len(result.pending))
+            if answer is None:
+                break
+            try:
+                result = await self.watch(bench, _answering(bench, question.token, answer))
+            except Conflict as conflict:
+                output.say(str(conflict), "yellow")
+                result = await bench.resume((await bench.wait(result.run_id)).run_id)
+        return await self.finish(bench, result)
+
+    async def watch(self, bench: Workbench, action: Action) -> Result:
+        with self._listening() as listener:
+            return await action(listener)
+
+    async def finish(self, bench: Workbench, result: Result) -> int:
+        history = await bench.inspector.history()
+        is_batch = "batch" in await history.header(result.run_id)
+        state = await history.state(result.run_id) if is_batch or sys.stderr.isatty() else None
+        items = item_views(state) if state and is_batch else None
+        if sys.stderr.isatty() and state:
+            output.say(summary(result, state), COLOURS[result.status])
+        self._print(result, items)
+        _advise(result)
+        failed = [item for item in items or () if item["status"] in UNSUCCESSFUL]
+        if failed and result.status not in UNSUCCESSFUL:
+            output.say(f"{len(failed):,} of {count(len(items or ()), 'item')} failed.", "red")
+        return session.signal_code() if result.status == "interrupted" else 1 if failed else _EXIT_CODES[result.status]
+
+    def _print(self, result: Result, items: list[JsonObject] | None) -> None:
+        if self.stream:
+            output.data({"type": "result", "run_id": result.run_id, "path": ""} | result.to_dict(), one_line=True)
+        elif self.as_json:
+            output.data(result.to_dict())
+        elif items is not None:
+            for item in items:
+                output.data(item, one_line=True)
+        elif result.status == "done":
+            (output.text if isinstance(result.output, str) else output.data)(result.output)
+
+    @contextlib.contextmanager
+    def _listening(self) -> Iterator[Listener | None]:
+        if self.stream:
+            yield lambda event: output.data(event, one_line=True)
+        elif sys.stderr.isatty():
+            from workbench.cli.progress import Progress
+
+            with Progress(asyncio.get_running_loop()) as progress:
+                yield progress.take
+        else:
+            yield None
+
+
+def _answering(bench: Workbench, token: str, answer: list[str]) -> Action:
+    return lambda listener: bench.answer(token, answer, on_event=listener)
+
+
+def _advise(result: Result) -> None:
+    """Why there is no output, and what to type next."""
+    run = result.run_id[:SHORT]
+    if result.scripted and not sys.stderr.isatty():
+        output.say(f"Run {run} is scripted: no model was called.")
+    if result.error:
+        output.say(f"Run {run} {result.status} ({result.error.kind}): {result.error.message}", COLOURS[result.status])
+        if result.error.kind == "budget":
+            output.say(f"To raise the run's budget and go on: workbench resume {run} --budget DOLLARS")
+        elif result.error.kind in ("model", "tool", "timeout"):
+            output.say(f"Finished work is kept. To try again from there: workbench resume {run}")
+    elif result.status == "interrupted":
+        output.say(f"Run {run} is interrupted. To go on: workbench resume {run}", "yellow")
+    elif result.status == "running":
+        output.say(f"Another process is running {run}, and goes on with it. To look: workbench show {run}")
+    elif result.status == "paused" and not result.pending:
+        output.say(f"Run {run} is paused with no question open. To go on: workbench resume {run}")
+    elif result.status == "paused":
+        output.say(f"Run {run} is paused, waiting for {count(len(result.pending), 'answer')}:", COLOURS["paused"])
+        for question in result.pending[:_QUESTIONS_LISTED]:
+            output.say(f"  {one_line(question.question, 200)}")
+            choices = one_line("|".join(question.options), 100) if question.options else "TEXT"
+            output.say(f"    workbench answer {question.token} {choices}")
+        if len(result.pending) > _QUESTIONS_LISTED:
+            output.say("  `workbench pending` lists them all.")
