@@ -1,0 +1,45 @@
+import pytest
+
+from tests.support.gallery import example
+from workbench import Workbench
+from workbench.api.examples import bundled_examples, write_examples
+
+NAMES = [each.name for each in bundled_examples()]
+# An interview cannot end without the person whom it interviews.
+ANSWERS = {"interview": ["Under Timesheets", "An empty file", "Firefox, every time", "file it"]}
+
+
+@pytest.fixture(params=NAMES)
+async def copy(request, tmp_path):
+    async with example(tmp_path, request.param) as opened:
+        yield opened
+
+
+def comparable(result):
+    """Output files are in a folder that is named after the run."""
+    return str(result.output).replace(result.run_id, "RUN")
+
+
+async def test_the_examples_share_a_workspace_without_a_problem(tmp_path):
+    write_examples(tmp_path, NAMES)
+    async with Workbench.open(tmp_path) as bench:
+        assert await bench.check() == []
+
+
+async def test_alone_it_checks_clean_and_runs_every_sample(copy):
+    assert await copy.bench.check() == []
+    assert (copy.folder / "README.md").is_file()
+    for input in copy.inputs:
+        result = await copy.run(input)
+        assert result.status in ("done", "paused"), (input, result.error)
+
+
+async def test_the_first_sample_gives_the_same_output_through_the_sdk(copy):
+    answers = ANSWERS.get(copy.agent, [])
+    scripted = await copy.answer(await copy.run(copy.inputs[0]), *answers)
+    await copy.bench.forget(*(note["id"] for note in await copy.bench.notes()))
+    real = await copy.run_on_sdk(copy.inputs[0], *answers)
+    assert (scripted.status, real.status) == ("done", "done"), (scripted.error, real.error)
+    assert comparable(real) == comparable(scripted)
+    assert not real.scripted
+    assert {request.status for request in copy.api.requests} == {200}
