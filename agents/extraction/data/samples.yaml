@@ -1,0 +1,3 @@
+agent: extraction
+script: ../scripts/extraction.yaml
+inputs: [march, april]

@@ -1,0 +1,3 @@
+description: Reads the text of a delivery note, with a [page N] heading above each page.
+implementation: read_pdf
+config: {root: data/pdfs}
