@@ -1,0 +1,130 @@
+"""Every action, as data. The keys, the hints, the help and the command palette are all made from this table."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from workbench.tui import commands
+
+if TYPE_CHECKING:
+    from workbench.tui.desk import Desk
+
+_FAR = 10**9
+_KEY_NAMES = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "comma": ","}
+
+
+class Action(NamedTuple):
+    id: str
+    """Users remap keys by it, so it never changes."""
+    keys: str
+    title: str
+    run: Callable[["Desk"], object]
+    """It may give something to await; later keys wait for that."""
+    when: Callable[["Desk"], object] = lambda desk: True
+    hint: str = ""
+    """Its name in the bottom line."""
+    while_typing: bool = False
+
+
+def _has_run(desk: "Desk") -> bool:
+    return desk.session.state is not None
+
+
+def _is_replay(desk: "Desk") -> bool:
+    return desk.session.cursor is not None
+
+
+def _status_in(*statuses: str) -> Callable[["Desk"], bool]:
+    return lambda desk: desk.session.status in statuses
+
+
+def _go_to(number: int, name: str) -> Action:
+    return Action(
+        name.lower(),
+        str(number),
+        f"Go to {name}",
+        lambda desk: desk.show_number(number),
+        lambda desk: not desk.questions.is_answering,
+    )
+
+
+GROUPS = {
+    "Runs": [
+        Action("new_run", "n", "Start a new run", commands.new_run, lambda desk: desk.session.agent, "new run"),
+        Action("answer", "a", "Answer a question", commands.answer, lambda d: d.session.inbox.current, "answer"),
+        Action("chat", "c", "Chat with a plain agent", commands.chat, commands.can_chat, "chat"),
+        Action(
+            "new_chat", "ctrl+n", "Start a new conversation", commands.new_chat, commands.can_chat, "new chat", True
+        ),
+        Action(
+            "resume", "r", "Resume the run", commands.resume, _status_in("interrupted", "failed", "stopped"), "resume"
+        ),
+        Action("rerun", "R", "Run again with the same input", commands.rerun, _has_run, "run again"),
+        Action(
+            "cancel",
+            "x",
+            "Cancel the run",
+            commands.cancel,
+            _status_in("running", "paused", "interrupted", "stopped"),
+            "cancel",
+        ),
+        Action("filter", "/", "Filter the runs", commands.filter_runs, hint="filter"),
+        Action(
+            "prompt", "p", "Show or hide the exact prompt", commands.prompt, lambda d: d.detail.model_call, "prompt"
+        ),
+        Action("copy", "y", "Copy what is selected", commands.copy, hint="copy"),
+    ],
+    "Replay": [
+        Action("step_back", "[", "Step back", lambda desk: desk.player.step(-1), _has_run, "back"),
+        Action("step_forward", "]", "Step forward", lambda desk: desk.player.step(1), _has_run, "forward"),
+        Action("replay_start", "{", "Go to the first step", lambda desk: desk.player.go_to(0), _has_run),
+        Action("live", "}", "Go to the present, and follow it", lambda desk: desk.player.go_to(None), _has_run, "live"),
+        Action(
+            "replay_here", "t", "Replay to the selected node or step", commands.replay_here, _has_run, "replay to here"
+        ),
+        Action("replay_failure", "!", "Replay to the failure", commands.replay_failure, _has_run, "failure"),
+        Action(
+            "play",
+            "space",
+            "Play or pause",
+            lambda d: d.player.toggle(),
+            lambda d: _has_run(d) and not d.questions.is_answering,
+            "play",
+        ),
+        Action("faster", ">", "Play faster", lambda desk: desk.player.change_speed(1), _is_replay, "faster"),
+        Action("slower", "<", "Play slower", lambda desk: desk.player.change_speed(-1), _is_replay),
+    ],
+    "Moving": [
+        Action("up", "up,k", "Up", lambda desk: desk.pane.move(-1), while_typing=True),
+        Action("down", "down,j", "Down", lambda desk: desk.pane.move(1), while_typing=True),
+        Action("left", "left,h", "Left, or fold a step", lambda desk: desk.pane.move_across(-1)),
+        Action("right", "right,l", "Right, or unfold a step", lambda desk: desk.pane.move_across(1)),
+        Action("page_up", "pageup", "Page up", lambda desk: desk.pane.turn_page(-1), while_typing=True),
+        Action("page_down", "pagedown", "Page down", lambda desk: desk.pane.turn_page(1), while_typing=True),
+        Action("top", "home,g", "Top", lambda desk: desk.pane.move(-_FAR)),
+        Action("bottom", "end,G", "Bottom", lambda desk: desk.pane.move(_FAR)),
+        Action("detail_up", "K", "Scroll the detail up", lambda desk: desk.detail.move(-3)),
+        Action("detail_down", "J", "Scroll the detail down", lambda desk: desk.detail.move(3)),
+        Action("open", "enter", "Open, or go into a node", commands.open_selection),
+        Action("back", "escape", "Go back", commands.back, hint="back", while_typing=True),
+    ],
+    "Panes": [
+        *(_go_to(number, name) for number, name in enumerate(("Agents", "Runs", "Graph", "Steps", "Questions"), 1)),
+        Action("detail", "d", "Go to the detail", lambda desk: desk.show(desk.detail)),
+        Action("next_pane", "tab", "Next pane", lambda desk: desk.show_next(1), while_typing=True),
+        Action("previous_pane", "shift+tab", "Previous pane", lambda desk: desk.show_next(-1), while_typing=True),
+        Action("zoom", "+", "Zoom the pane in or out", lambda desk: desk.toggle_zoom(), hint="zoom"),
+    ],
+    "Workbench": [
+        Action(
+            "palette", ":,ctrl+p", "Command palette", lambda desk: desk.app.action_command_palette(), while_typing=True
+        ),
+        Action("theme", "T", "Switch between dark and light", commands.switch_theme),
+        Action("help", "?", "Help", commands.show_help, hint="help"),
+        Action("quit", "q,ctrl+c", "Quit", lambda desk: desk.app.action_quit(), hint="quit", while_typing=True),
+    ],
+}
+ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
+
+
+def key_names(action: Action, remapped: Mapping[str, str]) -> list[str]:
+    return [_KEY_NAMES.get(key, key) for key in remapped.get(action.id, action.keys).split(",")]

@@ -1,0 +1,169 @@
+"""The application: it opens the workbench, starts the feeds, and closes it all again."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from workbench.display.figures import count
+from workbench.display.text import safe
+from workbench.errors import NotFound, WorkbenchError, suggest
+from workbench.journal.results import Question
+from workbench.tui.actions import ACTIONS, key_names
+from workbench.tui.desk import Desk
+from workbench.tui.dialogs.ask import Ask
+from workbench.tui.model.backend import Backend
+from workbench.tui.model.feed import Feed
+from workbench.tui.model.operations import Operations, Work
+from workbench.tui.model.session import Session, Wish
+from workbench.tui.model.shelf import Shelf, watch_shelf
+from workbench.tui.preferences import read_preferences
+from workbench.tui.themes import THEME_NAMES, terminal_theme, widget_theme
+
+_LONGEST_NOTICE = 1000
+_ERROR_SECONDS = 10
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+class WorkbenchApp(App[WorkbenchError]):
+    """It exits with the error, if it cannot open."""
+
+    CSS_PATH = "app.tcss"
+    TITLE = "workbench"
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        person: str | None = None,
+        demo: bool = False,
+        agent: str | None = None,
+        replay: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._first_agent, self._first_run = agent, replay
+        self._preferences = read_preferences(ACTIONS)
+        remapped = self._preferences.keys
+        self.session = Session(demo, {id: key_names(action, remapped)[0] for id, action in ACTIONS.items()})
+        self._backend = Backend(folder, person)
+        self._operations = Operations(self.session, self._backend, self._spawn)
+        self.desk = Desk(self.session, self._operations, folder.absolute().name, remapped)
+        self._waiting = 0
+        self.animation_level = "none"
+        self.ansi_theme_dark, self.ansi_theme_light = map(terminal_theme, THEME_NAMES)
+        for name in THEME_NAMES:
+            self.register_theme(widget_theme(name))
+        self.theme = self._preferences.theme
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.desk
+
+    def on_mount(self) -> None:
+        self.set_keymap(self._preferences.keys)
+        self._write(_SAVE_TITLE)
+        self._backend.start()
+        self.run_worker(self._follow())
+        for problem in self._preferences.problems:
+            self.notify(problem, severity="warning")
+
+    async def on_unmount(self) -> None:
+        self.workers.cancel_all()
+        await self._backend.close()
+
+    async def action_quit(self) -> None:
+        live = await self._operations.live_runs() if self.session.is_loaded else 0
+        if live and not isinstance(self.screen, Ask):
+            question = f"Quit, and interrupt {count(live, 'run')}? An interrupted run can be resumed later."
+            await self.push_screen(
+                Ask(question, "Quit", "Stay"), lambda reply: None if reply is None else self._leave()
+            )
+        else:
+            self._leave()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for action in ACTIONS.values() if screen is self.desk else ():
+            if action.id != "palette" and action.when(self.desk):
+                keys = "  ".join(key_names(action, self._preferences.keys)).replace("[", r"\[")
+                yield SystemCommand(action.title, keys, partial(self.desk.action_act, action.id))
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """Never as markup: most notices quote someone's text."""
+        shown = safe(message[:_LONGEST_NOTICE]) + "…" * (len(message) > _LONGEST_NOTICE)
+        seconds = timeout or (None if severity == "information" else _ERROR_SECONDS)
+        super().notify(shown, title=title, severity=severity, timeout=seconds, markup=False)
+
+    async def _follow(self) -> None:
+        session, loop = self.session, asyncio.get_running_loop()
+        shelves: asyncio.Queue[Shelf] = asyncio.Queue()
+
+        def deliver(shelf: Shelf) -> None:
+            loop.call_soon_threadsafe(shelves.put_nowait, shelf)
+
+        feed = Feed(
+            session, self._backend, self._announce, self._operations.carry_on, partial(self.notify, severity="error")
+        )
+        try:
+            await feed.read()
+            self._spawn(self._backend.call(partial(watch_shelf, deliver, self._backend.closing)))
+            session.shelf, session.is_loaded = await shelves.get(), True
+            self._select_first()
+        except WorkbenchError as refusal:
+            self._leave(refusal)
+            return
+        self.run_worker(feed.follow())
+        self.run_worker(feed.verify())
+        while True:
+            session.shelf = await shelves.get()
+            if session.wish is None and session.agent not in session.shelf.listed:
+                session.select_agent(next(iter(session.shelf.listed), None))
+            session.on_change()
+
+    def _select_first(self) -> None:
+        session, desk, agent = self.session, self.desk, self._first_agent
+        if agent is not None and agent not in session.shelf.listed:
+            raise NotFound(f"There is no agent {agent!r}.{suggest(agent, session.shelf.listed)}")
+        session.select_agent(agent or next(iter(session.shelf.listed), None))
+        if self._first_run:
+            session.select_run(Wish(self._first_run, from_start=True))
+            desk.show(desk.steps)
+        elif agent is None and session.runs.rows:
+            session.select_run(Wish(session.runs.rows[0].run_id))
+            desk.show(desk.runs)
+
+    def _spawn(self, work: Work) -> None:
+        async def told() -> None:
+            try:
+                await work
+            except WorkbenchError as error:
+                self.notify(str(error), severity="error")
+
+        self.run_worker(told())
+
+    def _announce(self, new: list[Question]) -> None:
+        if new and not self.app_focus:
+            self.bell()
+        if self._waiting != (waiting := len(self.session.inbox.questions)):
+            self._waiting = waiting
+            self._write(f"\x1b]2;{f'({waiting}) ' * bool(waiting)}{self.TITLE}\x07")
+
+    def _leave(self, refusal: WorkbenchError | None = None) -> None:
+        self._write(_RESTORE_TITLE)
+        self.exit(refusal)
+
+    def _write(self, sequence: str) -> None:
+        """Textual has no call for the title of the terminal."""
+        if self._driver:
+            self._driver.write(sequence)

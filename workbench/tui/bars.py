@@ -1,0 +1,130 @@
+"""The lines above and below the panes."""
+
+from typing import TYPE_CHECKING
+
+from workbench.display.figures import GLYPHS, duration
+from workbench.journal.state import ROOT
+from workbench.tui.actions import ACTIONS
+from workbench.tui.model.levels import spend
+from workbench.tui.model.replay import Player
+from workbench.tui.model.session import Session
+from workbench.tui.text import DIM, KEY, SCRIPTED, Part, joined, spread, status_part, width_of
+
+if TYPE_CHECKING:
+    from workbench.tui.desk import Desk
+
+_ROOMY = 100
+
+
+def _click(action: str) -> str:
+    return f"screen.act({action!r})"
+
+
+def header(session: Session, workspace: str, width: int) -> list[Part]:
+    waiting = len(session.inbox.questions)
+    right = (
+        [Part(f" {GLYPHS['paused']} {waiting} waiting ", "bold reverse yellow", _click("answer"))] if waiting else []
+    )
+    left = [Part(" workbench ", "bold reverse blue"), Part(f" {workspace}/  " if width >= _ROOMY else " ", DIM)]
+    facts = joined(_run_facts(session, width) if session.state else _agent_facts(session))
+    if width_of([*left, *facts, *right]) >= width:
+        left = [Part(" ")]
+    return spread([*left, *facts], right, width)
+
+
+def _agent_facts(session: Session) -> list[Part]:
+    if session.wish or session.agent not in session.shelf.agents:
+        return [Part(session.agent or "", "bold")]
+    return [Part(session.agent, "bold"), Part(f"press {session.keys['new_run']} to run it", KEY, _click("new_run"))]
+
+
+def _run_facts(session: Session, width: int) -> list[Part]:
+    assert session.state and session.timeline
+    state, verdict = session.state, session.timeline.verdict
+    root = state.steps.get(ROOT)
+    checked = Part("✗ does not verify", "bold red") if verdict and verdict.problem else Part("✓ verified", DIM)
+    return [
+        Part(state.header["agent"], "bold"),
+        Part(state.run_id[:8] if width >= _ROOMY else "", DIM),
+        status_part(state.status),
+        Part("scripted" if state.header["scripted"] else "", SCRIPTED),
+        Part(duration(session.clock - state.started_at)),
+        Part(spend(root) if root else ""),
+        checked if verdict else Part(""),
+    ]
+
+
+def demo_notice(width: int) -> list[Part]:
+    words = ("For a real model, run ", " and set ") if width >= _ROOMY else ("Real model: ", " and ")
+    notice = [Part(" Demo: replies are scripted. ", f"bold {SCRIPTED}"), Part(words[0], SCRIPTED)]
+    return [*notice, Part("workbench init", "bold"), Part(words[1], SCRIPTED), Part("ANTHROPIC_API_KEY", "bold")]
+
+
+def tabs(desk: "Desk", _width: int) -> list[Part]:
+    parts = []
+    for pane in desk.numbered:
+        style = "bold blue on black" if pane.NUMBER == desk.pane.NUMBER else DIM
+        parts += [Part(" "), Part(f" {pane.NUMBER} {pane.NAME} ", style, f"screen.show_number({pane.NUMBER})")]
+    return parts
+
+
+def footer(desk: "Desk", width: int) -> list[Part]:
+    right = _scrubber(desk.session, desk.player, max(8, width // 8))
+    last = [] if desk.is_typing else _hint(desk, "help")
+    parts = [Part(" ")]
+    for hint in _hints(desk):
+        if width_of([*parts, *hint, *last, *right]) < width:
+            parts += hint
+    return spread([*parts, *last], right, width)
+
+
+def _hints(desk: "Desk") -> list[list[Part]]:
+    """The likeliest first, as the rest may not fit."""
+    session, pane = desk.session, desk.pane
+    if desk.is_typing or desk.questions.is_answering:
+        how = _pair("enter", "done" if pane is desk.runs else "send") if desk.is_typing else _pair("1-9", "choose")
+        return [how, _hint(desk, "back"), *([_hint(desk, "new_chat")] if pane is desk.chat else [])]
+    if session.cursor is not None:
+        first = ["play", "faster", "live"] if desk.player.is_playing else ["steps", "play", "live"]
+    else:
+        urgent = ["cancel"] if session.status == "running" else ["resume"]
+        first = ["new_run", "answer", *urgent, "steps"]
+    first += ["replay_failure"] if session.status in ("failed", "stopped") else []
+    ids = dict.fromkeys([*first, "open", *pane.HINTS, "filter", "rerun", "zoom", "quit"])
+    return [_hint(desk, id) for id in ids]
+
+
+def _hint(desk: "Desk", id: str) -> list[Part]:
+    keys = desk.session.keys
+    if id == "steps":
+        pair = _pair(f"{keys['step_back']} {keys['step_forward']}", "replay", _click("step_back"))
+        return pair if desk.session.state else []
+    name = {"open": desk.pane.OPENS, "play": "pause" * desk.player.is_playing}.get(id) or ACTIONS[id].hint
+    return _pair(keys[id], name, _click(id)) if name and ACTIONS[id].when(desk) else []
+
+
+def _pair(key: str, name: str, click: str = "") -> list[Part]:
+    return [Part(key, KEY, click), Part(f" {name}", DIM, click), Part("  ")]
+
+
+def _scrubber(session: Session, player: Player, cells: int) -> list[Part]:
+    """Each cell of it can be clicked."""
+    if not player.length:
+        return []
+    last = max(1, player.length - 1)
+    if session.cursor is None:
+        name, colour = ("LIVE", "cyan") if session.status == "running" else ("NOW", DIM)
+    else:
+        name, colour = f"▶ {player.speed}×" if player.is_playing else "REPLAY", "magenta"
+        name += f" {player.speed}×" if player.speed > 1 and not player.is_playing else ""
+    knob = player.place * (cells - 1) // last
+    track = [
+        Part(
+            "━" if cell < knob else "●" if cell == knob else "─",
+            colour if cell <= knob else DIM,
+            f"screen.seek({cell / (cells - 1):.3f})",
+        )
+        for cell in range(cells)
+    ]
+    place = f" {player.place + 1:>{len(str(player.length))}}/{player.length} "
+    return [Part(f"{name} ", f"bold {colour}", _click("live")), *track, Part(place, DIM)]

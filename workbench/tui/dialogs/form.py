@@ -1,0 +1,130 @@
+"""The input of a run: one box of text, or a field for each property of the agent's `input_schema`."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Select, Static, TextArea
+
+from workbench.display.text import one_line, safe
+from workbench.errors import WorkbenchError
+from workbench.tui.text import content
+from workbench.values import Json, JsonObject, parse_json
+
+_NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
+_LONGEST_SHOWN = 50_000
+_LEFT_OUT = object()
+
+
+class Editor(TextArea):
+    class Submitted(Message):
+        pass
+
+    def __init__(self, schema: JsonObject, classes: str = "") -> None:
+        kinds = schema.get("type", [])
+        self._kinds = {kinds} if isinstance(kinds, str) else set(kinds)
+        hint = "" if self._kinds <= {"string", "null"} else " or ".join(sorted(self._kinds))
+        hint += ", as JSON" if self._kinds & {"array", "object"} else ""
+        super().__init__(compact=True, highlight_cursor_line=False, placeholder=hint, classes=classes)
+        self.cursor_blink = False
+        self._given: tuple[str, Json] = ("", _LEFT_OUT)
+
+    def fill(self, value: Json) -> None:
+        """Until it is edited, the value is given back exactly, whatever had to be left out to show it."""
+        text = "" if value is _LEFT_OUT else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        self.text = safe(text) if len(text) <= _LONGEST_SHOWN else f"({len(text):,} characters, too many to edit here)"
+        self._given = self.text, value
+
+    def read(self, name: str) -> Json:
+        text = self.text
+        if text == self._given[0]:
+            return self._given[1]
+        if not text.strip():
+            return _LEFT_OUT
+        if not self._kinds:
+            with contextlib.suppress(ValueError):
+                return parse_json(text) if text.lstrip()[0] in "{[" else text
+        if not self._kinds or "string" in self._kinds:
+            return text
+        try:
+            return parse_json(text)
+        except ValueError:
+            raise WorkbenchError(f"{name} must be {self.placeholder}, and {one_line(text, 40)!r} is not.") from None
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "enter" or event.key in _NEW_LINE_KEYS:
+            event.prevent_default().stop()
+            if event.key == "enter":
+                self.post_message(self.Submitted())
+            else:
+                self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = safe(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+class Picker(Select[int]):
+    def __init__(self, values: list[Json]) -> None:
+        super().__init__([(content(one_line(value, 60)), n) for n, value in enumerate(values)], compact=True)
+        self._values = values
+
+    def fill(self, value: Json) -> None:
+        self.value = self._values.index(value) if value in self._values else self.NULL
+
+    def read(self, _name: str) -> Json:
+        return _LEFT_OUT if self.selection is None else self._values[self.selection]
+
+
+class Form(Vertical):
+    def __init__(self, schema: JsonObject | None) -> None:
+        super().__init__()
+        self._schema = schema = schema or {}
+        described = schema.get("properties", {}) if schema.get("type") == "object" else {}
+        self._properties = {name: about if isinstance(about, dict) else {} for name, about in described.items()}
+        self._fields = {name: _field_for(about) for name, about in self._properties.items()}
+        self._whole = None if self._fields else Editor(schema, "-whole")
+        self._others: JsonObject = {}
+
+    def compose(self) -> ComposeResult:
+        yield from [self._whole] if self._whole else self._captioned()
+
+    @property
+    def first(self) -> Widget:
+        return self._whole or next(iter(self._fields.values()))
+
+    def fill(self, value: Json) -> None:
+        """None gives the schema's defaults."""
+        if self._whole:
+            self._whole.fill(_LEFT_OUT if value is None else value)
+            self._whole.select_all()
+            return
+        defaults = {name: about["default"] for name, about in self._properties.items() if "default" in about}
+        given = value if isinstance(value, dict) else defaults
+        self._others = {name: item for name, item in given.items() if name not in self._fields}
+        for name, field in self._fields.items():
+            field.fill(given.get(name, _LEFT_OUT))
+
+    def read(self) -> Json:
+        """Raises WorkbenchError if a field cannot be understood."""
+        if self._whole:
+            return "" if (value := self._whole.read("The input")) is _LEFT_OUT else value
+        values = {name: field.read(name) for name, field in self._fields.items()}
+        return {name: value for name, value in values.items() if value is not _LEFT_OUT} | self._others
+
+    def _captioned(self) -> Iterator[Widget]:
+        for name, field in self._fields.items():
+            optional = "" if name in self._schema.get("required", ()) else " (optional)"
+            about = one_line(self._properties[name].get("description", ""), 140)
+            yield Static(content(name + optional + (about and f": {about}")), classes="caption")
+            yield field
+
+
+def _field_for(schema: JsonObject) -> Editor | Picker:
+    if schema.get("enum"):
+        return Picker(schema["enum"])
+    return Picker([True, False]) if schema.get("type") == "boolean" else Editor(schema)

@@ -1,0 +1,123 @@
+"""Starts a run: its input, with samples and earlier inputs to choose from."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Button, Checkbox, Static
+
+from workbench.definitions.models import Agent
+from workbench.display.text import one_line
+from workbench.errors import WorkbenchError
+from workbench.tui.dialogs.form import Editor, Form
+from workbench.tui.model.operations import Operations, Request
+from workbench.tui.model.shelf import Listed
+from workbench.tui.pages.trail import glimpse
+from workbench.tui.text import DIM, Part, content, spread
+from workbench.tui.widgets.rows import Rows
+from workbench.values import Json
+
+_LONGEST_REFUSAL = 1500
+
+
+class NewRun(ModalScreen[Request]):
+    """It stays open, with the input, if the run is refused."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss"),
+        Binding("enter", "start"),
+        Binding("up", "recall(-1)", priority=True),
+        Binding("down", "recall(1)", priority=True),
+    ]
+
+    def __init__(
+        self, listed: Listed, agent: Agent, operations: Operations, demo: bool, earlier: Request | None
+    ) -> None:
+        super().__init__()
+        self._agent, self._operations, self._demo, self._earlier = agent, operations, demo, earlier
+        example = listed.example
+        self._samples: list[Json] = example.inputs if example and example.agent == agent.name else []
+        self._offers = list(self._samples)
+        self._untouched: Json = None
+        self._is_starting = False
+        self._form, self._list = Form(agent.input_schema), Rows(self._draw, self._take)
+        self._caption, self._refusal = Static(classes="caption"), Static(classes="refusal")
+        is_scripted = bool(example) and (demo or bool(earlier and earlier.scripted))
+        self._scripted = Checkbox(
+            "Use the example's scripted replies, not a model", is_scripted, id="scripted", compact=True
+        )
+        self._scripted.display, self._refusal.display = bool(example) and not demo, False
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="dialog", can_focus=False) as dialog:
+            dialog.border_title = content(f"New run · {self._agent.name}" + " · scripted" * self._demo)
+            dialog.border_subtitle = "enter run · ctrl+o new line · esc close"
+            yield Static(content(one_line(self._agent.description or "What should it work on?", 210)))
+            yield from (self._form, self._caption, self._list, self._scripted, self._refusal)
+            with Horizontal(classes="buttons"):
+                yield Button("Run", "primary", compact=True, action="screen.start")
+                yield Button("Close", compact=True, action="screen.dismiss")
+
+    def on_mount(self) -> None:
+        self._show_offers()
+        if self._demo and self._samples and not self._earlier:
+            self._take(0)
+        else:
+            self._fill(self._earlier.input if self._earlier else None)
+        self.set_focus(self._form.first)
+        self.run_worker(self._recall())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """The arrows never replace what the user has typed."""
+        if action != "recall" or self.focused is self._list:
+            return True
+        try:
+            return bool(self._offers) and isinstance(self.focused, Editor) and self._form.read() == self._untouched
+        except WorkbenchError:
+            return False
+
+    def action_recall(self, by: int) -> None:
+        self._list.move(by)
+
+    async def on_editor_submitted(self) -> None:
+        await self.action_start()
+
+    async def action_start(self) -> None:
+        if self._is_starting:
+            return
+        self._is_starting = True
+        try:
+            request = Request(self._agent.name, self._form.read(), self._demo or self._scripted.value)
+            await self._operations.start(request)
+        except WorkbenchError as error:
+            self._is_starting, self._refusal.display = False, True
+            self._refusal.update(content(str(error)[:_LONGEST_REFUSAL]))
+            self.call_after_refresh(self._refusal.scroll_visible)
+        else:
+            self.dismiss(request)
+
+    async def _recall(self) -> None:
+        for given in await self._operations.earlier_inputs(self._agent.name):
+            if given not in self._offers:
+                self._offers.append(given)
+        self._show_offers()
+
+    def _show_offers(self) -> None:
+        self._caption.display = self._list.display = bool(self._offers)
+        known = "The script knows these" if self._demo and self._samples else "Or take one of these"
+        self._caption.update(f"{known} (↑↓ choose):")
+        self._list.show(len(self._offers), self._list.cursor)
+
+    def _take(self, number: int) -> None:
+        self._list.show(len(self._offers), number)
+        self._fill(self._offers[number])
+
+    def _fill(self, value: Json) -> None:
+        self._form.fill(value)
+        self._untouched = self._form.read()
+
+    def _draw(self, number: int, width: int) -> list[Part]:
+        kind = "sample" if number < len(self._samples) else "earlier"
+        return spread([Part(glimpse(self._offers[number], width))], [Part(kind, DIM)], width)

@@ -1,0 +1,108 @@
+"""All that the screen can do to runs."""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from workbench.errors import Conflict, WorkbenchError
+from workbench.journal.results import Question, Result
+from workbench.tui.model.backend import Backend
+from workbench.tui.model.session import Session, Wish
+from workbench.values import Json, as_text
+
+if TYPE_CHECKING:
+    from workbench.api import Workbench
+
+Work = Coroutine[Any, Any, object]
+
+_RETRY_SECONDS = 60
+_RUNS_RECALLED = 30
+_LONGEST_RECALLED = 20_000
+
+
+class Request(NamedTuple):
+    agent: str
+    input: Json
+    scripted: bool
+    conversation: str | None = None
+
+
+class Operations:
+    def __init__(self, session: Session, backend: Backend, spawn: Callable[[Work], None]) -> None:
+        """`spawn` does work in the background, and tells the user if it is refused."""
+        self._session, self.backend, self.spawn = session, backend, spawn
+        self._carried: dict[str, float] = {}
+        self._refusals: set[str] = set()
+
+    async def start(self, request: Request) -> Result:
+        script = None
+        if request.scripted:
+            listed = self._session.shelf.listed.get(request.agent)
+            if listed is None or listed.example is None:
+                raise WorkbenchError(f"{request.agent} has no script. Name one in data/samples.yaml of its folder.")
+            script = listed.example.script
+        result = await self.backend.call(
+            lambda bench: bench.run(
+                request.agent, request.input, script=script, conversation=request.conversation, wait=False
+            )
+        )
+        self._session.select_run(Wish(result.run_id))
+        return result
+
+    async def answer(self, question: Question, answer: str | list[str]) -> None:
+        try:
+            await self.backend.call(lambda bench: bench.answer(question.token, answer, wait=False))
+        except WorkbenchError:
+            self._session.inbox.take_back(question)
+            raise
+        finally:
+            self._session.stale.set()
+
+    async def cancel(self, run_id: str) -> None:
+        await self.backend.call(lambda bench: bench.cancel(run_id))
+        self._session.stale.set()
+
+    async def resume(self, run_id: str, budget: float | None = None) -> None:
+        await self.backend.call(lambda bench: bench.resume(run_id, budget=budget, wait=False))
+        if self._session.run_id == run_id:
+            self._session.select_run(Wish(run_id))
+
+    def carry_on(self, due: list[str]) -> None:
+        """Resume the paused runs whose questions were answered elsewhere, or have timed out."""
+        now = time.monotonic()
+        self._carried = {run_id: at for run_id, at in self._carried.items() if now - at < _RETRY_SECONDS}
+        for run_id in due:
+            if run_id not in self._carried:
+                self._carried[run_id] = now
+                self.spawn(self._carry_on(run_id))
+
+    async def _carry_on(self, run_id: str) -> None:
+        try:
+            await self.backend.call(lambda bench: bench.resume(run_id, wait=False))
+            self._carried.pop(run_id, None)
+        except Conflict:  # whoever answered has taken it up
+            self._carried.pop(run_id, None)
+        except WorkbenchError as error:
+            if str(error) not in self._refusals:
+                self._refusals.add(str(error))
+                raise WorkbenchError(f"Run {run_id[:8]} is ready to go on, but cannot. {error}") from None
+
+    async def live_runs(self) -> int:
+        """How many runs would be interrupted by quitting."""
+
+        async def held(bench: "Workbench") -> int:
+            return len(bench.inspector.held)
+
+        return await self.backend.call(held)
+
+    async def earlier_inputs(self, agent: str) -> list[Json]:
+        """Newest first."""
+
+        async def read(bench: "Workbench") -> list[Json]:
+            history = await bench.inspector.history()
+            runs = await history.summaries(agent=agent, limit=_RUNS_RECALLED)
+            headers = [await history.header(run.run_id) for run in runs]
+            inputs = [header.get("input") for header in headers if "batch" not in header]
+            return [given for given in inputs if given and len(as_text(given)) <= _LONGEST_RECALLED]
+
+        return await self.backend.call(read)

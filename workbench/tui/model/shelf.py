@@ -1,0 +1,109 @@
+"""The workspace as its files are now."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from workbench.definitions.models import Agent, Tool
+from workbench.definitions.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.api import Workbench
+    from workbench.api.examples import Example
+    from workbench.definitions.catalog import Catalog
+
+_STEP_MS, _RECHECK_MS = 100, 3000
+
+
+class Listed(NamedTuple):
+    """An agent, or a broken file that no agent reaches."""
+
+    name: str
+    kind: str
+    description: str
+    file: str
+    """Relative to the workspace, as are the files of its problems."""
+    problems: list[Problem]
+    is_part: bool = False
+    """Another agent uses it."""
+    example: "Example | None" = None
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity == "error" for problem in self.problems)
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf:
+    listed: dict[str, Listed] = field(default_factory=dict)
+    agents: dict[str, Agent] = field(default_factory=dict)
+    """Those that are fit to run."""
+    tools: dict[str, Tool] = field(default_factory=dict)
+
+
+async def watch_shelf(deliver: Callable[[Shelf], object], closing: asyncio.Event, bench: "Workbench") -> None:
+    """Deliver the workspace now, and again after each change."""
+    inspector = bench.inspector
+    catalog = await inspector.catalog()
+    deliver(_shelf_of(catalog))
+
+    from watchfiles import awatch
+
+    def matters(_change: object, path: str) -> bool:
+        return not Path(path).is_relative_to(inspector.home)
+
+    with contextlib.suppress(OSError, RuntimeError):  # the system has no watch left to give
+        # The time-out catches what no event tells of, such as a change behind a symlink.
+        async for _ in awatch(
+            inspector.folder,
+            watch_filter=matters,
+            stop_event=closing,
+            step=_STEP_MS,
+            rust_timeout=_RECHECK_MS,
+            yield_on_timeout=True,
+        ):
+            catalog = await _deliver_change(bench, catalog, deliver)
+    while not closing.is_set():
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(closing.wait(), _RECHECK_MS / 1000)
+        catalog = await _deliver_change(bench, catalog, deliver)
+
+
+async def _deliver_change(bench: "Workbench", known: "Catalog", deliver: Callable[[Shelf], object]) -> "Catalog":
+    catalog = await bench.inspector.catalog()
+    if catalog is not known:
+        deliver(_shelf_of(catalog))
+    return catalog
+
+
+def _shelf_of(catalog: "Catalog") -> Shelf:
+    from workbench.api.examples import examples_in
+
+    def near(problems: list[Problem]) -> list[Problem]:
+        return [replace(problem, file=os.path.relpath(problem.file, catalog.folder)) for problem in problems]
+
+    entries = [entry for entry in catalog.entries() if entry.kind != "tool" and entry.file]
+    parts = {name for entry in entries for name in catalog.reach(entry.name)[1:]}
+    examples = {example.name: example for example in examples_in(catalog.folder)}
+    listed = []
+    for entry in entries:
+        file = os.path.relpath(str(entry.file), catalog.folder)
+        example = examples.get(Path(file).parts[0])
+        is_part = entry.name in parts and not (example and example.agent == entry.name)
+        problems = near(catalog.problems(entry.name))
+        listed.append(Listed(entry.name, entry.kind, entry.description, file, problems, is_part, example))
+    starter = next((example.agent for example in examples.values()), None)
+    listed.sort(key=lambda item: (item.is_part, item.name != starter))
+
+    shown = {problem for item in listed for problem in item.problems}
+    loose: dict[str, list[Problem]] = {}
+    for problem in near(catalog.problems()):
+        if problem not in shown and problem.severity == "error":
+            loose.setdefault(problem.file, []).append(problem)
+    listed += [Listed(file, "file", "", file, problems) for file, problems in loose.items()]
+    fit = {item.name: catalog.agents[item.name] for item in listed if item.name in catalog.agents and not item.errors}
+    return Shelf({item.name: item for item in listed}, fit, catalog.tools)

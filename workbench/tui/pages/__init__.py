@@ -1,0 +1,1 @@
+"""Steps, definitions and questions written out as blocks of text. Nothing here is a widget."""

@@ -1,0 +1,54 @@
+"""A question, with all that is needed to answer it."""
+
+import contextlib
+from datetime import datetime
+
+from workbench.display.figures import ago, duration
+from workbench.journal.results import Question
+from workbench.journal.state import RunState, Step
+from workbench.tui.model.tree import cause_of, label_of
+from workbench.tui.pages.blocks import Block, line, plain, value_blocks
+from workbench.tui.pages.trail import glimpse, said
+from workbench.tui.text import DIM, SCRIPTED, Part, joined
+from workbench.values import parse_json
+
+
+def age(question: Question, now: int) -> str:
+    return ago(now - _milliseconds(question.asked_at))
+
+
+def question_page(question: Question, state: RunState | None, now: int) -> list[Block]:
+    """`state` is that of its run, once it has been read."""
+    facts = [
+        Part(" › ".join([*question.via, question.path.rpartition("/")[2]]), DIM),
+        Part(f"for {question.to}" if state and question.to != state.header["person"] else "", DIM),
+        Part(f"{duration(_milliseconds(question.deadline) - now)} left" if question.deadline else "", "yellow"),
+        Part("scripted" if state and state.header["scripted"] else "", SCRIPTED),
+    ]
+    *start, last = plain(question.question, "bold")
+    blocks = [*start, last._replace(parts=(*last.parts, Part("   "), *joined(facts))), *_context(question.context)]
+    if state and question.path in state.steps and (cause := cause_of(state, question.path)):
+        blocks += _cause(state, cause)
+    return blocks
+
+
+def _context(context: str | None) -> list[Block]:
+    if not context:
+        return []
+    with contextlib.suppress(ValueError):
+        if context.startswith("{"):  # such as the arguments of a call to approve
+            return [block._replace(lead=(Part("  "), *block.lead)) for block in value_blocks(parse_json(context))]
+    return plain(context, lead=(Part("❯ ", "blue"),))
+
+
+def _cause(state: RunState, cause: Step) -> list[Block]:
+    calls = [step for step in (cause, *state.below(cause.path)) if step.kind == "model"]
+    reasoning, text = said(calls[-1], {}) if calls else ("", "")
+    result = text if cause.kind == "model" else cause.error.message if cause.error else cause.output
+    lead = (Part(f"{cause.name if cause.kind == 'model' else label_of(cause)}  ", "cyan"),)
+    parts = [Part(glimpse(reasoning), f"italic {DIM}"), Part(glimpse(result), DIM)]
+    return [line(*joined(parts), lead=lead, most_lines=3)] if reasoning or result else []
+
+
+def _milliseconds(timestamp: str) -> int:
+    return round(datetime.fromisoformat(timestamp).timestamp() * 1000)

@@ -1,0 +1,55 @@
+"""The agents of the workspace."""
+
+from textual.app import ComposeResult
+
+from workbench.display.figures import count
+from workbench.tui.model.session import Session
+from workbench.tui.model.shelf import Listed
+from workbench.tui.pages.blocks import line
+from workbench.tui.panes.pane import Pane
+from workbench.tui.text import DIM, KEY, Part, glyph, spread
+from workbench.tui.widgets.rows import Rows
+from workbench.values import Json
+
+_WIDE = 60
+
+
+class AgentsPane(Pane):
+    NAME, NUMBER, HINTS, OPENS = "Agents", 1, ("new_run", "chat"), ""
+    view: Rows
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.view = Rows(self._draw, lambda number: session.select_agent(self._listed[number].name))
+        self._listed: list[Listed] = []
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+
+    def sources(self) -> tuple[object, ...]:
+        return self.session.shelf, self.session.agent, self.session.is_loaded
+
+    def redraw(self) -> None:
+        session = self.session
+        self._listed = list(session.shelf.listed.values())
+        broken = sum(bool(item.errors) for item in self._listed)
+        self.set_titles(below=f"{broken} broken" if broken else "")
+        self.view.show(len(self._listed), self._listed.index(session.listed) if session.listed else None)
+        advice = line(Part("No agents yet. ", DIM), Part("workbench init", KEY), Part(" writes an example.", DIM))
+        self.view.set_notice([advice] if session.is_loaded and not self._listed else [])
+
+    def open(self) -> str | None:
+        return "new_run"
+
+    def copied(self) -> tuple[str, Json] | None:
+        return ("its file's path", self.session.listed.file) if self.session.listed else None
+
+    def _draw(self, number: int, width: int) -> list[Part]:
+        item = self._listed[number]
+        name = Part(item.name, DIM if item.is_part else "")
+        left = [glyph("failed"), name] if item.errors else [name]
+        if width >= _WIDE:
+            left.append(Part(" " * max(2, 24 - len(item.name) - 2 * bool(item.errors)) + item.description, DIM))
+        if item.errors:
+            return spread(left, [Part(count(item.errors, "error"), "red")], width)
+        return spread(left, [] if item.is_part and width < _WIDE else [Part(item.kind, DIM)], width)

@@ -1,0 +1,186 @@
+"""A conversation with a plain agent. It takes the place of the graph."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.app import ComposeResult
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input
+
+from workbench.display.figures import count
+from workbench.display.text import safe
+from workbench.journal.state import ROOT, RunState
+from workbench.tui.model.operations import Operations, Request
+from workbench.tui.model.session import Session, Wish
+from workbench.tui.model.timeline import Streams
+from workbench.tui.pages.blocks import BLANK, Block, note, plain
+from workbench.tui.pages.trail import trail_blocks
+from workbench.tui.panes.pane import Pane
+from workbench.tui.text import Part
+from workbench.tui.widgets.document import Document
+from workbench.tui.widgets.field import Field
+from workbench.values import as_text
+
+if TYPE_CHECKING:
+    from workbench.api import Workbench
+
+_UNFINISHED = ("running", "paused", "interrupted")
+
+
+class _Turn(NamedTuple):
+    state: RunState
+    path: str
+
+
+class ChatPane(Pane):
+    NAME, NUMBER, HINTS = "Chat", 3, ("new_chat",)
+    view: Document
+
+    class AnswerWanted(Message):
+        """The conversation waits for an answer, and the user has asked to give it."""
+
+    def __init__(self, session: Session, operations: Operations) -> None:
+        super().__init__(session)
+        self._operations = operations
+        self.view, self._text = Document(), Field()
+        self.agent: str | None = None
+        """None while the graph is shown."""
+        self._conversation: str | None = None
+        self._turns: list[_Turn] = []
+        self._sample = -1
+        self._is_sending = False
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+        yield self._text
+
+    @property
+    def entry(self) -> Widget:
+        return self._text
+
+    @property
+    def is_current(self) -> bool:
+        """False once the user has selected something else."""
+        session = self.session
+        if session.agent != self.agent:
+            return False
+        own = session.state and session.state.header["conversation_id"] == self._conversation
+        return not self._turns or not session.state or bool(own) or session.state.run_id != session.run_id
+
+    def begin(self, *, fresh: bool) -> None:
+        """Open the selected run's conversation, or else the agent's latest."""
+        session = self.session
+        self.agent, self._turns, self._sample = session.agent, [], -1
+        self._conversation = session.state.header["conversation_id"] if session.state and not fresh else None
+        if fresh:
+            session.select_agent(self.agent)
+        else:
+            self._operations.spawn(self._restore())
+
+    def sources(self) -> tuple[object, ...]:
+        return self.session.moment, self.session.streams, self.agent, list(self._turns)
+
+    def redraw(self) -> None:
+        session, turns = self.session, self._turns
+        blocks: list[Block] = []
+        for number, turn in enumerate(turns):
+            is_shown = session.timeline is not None and session.timeline.run_id == turn.state.run_id
+            if is_shown and session.timeline:
+                turns[number] = turn._replace(state=session.timeline.head)
+            state = session.state if is_shown and session.state else turn.state
+            blocks += [BLANK] * bool(blocks) + _turn_blocks(state, turn.path, session.streams if is_shown else {})
+            if is_shown and session.cursor is not None:
+                break
+        self.set_titles(
+            f"{self.agent}{' · scripted' * self._is_scripted}", count(len(turns), "message") if turns else ""
+        )
+        self.view.show(blocks or [note(f"Say something to {self.agent}.")], self._conversation, grows=True)
+        self._text.placeholder = self._placeholder()
+
+    def move(self, by: int) -> None:
+        """In the message box, up and down go through the sample inputs."""
+        if self.screen.focused is self._text and (samples := self._samples):
+            if not self._text.value or self._text.value in samples:
+                self._sample = (self._sample + by) % len(samples)
+                self._text.value = samples[self._sample]
+                self._text.cursor_position = len(self._text.value)
+        else:
+            self.view.move(by)
+
+    def turn_page(self, by: int) -> None:
+        self.view.move(by * self.view.page)
+
+    def open(self) -> str | None:
+        self.screen.set_focus(self._text)
+        return None
+
+    def back(self) -> bool:
+        self.agent = None
+        return True
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if self._status == "paused":
+            self.post_message(self.AnswerWanted())
+        elif event.value.strip() and self._status not in _UNFINISHED and not self._is_sending:
+            self._is_sending = True
+            self._operations.spawn(self._send(event.value))
+
+    @property
+    def _status(self) -> str | None:
+        return self._turns[-1].state.status if self._turns else None
+
+    @property
+    def _is_scripted(self) -> bool:
+        """A conversation goes on as it began."""
+        return self.session.demo or bool(self._turns and self._turns[-1].state.header["scripted"])
+
+    @property
+    def _samples(self) -> list[str]:
+        listed = self.session.listed
+        example = listed.example if listed else None
+        return [safe(as_text(each)) for each in example.inputs] if example and example.agent == self.agent else []
+
+    def _placeholder(self) -> str:
+        if self._status == "paused":
+            return "It waits for your answer: press enter"
+        if self._status == "interrupted":
+            return f"Interrupted: esc, then {self.session.keys['resume']} resumes"
+        return "Write a message" + (", or ↓ for a sample" if self._samples else "")
+
+    async def _send(self, message: str) -> None:
+        assert self.agent
+        try:
+            result = await self._operations.start(Request(self.agent, message, self._is_scripted, self._conversation))
+            state = await self._operations.backend.call(lambda bench: bench.inspector.state(result.run_id))
+        finally:
+            self._is_sending = False
+        self._text.value = self._text.value.removeprefix(message)
+        self._conversation = result.conversation_id
+        self._turns.append(_Turn(state, ROOT))
+        self.session.on_change()
+
+    async def _restore(self) -> None:
+        agent = self.agent
+        found = await self._operations.backend.call(partial(_read_turns, agent, self._conversation))
+        if self.agent == agent and found:
+            self._conversation, self._turns = found
+            self.session.select_run(Wish(self._turns[-1].state.run_id))
+
+
+async def _read_turns(agent: str | None, id: str | None, bench: "Workbench") -> tuple[str, list[_Turn]] | None:
+    id = id or next((each["id"] for each in await bench.conversations(agent, limit=1)), None)
+    if id is None:
+        return None
+    turns = (await bench.conversation(id))["turns"]
+    found = [_Turn(await bench.inspector.state(turn["run_id"]), turn["path"]) for turn in turns]
+    return (id, found) if found else None
+
+
+def _turn_blocks(state: RunState, path: str, streams: Streams) -> list[Block]:
+    step = state.steps.get(path)
+    blocks = plain(as_text(step.input if step else state.header["input"]), "bold", (Part("❯ ", "bold blue"),))
+    if step:
+        blocks += [BLANK, *(trail_blocks(state, step, streams) or plain(as_text(step.output or "")))]
+        blocks += plain(step.error.message, "red") if step.error else []
+    return blocks

@@ -1,0 +1,204 @@
+"""One inbox for the questions of all runs."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widgets import Input
+
+from workbench.errors import WorkbenchError
+from workbench.journal import events
+from workbench.journal.results import Question
+from workbench.journal.state import RunState
+from workbench.tui.model.backend import Backend
+from workbench.tui.model.session import Session
+from workbench.tui.pages.blocks import note
+from workbench.tui.pages.question import age, question_page
+from workbench.tui.pages.trail import glimpse
+from workbench.tui.panes.pane import Pane
+from workbench.tui.text import DIM, KEY, Part, glyph, spread
+from workbench.tui.widgets.choices import Choices
+from workbench.tui.widgets.document import Document
+from workbench.tui.widgets.field import Field
+from workbench.tui.widgets.rows import Rows
+from workbench.values import Json
+
+
+class QuestionsPane(Pane):
+    NAME, NUMBER, HINTS = "Questions", 5, ("answer",)
+    view: Rows
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(str(number + 1), f"choose({number})", priority=True) for number in range(9)),
+        Binding("space", "tick", priority=True),
+    ]
+
+    class Answered(Message):
+        def __init__(self, question: Question, answer: str | list[str]) -> None:
+            super().__init__()
+            self.question, self.answer = question, answer
+
+    def __init__(self, session: Session, backend: Backend) -> None:
+        super().__init__(session)
+        self._backend = backend
+        self.view = Rows(self._draw, self._pick)
+        self._card, self._choices, self._text = Document(), Choices(), Field()
+        self._card.can_focus = False
+        self._listed: list[Question] = []
+        self._question: Question | None = None
+        self._asker: RunState | None = None
+        self._ticked: frozenset[int] = frozenset()
+        self._option = 0
+        self._drafts: dict[str, str] = {}
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+        yield Vertical(self._card, self._choices, self._text, id="card")
+
+    @property
+    def is_answering(self) -> bool:
+        return self.session.inbox.answering is not None and self.session.cursor is None
+
+    def sources(self) -> tuple[object, ...]:
+        session, inbox = self.session, self.session.inbox
+        then = session.moment if session.cursor is not None else None
+        ticks = events.now() // 20_000 if inbox.questions else 0
+        return inbox.questions, inbox.current, inbox.answering, then, self._asker, self._ticked, self._option, ticks
+
+    def redraw(self) -> None:
+        session = self.session
+        then = session.state if session.cursor is not None else None
+        self._listed = list(then.questions.values()) if then else session.inbox.questions
+        question = next(iter(self._listed), None) if then else session.inbox.current
+        if question != self._question:
+            self._turn_to(question, read=then is None)
+        place = self._listed.index(question) if question else None
+        self.set_titles("as they were then" if then else "" if place is None else f"{place + 1} of {len(self._listed)}")
+        self.set_class(question is None, "-empty")
+        self.set_class(question is not None and then is None, "-waiting")
+        self.view.show(len(self._listed), place)
+        advice = "None was open at this moment." if then else "When a run needs you, it asks here."
+        self.view.set_notice([] if question else [note(advice)])
+        if question:
+            asker = then or (self._asker if self._asker and self._asker.run_id == question.run_id else None)
+            self._card.show(question_page(question, asker, then.updated_at if then else events.now()), question.token)
+            self._offer(question, is_open=then is None)
+
+    def enter(self) -> None:
+        if self.session.inbox.current and self.session.cursor is None:
+            self.session.select_question(self.session.inbox.current)
+
+    def start_answer(self) -> None:
+        session, question = self.session, self.session.inbox.current
+        if question:
+            session.seek(None)
+            session.select_question(question)
+            session.inbox.answering = question.token
+            self.sync()
+            self.screen.set_focus(self._text if question.cardinality == "text" else self.view)
+
+    def choose(self, number: int) -> None:
+        question = self._question
+        if question and number < len(question.options):
+            self._option = number
+            if question.cardinality == "multiple":
+                self._ticked ^= {number}
+                self.sync()
+            else:
+                self._send(question.options[number])
+
+    def send_choices(self) -> None:
+        if self._question:
+            self._send([self._question.options[number] for number in sorted(self._ticked)])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.is_answering
+
+    def action_choose(self, number: int) -> None:
+        self.choose(number)
+
+    def action_tick(self) -> None:
+        if self._question and self._question.cardinality == "multiple":
+            self.choose(self._option)
+
+    def move_across(self, by: int) -> None:
+        if self.is_answering and self._question and self._question.options:
+            self._option = (self._option + by) % len(self._question.options)
+
+    def turn_page(self, by: int) -> None:
+        self._card.move(by * self._card.page)
+
+    def open(self) -> str | None:
+        if not self.is_answering or self._question is None or self._question.cardinality == "text":
+            return "answer"
+        if self._question.cardinality == "multiple":
+            self.send_choices()
+        else:
+            self.choose(self._option)
+        return None
+
+    def back(self) -> bool:
+        was_answering, self.session.inbox.answering = self.is_answering, None
+        self.screen.set_focus(self.view)
+        return was_answering
+
+    def copied(self) -> tuple[str, Json] | None:
+        return ("the question", self._question.context or self._question.question) if self._question else None
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.value.strip():
+            self._send(event.value)
+
+    def on_descendant_focus(self) -> None:
+        if self.screen.focused is self._text and not self.is_answering:  # by a click
+            self.start_answer()
+
+    def _send(self, answer: str | list[str]) -> None:
+        assert self._question
+        self.post_message(self.Answered(self._question, answer))
+        self.session.inbox.set_aside(self._question)
+        if upcoming := self.session.inbox.current:
+            self.session.select_question(upcoming)
+        self.session.on_change()
+
+    def _turn_to(self, question: Question | None, *, read: bool) -> None:
+        """What was typed is kept, in case the user comes back or the answer is refused."""
+        if self._question and self._text.value:
+            self._drafts[self._question.token] = self._text.value
+        if self.screen.focused is self._text:
+            self.screen.set_focus(self.view)
+        self._question, self._ticked, self._option = question, frozenset(), 0
+        self._text.value = self._drafts.pop(question.token, "") if question else ""
+        if question and read:
+            self.run_worker(self._read_asker(question.run_id), exclusive=True)
+
+    async def _read_asker(self, run_id: str) -> None:
+        try:
+            self._asker = await self._backend.call(lambda bench: bench.inspector.state(run_id))
+        except WorkbenchError:  # the question can still be shown, and an answer will be refused with the reason
+            self._asker = None
+        self.sync()
+
+    def _offer(self, question: Question, *, is_open: bool) -> None:
+        is_text, several = question.cardinality == "text", question.cardinality == "multiple"
+        self._text.display, self._choices.display = is_open and is_text, is_open and not is_text
+        key = self.session.keys["answer"]
+        self._text.placeholder = "Type your answer, then enter" if self.is_answering else f"Press {key} to answer"
+        if not self.is_answering:
+            hint = [Part(key, KEY), Part(", then a number", DIM)]
+        else:
+            hint = [Part("Numbers tick, enter sends" if several else "Press a number", "yellow")]
+        cursor = self._option if self.is_answering else None
+        self._choices.show(question.options, self._ticked if several else None, cursor, hint)
+
+    def _pick(self, number: int) -> None:
+        if self.session.cursor is None:
+            self.session.select_question(self._listed[number])
+
+    def _draw(self, number: int, width: int) -> list[Part]:
+        question = self._listed[number]
+        is_arguments = (question.context or "{").startswith("{")
+        about = Part(glimpse(question.question if is_arguments else question.context, width))
+        left = [glyph("paused"), Part(f"{question.via[0]} " if question.via else "", "bold"), about]
+        return spread(left, [Part(age(question, events.now()), DIM)], width)

@@ -1,0 +1,60 @@
+"""What the user has chosen for every workspace: the theme and the keys."""
+
+import os
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.errors import WorkbenchError, suggest
+from workbench.tui.themes import THEME_NAMES
+
+
+@dataclass
+class Preferences:
+    theme: str = THEME_NAMES[0]
+    keys: dict[str, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    """Whatever is wrong in the file is passed over, and told."""
+
+
+def preferences_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "workbench" / "tui.toml"
+
+
+def read_preferences(actions: Collection[str]) -> Preferences:
+    file, found = preferences_file(), Preferences()
+    try:
+        written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return found
+    except (OSError, ValueError) as error:
+        return Preferences(problems=[f"{file} cannot be read: {error}"])
+    theme, keys = written.pop("theme", found.theme), written.pop("keys", {})
+    problems = [f"{key!r} is not a setting. Use theme or [keys]." for key in written]
+    if theme in THEME_NAMES:
+        found.theme = theme
+    else:
+        problems.append(f"{theme!r} is not a theme. Use {' or '.join(THEME_NAMES)}.")
+    for action, key in keys.items() if isinstance(keys, dict) else [("keys", None)]:
+        if action not in actions:
+            problems.append(f"{action!r} is not an action.{suggest(action, actions)} The help lists them.")
+        elif isinstance(key, str) and all(each.strip() for each in key.split(",")):
+            found.keys[action] = ",".join(each.strip() for each in key.split(","))
+        else:
+            problems.append(f'{action} needs keys as text, such as "f5,ctrl+r".')
+    found.problems = [f"{file}: {problem}" for problem in problems]
+    return found
+
+
+def remember_theme(theme: str) -> None:
+    import tomlkit
+
+    file = preferences_file()
+    try:
+        document = tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else "")
+        document["theme"] = theme
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(tomlkit.dumps(document), encoding="utf-8")
+    except (OSError, ValueError) as error:
+        raise WorkbenchError(f"The theme cannot be remembered in {file}: {error}") from None
