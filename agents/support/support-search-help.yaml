@@ -1,0 +1,3 @@
+description: Searches the help pages with a regular expression, such as (?i)import|csv. Each line is one whole answer.
+implementation: search_files
+config: {root: data/help}

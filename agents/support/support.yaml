@@ -1,0 +1,38 @@
+description: Answers a customer from the right desk, within policy, and remembers what they were promised.
+budget: 1.00
+memory: {scope: "support/{{run.input.customer ?? run.id}}"}
+graph:
+  flow: |
+    START -> history -> classify
+    classify ?else-> ask
+    classify, ask ?billing-> invoices -> billing
+    classify, ask ?bug-> bug
+    classify, ask ?general-> general
+    billing, bug, general -> policy
+    policy ?(output.redo == 'billing' && visits < 3)-> billing
+    policy ?(output.redo == 'bug' && visits < 3)-> bug
+    policy ?(output.redo == 'general' && visits < 3)-> general
+    policy ?pass-> remember -> END
+    policy ?else-> take-over -> remember
+  nodes:
+    - {id: history, ref: recall, input: {limit: 10}}
+    - id: classify
+      ref: support-classifier
+      input: &ticket {message: "{{run.input.message ?? run.input}}", history: "{{nodes.history.output}}"}
+      route_on: desk
+      min_confidence: 0.75
+    - id: ask
+      ref: support-ask-desk
+      input: {context: "{{run.input.message ?? run.input}}\n\nThe classifier says: {{input.reasoning}}"}
+    - {id: invoices, ref: support_invoices, input: {customer: "{{run.input.customer ?? ''}}"}}
+    - {id: billing, ref: support-billing, input: {<<: *ticket, invoices: "{{input}}"}}
+    - {id: bug, ref: support-bug, input: *ticket}
+    - {id: general, ref: support-general, input: *ticket}
+    - {id: policy, ref: support_check_policy, merge: object, forward: "{{output.reply}}"}
+    - id: take-over
+      ref: support-ask-reply
+      input: {context: "{{run.input.message ?? run.input}}\n\nThe last draft:\n{{input}}\n\n{{nodes.policy.output.feedback}}"}
+      forward: "{{output.answer}}"
+    - id: remember
+      input: {text: "They wrote: {{run.input.message ?? run.input}}\nWe replied: {{input}}"}
+      forward: "{{input}}"

@@ -1,0 +1,79 @@
+import pytest
+
+from tests.support.gallery import example
+
+
+@pytest.fixture
+async def support(tmp_path):
+    async with example(tmp_path, "support") as opened:
+        yield opened
+
+
+async def test_a_promised_refund_goes_back_to_billing(support):
+    result = await support.run(support.inputs[0])
+    steps = await support.steps(result)
+    assert "Only the finance team" in steps["billing#2"]["input"]
+    assert {invoice["customer"] for invoice in steps["invoices"]["output"]} == {"mara@example.com"}
+    assert "will review the second charge" in result.output
+    assert "refund" not in result.output
+
+
+async def test_a_promised_date_goes_back_to_the_bug_desk(support):
+    result = await support.run(support.inputs[2])
+    assert "Give no date" in (await support.steps(result))["bug#2"]["input"]
+    assert "Shrink yours" in result.output
+
+
+async def test_plain_text_passes_at_once(support):
+    result = await support.run(support.inputs[3])
+    assert "Audience > Import" in result.output
+    assert "policy#2" not in await support.steps(result)
+
+
+async def test_a_promise_is_recalled_for_that_customer_alone(support):
+    await support.run(support.inputs[0])
+    again = await support.run(support.inputs[1])
+    [note] = (await support.steps(again))["billing"]["input"]["history"]
+    assert "within two working days" in note["text"]
+    assert "that stands" in again.output
+    other = await support.run(support.inputs[1] | {"customer": "jon@example.org"})
+    assert (await support.steps(other))["history"]["output"] == []
+
+
+async def test_an_unknown_or_unsure_message_goes_to_a_person(support):
+    for desk, confidence in [("unknown", 0.99), ("billing", 0.5)]:
+        support.say("support-classifier", {"output": {"reasoning": "Hm.", "desk": desk, "confidence": confidence}})
+        paused = await support.run("It is all wrong")
+        assert [question.path for question in paused.pending] == ["ask"]
+    assert "does not know" in (await support.answer(paused, "general")).output
+
+
+async def test_a_person_takes_over_from_a_desk_that_keeps_breaking_the_policy(support):
+    support.say("support-general", *["I guarantee it."] * 3)
+    paused = await support.run(support.inputs[3])
+    assert "We give no guarantees" in paused.pending[0].context
+    assert (await support.answer(paused, "See Audience > Import.")).output == "See Audience > Import."
+    [note] = await support.bench.notes()
+    assert note["text"].endswith("We replied: See Audience > Import.")
+
+
+async def test_the_policy_tells_a_commitment_from_talk_of_one(support):
+    replies = {
+        "We will refund you.": "fail",
+        "I’ve refunded the second charge.": "fail",
+        "You'll get a full refund.": "fail",
+        "Your refund is on its way.": "fail",
+        "The charge has been\nrefunded.": "fail",
+        "You will get your money back.": "fail",
+        "I can't say when, but we'll credit your account.": "fail",
+        "A fix will ship next week.": "fail",
+        "This will never happen again.": "fail",
+        "Please send us your password.": "fail",
+        "I cannot promise a refund.": "pass",
+        "Finance will decide whether you get a refund.": "pass",
+        "Finance will review your refund request and answer within two working days.": "pass",
+        "We take credit cards.": "pass",
+        "Never share your password.": "pass",
+    }
+    routes = {text: (await support.tool("support_check_policy", draft={"bug": text}))["route"] for text in replies}
+    assert routes == replies
