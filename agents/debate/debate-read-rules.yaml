@@ -1,0 +1,3 @@
+description: Reads the expense rules.
+implementation: read_file
+config: {root: data}
