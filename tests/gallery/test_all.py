@@ -5,8 +5,6 @@ from workbench import Workbench
 from workbench.api.examples import bundled_examples, write_examples
 
 NAMES = [each.name for each in bundled_examples()]
-# An interview cannot end without the person whom it interviews.
-ANSWERS = {"interview": ["Under Timesheets", "An empty file", "Firefox, every time", "file it"]}
 
 
 @pytest.fixture(params=NAMES)
@@ -35,10 +33,9 @@ async def test_alone_it_checks_clean_and_runs_every_sample(copy):
 
 
 async def test_the_first_sample_gives_the_same_output_through_the_sdk(copy):
-    answers = ANSWERS.get(copy.agent, [])
-    scripted = await copy.answer(await copy.run(copy.inputs[0]), *answers)
+    scripted = await copy.run(copy.inputs[0])
     await copy.bench.forget(*(note["id"] for note in await copy.bench.notes()))
-    real = await copy.run_on_sdk(copy.inputs[0], *answers)
+    real = await copy.run_on_sdk(copy.inputs[0])
     assert (scripted.status, real.status) == ("done", "done"), (scripted.error, real.error)
     assert comparable(real) == comparable(scripted)
     assert not real.scripted
