@@ -16,7 +16,9 @@ from workbench.values import MAX_INPUT_BYTES, Json, parse_json
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
 _DELIMITERS = ",;\t|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_NO_DELIMITER = "\x1f"
 _ROWS_SAMPLED = 50
+_TITLE_ROWS = 5
 
 _Row = tuple[int, list[str]]
 
@@ -80,12 +82,11 @@ def _rows(file: str, text: str) -> list[Json]:
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _evenness(text, candidate))
     rows = _split(file, text, delimiter)
-
-    # A title above the header fills one cell, where the header and what follows fill several.
-    first = next((place for place, (_, cells) in enumerate(rows[:6]) if _filled(cells) > 1), 0)
-    if first and _evenness(text, delimiter)[0] * 2 > min(len(rows), _ROWS_SAMPLED) and len(rows) > first + 1:
-        output.say(f"{file}: the header is taken to be line {rows[first][0]}; what is above it is left out.", "yellow")
-        rows = rows[first:]
+    if rows and _filled(rows[0][1]) == 1:
+        if _evenness(text, delimiter)[0] * 2 > min(len(rows), _ROWS_SAMPLED) - 1:
+            rows = _without_title(file, rows)
+        elif len(rows[0][1]) == 1:
+            rows = _split(file, text, _NO_DELIMITER)
     if not rows:
         return []
     (header_line, header), *body = rows
@@ -93,6 +94,21 @@ def _rows(file: str, text: str) -> list[Json]:
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise WorkbenchError(f"{file}:{header_line}: two columns are named {repeated[0]!r}. Rename one.")
     return [_record(file, line, names, cells) for line, cells in body]
+
+
+def _without_title(file: str, rows: list[_Row]) -> list[_Row]:
+    """The first row fills one cell, but most split into several. It is a title, or a header above unquoted text."""
+    first = next((place for place, (_, cells) in enumerate(rows) if _filled(cells) > 1), None)
+    if first is None:
+        return rows
+    (title_line, title), header_line = rows[first - 1], rows[first][0]
+    if first > _TITLE_ROWS or (len(title) == 1 and header_line == title_line + 1):
+        raise WorkbenchError(
+            f"{file}:{header_line}: this row has more columns than the first. If the first is a title, delete it. "
+            "If it is the header, put quotes around the values that hold a separator."
+        )
+    output.say(f"{file}: the header is taken to be line {header_line}; what is above it is left out.", "yellow")
+    return rows[first:]
 
 
 def _record(file: str, line: int, names: list[str], cells: list[str]) -> dict[str, str]:

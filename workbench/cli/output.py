@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Sequence
 
@@ -16,6 +15,7 @@ from workbench.values import Json, clean_text
 # Valid in JSON, but a terminal obeys them or a reader splits lines at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _MIN_LAST_COLUMN = 24
+_PIPE_WIDTH = 200
 
 _descriptor = 1
 
@@ -68,7 +68,7 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[str | tuple[str, str]]
 
 
 def width() -> int:
-    return os.get_terminal_size(_descriptor).columns or 80 if on_terminal() else shutil.get_terminal_size((160, 0))[0]
+    return (os.get_terminal_size(_descriptor).columns or 80) if on_terminal() else _PIPE_WIDTH
 
 
 def say(message: str, colour: str = "", *, end: str = "\n") -> None:

@@ -89,7 +89,7 @@ def graph(shared: Shared, name: str, format: str) -> int:
 @click.argument("name", required=False)
 @json_option
 def check(shared: Shared, name: str | None, as_json: bool) -> int:
-    """Report every problem in the definitions, or in those that NAME reaches."""
+    """Report every problem in the definitions. NAME narrows it to what that agent reaches."""
 
     async def work(bench: "Workbench") -> int:
         problems = await bench.check(name)

@@ -65,8 +65,8 @@ class Driver:
         log, state = self.run.log, self.run.state
         if self._interrupted:
             await self._stop_work()
-        elif self._work and self._work.done():
-            self._work.result()
+        elif self._work and self._work.done() and not self._work.cancelled():
+            self._work.result()  # a fault of the store, or of the engine itself
 
         root = state.steps.get(ROOT)
         if root and root.finished:

@@ -15,6 +15,7 @@ import aiosqlite
 from workbench.errors import StoreError, WorkbenchError
 from workbench.journal.locks import Owner, WriteLock
 from workbench.journal.migrations import migrate, version_of
+from workbench.values import clean_text
 
 T = TypeVar("T")
 
@@ -61,6 +62,7 @@ class Database:
         await self._stop()
 
     async def read(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        parameters = [clean_text(value) if isinstance(value, str) else value for value in parameters]
         try:
             return list(await self._reader.execute_fetchall(sql, parameters))
         except sqlite3.Error as error:

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from workbench import WorkbenchError
+from workbench.cli.batch_files import read_items
+
+ROWS = [{"name": "Zoë", "note": "late, again; sorry"}, {"name": "Bo", "note": "two\nlines"}]
+BODY = 'name{0}note\nZoë{0}"late, again; sorry"\nBo{0}"two\nlines"\n'
+
+
+def read(tmp_path, name, data, format=None):
+    (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    return read_items(str(tmp_path / name), format)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(BODY.format(delimiter) for delimiter in (",", ";", "\t", "|", ", ")),
+        BODY.format(";").replace("\n", "\r\n").encode("utf-8-sig"),
+        BODY.format("\t").encode("utf-16"),
+        BODY.format(";").encode("cp1252"),
+        "sep=;\n" + BODY.format(";"),
+        "\n\n" + BODY.format(",").replace("\nBo", "\n,\n\nBo") + ",,\n",
+        "Inbox export\n\n" + BODY.format(","),
+        'name,note,\nZoë,"late, again; sorry",\nBo,"two\nlines",',
+    ],
+)
+def test_a_csv_reads_the_same_however_it_was_saved(tmp_path, data):
+    assert read(tmp_path, "in.CSV", data) == ROWS
+
+
+def test_one_column_is_not_split_at_what_its_values_hold(tmp_path):
+    assert read(tmp_path, "in.csv", 'message\n"Hi, there"\nbroken; sad\nok\n') == [
+        {"message": text} for text in ("Hi, there", "broken; sad", "ok")
+    ]
+
+
+def test_lines_and_json(tmp_path):
+    assert read(tmp_path, "in.txt", '\ufeffone\r\n\r\n{"a": 1}\u2028x\r\n') == ["one", '{"a": 1}\u2028x']
+    assert read(tmp_path, "in.txt", '"one"\n\n{"a": 1}', "jsonl") == read(tmp_path, "in.json", '["one", {"a": 1}]')
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "words"),
+    [
+        ("in.jsonl", '{"a": 1}\n\n{"a": }', "in.jsonl:3"),
+        ("in.jsonl", "NaN", "in.jsonl:1"),
+        ("in.json", "{}", "JSON list"),
+        ("in.csv", "a,b\n1,2\n1,2,3", "in.csv:3: column 3"),
+        ("in.csv", "message\nHi, there\nBye, now", "in.csv:2: this row has more columns"),
+        ("in.csv", "a,a\n1,2", "two columns"),
+        ("in.csv", 'a,b\n1,"open\n2,3', "in.csv:2: a quote"),
+        ("in.csv", "a,b\n", "no items"),
+        ("in.xlsx", b"PK\x03\x04\x00", "Save it as CSV"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line(tmp_path, name, data, words):
+    with pytest.raises(WorkbenchError, match=words):
+        read(tmp_path, name, data)
+
+
+def test_batch_prints_a_line_for_each_item_and_exits_1_if_any_failed(ws):
+    ws.question("gate", "a")
+    ws.graph("job", "echo ?ask-> gate\necho ?fine-> END")
+    done = ws.cli("batch", "job", "-", stdin="ask\nfine\nodd\n", code=1)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(line["index"], line["status"], line["output"]) for line in lines] == [
+        (0, "paused", None),
+        (1, "done", "fine"),
+        (2, "failed", None),
+    ]
+    assert lines[2]["error"]["kind"] == "no_output" and "1 of 3 items failed" in done.stderr

@@ -1,0 +1,81 @@
+"""The command on a real pseudo-terminal."""
+
+import os
+import pty
+import select
+import signal
+
+import pytest
+
+from tests.support.workspace import wait_for
+
+
+class Terminal:
+    def __init__(self, ws, *args):
+        self.ours, theirs = pty.openpty()
+        ws.stack.callback(os.close, self.ours)
+        env = ws.env | {"TERM": "xterm", "COLUMNS": "100"}
+        self.process = ws.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, env=env)
+        ws.stack.callback(os.close, theirs)
+        self.screen = b""
+
+    def shows(self, text):
+        while select.select([self.ours], [], [], 0)[0]:
+            self.screen += os.read(self.ours, 65536)
+        return text.encode() in self.screen
+
+    def expect(self, text):
+        wait_for(lambda: self.shows(text))
+
+    def type(self, line):
+        os.write(self.ours, line.encode() + b"\n")
+
+
+@pytest.fixture
+def desk(ws):
+    ws.question("which", "bug", "question")
+    ws.agent("writer", tools=["mark"])
+    ws.graph("desk", "which ?bug-> writer\nwhich ?question-> echo")
+    look = {
+        "reasoning": "Pondering this at some length",
+        "duration": 1,
+        "calls": [{"tool": "mark", "input": {"name": "doc"}}],
+    }
+    ws.script(writer=[look, {"text": "Ticket \x1b]0;title\x07 [/x]", "usage": {"input_tokens": 1000}}])
+    return ws
+
+
+def test_run_shows_progress_and_asks_inline(desk):
+    terminal = Terminal(desk, "run", "desk", "It looks \x1b[5modd", "--script", "agents/scripts/script.json")
+    terminal.expect("Type a number")
+    terminal.type("7")
+    terminal.expect("not one of the options")
+    terminal.type("1")
+    terminal.expect("1,000 tokens")
+    assert terminal.process.wait(60) == 0
+    for part in ("scripted replies", "It looks", "Pondering", "writer/mark", "skipped", "$0.002", "[/x]"):
+        assert terminal.shows(part), part
+    assert not terminal.shows("\x1b]0;") and not terminal.shows("\x1b[5m")
+
+
+def test_ctrl_c_at_a_question_leaves_the_run_paused_for_pending_to_offer(desk):
+    terminal = Terminal(desk, "run", "desk", "odd", "--script", "agents/scripts/script.json")
+    terminal.expect("Type a number")
+    terminal.process.send_signal(signal.SIGINT)
+    assert terminal.process.wait(60) == 3
+
+    terminal = Terminal(desk, "pending")
+    terminal.expect("Type a number")
+    terminal.type("question")
+    terminal.expect("done")
+    assert terminal.process.wait(60) == 0 and desk.json("runs")[0]["output"] == {"answer": "question"}
+
+
+def test_a_batch_shows_a_bar(ws):
+    ws.graph("job", None, {"id": "mark", "input": {"name": "{{input}}", "until": "{{input}}"}})
+    (ws.root / "items.txt").write_text("agents\n" * 29 + "go\n")
+    terminal = Terminal(ws, "batch", "job", "items.txt")
+    terminal.expect("29/30")
+    ws.release("go")
+    terminal.expect('"index": 29')
+    assert terminal.process.wait(60) == 0

@@ -1,0 +1,112 @@
+"""Kills a run at each commit in turn, finishes it in a new process, and prints a JSON line on each try.
+
+    python -m tests.support.crashing WORKSPACE AGENT [BUDGET]
+
+It is a program of its own because it forks, which spares each try the cost of starting Python.
+"""
+
+import asyncio
+import itertools
+import json
+import os
+import shutil
+import sys
+import traceback
+from pathlib import Path
+
+from workbench import Workbench
+from workbench.api import workbench  # noqa: F401
+from workbench.definitions.catalog import load_catalog
+from workbench.engine.plan import Plan
+from workbench.journal.database import Database
+from workbench.models.scripted import ScriptedProvider
+from workbench.tools.python import PythonTools
+
+KILLED = 77
+
+
+def watch_calls(log):
+    """Write down the path of every model and tool call as it is made."""
+    complete, call = ScriptedProvider.complete, PythonTools.call
+
+    def note(path):
+        with log.open("a") as file:
+            file.write(path + "\n")
+
+    async def noted_complete(self, request, meter):
+        note(meter.on_delta.args[0])
+        return await complete(self, request, meter)
+
+    async def noted_call(self, name, arguments, context):
+        note(context().path)
+        return await call(self, name, arguments, context)
+
+    ScriptedProvider.complete, PythonTools.call = noted_complete, noted_call
+
+
+def die_at(commit):
+    """Even numbers die just before a commit, and odd ones just after it."""
+    transact, moments = Database._transact, itertools.count()
+
+    def dying(self, operations):
+        if next(moments) == commit:
+            os._exit(KILLED)
+        outcomes = transact(self, operations)
+        if next(moments) == commit:
+            os._exit(KILLED)
+        return outcomes
+
+    Database._transact = dying
+
+
+async def finish(folder, agent, budget):
+    """Take the run from wherever it is to its end, as its person would."""
+    log = folder.parent / "calls"
+    async with Workbench.open(folder) as bench:
+        earlier = await bench.runs()
+        report = {"made": log.read_text().split(), "finished": [], "found": earlier[0].status if earlier else None}
+        if earlier:
+            steps = await bench.steps(earlier[0].run_id)
+            report["finished"] = [step["path"] for step in steps if step["status"] == "done"]
+            result = await bench.resume(earlier[0].run_id) if earlier[0].status != "failed" else earlier[0]
+        else:
+            result = await bench.run(agent, "go", script=folder / "scripts/script.json", budget=budget)
+        while result.status == "paused":
+            question = result.pending[0]
+            # A person can look whether a doubtful action took place.
+            acted = question.path.rpartition("/")[0] in log.read_text().split()
+            answer = "skip" if "skip" in question.options and acted else (question.options or ["text"])[0]
+            result = await bench.answer(question.token, answer)
+        report |= {"result": result.to_dict(), "steps": await bench.steps(result.run_id)}
+        report |= {"later": log.read_text().split()[len(report["made"]) :], "verified": await bench.verify()}
+        print(json.dumps(report), flush=True)
+
+
+def in_child(folder, agent, budget, commit):
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    try:
+        watch_calls(folder.parent / "calls")
+        if commit is not None:
+            die_at(commit)
+        asyncio.run(finish(folder, agent, budget))
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def main(folder, agent, budget=None):
+    folder, budget = Path(folder), budget and float(budget)
+    Plan.make(load_catalog(folder, PythonTools().import_file), agent, None)  # warms what the children share
+    for commit in itertools.count():
+        shutil.rmtree(folder / ".workbench", ignore_errors=True)
+        for scratch in ("calls", "marks"):
+            (folder.parent / scratch).write_text("")
+        code = in_child(folder, agent, budget, commit)
+        if code != KILLED or (code := in_child(folder, agent, budget, None)):
+            sys.exit(code)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
