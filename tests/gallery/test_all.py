@@ -5,6 +5,8 @@ from workbench import Workbench
 from workbench.api.examples import bundled_examples, write_examples
 
 NAMES = [each.name for each in bundled_examples()]
+# These ask a person by design. Every other first sample must finish unattended.
+ASKING = {"code-review"}
 
 
 @pytest.fixture(params=NAMES)
@@ -33,9 +35,11 @@ async def test_alone_it_checks_clean_and_runs_every_sample(copy):
 
 
 async def test_the_first_sample_gives_the_same_output_through_the_sdk(copy):
-    scripted = await copy.run(copy.inputs[0])
+    first = await copy.run(copy.inputs[0])
+    answers = [question.options[0] for question in first.pending if copy.agent in ASKING]
+    scripted = await copy.answer(first, *answers)
     await copy.bench.forget(*(note["id"] for note in await copy.bench.notes()))
-    real = await copy.run_on_sdk(copy.inputs[0])
+    real = await copy.run_on_sdk(copy.inputs[0], *answers)
     assert (scripted.status, real.status) == ("done", "done"), (scripted.error, real.error)
     assert comparable(real) == comparable(scripted)
     assert not real.scripted
