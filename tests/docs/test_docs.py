@@ -1,0 +1,77 @@
+"""The manual's examples run, its links lead somewhere, and its command reference is the real one."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from workbench.api.examples import write_examples
+from workbench.cli.app import cli
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+REFERENCE_HEADING = """# Command line
+
+Every command takes `--dir DIR` (the [workspace](workspace.md)) and `--as NAME` (the [person](teams.md#rights)), before
+or after its name. With no command, `workbench` opens the [TUI](tui.md). [Runs](runs.md) has the exit codes and the JSON.
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def reference():
+    sections = [REFERENCE_HEADING]
+    for name, command in cli.commands.items():
+        context = click.Context(command, info_name=name)
+        arguments = " ".join(command.collect_usage_pieces(context)[1:])
+        records = [p.get_help_record(context) for p in command.params if p.name not in ("dir", "person")]
+        rows = [f"| `{flag.replace('|', ', ')}` | {text.split('  [')[0]} |\n" for flag, text in filter(None, records)]
+        table = "\n| Option | |\n|---|---|\n" + "".join(rows) if rows else ""
+        sections.append(f"## {name}\n\n`{f'workbench {name} {arguments}'.strip()}`\n\n{command.help}\n{table}")
+    return "\n".join(sections)
+
+
+def test_the_command_reference_is_up_to_date():
+    page = ROOT / "docs/cli.md"
+    if os.environ.get("UPDATE_DOCS"):
+        page.write_text(reference())
+    assert page.read_text() == reference(), "Run the tests with UPDATE_DOCS=1."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_named_files_exist(page):
+    text = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+    assert [
+        path for path in re.findall(r"`((?:tests|workbench)/[\w/]+\.py)`", text) if not (ROOT / path).exists()
+    ] == []
+
+
+def test_ci_runs_the_readmes_test_line():
+    assert blocks("README.md", "sh")[1].strip() in (ROOT / ".ci/run").read_text()
+
+
+async def test_the_readmes_graph_runs(ws, bench):
+    write_examples(ws.dir, ["triage"])
+    ws.write("desk.yaml", blocks("README.md", "yaml")[0])
+    result = await bench.run("desk", "It looks odd", script=ws.dir / "triage/scripts/triage.yaml")
+    assert (await bench.answer(result.pending[0].token, "bug")).output.startswith("#")
+
+
+def test_the_python_example_runs(ws):
+    write_examples(ws.dir, ["triage"])
+    done = subprocess.run(
+        [sys.executable, "-c", blocks("docs/python.md", "python")[0]], cwd=ws.root, capture_output=True
+    )
+    assert b"ask done" in done.stdout and done.stdout.splitlines()[-1].startswith(b"done"), done.stderr
