@@ -31,7 +31,8 @@ def reference():
     for name, command in cli.commands.items():
         context = click.Context(command, info_name=name)
         arguments = " ".join(command.collect_usage_pieces(context)[1:])
-        records = [p.get_help_record(context) for p in command.params if p.name not in ("dir", "person")]
+        options = [p for p in command.params if isinstance(p, click.Option) and p.name not in ("dir", "person")]
+        records = [option.get_help_record(context) for option in options]
         rows = [f"| `{flag.replace('|', ', ')}` | {text.split('  [')[0]} |\n" for flag, text in filter(None, records)]
         table = "\n| Option | |\n|---|---|\n" + "".join(rows) if rows else ""
         sections.append(f"## {name}\n\n`{f'workbench {name} {arguments}'.strip()}`\n\n{command.help}\n{table}")

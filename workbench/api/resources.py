@@ -19,9 +19,9 @@ _PLANS_KEPT = 64
 
 
 class Resources:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, home: Path | None) -> None:
         self.folder = folder
-        self.home = state_folder(folder)
+        self.home = home or state_folder(folder)
         self.providers = Providers()
         self._store: Store | None = None
         self._opening = asyncio.Lock()

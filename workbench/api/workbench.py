@@ -14,7 +14,7 @@ from workbench.api.requests import RunRequest, budget_micros
 from workbench.api.resources import Resources
 from workbench.api.runner import POLL_SECONDS, Held, Prepared, Runner
 from workbench.definitions.script_file import read_script
-from workbench.definitions.workspace import find_workspace
+from workbench.definitions.workspace import find_workspace, resolve_path
 from workbench.display.figures import money
 from workbench.engine.environment import require_prices
 from workbench.engine.questions import accepted
@@ -44,9 +44,11 @@ class Workbench(Records):
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, dir: str | Path | None = None, *, person: str | None = None) -> AsyncIterator[Self]:
+    async def open(
+        cls, dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None
+    ) -> AsyncIterator[Self]:
         """On leaving the block, runs that are still going are interrupted, and can be resumed."""
-        resources = Resources(find_workspace(dir))
+        resources = Resources(find_workspace(dir), None if home is None else resolve_path(Path(), home))
         if person is not None:
             _require_person(person, (await resources.environment()).catalog.settings.people)
         bench = cls(resources, clean_text(person or _login_name()))

@@ -1,0 +1,1 @@
+"""Learning from recorded runs: differences, re-routing, statistics and exams."""
