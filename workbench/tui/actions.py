@@ -23,6 +23,8 @@ class Action(NamedTuple):
     hint: str = ""
     """Its name in the bottom line."""
     while_typing: bool = False
+    needs_selection: bool = True
+    """It waits until a run that has just been selected is on show."""
 
 
 def _has_run(desk: "Desk") -> bool:
@@ -50,7 +52,15 @@ def _go_to(number: int, name: str) -> Action:
 GROUPS = {
     "Runs": [
         Action("new_run", "n", "Start a new run", commands.new_run, lambda desk: desk.session.agent, "new run"),
-        Action("answer", "a", "Answer a question", commands.answer, lambda d: d.session.inbox.current, "answer"),
+        Action(
+            "answer",
+            "a",
+            "Answer a question",
+            commands.answer,
+            lambda d: d.session.inbox.current,
+            "answer",
+            needs_selection=False,
+        ),
         Action("chat", "c", "Chat with a plain agent", commands.chat, commands.can_chat, "chat"),
         Action(
             "new_chat", "ctrl+n", "Start a new conversation", commands.new_chat, commands.can_chat, "new chat", True
@@ -94,8 +104,8 @@ GROUPS = {
         Action("slower", "<", "Play slower", lambda desk: desk.player.change_speed(-1), _is_replay),
     ],
     "Moving": [
-        Action("up", "up,k", "Up", lambda desk: desk.pane.move(-1), while_typing=True),
-        Action("down", "down,j", "Down", lambda desk: desk.pane.move(1), while_typing=True),
+        Action("up", "up,k", "Up", lambda desk: desk.pane.move(-1), while_typing=True, needs_selection=False),
+        Action("down", "down,j", "Down", lambda desk: desk.pane.move(1), while_typing=True, needs_selection=False),
         Action("left", "left,h", "Left, or fold a step", lambda desk: desk.pane.move_across(-1)),
         Action("right", "right,l", "Right, or unfold a step", lambda desk: desk.pane.move_across(1)),
         Action("page_up", "pageup", "Page up", lambda desk: desk.pane.turn_page(-1), while_typing=True),
@@ -104,7 +114,7 @@ GROUPS = {
         Action("bottom", "end,G", "Bottom", lambda desk: desk.pane.move(_FAR)),
         Action("detail_up", "K", "Scroll the detail up", lambda desk: desk.detail.move(-3)),
         Action("detail_down", "J", "Scroll the detail down", lambda desk: desk.detail.move(3)),
-        Action("open", "enter", "Open, or go into a node", commands.open_selection),
+        Action("open", "enter", "Open, or go into a node", commands.open_selection, while_typing=True),
         Action("back", "escape", "Go back", commands.back, hint="back", while_typing=True),
     ],
     "Panes": [

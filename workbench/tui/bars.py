@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import GLYPHS, duration
+from workbench.display.figures import GLYPHS
 from workbench.journal.state import ROOT
 from workbench.tui.actions import ACTIONS
 from workbench.tui.model.levels import spend
 from workbench.tui.model.replay import Player
 from workbench.tui.model.session import Session
-from workbench.tui.text import DIM, KEY, SCRIPTED, Part, joined, spread, status_part, width_of
+from workbench.tui.text import DIM, KEY, SCRIPTED, Part, elapsed, joined, spread, status_part, width_of
 
 if TYPE_CHECKING:
     from workbench.tui.desk import Desk
@@ -48,7 +48,7 @@ def _run_facts(session: Session, width: int) -> list[Part]:
         Part(state.run_id[:8] if width >= _ROOMY else "", DIM),
         status_part(state.status),
         Part("scripted" if state.header["scripted"] else "", SCRIPTED),
-        Part(duration(session.clock - state.started_at)),
+        Part(elapsed(session.clock - state.started_at, state.status)),
         Part(spend(root) if root else ""),
         checked if verdict else Part(""),
     ]

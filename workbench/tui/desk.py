@@ -1,5 +1,7 @@
 """The main screen: it lays out the panes, keeps the focus, and runs actions."""
 
+import asyncio
+import contextlib
 import inspect
 from collections.abc import Mapping
 from functools import partial
@@ -10,7 +12,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
-from textual.widgets import Input
 
 from workbench.errors import WorkbenchError
 from workbench.tui import bars
@@ -27,9 +28,12 @@ from workbench.tui.panes.questions import QuestionsPane
 from workbench.tui.panes.runs import RunsPane
 from workbench.tui.panes.steps import StepsPane
 from workbench.tui.widgets.bar import Bar
+from workbench.tui.widgets.field import Field
 
 _TABS_BELOW = 100
+_NARROWEST_STEPS, _FRAME = 38, 3
 _PLAY_SECONDS = 0.05
+_ARRIVAL_SECONDS = 2
 
 
 class Desk(Screen[None], inherit_bindings=False):
@@ -52,7 +56,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self.agents, self.runs = AgentsPane(session), RunsPane(session)
         self.graph, self.chat = GraphPane(session), ChatPane(session, operations)
         self.steps, self.detail = StepsPane(session), DetailPane(session, operations.backend)
-        self.questions = QuestionsPane(session, operations.backend)
+        self.questions = QuestionsPane(session, operations, self._after_answer)
         self.pane: Pane = self.agents
         self.came_from: Pane = self.agents
         self.is_zoomed = False
@@ -82,7 +86,7 @@ class Desk(Screen[None], inherit_bindings=False):
 
     @property
     def is_typing(self) -> bool:
-        return isinstance(self.focused, Input)
+        return isinstance(self.focused, Field)
 
     def sync(self) -> None:
         """Bring all that is in view up to date with the session."""
@@ -93,6 +97,7 @@ class Desk(Screen[None], inherit_bindings=False):
             return
         for pane in self._arrange():
             pane.sync()
+        self._share_room()
         for bar in (self._header, self._tabs, self._footer):
             bar.sync()
         (self._ticker.resume if self.player.is_playing else self._ticker.pause)()
@@ -117,9 +122,15 @@ class Desk(Screen[None], inherit_bindings=False):
         if action != "act":
             return True
         chosen = ACTIONS[str(parameters[0])]
-        return bool(chosen.when(self)) and (chosen.while_typing or not self.is_typing)
+        is_early = chosen.needs_selection and not (self.session.arrived.is_set() or self.questions.is_answering)
+        return bool(is_early or chosen.when(self)) and (chosen.while_typing or not self.is_typing)
 
     async def action_act(self, id: str) -> None:
+        if isinstance(self.focused, Field):
+            await self.focused.catch_up()
+        if ACTIONS[id].needs_selection:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.session.arrived.wait(), _ARRIVAL_SECONDS)
         try:
             if ACTIONS[id].when(self) and inspect.isawaitable(outcome := ACTIONS[id].run(self)):
                 await outcome
@@ -139,19 +150,6 @@ class Desk(Screen[None], inherit_bindings=False):
     def action_send_choices(self) -> None:
         self.questions.send_choices()
 
-    def on_questions_pane_answered(self, event: QuestionsPane.Answered) -> None:
-        self.operations.spawn(self.operations.answer(event.question, event.answer))
-        is_chatting = self.came_from is self.chat and self.chat.agent
-        if self.pane is self.questions and (is_chatting or not self.session.inbox.questions):
-            self.show(self.chat if is_chatting else self.steps)
-
-    async def on_chat_pane_answer_wanted(self) -> None:
-        self.session.inbox.pick(
-            next((q for q in self.session.inbox.questions if q.run_id == self.session.run_id), None)
-            or self.session.inbox.current
-        )
-        await self.action_act("answer")
-
     def on_descendant_focus(self) -> None:
         """The mouse has moved the focus."""
         holders = self.focused.ancestors if self.focused else ()
@@ -162,6 +160,13 @@ class Desk(Screen[None], inherit_bindings=False):
     def on_resize(self, _event: events.Resize) -> None:
         self.session.on_change()
 
+    def _after_answer(self) -> None:
+        """Go back to the chat that asked; or, once the inbox is empty, to the run as it goes on."""
+        is_chatting = self.came_from is self.chat and self.chat.agent
+        if self.pane is self.questions and (is_chatting or not self.session.inbox.questions):
+            self.show(self.chat if is_chatting else self.steps)
+        self.sync()
+
     def _make_current(self, pane: Pane) -> None:
         if pane is not self.pane:
             if self.pane not in (self.detail, self.questions):
@@ -170,6 +175,12 @@ class Desk(Screen[None], inherit_bindings=False):
         self.pane.remove_class("-current")
         self.pane = pane.add_class("-current")
         self._arrange()
+
+    def _share_room(self) -> None:
+        """A wide drawing takes what room the steps can spare."""
+        self.agents.styles.height = "1fr" if self.has_class("-solo") else self.agents.wanted_height
+        spare = self.app.size.width - self._left.outer_size.width - _NARROWEST_STEPS
+        self.graph.styles.min_width = max(0, min(self.graph.view.virtual_size.width + _FRAME, spare))
 
     def _arrange(self) -> list[Pane]:
         """Show all panes, or one at a time. Returns those in view."""

@@ -13,7 +13,7 @@ from rich.style import Style
 from textual.content import Content
 from textual.strip import Strip
 
-from workbench.display.figures import COLOURS, GLYPHS
+from workbench.display.figures import COLOURS, GLYPHS, ago, duration
 from workbench.display.text import one_line, safe
 
 DIM, KEY, HEADING = "bright_black", "bold blue", "bold blue"
@@ -75,6 +75,13 @@ def joined(parts: Iterable[Part], separator: str = " · ") -> list[Part]:
         if part.text:
             line += [Part(separator, DIM), part] if line else [part]
     return line
+
+
+def elapsed(ms: int, status: str) -> str:
+    """A wait is counted in whole minutes, so that a screen with nothing running stays still."""
+    if status != "paused":
+        return duration(ms)
+    return ago(ms).replace("now", "<1m")
 
 
 def glyph(status: str) -> Part:

@@ -34,6 +34,9 @@ class Session:
         self.on_change: Callable[[], None] = lambda: None
         self.stale = asyncio.Event()
         """Set when the store should be read again at once."""
+        self.arrived = asyncio.Event()
+        """Clear while the run that was wished for is being read."""
+        self.arrived.set()
 
         self.agent: str | None = None
         self.wish: Wish | None = None
@@ -86,7 +89,7 @@ class Session:
     @property
     def clock(self) -> int:
         """The time of the moment shown."""
-        if self.state is None or (self.cursor is None and self.state.status == "running"):
+        if self.state is None or (self.cursor is None and self.state.status in ("running", "paused")):
             return events.now()
         return self.state.updated_at
 
@@ -98,10 +101,12 @@ class Session:
     def select_agent(self, name: str | None) -> None:
         self.agent, self.levels = name, (Level(name, None),) if name else ()
         self.wish = self.timeline = self.trouble = self.cursor = self.state = self.path = self.box = None
+        self.arrived.set()
         self.on_change()
 
     def select_run(self, wish: Wish) -> None:
         self.wish = wish
+        self.arrived.clear()
         if self.timeline and self.timeline.run_id == wish.run_id:
             self.open(self.timeline)
         self.stale.set()
@@ -114,6 +119,7 @@ class Session:
     def open(self, timeline: Timeline) -> None:
         """Show the run that was wished for."""
         assert self.wish
+        self.arrived.set()
         self.timeline, self.state, self.cursor, self.trouble = timeline, timeline.head, None, None
         self.agent, self.levels, self.path, self.box = timeline.head.header["agent"], (), None, None
         self.following = True
@@ -129,6 +135,7 @@ class Session:
     def refuse(self, reason: str) -> None:
         self.timeline = self.cursor = self.state = self.path = self.box = None
         self.levels, self.trouble = (), reason
+        self.arrived.set()
 
     def advance(self) -> None:
         """The run has moved on."""

@@ -2,6 +2,7 @@
 
 import contextlib
 from datetime import datetime
+from itertools import chain, islice
 
 from workbench.display.figures import ago, duration
 from workbench.journal.results import Question
@@ -9,8 +10,10 @@ from workbench.journal.state import RunState, Step
 from workbench.tui.model.tree import cause_of, label_of
 from workbench.tui.pages.blocks import Block, line, plain, value_blocks
 from workbench.tui.pages.trail import glimpse, said
-from workbench.tui.text import DIM, SCRIPTED, Part, joined
+from workbench.tui.text import DIM, SCRIPTED, Part, joined, width_of
 from workbench.values import parse_json
+
+_MOST_FIELDS, _SHORT = 8, 24
 
 
 def age(question: Question, now: int) -> str:
@@ -26,18 +29,22 @@ def question_page(question: Question, state: RunState | None, now: int) -> list[
         Part("scripted" if state and state.header["scripted"] else "", SCRIPTED),
     ]
     *start, last = plain(question.question, "bold")
-    blocks = [*start, last._replace(parts=(*last.parts, Part("   "), *joined(facts))), *_context(question.context)]
+    blocks = [
+        *start,
+        last._replace(parts=(*last.parts, Part("   "), *joined(facts))),
+        *context_blocks(question.context),
+    ]
     if state and question.path in state.steps and (cause := cause_of(state, question.path)):
         blocks += _cause(state, cause)
     return blocks
 
 
-def _context(context: str | None) -> list[Block]:
+def context_blocks(context: str | None) -> list[Block]:
     if not context:
         return []
     with contextlib.suppress(ValueError):
         if context.startswith("{"):  # such as the arguments of a call to approve
-            return [block._replace(lead=(Part("  "), *block.lead)) for block in value_blocks(parse_json(context))]
+            return value_blocks(parse_json(context))
     return plain(context, lead=(Part("❯ ", "blue"),))
 
 
@@ -45,9 +52,17 @@ def _cause(state: RunState, cause: Step) -> list[Block]:
     calls = [step for step in (cause, *state.below(cause.path)) if step.kind == "model"]
     reasoning, text = said(calls[-1], {}) if calls else ("", "")
     result = text if cause.kind == "model" else cause.error.message if cause.error else cause.output
-    lead = (Part(f"{cause.name if cause.kind == 'model' else label_of(cause)}  ", "cyan"),)
-    parts = [Part(glimpse(reasoning), f"italic {DIM}"), Part(glimpse(result), DIM)]
-    return [line(*joined(parts), lead=lead, most_lines=3)] if reasoning or result else []
+    lead = (Part(f"{cause.name if cause.kind == 'model' else label_of(cause)} › ", "green"),)
+    rows = [[Part(glimpse(reasoning), f"italic {DIM}")]] if reasoning else []
+    if isinstance(result, dict):
+        fields = [(key, glimpse(value)) for key, value in islice(result.items(), _MOST_FIELDS)]
+        rows += [[Part(f"{key} ", DIM), Part(text)] for key, text in fields if len(text) > _SHORT]
+        brief = [(Part(f"{key} ", DIM), Part(f"{text}   ")) for key, text in fields if len(text) <= _SHORT]
+        rows += [list(chain(*brief))] if brief else []
+    elif result:
+        rows.append([Part(glimpse(result))])
+    hang = (Part(" " * width_of(lead)),)
+    return [line(*row, lead=hang if number else lead, most_lines=3) for number, row in enumerate(rows)]
 
 
 def _milliseconds(timestamp: str) -> int:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 
 from workbench.definitions.models import Agent
-from workbench.display.figures import count, duration
+from workbench.display.figures import count
 from workbench.journal.state import RunState, Step
 from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.timeline import Streams
-from workbench.tui.model.tree import label_of
+from workbench.tui.model.tree import cause_of, is_one_call, label_of
 from workbench.tui.pages.blocks import BLANK, Block, line, note, plain, section, value_blocks
+from workbench.tui.pages.question import context_blocks
 from workbench.tui.pages.trail import glimpse, reply_blocks, stream_tail, trail_blocks
-from workbench.tui.text import DIM, Part, glyph, joined, status_part
+from workbench.tui.text import DIM, Part, elapsed, glyph, joined, status_part
 from workbench.values import JsonObject
 
 _MOST_BRANCHES = 16
@@ -18,7 +19,7 @@ _MOST_BRANCHES = 16
 
 def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str, Agent], clock: int) -> list[Block]:
     """What came of it stands first once it has ended; until then the newest stands last."""
-    head = [line(*_facts(state, step, clock))]
+    head = [line(*_facts(state, step, clock)), *_tokens(state, step)]
     if step.status == "skipped":
         return head + section("Why", _ways_in(state, step) or [note("Every node before it was skipped.")])
     for attempt in step.earlier:
@@ -26,6 +27,8 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
     given = section("Input", value_blocks(step.input)) if step.input not in (None, "", {}) else []
     if asked := step.detail.get("asked"):
         given = _question(step, asked)
+        if cause := cause_of(state, step.path):
+            given += _edges(cause, f"Edges of {label_of(cause)}")
     if not step.finished:
         return head + given + _work(state, step, streams)
     return head + _outcome(step, agents) + _edges(step) + given + _work(state, step, streams)
@@ -35,17 +38,22 @@ def _facts(state: RunState, step: Step, clock: int) -> list[Part]:
     facts = [status_part(state.status_of(step)), Part(step.kind if step.kind == "model" else step.name)]
     if step.status == "skipped":
         return joined(facts)
-    usage = step.usage
-    read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
     more = [
-        duration((step.ended_at or clock) - step.started_at),
-        spend(step) if usage.total or step.budget_micros is not None else "",
-        f"{read:,} in{cached}, {usage.output_tokens:,} out" if usage.total else "",
-        step.detail.get("model", ""),
+        elapsed((step.ended_at or clock) - step.started_at, state.status_of(step)),
+        spend(step) if step.usage.total or step.budget_micros is not None else "",
         "from the cache" if step.detail.get("cached") else "",
     ]
     return joined([*facts, *(Part(fact, DIM) for fact in more)])
+
+
+def _tokens(state: RunState, step: Step) -> list[Block]:
+    usage = step.usage
+    read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+    cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
+    counted = f"{count(read, 'token')} in{cached}, {usage.output_tokens:,} out" if usage.total else ""
+    call = state.below(step.path)[0] if is_one_call(state, step) else step
+    facts = joined([Part(call.detail.get("model", ""), DIM), Part(counted, DIM)])
+    return [line(*facts)] if facts else []
 
 
 def _outcome(step: Step, agents: Mapping[str, Agent]) -> list[Block]:
@@ -59,9 +67,9 @@ def _outcome(step: Step, agents: Mapping[str, Agent]) -> list[Block]:
     return section("Output", value_blocks(step.output, markdown=step.kind != "tool"), *remarks)
 
 
-def _edges(step: Step) -> list[Block]:
+def _edges(step: Step, title: str = "Edges") -> list[Block]:
     decisions = step.detail.get("edges", [])
-    blocks = section("Edges", [_decision(edge["to"], edge, decisions) for edge in decisions])
+    blocks = section(title, [_decision(edge["to"], edge, decisions) for edge in decisions])
     first = step.detail.get("start_edges", [])
     return blocks + section("Edges from START", [_decision(edge["to"], edge, first) for edge in first])
 
@@ -84,7 +92,7 @@ def _ways_in(state: RunState, step: Step) -> list[Block]:
 
 
 def _question(step: Step, asked: JsonObject) -> list[Block]:
-    blocks = plain(asked["question"], "bold") + (plain(asked["context"]) if asked["context"] else [])
+    blocks = plain(asked["question"], "bold") + context_blocks(asked["context"])
     if asked["options"]:
         blocks.append(note("Options: " + ", ".join(asked["options"])))
     reply = step.detail.get("reply") or {}

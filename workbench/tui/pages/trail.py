@@ -85,7 +85,7 @@ def glimpse(value: Json, cells: int = _GLIMPSE_CELLS) -> str:
     """A value on one line, with an object's fields as `name: value`."""
     if isinstance(value, dict):
         fields = (f"{key}: {one_line(item, cells)}" for key, item in list(value.items())[:12])
-        return one_line(", ".join(fields), cells)
+        return one_line(" · ".join(fields), cells)
     return one_line(value, cells)
 
 

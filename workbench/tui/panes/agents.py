@@ -12,6 +12,7 @@ from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
 _WIDE = 60
+_FEW = 6
 
 
 class AgentsPane(Pane):
@@ -22,6 +23,7 @@ class AgentsPane(Pane):
         super().__init__(session)
         self.view = Rows(self._draw, lambda number: session.select_agent(self._listed[number].name))
         self._listed: list[Listed] = []
+        self.wanted_height = 5
 
     def compose(self) -> ComposeResult:
         yield self.view
@@ -34,6 +36,9 @@ class AgentsPane(Pane):
         self._listed = list(session.shelf.listed.values())
         broken = sum(bool(item.errors) for item in self._listed)
         self.set_titles(below=f"{broken} broken" if broken else "")
+        # The agents that others are made of are a scroll away.
+        leads = sum(not item.is_part for item in self._listed)
+        self.wanted_height = max(leads, min(len(self._listed), _FEW), 3) + 2
         self.view.show(len(self._listed), self._listed.index(session.listed) if session.listed else None)
         advice = line(Part("No agents yet. ", DIM), Part("workbench init", KEY), Part(" writes an example.", DIM))
         self.view.set_notice([advice] if session.is_loaded and not self._listed else [])

@@ -4,9 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from textual.app import ComposeResult
-from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Input
 
 from workbench.display.figures import count
 from workbench.display.text import safe
@@ -36,9 +34,6 @@ class _Turn(NamedTuple):
 class ChatPane(Pane):
     NAME, NUMBER, HINTS = "Chat", 3, ("new_chat",)
     view: Document
-
-    class AnswerWanted(Message):
-        """The conversation waits for an answer, and the user has asked to give it."""
 
     def __init__(self, session: Session, operations: Operations) -> None:
         super().__init__(session)
@@ -112,19 +107,20 @@ class ChatPane(Pane):
         self.view.move(by * self.view.page)
 
     def open(self) -> str | None:
-        self.screen.set_focus(self._text)
+        session, message = self.session, self._text.value
+        if self.screen.focused is not self._text:
+            self.screen.set_focus(self._text)
+        elif own := [question for question in session.inbox.questions if question.run_id == session.run_id]:
+            session.inbox.pick(own[0])
+            return "answer"
+        elif message.strip() and self._status not in _UNFINISHED and not self._is_sending:
+            self._is_sending = True
+            self._operations.spawn(self._send(message))
         return None
 
     def back(self) -> bool:
         self.agent = None
         return True
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self._status == "paused":
-            self.post_message(self.AnswerWanted())
-        elif event.value.strip() and self._status not in _UNFINISHED and not self._is_sending:
-            self._is_sending = True
-            self._operations.spawn(self._send(event.value))
 
     @property
     def _status(self) -> str | None:
@@ -143,7 +139,7 @@ class ChatPane(Pane):
 
     def _placeholder(self) -> str:
         if self._status == "paused":
-            return "It waits for your answer: press enter"
+            return "Press enter to answer its question"
         if self._status == "interrupted":
             return f"Interrupted: esc, then {self.session.keys['resume']} resumes"
         return "Write a message" + (", or ↓ for a sample" if self._samples else "")

@@ -1,18 +1,17 @@
 """One inbox for the questions of all runs."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.message import Message
-from textual.widgets import Input
 
 from workbench.errors import WorkbenchError
 from workbench.journal import events
 from workbench.journal.results import Question
 from workbench.journal.state import RunState
-from workbench.tui.model.backend import Backend
+from workbench.tui.model.operations import Operations
 from workbench.tui.model.session import Session
 from workbench.tui.pages.blocks import note
 from workbench.tui.pages.question import age, question_page
@@ -25,6 +24,8 @@ from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
+_SHORT_LINES = 6
+
 
 class QuestionsPane(Pane):
     NAME, NUMBER, HINTS = "Questions", 5, ("answer",)
@@ -34,14 +35,9 @@ class QuestionsPane(Pane):
         Binding("space", "tick", priority=True),
     ]
 
-    class Answered(Message):
-        def __init__(self, question: Question, answer: str | list[str]) -> None:
-            super().__init__()
-            self.question, self.answer = question, answer
-
-    def __init__(self, session: Session, backend: Backend) -> None:
+    def __init__(self, session: Session, operations: Operations, on_answered: Callable[[], None]) -> None:
         super().__init__(session)
-        self._backend = backend
+        self._operations, self._on_answered = operations, on_answered
         self.view = Rows(self._draw, self._pick)
         self._card, self._choices, self._text = Document(), Choices(), Field()
         self._card.can_focus = False
@@ -83,6 +79,7 @@ class QuestionsPane(Pane):
         if question:
             asker = then or (self._asker if self._asker and self._asker.run_id == question.run_id else None)
             self._card.show(question_page(question, asker, then.updated_at if then else events.now()), question.token)
+            self.set_class(self._card.virtual_size.height > _SHORT_LINES, "-long")
             self._offer(question, is_open=then is None)
 
     def enter(self) -> None:
@@ -130,9 +127,12 @@ class QuestionsPane(Pane):
         self._card.move(by * self._card.page)
 
     def open(self) -> str | None:
-        if not self.is_answering or self._question is None or self._question.cardinality == "text":
+        if not self.is_answering or self._question is None:
             return "answer"
-        if self._question.cardinality == "multiple":
+        if self._question.cardinality == "text":
+            if self._text.value.strip():
+                self._send(self._text.value)
+        elif self._question.cardinality == "multiple":
             self.send_choices()
         else:
             self.choose(self._option)
@@ -146,21 +146,17 @@ class QuestionsPane(Pane):
     def copied(self) -> tuple[str, Json] | None:
         return ("the question", self._question.context or self._question.question) if self._question else None
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if event.value.strip():
-            self._send(event.value)
-
     def on_descendant_focus(self) -> None:
         if self.screen.focused is self._text and not self.is_answering:  # by a click
             self.start_answer()
 
     def _send(self, answer: str | list[str]) -> None:
         assert self._question
-        self.post_message(self.Answered(self._question, answer))
+        self._operations.spawn(self._operations.answer(self._question, answer))
         self.session.inbox.set_aside(self._question)
         if upcoming := self.session.inbox.current:
             self.session.select_question(upcoming)
-        self.session.on_change()
+        self._on_answered()
 
     def _turn_to(self, question: Question | None, *, read: bool) -> None:
         """What was typed is kept, in case the user comes back or the answer is refused."""
@@ -175,7 +171,7 @@ class QuestionsPane(Pane):
 
     async def _read_asker(self, run_id: str) -> None:
         try:
-            self._asker = await self._backend.call(lambda bench: bench.inspector.state(run_id))
+            self._asker = await self._operations.backend.call(lambda bench: bench.inspector.state(run_id))
         except WorkbenchError:  # the question can still be shown, and an answer will be refused with the reason
             self._asker = None
         self.sync()

@@ -77,12 +77,12 @@ class RunsPane(Pane):
         self.view.scroll_to(y=0, animate=False)
         self.session.stale.set()
 
-    def on_input_submitted(self) -> None:
-        self.filter.display = bool(self.filter.value)
-        self.screen.set_focus(self.view)
-
     def open(self) -> str | None:
-        return "steps"
+        if self.screen.focused is not self.filter:
+            return "steps"
+        self.screen.set_focus(self.view)
+        self.filter.display = bool(self.filter.value)
+        return None
 
     def back(self) -> bool:
         if not self.filter.display:

@@ -2,7 +2,7 @@
 
 from textual.app import ComposeResult
 
-from workbench.display.figures import COLOURS, count, duration, money
+from workbench.display.figures import COLOURS, count, money
 from workbench.journal.state import RunState, Step
 from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.session import Session
@@ -10,10 +10,10 @@ from workbench.tui.model.tree import Row, is_one_call, label_of, rows_of
 from workbench.tui.pages.blocks import BLANK, Block, note
 from workbench.tui.pages.trail import glimpse
 from workbench.tui.panes.pane import Pane
-from workbench.tui.text import DIM, Part, glyph, spread
+from workbench.tui.text import DIM, Part, elapsed, glyph, spread
 from workbench.tui.widgets.rows import Rows
 
-_KINDS = {"question": "person", "evaluator": "check", "model": ""}
+_KINDS = {"question": "person", "model": ""}
 _ABOUT_CELLS = 60
 _ROOMY = 64
 
@@ -103,7 +103,7 @@ class StepsPane(Pane):
         cost = money(step.cost_micros) if step.usage.total else ""
         if step.budget_micros is not None and width >= _ROOMY:
             cost = spend(step)
-        figures = Part(f"{cost} {duration(end - step.started_at):>6} ", DIM)
+        figures = Part(f"{cost} {elapsed(end - step.started_at, status):>6} ", DIM)
         return spread(left, [figures, *self._bar(state, step, end, max(4, width // 7))], width)
 
     def _bar(self, state: RunState, step: Step, end: int, cells: int) -> list[Part]:
@@ -122,6 +122,8 @@ def _about(state: RunState, step: Step) -> str:
         return f"try {step.attempt}"
     if step.kind == "fanout":
         return progress(state, step)
+    if step.kind == "evaluator":
+        return "sent it back" if isinstance(step.output, dict) and not step.output.get("passed") else step.name
     if step.path.endswith("]") or (step.kind == "tool" and step.node is None):
         given = step.input
         return glimpse(next(iter(given.values()), "") if isinstance(given, dict) else given, _ABOUT_CELLS)

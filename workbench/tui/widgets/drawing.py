@@ -106,10 +106,9 @@ class Drawing(Lines):
             return ""
         standing = self._standings.get(owner)
         colour = COLOURS[standing.status] if standing else "white"
-        if role == "border":
-            return "bold blue" if owner == self._selected else colour
         if owner == self._selected:
-            return "bold reverse blue"
+            colour = "blue" if colour in ("white", DIM) else colour
+            return f"bold {colour}" if role == "border" else f"bold reverse {colour}"
         if role == "name":
             return DIM if colour == DIM or not is_selectable(owner) else "bold"
         return colour

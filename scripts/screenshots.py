@@ -1,0 +1,116 @@
+"""Makes screenshots/*.png by driving the real app through the bundled examples. Arguments name some of them."""
+
+import asyncio
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[1]
+sys.path.insert(0, str(REPOSITORY))
+
+from scripts.png import write_png  # noqa: E402
+from tests.tui.driving import User, opened  # noqa: E402
+from workbench import Workbench  # noqa: E402
+from workbench.api.examples import bundled_examples, examples_in, write_examples  # noqa: E402
+
+SIZE = (140, 42)
+SHOWN = ("triage", "assistant", "bureau", "reflection", "research", "support")
+VAGUE = (
+    "The totals on my screen don't look like last week's.",
+    "Where did the Sunday shifts go?",
+    "Hi, something is off with Anna's hours.",
+    "Is the app supposed to log me out every day?",
+)
+
+
+async def start(user: User, agent: str, sample: int = 0) -> None:
+    await user.press("1", "g", *["j"] * list(user.app.session.shelf.listed).index(agent), "n")
+    await user.sees("The script knows")
+    await user.press(*["down"] * sample, "enter")
+    await user.sees(agent, "running", within="#header")
+
+
+async def live_run(user: User) -> None:
+    await start(user, "triage", 1)
+    await user.sees("Steps to reproduce", "Choose Export", within="#detail")
+
+
+async def inbox(user: User) -> None:
+    await user.press("5", "j", "a")
+    await user.sees("Press a number", "confidence", within="#questions")
+
+
+async def replay(user: User) -> None:
+    await user.press("/")
+    await user.type("yearly")
+    await user.sees("1 of 1", within="#runs")
+    await user.press("enter", "4", "j", "t")
+    await user.sees("REPLAY", "Edges")
+
+
+async def loop(user: User) -> None:
+    await start(user, "reflection")
+    await user.sees("✓ done", within="#header")
+    await user.press("j", "j")
+
+
+async def fan_out(user: User) -> None:
+    await start(user, "research")
+    session = user.app.session
+    await user.until(
+        lambda: len({path for (path, _), text in session.streams.items() if len(text) > 90}) > 1, "streams"
+    )
+
+
+async def team(user: User) -> None:
+    await start(user, "bureau", 1)
+    await user.until(lambda: user.app.session.status != "running", "the team")
+
+
+async def chat(user: User) -> None:
+    await user.press("1", "g", "j", "ctrl+n", "down", "down", "enter")
+    await user.sees("approve", within="#questions")
+
+
+SCENES = {
+    "live-run": live_run,
+    "inbox": inbox,
+    "replay": replay,
+    "loop": loop,
+    "fan-out": fan_out,
+    "team": team,
+    "chat": chat,
+}
+LIGHT = ("replay",)
+
+
+async def make(name: str, folder: Path) -> str:
+    write_examples(folder, [example.name for example in bundled_examples() if example.name in SHOWN])
+    triage = examples_in(folder)[0]
+    earlier = [triage.inputs[0], triage.inputs[3], *(VAGUE if name == "inbox" else ())]
+    async with Workbench.open(folder, person="ines") as bench:
+        await asyncio.gather(*(bench.run(triage.agent, given, script=triage.script) for given in earlier))
+    async with opened(folder, SIZE, demo=True, person="ines") as user:
+        user.app.theme = "light" if name in LIGHT else "dark"
+        await SCENES[name](user)
+        await user.pilot.pause(0.05 if user.app.session.status == "running" else 0.6)
+        return user.app.export_screenshot()
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(SCENES)
+    if unknown := set(names) - set(SCENES):
+        sys.exit(f"There is no picture {min(unknown)!r}. There are: {', '.join(SCENES)}.")
+    for variable in ("NO_COLOR", "WORKBENCH_HOME"):
+        os.environ.pop(variable, None)
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_CONFIG_HOME"] = scratch
+            target = REPOSITORY / "screenshots" / f"{name}.png"
+            write_png(asyncio.run(make(name, Path(scratch, "agents"))), target)
+            print(target.relative_to(REPOSITORY))
+
+
+if __name__ == "__main__":
+    main()
