@@ -91,7 +91,7 @@ async def make(name: str, folder: Path) -> str:
     earlier = [triage.inputs[0], triage.inputs[3], *(VAGUE if name == "inbox" else ())]
     async with Workbench.open(folder, person="ines") as bench:
         await asyncio.gather(*(bench.run(triage.agent, given, script=triage.script) for given in earlier))
-    async with opened(folder, SIZE, demo=True, person="ines") as user:
+    async with opened(folder, SIZE, demo=True) as user:
         user.app.theme = "light" if name in LIGHT else "dark"
         await SCENES[name](user)
         await user.pilot.pause(0.05 if user.app.session.status == "running" else 0.6)

@@ -11,7 +11,7 @@ from textual.keys import _character_to_key, key_to_character
 from workbench import Workbench
 from workbench.tui.app import WorkbenchApp
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 15
 
 
 def write(folder, files):
@@ -21,7 +21,7 @@ def write(folder, files):
 
 
 async def run_headless(folder, agent, *inputs, script="desk/scripts/desk.yaml", **options):
-    async with Workbench.open(folder) as bench:
+    async with Workbench.open(folder, person="ines") as bench:
         return [await bench.run(agent, given, script=script and folder / script, **options) for given in inputs]
 
 
@@ -64,6 +64,18 @@ class User:
     async def stops_seeing(self, text, within=None):
         await self.until(lambda: text not in self.text(within), f"{text!r} to go")
 
+    async def settled(self):
+        """The screen, once it has stopped changing."""
+        before = None
+        while before != (before := self.text()):
+            await self.pilot.pause(0.1)
+        return before
+
+    async def click_in_dialog(self, text):
+        await self.sees(text)
+        await self.settled()
+        await self.click(text)
+
     async def click(self, text, within=None):
         await self.sees(text, within=within)
         left, top = self.app.desk.query_one(within).region.offset if within else (0, 0)
@@ -73,7 +85,7 @@ class User:
 
 @contextlib.asynccontextmanager
 async def opened(folder, size=(140, 44), **options):
-    app = WorkbenchApp(folder, **options)
+    app = WorkbenchApp(folder, person="ines", **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(pilot)
         await user.until(lambda: app.session.is_loaded, "the workspace")

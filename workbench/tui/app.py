@@ -118,7 +118,8 @@ class WorkbenchApp(App[WorkbenchError]):
         try:
             await feed.read()
             self._spawn(self._backend.call(partial(watch_shelf, deliver, self._backend.closing)))
-            session.shelf, session.is_loaded = await shelves.get(), True
+            session.shelf = await shelves.get()
+            await self.desk.ready.wait()
             self._select_first()
         except WorkbenchError as refusal:
             self._leave(refusal)
@@ -135,12 +136,14 @@ class WorkbenchApp(App[WorkbenchError]):
         session, desk, agent = self.session, self.desk, self._first_agent
         if agent is not None and agent not in session.shelf.listed:
             raise NotFound(f"There is no agent {agent!r}.{suggest(agent, session.shelf.listed)}")
+        session.is_loaded = True
         session.select_agent(agent or next(iter(session.shelf.listed), None))
         if self._first_run:
             session.select_run(Wish(self._first_run, from_start=True))
             desk.show(desk.steps)
         elif agent is None and session.runs.rows:
-            session.select_run(Wish(session.runs.rows[0].run_id))
+            # What has waited longest comes before what is newest.
+            session.select_run(Wish((session.inbox.current or session.runs.rows[0]).run_id))
             desk.show(desk.runs)
 
     def _spawn(self, work: Work) -> None:

@@ -60,6 +60,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self.pane: Pane = self.agents
         self.came_from: Pane = self.agents
         self.is_zoomed = False
+        self.ready = asyncio.Event()
         self._header = Bar(partial(bars.header, session, workspace), "header")
         self._tabs, self._footer = Bar(partial(bars.tabs, self), "tabs"), Bar(partial(bars.footer, self), "footer")
         self._left = Vertical(self.agents, self.runs, id="left")
@@ -76,6 +77,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self._ticker = self.set_interval(_PLAY_SECONDS, lambda: self.player.tick(_PLAY_SECONDS), pause=True)
         self.session.on_change = self.sync
         self.show(self.pane)
+        self.ready.set()
 
     def on_unmount(self) -> None:
         self.session.on_change = lambda: None
@@ -105,6 +107,7 @@ class Desk(Screen[None], inherit_bindings=False):
     def show(self, pane: Pane) -> None:
         self._make_current(pane)
         self.set_focus(pane.entry, scroll_visible=False)
+        pane.sync()
         pane.enter()
         self.sync()
 

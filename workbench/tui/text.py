@@ -52,7 +52,7 @@ def _style(style: str | Style, click: str) -> Style:
 
 
 def width_of(parts: Iterable[Part]) -> int:
-    return sum(cell_len(part.text) for part in parts)
+    return sum(cell_len(_flat(part.text)) for part in parts)
 
 
 def spread(left: Sequence[Part], right: Sequence[Part], width: int) -> list[Part]:
@@ -60,12 +60,13 @@ def spread(left: Sequence[Part], right: Sequence[Part], width: int) -> list[Part
     room = width - width_of(right) - bool(right)
     fitted = []
     for part in left:
-        if cell_len(part.text[: room * 8 + 8]) > room:
+        cells = cell_len(_flat(part.text[: room * 8 + 8]))
+        if cells > room:
             indent = " " * min(max(room, 0), len(part.text) - len(part.text.lstrip(" ")))
             fitted.append(part._replace(text=indent + one_line(part.text, room - len(indent))))
             break
         fitted.append(part)
-        room -= cell_len(part.text)
+        room -= cells
     return [*fitted, Part(" " * (width - width_of(fitted) - width_of(right))), *right]
 
 

@@ -15,7 +15,10 @@ from workbench.tui.widgets.field import Field
 class Ask(ModalScreen[str | None]):
     """It is dismissed with the text for yes, and with None for no."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree"), Binding("escape,n", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "agree", priority=True),
+        Binding("escape,n", "dismiss", priority=True),
+    ]
 
     def __init__(self, question: str, yes: str, no: str, text: str | None = None) -> None:
         super().__init__()

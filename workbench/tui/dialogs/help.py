@@ -18,7 +18,7 @@ from workbench.tui.widgets.document import Document
 
 class Help(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q,?", "dismiss"),
+        Binding("escape,q,?", "dismiss", priority=True),
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
         Binding("pageup", "move(-15)"),

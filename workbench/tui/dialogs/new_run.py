@@ -11,7 +11,7 @@ from textual.widgets import Button, Checkbox, Static
 from workbench.definitions.models import Agent
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
-from workbench.tui.dialogs.form import Editor, Form
+from workbench.tui.dialogs.form import Editor, Form, Picker
 from workbench.tui.model.operations import Operations, Request
 from workbench.tui.model.shelf import Listed
 from workbench.tui.pages.trail import glimpse
@@ -26,7 +26,7 @@ class NewRun(ModalScreen[Request]):
     """It stays open, with the input, if the run is refused."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss"),
+        Binding("escape", "close", priority=True),
         Binding("enter", "start"),
         Binding("up", "recall(-1)", priority=True),
         Binding("down", "recall(1)", priority=True),
@@ -58,7 +58,7 @@ class NewRun(ModalScreen[Request]):
             yield from (self._form, self._caption, self._list, self._scripted, self._refusal)
             with Horizontal(classes="buttons"):
                 yield Button("Run", "primary", compact=True, action="screen.start")
-                yield Button("Close", compact=True, action="screen.dismiss")
+                yield Button("Close", compact=True, action="screen.close")
 
     def on_mount(self) -> None:
         self._show_offers()
@@ -71,12 +71,18 @@ class NewRun(ModalScreen[Request]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The arrows never replace what the user has typed."""
+        if action == "close":  # an open list takes the key itself
+            return not any(picker.expanded for picker in self.query(Picker))
         if action != "recall" or self.focused is self._list:
             return True
         try:
             return bool(self._offers) and isinstance(self.focused, Editor) and self._form.read() == self._untouched
         except WorkbenchError:
             return False
+
+    def action_close(self) -> None:
+        if not self._is_starting:
+            self.dismiss()
 
     def action_recall(self, by: int) -> None:
         self._list.move(by)

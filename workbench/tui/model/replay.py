@@ -1,7 +1,7 @@
 """Moves the replay cursor. Nothing is executed."""
 
 from workbench.tui.model.session import Session
-from workbench.tui.model.tree import failure_of
+from workbench.tui.model.tree import failure_of, row_of
 
 _SPEEDS = (1, 2, 4, 8, 16, 64)
 # Events that came together are still seen one by one, and a night's wait is cut short.
@@ -68,7 +68,10 @@ class Player:
         return self._go_to_step(path)
 
     def go_to_failure(self) -> bool:
-        return self._session.timeline is not None and self._go_to_step(failure_of(self._session.timeline.head))
+        timeline = self._session.timeline
+        if timeline is None or (path := failure_of(timeline.head)) is None:
+            return False
+        return self._go_to_step(row_of(timeline.head, path))
 
     def _go_to_step(self, path: str | None) -> bool:
         timeline = self._session.timeline

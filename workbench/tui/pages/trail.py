@@ -45,6 +45,8 @@ def trail_blocks(state: RunState, agent: Step, streams: Streams, *, with_answer:
             own = reply_blocks(step, streams, with_text=with_answer or step is not answer)
             if not own and state.status_of(step) == "running":
                 own = [note("Waiting for the model…")]
+            if step.error and step.error != agent.error:
+                own.append(note(step.error.message, "red"))
         else:
             own = call_blocks(state, step, streams)
         if own:

@@ -1,5 +1,7 @@
 """The selection in full: a step, the prompt of a model call, or a definition."""
 
+from functools import partial
+
 from textual.app import ComposeResult
 
 from workbench.errors import WorkbenchError
@@ -61,7 +63,7 @@ class DetailPane(Pane):
         if state and call is not None:
             if self._prompt_of != (state.run_id, call):
                 self._prompt_of = state.run_id, call
-                self.run_worker(self._show_prompt(state.copy(), call), exclusive=True)
+                self.run_worker(partial(self._show_prompt, state.copy(), call), exclusive=True)
             return
         self._prompt_of = self._prompt = None
         if state and step:
