@@ -1,18 +1,30 @@
 """The command itself: its list of subcommands, and how errors become messages and exit codes."""
 
-import sys
-
 import click
 
-from workbench.cli import answering, batch, doctor, history, launch, memory, output, running, workspace
+from workbench.cli import (
+    analysis,
+    answering,
+    batch,
+    doctor,
+    exams,
+    fork,
+    history,
+    launch,
+    memory,
+    output,
+    running,
+    workspace,
+)
 from workbench.cli.options import Shared, shared_options
-from workbench.errors import RunAborted, WorkbenchError
+from workbench.errors import Aborted, WorkbenchError
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Set up": [launch.demo, workspace.init, workspace.allow, doctor.doctor],
     "Definitions": [workspace.list_, workspace.graph, workspace.check],
     "Run": [running.run, batch.batch, answering.pending, answering.answer, running.resume, running.cancel],
     "Look back": [history.runs, history.show, history.events, launch.replay, history.verify],
+    "Debug": [fork.fork, analysis.diff, analysis.whatif, analysis.stats, exams.exam],
     "Kept between runs": [memory.conversations, memory.memory],
 }
 
@@ -40,7 +52,7 @@ def cli(context: click.Context) -> None:
         launch.open_workspace(context.ensure_object(Shared))
 
 
-def main() -> None:
+def run_command() -> int:
     try:
         code = cli.main(prog_name="workbench", standalone_mode=False)
     except click.ClickException as error:
@@ -48,7 +60,7 @@ def main() -> None:
         code = 2
     except WorkbenchError as error:
         output.say(f"Error: {error}", "red")
-        code = 1 if isinstance(error, RunAborted) else 2
+        code = 1 if isinstance(error, Aborted) else 2
     except click.Abort:
         code = 130
-    sys.exit(code or 0)
+    return int(code or 0)

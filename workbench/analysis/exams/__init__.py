@@ -1,0 +1,1 @@
+"""Tasks with expectations: reading them, running them, and writing a past run as one."""

@@ -1,0 +1,81 @@
+"""Statistics as bar charts."""
+
+from workbench.analysis.lines import Line, Segment, bar, heading, paragraph, percent, table
+from workbench.analysis.past import arrow, counted
+from workbench.analysis.stats import NodeStats, Stats
+from workbench.display.figures import count, duration, money
+
+_LONGEST_BAR = 24
+
+
+def render_stats(report: Stats, width: int) -> list[Line]:
+    if not report.runs:
+        return paragraph(f"{report.name} has not run yet.", width)
+    lines = paragraph(f"{report.name}: {counted(report.runs, report.scripted)}", width, "bold")
+    if report.scripted:
+        lines += paragraph("Scripted runs are counted, though their times and costs are a script's.", width, "dim")
+    if report.left_out:
+        lines += paragraph(f"Left out: {count(report.left_out, 'step')} copied or given by hand.", width, "dim")
+    every = [report.whole, *report.nodes]
+    lines += [[], *_figures(every, width)]
+    for node in every:
+        lines += _routes(node, width) if node.routes else []
+        lines += _histogram(node, width) if node.confidence else []
+    return lines
+
+
+def _figures(nodes: list[NodeStats], width: int) -> list[Line]:
+    cells = min(_LONGEST_BAR, max(0, width - 60) // 3)
+    slowest = max(node.median_ms or 0 for node in nodes)
+    dearest = max(node.cost_micros or 0 for node in nodes)
+    rows: list[list[str | Segment]] = [
+        [
+            (node.name, "bold" if node is nodes[0] else ""),
+            f"{node.runs:,}",
+            (f"{node.failures:,}", "red" if node.failures else "dim"),
+            "" if node.median_ms is None else duration(node.median_ms),
+            (bar(node.median_ms or 0, slowest, cells), "cyan"),
+            "" if node.max_ms is None else duration(node.max_ms),
+            "" if node.cost_micros == 0 else money(node.cost_micros),
+            (bar(node.cost_micros or 0, dearest, cells), "yellow"),
+        ]
+        for node in nodes
+    ]
+    return table(["", "runs", "failed", "median", "", "slowest", "cost", ""], rows, width)
+
+
+def _routes(node: NodeStats, width: int) -> list[Line]:
+    total, cells = sum(route.count for route in node.routes), min(_LONGEST_BAR, width // 3)
+    rows: list[list[str | Segment]] = [
+        [
+            arrow(route.to),
+            f"{route.count:,}",
+            percent(route.count, total),
+            (bar(route.count, total, cells), "green" if route.to else "red"),
+        ]
+        for route in node.routes
+    ]
+    return heading(f"Routes from {node.name}", width) + table([], rows, width)
+
+
+def _histogram(node: NodeStats, width: int) -> list[Line]:
+    counts, cells = [band.count for band in node.confidence], min(_LONGEST_BAR, width // 6)
+    rows: list[list[str | Segment]] = [
+        [
+            f"{band.low:.1f}-{band.high:.1f}",
+            f"{band.count:,}",
+            (bar(band.count, max(counts), cells), "cyan"),
+            (percent(sum(counts[place:]), sum(counts)), "dim"),
+            f"{band.agreed:,} of {band.asked:,}" if band.asked else "",
+            percent(band.agreed, band.asked) if band.asked else "",
+            (bar(band.agreed, band.asked, cells), "green"),
+        ]
+        for place, band in enumerate(node.confidence)
+    ]
+    threshold = "" if node.min_confidence is None else f" (min_confidence was {node.min_confidence:g})"
+    note = "A band in which nobody was asked says nothing of how often the label is right."
+    return [
+        *heading(f"Confidence of {node.name}{threshold}", width),
+        *table(["band", "runs", "", "from here up", "people agreed", "", ""], rows, width),
+        *paragraph(note, width, "dim"),
+    ]
