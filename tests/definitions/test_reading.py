@@ -122,3 +122,16 @@ def test_mangled_text_gives_problems_and_never_an_exception(folder):
         assert all(problem.line and problem.message for problem in problems)
         broken += bool(problems)
     assert broken > 300
+
+
+def test_merged_keys_keep_the_written_order(folder):
+    folder.write(
+        "g.yaml",
+        """
+        graph:
+          nodes:
+            - {id: one, value: &shared {b: 1, c: 1}}
+            - {id: two, value: {a: 2, <<: *shared, d: 2, c: 2}}
+        """,
+    )
+    assert list(folder.load().agents["g"].graph.nodes[1].value.items()) == [("a", 2), ("b", 1), ("c", 2), ("d", 2)]

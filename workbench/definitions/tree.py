@@ -32,7 +32,8 @@ class Item:
 class _Open:
     item: Item
     key: Item | None = None
-    merged: tuple[Item, ...] = ()
+    merged: tuple[tuple[int, Item], ...] = ()
+    """Each mapping that `<<` brings in, after how many of the written keys."""
 
 
 class TreeBuilder:
@@ -50,9 +51,8 @@ class TreeBuilder:
     def end(self) -> Item:
         closed = self._open.pop()
         item = closed.item
-        for source in closed.merged:
-            for key in [key for key in source.value if key not in item.value]:
-                item.value[key], item.spot.children[key] = source.value[key], source.spot.children[key]
+        if closed.merged:
+            _merge(item, closed.merged)
         self._attach(item)
         return item
 
@@ -100,7 +100,7 @@ class TreeBuilder:
                 sources = [Item(value, item.spot.children[index]) for index, value in enumerate(item.value)]
             if not all(isinstance(source.value, dict) for source in sources):
                 raise Unreadable("'<<' merges mappings only, as in '<<: *shared'.", key.spot.line)
-            parent.merged += tuple(sources)
+            parent.merged += tuple((len(holder.value), source) for source in sources)
         elif key.height:
             self._report(self._where()[:-1], QUOTE_TEMPLATE, key.spot.line)
             holder.spot.rejected, self._document.intact = True, False
@@ -117,6 +117,17 @@ class TreeBuilder:
     def _report(self, where: Where, message: str, line: int) -> None:
         field = ".".join(map(str, where)) or None
         self._document.problems.append(Problem("error", str(self._document.path), line, field, message))
+
+
+def _merge(item: Item, merged: tuple[tuple[int, Item], ...]) -> None:
+    """Merged keys stand where their `<<` does. A written key wins, and after it the earlier source."""
+    written, order, done = list(item.value), [], 0
+    for place, source in merged:
+        order += [*written[done:place], *source.value]
+        done = place
+        for key in [key for key in source.value if key not in item.value]:
+            item.value[key], item.spot.children[key] = source.value[key], source.spot.children[key]
+    item.value = {key: item.value[key] for key in (*order, *written[done:])}
 
 
 def _key_text(key: Item) -> str:
