@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
+from workbench.definitions.dataflow import GraphShapes, find_errors
 from workbench.definitions.document import Document, Where
 from workbench.definitions.expression_checks import Vocabulary
 from workbench.definitions.graph_checks import GraphCheck
 from workbench.definitions.loading import Source
-from workbench.definitions.models import END, START, Agent, Cache, Evaluator, Memory
+from workbench.definitions.models import END, START, Agent, Cache, Evaluator, Memory, Tool
 from workbench.definitions.names import Names, listing
 from workbench.definitions.schemas import schema_faults
 from workbench.definitions.topology import Topology, components
 from workbench.values import MAX_DEPTH
 
 
-def check_agents(sources: list[Source[Agent]], names: Names) -> None:
+def check_agents(sources: list[Source[Agent]], names: Names) -> dict[str, GraphShapes]:
+    """Also gives the shapes within each graph that is wired well enough to have any."""
     graphs: dict[str, tuple[Document, GraphCheck]] = {}
     for source in sources:
         _check_agent(source, names)
@@ -23,6 +25,21 @@ def check_agents(sources: list[Source[Agent]], names: Names) -> None:
             graphs.setdefault(source.name, (source.document, check))
     _check_recursion(graphs)
     _check_nesting(graphs, names)
+
+    callees: dict[str, Agent | Tool] = {name: tool for name, tool in names.tools.items() if name not in names.agents}
+    callees |= {source.name: source.content for source in reversed(sources) if _has_sound_schemas(source.document)}
+    shapes = {}
+    for name, (document, check) in graphs.items():
+        if check.topology and isinstance(agent := callees.get(name), Agent) and agent.graph:
+            shapes[name] = GraphShapes(agent, check.topology, callees)
+            for where, message in find_errors(shapes[name]):
+                document.report(where, message)
+    return shapes
+
+
+def _has_sound_schemas(document: Document) -> bool:
+    fields = [problem.field or "" for problem in document.problems]
+    return document.intact and not any(field.startswith(("input_schema", "output_schema")) for field in fields)
 
 
 def _check_agent(source: Source[Agent], names: Names) -> None:

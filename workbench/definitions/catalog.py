@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.definitions.agent_checks import check_agents
+from workbench.definitions.dataflow import GraphShapes, find_warnings
 from workbench.definitions.document import Document
 from workbench.definitions.loading import Sources, read_sources
 from workbench.definitions.models import Agent, Skill, Tool
@@ -40,18 +41,26 @@ def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile]) -> "Cat
     sources = read_sources(folder, import_tools)
     names = Names(sources, settings, document)
     names.tools = resolve_tools(folder, sources, names)
-    check_agents(sources.agents, names)
-    return Catalog(folder, default_settings() if document.problems else settings, document.problems, sources, names)
+    shapes = check_agents(sources.agents, names)
+    settings = default_settings() if document.problems else settings
+    return Catalog(folder, settings, document.problems, sources, names, shapes)
 
 
 class Catalog:
     """`agents`, `tools` and `skills` hold what is well formed. Only `require` says that a name is fit to run."""
 
     def __init__(
-        self, folder: Path, settings: Settings, settings_problems: list[Problem], sources: Sources, names: Names
+        self,
+        folder: Path,
+        settings: Settings,
+        settings_problems: list[Problem],
+        sources: Sources,
+        names: Names,
+        shapes: dict[str, GraphShapes],
     ) -> None:
         self.folder = folder
         self.settings = settings
+        self.shapes = shapes
         self.agents: dict[str, Agent] = {
             source.name: source.content
             for source in sources.agents
@@ -65,6 +74,7 @@ class Catalog:
         self._names, self._sources, self._settings_problems = names, sources, settings_problems
         self._own = _problems_by_name(sources)
         self._errors: dict[str, list[Problem]] = {}
+        self._warnings: dict[str, list[Problem]] = {}
 
     def entries(self) -> list[Entry]:
         """In order of name, with those whose files are broken."""
@@ -96,12 +106,8 @@ class Catalog:
 
     def problems(self, name: str | None = None) -> list[Problem]:
         """All of them, or all that a run of the name would reach."""
-        if name is None:
-            documents = [source.document for source in (*self._sources.named, *self._sources.skills)]
-            found = [*self._sources.loose_problems, *(p for document in documents for p in document.problems)]
-        else:
-            found = [problem for reached in self.reach(name) for problem in self._own.get(reached, ())]
-        return in_order([*self._settings_problems, *found])
+        graphs = [graph for graph in (self.shapes if name is None else self.reach(name)) if graph in self.shapes]
+        return in_order([*self._found_on_loading(name), *(p for graph in graphs for p in self._warnings_of(graph))])
 
     def reach(self, name: str) -> list[str]:
         """The name, then every agent and tool below it."""
@@ -124,10 +130,26 @@ class Catalog:
         if errors := [problem for problem in self._settings_problems if problem.severity == "error"]:
             raise DefinitionError(errors)
 
+    def _found_on_loading(self, name: str | None) -> list[Problem]:
+        if name is None:
+            documents = [source.document for source in (*self._sources.named, *self._sources.skills)]
+            found = [*self._sources.loose_problems, *(p for document in documents for p in document.problems)]
+        else:
+            found = [problem for reached in self.reach(name) for problem in self._own.get(reached, ())]
+        return in_order([*self._settings_problems, *found])
+
     def _errors_of(self, name: str) -> list[Problem]:
         if name not in self._errors:
-            self._errors[name] = [problem for problem in self.problems(name) if problem.severity == "error"]
+            self._errors[name] = [problem for problem in self._found_on_loading(name) if problem.severity == "error"]
         return self._errors[name]
+
+    def _warnings_of(self, graph: str) -> list[Problem]:
+        """These take a search, which a run does not wait for. A graph with errors gets none."""
+        if graph not in self._warnings:
+            document = self._documents[graph]
+            found = find_warnings(self.shapes[graph]) if document.faultless else ()
+            self._warnings[graph] = [document.problem(where, message, "warning") for where, message in found]
+        return self._warnings[graph]
 
     def _require_known(self, name: str) -> None:
         if name not in self._names.known:

@@ -42,6 +42,10 @@ class Document:
     def readable(self) -> bool:
         return not self.root.rejected
 
+    @property
+    def faultless(self) -> bool:
+        return self.intact and all(problem.severity != "error" for problem in self.problems)
+
     def spot(self, where: Where) -> Spot:
         """A field that is not in the file stands on the line of what should hold it."""
         spot = self.root
@@ -62,9 +66,12 @@ class Document:
     ) -> None:
         """Record a problem, unless it only follows from a value that was rejected."""
         if not self.rejected(where):
-            self.problems.append(
-                Problem(severity, str(self.path), line or self.line(where), self._field(where), message)
-            )
+            self.problems.append(self.problem(where, message, severity, line))
+
+    def problem(
+        self, where: Where, message: str, severity: Literal["error", "warning"], line: int | None = None
+    ) -> Problem:
+        return Problem(severity, str(self.path), line or self.line(where), self._field(where), message)
 
     def reject(self, where: Where, message: str, line: int | None = None) -> None:
         """Record a problem that makes the value unusable. Nothing more is said about it or its parts."""

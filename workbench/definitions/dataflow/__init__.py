@@ -1,0 +1,23 @@
+"""Follows schemas through a graph, to find faults before a run. Where it cannot tell, it says nothing."""
+
+from collections.abc import Iterator
+
+from workbench.definitions.dataflow.completing import completions
+from workbench.definitions.dataflow.dead_edges import find_dead_edges
+from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
+from workbench.definitions.dataflow.holes import find_holes
+from workbench.definitions.dataflow.read_checks import find_bad_reads
+from workbench.definitions.dataflow.route_checks import find_bad_routes
+
+__all__ = ["GraphShapes", "completions", "find_errors", "find_warnings"]
+
+
+def find_errors(graph: GraphShapes) -> Iterator[Finding]:
+    yield from find_bad_reads(graph)
+    yield from find_bad_routes(graph)
+
+
+def find_warnings(graph: GraphShapes) -> Iterator[Finding]:
+    """For a graph that has no errors."""
+    yield from find_holes(graph)
+    yield from find_dead_edges(graph)

@@ -1,0 +1,48 @@
+"""Errors in routes: a label that the source never gives, or a field that routing needs and the output lacks."""
+
+from collections.abc import Iterator
+
+from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
+from workbench.definitions.dataflow.shapes import Shape, listed_values, may_have, member, present, union
+from workbench.definitions.dataflow.wording import no_field, no_value
+from workbench.definitions.decisions import labels_of
+from workbench.definitions.models import ELSE, ERROR, START
+from workbench.definitions.wiring import EDGES
+
+
+def find_bad_routes(graph: GraphShapes) -> Iterator[Finding]:
+    for source in graph.topology.outgoing:
+        if routes := routes_from(graph, source):
+            yield from _check_source(graph, source, routes)
+
+
+def routes_from(graph: GraphShapes, source: str) -> dict[int, str]:
+    """The edges that wait for a label."""
+    routes = {index: graph.topology.edges[index].route for index in graph.topology.outgoing[source]}
+    return {index: route for index, route in routes.items() if route is not None and route not in (ELSE, ERROR)}
+
+
+def label_shape(graph: GraphShapes, source: str) -> Shape:
+    """The shape of the value that the labels are taken from."""
+    field = graph.label_field(source)
+    return union(member((one,), field) if one.kind == "object" else (one,) for one in graph.output(source))
+
+
+def _check_source(graph: GraphShapes, source: str, routes: dict[int, str]) -> Iterator[Finding]:
+    node, output, field = graph.topology.nodes.get(source), graph.output(source), graph.label_field(source)
+    owner = "the graph's input" if source == START else f"the output of {source!r}"
+    if node and node.min_confidence is not None and not may_have(output, "confidence"):
+        yield (*graph.places[source], "min_confidence"), f"No route can fire: {no_field(owner, output, 'confidence')}"
+    if all(variant.kind == "object" for variant in present(output)) and not may_have(output, field):
+        message = f"No route can fire: {no_field(owner, output, field)}"
+        if node and node.route_on:
+            yield (*graph.places[source], "route_on"), message
+        else:
+            advice = "Name the field that holds the label in the node's 'route_on'." if node else "Use a 'condition'."
+            yield (*EDGES, min(routes), "route"), f"{message} {advice}"
+        return
+    values = listed_values(union(one.rest if one.kind == "array" else (one,) for one in label_shape(graph, source)))
+    if labels := labels_of(values, field):
+        for index, route in routes.items():
+            if route not in labels:
+                yield (*EDGES, index, "route"), no_value(f"The label of {source!r}", labels, route)
