@@ -1,5 +1,6 @@
 """The terminal interface."""
 
+import gc
 from pathlib import Path
 
 
@@ -10,10 +11,21 @@ def run_tui(
 
     `agent` is selected at first; `replay` is a run to open at its first step.
     """
-    from workbench.tui.app import WorkbenchApp
+    # What is made at the start lasts to the end. Searching it for garbage would only delay the first frame.
+    gc.disable()
+    try:
+        from workbench.tui.app import WorkbenchApp
 
-    app = WorkbenchApp(folder, person=person, demo=demo, agent=agent, replay=replay)
-    if refusal := app.run():
+        app = WorkbenchApp(folder, person=person, demo=demo, agent=agent, replay=replay, on_open=_collect_again)
+        refusal = app.run()
+    finally:
+        gc.enable()
+    if refusal:
         raise refusal
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _collect_again() -> None:
+    gc.freeze()
+    gc.enable()

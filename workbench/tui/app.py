@@ -1,7 +1,7 @@
 """The application: it opens the workbench, starts the feeds, and closes it all again."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,21 +12,23 @@ from textual.screen import Screen
 
 from workbench.display.figures import count
 from workbench.display.text import safe
-from workbench.errors import NotFound, WorkbenchError, suggest
+from workbench.errors import WorkbenchError
 from workbench.journal.results import Question
 from workbench.tui.actions import ACTIONS, key_names
 from workbench.tui.desk import Desk
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.model.backend import Backend
 from workbench.tui.model.feed import Feed
+from workbench.tui.model.loading import follow_files, load
 from workbench.tui.model.operations import Operations, Work
-from workbench.tui.model.session import Session, Wish
-from workbench.tui.model.shelf import Shelf, watch_shelf
+from workbench.tui.model.session import Session
+from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
 from workbench.tui.themes import THEME_NAMES, terminal_theme, widget_theme
 
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
+_FIRST_FRAME_SECONDS = 1
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
@@ -44,8 +46,11 @@ class WorkbenchApp(App[WorkbenchError]):
         demo: bool = False,
         agent: str | None = None,
         replay: str | None = None,
+        on_open: Callable[[], None] = lambda: None,
     ) -> None:
+        """`on_open` is called once the workspace is on the screen."""
         super().__init__()
+        self._when_open = on_open
         self._first_agent, self._first_run = agent, replay
         self._preferences = read_preferences(ACTIONS)
         remapped = self._preferences.keys
@@ -53,6 +58,8 @@ class WorkbenchApp(App[WorkbenchError]):
         self._backend = Backend(folder, person)
         self._operations = Operations(self.session, self._backend, self._spawn)
         self.desk = Desk(self.session, self._operations, folder.absolute().name, remapped)
+        complain = partial(self.notify, severity="error")
+        self._feed = Feed(self.session, self._backend, self._announce, self._operations.carry_on, complain)
         self._waiting = 0
         self.animation_level = "none"
         self.ansi_theme_dark, self.ansi_theme_light = map(terminal_theme, THEME_NAMES)
@@ -60,18 +67,27 @@ class WorkbenchApp(App[WorkbenchError]):
             self.register_theme(widget_theme(name))
         self.theme = self._preferences.theme
 
+    async def on_load(self) -> None:
+        """The first frame has the content, unless that is slow in coming: a Python tool may import much."""
+        self._backend.start()
+        self._loading = asyncio.create_task(
+            load(self.session, self._operations, self._feed, self._first_agent, self._first_run)
+        )
+        await asyncio.wait([self._loading], timeout=_FIRST_FRAME_SECONDS)
+
     def get_default_screen(self) -> Screen[None]:
+        self.desk.pane = self._first_pane()
         return self.desk
 
     def on_mount(self) -> None:
         self.set_keymap(self._preferences.keys)
         self._write(_SAVE_TITLE)
-        self._backend.start()
         self.run_worker(self._follow())
         for problem in self._preferences.problems:
             self.notify(problem, severity="warning")
 
     async def on_unmount(self) -> None:
+        self._loading.cancel()
         self.workers.cancel_all()
         await self._backend.close()
 
@@ -106,45 +122,23 @@ class WorkbenchApp(App[WorkbenchError]):
         super().notify(shown, title=title, severity=severity, timeout=seconds, markup=False)
 
     async def _follow(self) -> None:
-        session, loop = self.session, asyncio.get_running_loop()
-        shelves: asyncio.Queue[Shelf] = asyncio.Queue()
-
-        def deliver(shelf: Shelf) -> None:
-            loop.call_soon_threadsafe(shelves.put_nowait, shelf)
-
-        feed = Feed(
-            session, self._backend, self._announce, self._operations.carry_on, partial(self.notify, severity="error")
-        )
         try:
-            await feed.read()
-            self._spawn(self._backend.call(partial(watch_shelf, deliver, self._backend.closing)))
-            session.shelf = await shelves.get()
-            await self.desk.ready.wait()
-            self._select_first()
+            await self._loading
         except WorkbenchError as refusal:
             self._leave(refusal)
             return
-        self.run_worker(feed.follow())
-        self.run_worker(feed.verify())
-        while True:
-            session.shelf = await shelves.get()
-            if session.wish is None and session.agent not in session.shelf.listed:
-                session.select_agent(next(iter(session.shelf.listed), None))
-            session.on_change()
+        await self.desk.ready.wait()
+        self.session.is_loaded = True
+        self.desk.show(self._first_pane())
+        self._retitle()
+        await self.desk.wait_for_refresh()
+        self._when_open()
+        self.run_worker(self._feed.follow())
+        self.run_worker(self._feed.verify())
+        await follow_files(self.session, self._operations)
 
-    def _select_first(self) -> None:
-        session, desk, agent = self.session, self.desk, self._first_agent
-        if agent is not None and agent not in session.shelf.listed:
-            raise NotFound(f"There is no agent {agent!r}.{suggest(agent, session.shelf.listed)}")
-        session.is_loaded = True
-        session.select_agent(agent or next(iter(session.shelf.listed), None))
-        if self._first_run:
-            session.select_run(Wish(self._first_run, from_start=True))
-            desk.show(desk.steps)
-        elif agent is None and session.runs.rows:
-            # What has waited longest comes before what is newest.
-            session.select_run(Wish((session.inbox.current or session.runs.rows[0]).run_id))
-            desk.show(desk.runs)
+    def _first_pane(self) -> Pane:
+        return self.desk.steps if self._first_run else self.desk.runs if self.session.wish else self.desk.agents
 
     def _spawn(self, work: Work) -> None:
         async def told() -> None:
@@ -158,7 +152,10 @@ class WorkbenchApp(App[WorkbenchError]):
     def _announce(self, new: list[Question]) -> None:
         if new and not self.app_focus:
             self.bell()
-        if self._waiting != (waiting := len(self.session.inbox.questions)):
+        self._retitle()
+
+    def _retitle(self) -> None:
+        if self.session.is_loaded and self._waiting != (waiting := len(self.session.inbox.questions)):
             self._waiting = waiting
             self._write(f"\x1b]2;{f'({waiting}) ' * bool(waiting)}{self.TITLE}\x07")
 

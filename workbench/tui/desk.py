@@ -175,7 +175,7 @@ class Desk(Screen[None], inherit_bindings=False):
             if self.pane not in (self.detail, self.questions):
                 self.came_from = self.pane
             self.session.inbox.answering = None
-        self.pane.remove_class("-current")
+            self.pane.remove_class("-current")
         self.pane = pane.add_class("-current")
         self._arrange()
 

@@ -43,15 +43,22 @@ class Shelf:
     agents: dict[str, Agent] = field(default_factory=dict)
     """Those that are fit to run."""
     tools: dict[str, Tool] = field(default_factory=dict)
+    source: object = None
+    """The catalog that it was made from."""
 
 
-async def watch_shelf(deliver: Callable[[Shelf], object], closing: asyncio.Event, bench: "Workbench") -> None:
-    """Deliver the workspace now, and again after each change."""
-    inspector = bench.inspector
-    catalog = await inspector.catalog()
-    deliver(_shelf_of(catalog))
+async def read_shelf(bench: "Workbench") -> Shelf:
+    return _shelf_of(await bench.inspector.catalog())
 
+
+async def watch_shelf(
+    known: Shelf, deliver: Callable[[Shelf], object], closing: asyncio.Event, bench: "Workbench"
+) -> None:
+    """Deliver the workspace after each change."""
     from watchfiles import awatch
+
+    inspector = bench.inspector
+    catalog = await _deliver_change(bench, known.source, deliver)
 
     def matters(_change: object, path: str) -> bool:
         return not Path(path).is_relative_to(inspector.home)
@@ -73,7 +80,7 @@ async def watch_shelf(deliver: Callable[[Shelf], object], closing: asyncio.Event
         catalog = await _deliver_change(bench, catalog, deliver)
 
 
-async def _deliver_change(bench: "Workbench", known: "Catalog", deliver: Callable[[Shelf], object]) -> "Catalog":
+async def _deliver_change(bench: "Workbench", known: object, deliver: Callable[[Shelf], object]) -> "Catalog":
     catalog = await bench.inspector.catalog()
     if catalog is not known:
         deliver(_shelf_of(catalog))
@@ -106,4 +113,4 @@ def _shelf_of(catalog: "Catalog") -> Shelf:
             loose.setdefault(problem.file, []).append(problem)
     listed += [Listed(file, "file", "", file, problems) for file, problems in loose.items()]
     fit = {item.name: catalog.agents[item.name] for item in listed if item.name in catalog.agents and not item.errors}
-    return Shelf({item.name: item for item in listed}, fit, catalog.tools)
+    return Shelf({item.name: item for item in listed}, fit, catalog.tools, catalog)

@@ -17,6 +17,7 @@ _MOST_MARKDOWN = 30_000
 _CHUNK = 3000
 _MOST_BLOCKS = 1000
 _WIDEST_KEY = 20
+_MARKUP = re.compile(r"[*_`~\[|\\]|^\s*([-+#>=]|\d+[.)])", re.MULTILINE)
 _FENCE = re.compile(r"\s*(```|~~~)")
 
 
@@ -65,7 +66,8 @@ def prose(text: str) -> list[Block]:
     blocks: list[Block] = []
     for paragraph in _paragraphs(text):
         blocks += [BLANK] if blocks else []
-        blocks += plain(paragraph) if len(paragraph) > _CHUNK else [Block((Part(paragraph),), is_markdown=True)]
+        is_marked = len(paragraph) <= _CHUNK and _MARKUP.search(paragraph)
+        blocks += [Block((Part(paragraph),), is_markdown=True)] if is_marked else plain(paragraph)
     return blocks
 
 

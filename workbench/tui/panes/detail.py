@@ -63,7 +63,7 @@ class DetailPane(Pane):
         if state and call is not None:
             if self._prompt_of != (state.run_id, call):
                 self._prompt_of = state.run_id, call
-                self.run_worker(partial(self._show_prompt, state.copy(), call), exclusive=True)
+                self.load(partial(self._show_prompt, state.copy(), call))
             return
         self._prompt_of = self._prompt = None
         if state and step:

@@ -1,9 +1,11 @@
 """What all panes share: a frame, and the moves that keys make in them."""
 
-from typing import ClassVar
+from collections.abc import Awaitable, Callable
+from typing import ClassVar, cast
 
 from textual.containers import Container
 from textual.widget import Widget
+from textual.worker import WorkType
 
 from workbench.tui.model.session import Session
 from workbench.tui.pages.blocks import Block, line
@@ -60,6 +62,10 @@ class Pane(Container):
         return line(
             Part("Press ", style, click), Part(self.session.keys[action], KEY, click), Part(f" {does}", style, click)
         )
+
+    def load(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Read something in the background, in place of whatever was being read."""
+        self.run_worker(cast(WorkType[None], work), exclusive=True)
 
     def enter(self) -> None:
         """The user has come to this pane."""

@@ -168,7 +168,7 @@ class QuestionsPane(Pane):
         self._question, self._ticked, self._option = question, frozenset(), 0
         self._text.value = self._drafts.pop(question.token, "") if question else ""
         if question and read:
-            self.run_worker(partial(self._read_asker, question.run_id), exclusive=True)
+            self.load(partial(self._read_asker, question.run_id))
 
     async def _read_asker(self, run_id: str) -> None:
         try:

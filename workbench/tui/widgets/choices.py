@@ -34,7 +34,7 @@ class Choices(Lines):
         self._buttons.append(hint)
         self._flow()
 
-    def line(self, number: int) -> Strip | None:
+    def line(self, number: int, width: int) -> Strip | None:
         return strip(self._lines[number]) if number < len(self._lines) else None
 
     def on_resize(self) -> None:

@@ -28,7 +28,7 @@ class Document(Lines):
             if is_new and not grows:
                 self.scroll_to(y=0, animate=False, force=True)
 
-    def line(self, number: int) -> Strip | None:
+    def line(self, number: int, width: int) -> Strip | None:
         return self._lines[number] if number < len(self._lines) else None
 
     def on_resize(self) -> None:

@@ -19,6 +19,7 @@ class Drawing(Lines):
     def __init__(self, pick: Callable[[str], None]) -> None:
         super().__init__()
         self._pick = pick
+        self._margin = Offset()
         self._drawn: Layout | None = None
         self._standings: Mapping[str, Standing] = {}
         self._marks: dict[str, Mark] = {}
@@ -46,7 +47,12 @@ class Drawing(Lines):
             self._reveal()
         self.refresh()
 
-    def line(self, number: int) -> Strip | None:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        spare = self.scrollable_content_region.size - self.virtual_size
+        self._margin = Offset(spare.width // 2, min(1, spare.height // 2))
+        return super().render_lines(crop)
+
+    def line(self, number: int, width: int) -> Strip | None:
         left, top = self._margin
         if self._drawn is None or not 0 <= number - top < self._drawn.height:
             return None
@@ -78,11 +84,6 @@ class Drawing(Lines):
 
     def on_resize(self) -> None:
         self._reveal()
-
-    @property
-    def _margin(self) -> Offset:
-        spare = self.scrollable_content_region.size - self.virtual_size
-        return Offset(spare.width // 2, min(1, spare.height // 2))
 
     def _in_reading_order(self) -> list[str]:
         places = self._drawn.boxes if self._drawn else {}

@@ -29,14 +29,14 @@ class Rows(Lines):
             self._reveal()
         self.refresh()
 
-    def line(self, number: int) -> Strip | None:
+    def line(self, number: int, width: int) -> Strip | None:
         if number >= self.length:
             return None
         is_cursor = number == self.cursor
-        row = strip([Part("▌" if is_cursor else " ", "blue"), *self._draw(number, self.room - 2)])
+        row = strip([Part("▌" if is_cursor else " ", "blue"), *self._draw(number, width - 2)])
         if not is_cursor:
             return row
-        return row.crop_extend(0, self.room, None).apply_style(self.get_component_rich_style("rows--cursor"))
+        return row.crop_extend(0, width, None).apply_style(self.get_component_rich_style("rows--cursor"))
 
     def move(self, by: int) -> None:
         if self.length:
