@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.api import Workbench
-    from workbench.errors import WorkbenchError
+    from workbench.errors import ToolError, WorkbenchError
     from workbench.journal.results import Question, Result
     from workbench.tools.decorator import ToolContext, tool
 
-__all__ = ["Question", "Result", "ToolContext", "Workbench", "WorkbenchError", "tool"]
+__all__ = ["Question", "Result", "ToolContext", "ToolError", "Workbench", "WorkbenchError", "tool"]
 
 # Loaded on first use, so that `workbench --help` does not pay for the engine.
 _HOMES = {
     "Question": "workbench.journal.results",
     "Result": "workbench.journal.results",
     "ToolContext": "workbench.tools.decorator",
+    "ToolError": "workbench.errors",
     "Workbench": "workbench.api",
     "WorkbenchError": "workbench.errors",
     "tool": "workbench.tools.decorator",

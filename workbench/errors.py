@@ -20,8 +20,8 @@ class StoreError(WorkbenchError):
     """The store cannot be read or written."""
 
 
-class RunAborted(StoreError):
-    """The store failed while a run was going. The run is interrupted, and can be resumed."""
+class Aborted(StoreError):
+    """A write failed after the work had begun, so this is no mere refusal. What was recorded is kept."""
 
 
 class ToolError(Exception):
@@ -30,6 +30,10 @@ class ToolError(Exception):
 
 class ToolTimeout(ToolError):
     """A tool was ended at its own time-out, so it may have done part of its work."""
+
+
+class UnusableResult(ToolError):
+    """A tool ran to its end, so it may have acted, but what it returned cannot be kept."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ MAX_DEPTH = 64
 MAX_INPUT_BYTES = 16 * 1024 * 1024
 MICROS_PER_DOLLAR = 1_000_000
 
+_MAX_INTEGER_BITS = 13_000  # Python refuses to write or read more than 4,300 digits
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
@@ -38,7 +39,11 @@ def clean_text(text: str) -> str:
 
 def to_json(value: object, depth: int = 0) -> Json:
     """A copy of the value that reads back from the store unchanged. Raises ValueError if there is none."""
-    if value is None or type(value) in (bool, int):
+    if value is None or type(value) is bool:
+        return value
+    if type(value) is int:
+        if value.bit_length() > _MAX_INTEGER_BITS:
+            raise ValueError("it holds a number with thousands of digits")
         return value
     if type(value) is str:
         return clean_text(value)

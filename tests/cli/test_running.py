@@ -47,7 +47,8 @@ def test_history_commands_tell_the_same_story(desk):
     assert "A ticket" in desk.cli("resume", "--all").stdout
 
     shown = desk.json("show", run)
-    assert [shown | {"steps": None}] == [listed | {"steps": None} for listed in desk.json("runs", "desk")]
+    [listed] = desk.json("runs", "desk")
+    assert listed.items() <= shown.items()
     assert {step["node"]: step["status"] for step in shown["steps"] if step["node"]} == {
         "which": "done",
         "writer": "done",
@@ -96,11 +97,14 @@ def test_stdout_carries_only_the_result(ws):
         (["--dir", "nowhere", "runs"], "workbench init"),
         (["runs", "--status", "pasued"], "Did you mean 'paused'"),
         (["resume"], "--all"),
+        (["answer", "abc"], "--none"),
+        (["run", "forever", "x"], "3650d"),
         ([], "needs a terminal"),
     ],
 )
 def test_bad_input_exits_2_with_the_way_out(desk, arguments, words):
     desk.write("broken.yaml", "max_stpes: 3")
+    desk.question("forever", timeout="99999999d")
     refused = desk.cli(*arguments, code=2)
     assert words in refused.stderr and not refused.stdout and not (desk.dir / ".workbench").exists()
 
@@ -159,3 +163,27 @@ def test_a_headless_run_loads_no_library_that_it_does_not_use(ws):
     assert done.stdout == "x\n" and not {"textual", "anthropic", "pypdf", "jsonschema", "rich"} & set(
         done.stderr.split()
     )
+
+
+def test_no_async_tool_can_kill_the_process_or_hold_up_its_exit(ws):
+    ws.write(
+        "tools/wild.py",
+        """
+        import asyncio, sys, time
+        from workbench import tool
+
+        async def leave():
+            sys.exit(4)
+
+        @tool
+        async def wild(how: str):
+            if how == "stuck":
+                await asyncio.to_thread(time.sleep, 1000)
+            if how == "exit":
+                await asyncio.gather(leave())
+            raise {"interrupt": KeyboardInterrupt, "base": BaseException, "cancel": asyncio.CancelledError}[how]
+        """,
+    )
+    ws.graph("job", None, {"id": "wild", "over": "input", "timeout": 2, "on_item_error": "collect"})
+    result = ws.json("run", "job", json.dumps(["stuck", "exit", "interrupt", "base", "cancel"]), "--input-json")
+    assert [item["error"]["kind"] for item in result["output"]] == ["timeout"] + ["tool"] * 4

@@ -18,7 +18,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 REFERENCE_HEADING = """# Command line
 
 Every command takes `--dir DIR` (the [workspace](workspace.md)) and `--as NAME` (the [person](teams.md#rights)), before
-or after its name. With no command, `workbench` opens the [TUI](tui.md). [Runs](runs.md) has the exit codes and the JSON.
+or after its name. With no command, `workbench` opens the [TUI](tui.md). [Runs](runs.md) has exit codes and JSON.
+Put `--` before an argument that starts with a dash.
 """
 
 
@@ -76,3 +77,21 @@ def test_the_python_example_runs(ws):
         [sys.executable, "-c", blocks("docs/python.md", "python")[0]], cwd=ws.root, capture_output=True
     )
     assert b"ask done" in done.stdout and done.stdout.splitlines()[-1].startswith(b"done"), done.stderr
+
+
+def test_the_tutorial_runs_as_written(tmp_path):
+    """`# exits N` after a command gives its exit code, and `# ... TEXT` below one is part of what it prints."""
+    program, expected = ["set -e", "exec 2>&1"], []
+    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+        if line.startswith("# ... "):
+            expected.append(line.removeprefix("# ... "))
+            program.append("echo '<printed>'")
+        else:
+            program.append(re.sub(r"  # exits (\d)$", r" && exit 9 || [ $? = \1 ]", line))
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-c", "\n".join(program)], cwd=tmp_path, env=env, input="", capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+    for words, printed in zip(expected, done.stdout.split("<printed>")[:-1], strict=True):
+        assert words in printed

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.workspace import probe, rule, statuses, until
+from workbench import WorkbenchError
 
 
 def value(id, value, **keys):
@@ -242,3 +243,30 @@ async def test_a_tool_that_swallows_a_cancel_starts_nothing_after_it(ws, bench):
     ws.graph("job", None, {"id": "stubborn"}, probe("after"), timeout="200ms")
     result = await bench.run("job")
     assert (result.status, result.error.kind, ws.marks()) == ("stopped", "time", [])
+
+
+async def test_a_forward_that_cannot_be_filled_in_fails_its_node(ws, bench):
+    nodes = [value("a", 1, forward="{{input.nope}}"), probe("b"), value("rescue", "{{input.error.kind}}")]
+    ws.graph("job", "a -> b\na ?error-> rescue", *nodes)
+    assert (await bench.run("job", {})).output == "template"
+
+
+async def test_an_action_cut_short_by_an_enclosing_timeout_asks_too(ws, bench):
+    ws.graph("inner", None, probe("mail", "send", until="never"))
+    ws.graph("job", "inner ?error-> again", {"id": "inner", "timeout": "500ms"}, probe("again", "send"))
+    [question] = (await bench.run("job")).pending
+    assert ((await bench.answer(question.token, "skip")).output, ws.marks()) == ({"skipped": True}, ["mail"])
+
+
+@pytest.mark.parametrize("result", ["object()", "10**5000"])
+async def test_an_action_whose_result_cannot_be_kept_is_not_silently_retried(ws, bench, result):
+    ws.write("tools/odd.py", f"from workbench import tool\n@tool(acts=True)\ndef odd():\n    return {result}")
+    ws.graph("job", None, {"id": "odd", "retries": 2})
+    assert [question.options for question in (await bench.run("job")).pending] == [["retry", "skip", "fail"]]
+
+
+async def test_resuming_what_is_due_never_reopens_a_failure(ws, bench):
+    failed = await bench.run("fail", "x")
+    with pytest.raises(WorkbenchError, match="just ended"):
+        await bench.resume(failed.run_id, reopen=False)
+    assert ws.marks() == ["x"]

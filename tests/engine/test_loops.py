@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.workspace import probe, rule, statuses, until, wait_for
+from tests.support.workspace import call, probe, rule, statuses, until, wait_for
 
 
 def value(id, value, **keys):
@@ -168,3 +168,36 @@ def test_a_batch_killed_at_item_312_goes_on_from_there(ws):
     lines = [json.loads(line) for line in ws.cli("resume", ws.json("runs")[0]["run_id"]).stdout.splitlines()]
     assert lines == [{"index": n, "status": "done", "output": str(n), "error": None} for n in range(400)]
     assert ws.marks() == [str(n) for n in (*range(313), *range(312, 400))]
+
+
+async def test_a_continued_agent_keeps_the_settings_and_evidence_of_its_first_visit(ws, bench):
+    ws.agent("writer", tools=["mark"], memory={"scope": "c-{{input.who}}"}, evaluators=[{"judge": "RUBRIC"}])
+    looking = {"tools": [call("mark", name="evidence")]}
+    ws.serve(
+        rule("rubric", {"json": {"route": "pass", "feedback": ""}}), rule("writer", looking, turn=0), rule("", "ok")
+    )
+    writer = {
+        "id": "writer",
+        "files": "{{input.who}}",
+        "conversation": "{{input.who}}",
+        "cache": {"key": "{{input.who}}"},
+    }
+    ws.graph("job", "START -> writer -> echo\necho ?(visits < 2)-> writer\necho ?else-> END", writer)
+    assert (await bench.run("job", {"who": "ann"})).output == "ok"
+    assert "evidence" in json.dumps(ws.calls("rubric")[1]["messages"])
+
+
+async def test_recursion_through_a_fan_out_is_stopped(ws, bench):
+    ws.graph("tree", "two ?(true)-> tree\ntwo ?else-> END", value("two", [1, 2]), {"id": "tree", "over": "input"})
+    assert (await bench.run("tree")).error.kind == "depth"
+
+
+async def test_a_command_gets_arguments_only_from_a_written_input(ws, bench):
+    ws.define("say", implementation="run_command", config={"command": ["echo", "hi"]})
+    ws.define("grep", implementation="run_command", config={"command": ["grep", "good"]}, acts=False)
+    ws.agent("writer", evaluators=[{"check": "grep"}])
+    ws.graph("job", None, {"id": "say"})
+    assert (await bench.run("job", ["from", "upstream"])).output["stdout"] == "hi\n"
+    assert (
+        await bench.run("writer", "go", script=ws.script(writer=[{"text": "bad"}, {"text": "good"}]))
+    ).output == "good"

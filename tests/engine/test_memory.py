@@ -123,3 +123,23 @@ async def test_a_fan_out_caches_item_by_item_and_a_key_adds_to_it(ws, bench):
     for items, day in ((["a", "b"], 1), (["b", "c"], 1), (["b"], 2)):
         assert (await bench.run("many", {"items": items, "day": day})).output == items
     assert ws.marks() == ["a", "b", "c", "b"]
+
+
+async def test_what_came_of_a_passing_failure_is_not_cached(ws, bench):
+    flaky = {"id": "fail", "input": {"name": "x", "times": 1}}
+    ws.graph("job", "fail -> END\nfail ?error-> sorry", flaky, {"id": "sorry", "value": "sorry"}, cache=True)
+    assert [(await bench.run("job")).output for _ in range(2)] == ["sorry", "x"]
+
+
+async def test_a_tool_that_sees_its_nodes_input_is_cached_by_it(ws, bench):
+    ws.graph("job", None, {"id": "whereabouts", "cache": True})
+    assert [(await bench.run("job", name)).output["input"] for name in ("ann", "bob")] == ["ann", "bob"]
+
+
+async def test_no_input_reaches_a_shared_scope_or_another_persons(ws):
+    ws.graph("peek", None, {"id": "recall", "input": {}}, memory={"scope": "{{input}}"})
+    ws.graph("desk", None, {"id": "recall", "input": {}}, memory={"scope": "customer-{{input}}"})
+    async with ws.open("ann") as ann, ws.open("bob") as bob:
+        await ann.run("remember", "private")
+        assert [(await bob.run("peek", name)).output for name in ("ann", "@ann")] == [[], []]
+        assert [(await bob.run("desk", blank)).error.kind for blank in (None, " ")] == ["template"] * 2

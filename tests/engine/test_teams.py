@@ -193,3 +193,18 @@ async def test_max_conversation_steps_counts_over_runs(ws, bench):
     *fine, stopped = [await bench.run("chat", "hi", conversation="c") for _ in range(3)]
     assert [result.status for result in fine] == ["done", "done"] and len(ws.calls()) == 2
     assert (stopped.status, stopped.error.kind) == ("stopped", "conversation_steps")
+
+
+async def test_a_step_cannot_wait_for_the_conversation_that_it_is_part_of(ws, bench):
+    ws.agent("lead", delegates=["job"])
+    ws.agent("chat")
+    ws.graph("job", None, {"id": "chat", "conversation": "c"})
+    ws.serve(rule("lead", {"tools": [call("job", input="x")]}, turn=0), rule("lead", "coped", last="this very step"))
+    assert (await bench.run("lead", "go", conversation="c")).output == "coped"
+
+
+async def test_an_approved_action_that_raises_a_timeout_is_not_repeated_unasked(ws, bench):
+    ws.write("tools/pay.py", "from workbench import tool\n@tool(acts=True)\ndef pay():\n    raise TimeoutError")
+    ws.graph("job", None, {"id": "pay", "retries": 3}, approval="acts")
+    result = await bench.answer((await bench.run("job")).pending[0].token, "approve")
+    assert result.pending[0].options == ["retry", "skip", "fail"]

@@ -100,6 +100,7 @@ async def test_a_large_value_is_stored_once_however_far_it_travels(ws):
         "UPDATE events SET at = at + 1 WHERE seq = 3",
         "UPDATE events SET path = 'other' WHERE seq = 3",
         "UPDATE events SET data = x'ff' WHERE seq = 3",
+        "UPDATE events SET data = cast(x'ff00' AS TEXT) WHERE seq = 3",
         "DELETE FROM events WHERE seq = 3",
         "DELETE FROM events WHERE seq = (SELECT max(seq) FROM events)",
         "DELETE FROM events",

@@ -124,3 +124,15 @@ async def test_a_script_takes_the_first_case_that_matches_and_fails_plainly(ws, 
     assert (result.output, result.scripted, ws.marks()) == ("A bug", True, ["real"])
     assert "no turn 2" in (await bench.run("talker", "short", script=script)).error.message
     assert "No case" in (await bench.run("talker", "other", script=script)).error.message
+
+
+@pytest.mark.parametrize(("answer", "reply"), [("approve", "Sent"), ("deny", "Not sent")])
+async def test_a_scripts_turn_can_depend_on_what_came_last(ws, bench, answer, reply):
+    ws.agent("talker", tools=["send"], approval="acts")
+    turns = [
+        {"calls": [{"tool": "send", "input": {"name": "x"}}]},
+        {"when": "denied", "text": "Not sent"},
+        {"text": "Sent"},
+    ]
+    paused = await bench.run("talker", "go", script=ws.script(talker=turns))
+    assert (await bench.answer(paused.pending[0].token, answer)).output == reply

@@ -83,7 +83,7 @@ class ScriptedApi(FakeAnthropic):
                 {"when": {"system": speaker.system, "user": case.get("when", ""), "turn": place}, "reply": _reply(turn)}
                 for speaker in speakers
                 for case in script.get(speaker.name, script.get(speaker.name.rpartition("/")[2], []))
-                for place, turn in enumerate(case["turns"])
+                for place, turn in enumerate(turn for turn in case["turns"] if "when" not in turn)
             ]
         )
 

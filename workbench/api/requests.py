@@ -4,11 +4,13 @@ import math
 import secrets
 from dataclasses import dataclass
 
+from workbench.api.forking import Fork
 from workbench.definitions.schemas import violations
+from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
 from workbench.engine.fanout import MAX_ITEMS
 from workbench.engine.plan import Plan
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, suggest
 from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, as_text, clean_text, to_json, to_micros
 
 _MAX_DOLLARS = 1e9
@@ -25,12 +27,18 @@ class RunRequest:
     key: str | None = None
     concurrency: int | None = None
     """Makes it a batch over the input's items."""
+    script: Script | None = None
+    stub: bool = False
+    breaks: tuple[str, ...] = ()
+    fork: Fork | None = None
 
     def header(self, plan: Plan, environment: Environment) -> JsonObject:
         agent, is_batch = plan.agents.get(self.name), self.concurrency is not None
         talks = agent is not None and agent.graph is None and not is_batch
         if self.conversation is not None and not talks:
             raise WorkbenchError(f"Only a plain agent has conversations, and {self.name!r} is not one.")
+        if self.stub and self.script is not None:
+            raise WorkbenchError("A run takes its replies from a script or from stubs. Give one of the two.")
         input = self._input()
         if is_batch:
             _require_items(input, self.concurrency)
@@ -45,7 +53,15 @@ class RunRequest:
 
         caps = (self.budget, agent.budget if agent and not is_batch else None, environment.catalog.settings.budget)
         budget = next((budget_micros(cap) for cap in caps if cap is not None), None)
+        if budget is None and self.fork:
+            budget = self.fork.original.header["budget_micros"]
         require_prices(plan, self.name, budget is not None)
+        optional = {
+            "batch": is_batch and {"concurrency": self.concurrency},
+            "stub": self.stub,
+            "breaks": [_breakpoint(plan, name) for name in self.breaks],
+            "forked_from": self.fork and self.fork.link(plan),
+        }
         return {
             "agent": self.name,
             "input": input,
@@ -53,9 +69,9 @@ class RunRequest:
             "conversation_id": (_name("conversation", self.conversation) or secrets.token_hex(8)) if talks else None,
             "key": _name("key", self.key),
             "budget_micros": budget,
-            "scripted": plan.script is not None,
+            "scripted": plan.scripted,
             "plan": plan.hash,
-        } | ({"batch": {"concurrency": self.concurrency}} if is_batch else {})
+        } | {key: value for key, value in optional.items() if value}
 
     def _input(self) -> Json:
         try:
@@ -72,6 +88,15 @@ def budget_micros(dollars: float) -> int:
     if not (math.isfinite(dollars) and 0 <= dollars <= _MAX_DOLLARS):
         raise WorkbenchError(f"{dollars} is not a budget. Give an amount in dollars, such as 0.50.")
     return to_micros(dollars)
+
+
+def _breakpoint(plan: Plan, name: str) -> str:
+    """A node's id, or the path of one visit of it."""
+    nodes = [node for topology in plan.topologies.values() for node in topology.nodes]
+    if name.rpartition("/")[2].partition("#")[0] not in nodes:
+        known = f"The nodes: {', '.join(nodes[:30])}." if nodes else "Only a graph has nodes."
+        raise WorkbenchError(f"There is no node {name!r} to break at.{suggest(name, nodes)} {known}")
+    return name
 
 
 def _require_items(items: Json, concurrency: int | None) -> None:

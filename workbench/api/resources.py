@@ -43,10 +43,10 @@ class Resources:
             self._reading = asyncio.create_task(in_thread(self._refresh))
         return await asyncio.shield(self._reading)
 
-    def plan_for(self, environment: Environment, name: str, script: Script | None) -> Plan:
+    def plan_for(self, environment: Environment, name: str, script: Script | None, stub: bool) -> Plan:
         made_in, plan = self._fresh_plans.get(name, (None, None))
-        if plan is None or made_in is not environment or plan.script != script:
-            plan = Plan.make(environment.catalog, name, script)
+        if plan is None or made_in is not environment or (plan.script, plan.stub) != (script, stub):
+            plan = Plan.make(environment.catalog, name, script, stub)
             self._fresh_plans[name] = environment, plan
         return plan
 

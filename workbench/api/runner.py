@@ -3,21 +3,26 @@
 import asyncio
 import contextlib
 import secrets
+import shutil
+from pathlib import Path
 from typing import NamedTuple
 
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
-from workbench.definitions.script import Script
 from workbench.engine.conversations import BUSY_SECONDS
 from workbench.engine.driver import Driver
 from workbench.engine.environment import Environment
+from workbench.engine.forks import original_of
 from workbench.engine.plan import Plan
 from workbench.engine.scope import Run
 from workbench.errors import StoreError
 from workbench.journal.conversations import Busy
 from workbench.journal.log import Listener
 from workbench.journal.results import Result
+from workbench.journal.state import RunState
 from workbench.models.providers import TierProviders
+from workbench.tools.threads import in_thread
+from workbench.values import JsonObject
 
 POLL_SECONDS = 0.1
 
@@ -40,6 +45,7 @@ class Prepared(NamedTuple):
     plan: Plan
     environment: Environment
     providers: TierProviders
+    original: RunState | None
 
 
 class Runner:
@@ -49,27 +55,34 @@ class Runner:
         self._tasks: set[asyncio.Task[object]] = set()
         self._postman: asyncio.Task[None] | None = None
 
-    async def start(self, request: RunRequest, script: Script | None, listener: Listener | None) -> Held:
+    async def start(self, request: RunRequest, listener: Listener | None) -> Held:
         resources = self._resources
         environment = await resources.environment()
-        plan = resources.plan_for(environment, request.name, script)
+        plan = resources.plan_for(environment, request.name, request.script, request.stub)
         header = request.header(plan, environment)
         providers = await environment.prepare(plan, resources.providers)
         store = await resources.store()
+        run_id = secrets.token_hex(8)
+        original = await self._original(run_id, header)
+        if original:
+            await in_thread(_copy_output, resources.home / "output", original.run_id, run_id)
         while True:
             try:
-                log = await store.create(secrets.token_hex(8), header, plan.text, listener)
+                log = await store.create(run_id, header, plan.text, listener)
             except Busy:
                 await asyncio.sleep(BUSY_SECONDS)
             else:
-                return self._hold(Driver(Run(log, store, plan, environment, providers)))
+                return self._hold(Driver(Run(log, store, plan, environment, providers, original)))
 
     async def prepare(self, run_id: str, *, to_work: bool = True) -> Prepared:
         """All that can refuse a resume, done before anything changes. A cancel needs no model or tool."""
         resources = self._resources
         header = await (await resources.store()).history.header(run_id)
         plan, environment = await resources.stored_plan(header.get("plan", "")), await resources.environment()
-        return Prepared(plan, environment, await environment.prepare(plan, resources.providers) if to_work else {})
+        if not to_work:
+            return Prepared(plan, environment, {}, None)
+        providers = await environment.prepare(plan, resources.providers)
+        return Prepared(plan, environment, providers, await self._original(run_id, header))
 
     async def take_up(
         self,
@@ -94,6 +107,13 @@ class Runner:
         if self._postman:
             self._postman.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _original(self, run_id: str, header: JsonObject) -> RunState | None:
+        """The run that this one is a fork of, as it stood then."""
+        if not (fork := header.get("forked_from")):
+            return None
+        history, _ = await (await self._resources.store()).history.sound_events(fork["run_id"])
+        return original_of(run_id, history[: fork["length"]])
 
     def _hold(self, driver: Driver) -> Held:
         run_id = driver.run.state.run_id
@@ -122,3 +142,12 @@ class Runner:
                 for run_id in await inbox.runs_with_letters():
                     if held := self.held.get(run_id):
                         held.driver.check_inbox()
+
+
+def _copy_output(folder: Path, original: str, fork: str) -> None:
+    """Steps that are copied may have left files for those that run again."""
+    try:
+        if (folder / original).is_dir():
+            shutil.copytree(folder / original, folder / fork, symlinks=True)
+    except OSError as error:
+        raise StoreError(f"Cannot copy the output folder of run {original} for the fork: {error}") from None

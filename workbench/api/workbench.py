@@ -8,11 +8,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
+from workbench.api.forking import RUN_AGAIN, Fork
 from workbench.api.inspector import Inspector
 from workbench.api.records import Records
 from workbench.api.requests import RunRequest, budget_micros
 from workbench.api.resources import Resources
 from workbench.api.runner import POLL_SECONDS, Held, Prepared, Runner
+from workbench.definitions.script import Script
 from workbench.definitions.script_file import read_script
 from workbench.definitions.workspace import find_workspace, resolve_path
 from workbench.display.figures import money
@@ -67,13 +69,47 @@ class Workbench(Records):
         budget: float | None = None,
         conversation: str | None = None,
         key: str | None = None,
-        script: str | Path | None = None,
+        script: str | Path | Script | None = None,
+        stub: bool = False,
+        breaks: Iterable[str] = (),
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
-        return await self._start(
-            RunRequest(name, input, self.person, budget, conversation, key), script, on_event, wait
+        request = RunRequest(
+            name, input, self.person, budget, conversation, key, script=_read(script), stub=stub, breaks=tuple(breaks)
         )
+        return await self._start(request, on_event, wait)
+
+    async def fork(
+        self,
+        run: str,
+        at: str,
+        *,
+        output: object = RUN_AGAIN,
+        budget: float | None = None,
+        script: str | Path | Script | None = None,
+        breaks: Iterable[str] = (),
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """A new run on today's definitions, in which the step at `at` runs again or takes `output`.
+
+        What does not depend on that step is copied at no cost. A scripted run's fork is scripted too.
+        """
+        original = await self.inspector.state(run)
+        header, plan = original.header, await self.inspector.plan(original)
+        request = RunRequest(
+            header["agent"],
+            header["input"],
+            self.person,
+            budget,
+            concurrency=header.get("batch", {}).get("concurrency"),
+            script=plan.script if script is None else _read(script),
+            stub=plan.stub and script is None,
+            breaks=tuple(breaks),
+            fork=Fork(original, at, output),
+        )
+        return await self._start(request, on_event, wait)
 
     async def batch(
         self,
@@ -83,13 +119,16 @@ class Workbench(Records):
         concurrency: int = 8,
         budget: float | None = None,
         key: str | None = None,
-        script: str | Path | None = None,
+        script: str | Path | Script | None = None,
+        stub: bool = False,
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
         """One run over all the items. Its output is their outputs in order, with `{"error": ...}` for a failure."""
-        request = RunRequest(name, list(items), self.person, budget, key=key, concurrency=concurrency)
-        return await self._start(request, script, on_event, wait)
+        request = RunRequest(
+            name, list(items), self.person, budget, key=key, concurrency=concurrency, script=_read(script), stub=stub
+        )
+        return await self._start(request, on_event, wait)
 
     async def answer(
         self,
@@ -124,9 +163,18 @@ class Workbench(Records):
         return await self.result(run_id)
 
     async def resume(
-        self, run: str, *, budget: float | None = None, on_event: Listener | None = None, wait: bool = True
+        self,
+        run: str,
+        *,
+        budget: float | None = None,
+        reopen: bool = True,
+        on_event: Listener | None = None,
+        wait: bool = True,
     ) -> Result:
-        """Go on with a run that was interrupted, answered, failed or stopped. `budget` raises its top cap."""
+        """Go on with a run that was interrupted, answered, failed or stopped. `budget` raises its top cap.
+
+        With `reopen=False`, a run that has failed or stopped is refused, even if it did so a moment ago.
+        """
         store = await self._resources.store()
         run_id = await store.history.expand(run)
         status = (await store.history.summary(run_id)).status
@@ -137,9 +185,10 @@ class Workbench(Records):
         if status != "running":
             prepared = await self._runner.prepare(run_id)
             cap = None if budget is None else await self._raised_cap(run_id, prepared, budget)
-            if held := await self._runner.take_up(run_id, prepared, (*_WAITING, "failed", "stopped"), on_event, cap):
+            statuses = (*_WAITING, "failed", "stopped") if reopen else _WAITING
+            if held := await self._runner.take_up(run_id, prepared, statuses, on_event, cap):
                 return await _outcome(held, wait)
-        raise Conflict(f"Run {run_id} is already being run. `workbench show {run_id}` says how far it is.")
+        raise Conflict(f"Run {run_id} is already being run, or has just ended. See `workbench show {run_id}`.")
 
     async def cancel(self, run: str) -> Result:
         """End a run for good, whichever process has it."""
@@ -175,12 +224,9 @@ class Workbench(Records):
             held.driver.interrupt()
         return bool(self._runner.held)
 
-    async def _start(
-        self, request: RunRequest, script: str | Path | None, on_event: Listener | None, wait: bool
-    ) -> Result:
-        replies = None if script is None else read_script(Path(script).expanduser().absolute())
+    async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
         try:
-            return await _outcome(await self._runner.start(request, replies, on_event), wait)
+            return await _outcome(await self._runner.start(request, on_event), wait)
         except Repeated as repeated:
             if repeated.agent != request.name:
                 raise
@@ -202,6 +248,10 @@ class Workbench(Records):
 
 async def _outcome(held: Held, wait: bool) -> Result:
     return await held.result() if wait else held.driver.run.state.result()
+
+
+def _read(script: str | Path | Script | None) -> Script | None:
+    return read_script(resolve_path(Path(), script)) if isinstance(script, str | Path) else script
 
 
 def _require_person(person: str, people: Iterable[str]) -> None:

@@ -1,5 +1,21 @@
 """The `workbench` command. Its modules load the engine only when a command runs, so that `--help` is quick."""
 
-from workbench.cli.app import main
+import atexit
+import os
+import sys
+import threading
 
-__all__ = ["main"]
+
+def main() -> None:
+    try:
+        from workbench.cli.app import run_command
+
+        code = run_command()
+    except KeyboardInterrupt:
+        code = 130
+    if any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()):
+        # Python would wait for these, and one may be stuck in a tool that was abandoned.
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        os._exit(code)
+    sys.exit(code)

@@ -8,6 +8,7 @@ import click
 from workbench.cli import output
 from workbench.cli.options import Shared, command, json_option, reporting_options
 from workbench.cli.session import with_bench
+from workbench.display.figures import count
 from workbench.errors import Conflict
 
 if TYPE_CHECKING:
@@ -28,11 +29,13 @@ def pending(shared: Shared, name: str | None, no_ask: bool, as_json: bool) -> in
         if as_json:
             output.data([question.to_dict() for question in questions])
         elif not questions:
-            output.say("No question is waiting.")
+            output.say(f"No question is waiting{f' in a run of {name!r}' if name else ''}.")
         else:
             _list(questions)
             if output.interactive() and output.on_terminal() and not no_ask:
                 await _work_through(bench, name)
+        if due := await bench.inspector.due():
+            output.say(f"{count(len(due), 'paused run')} can go on without an answer: workbench resume --all")
 
     return with_bench(shared, work)
 
@@ -40,12 +43,15 @@ def pending(shared: Shared, name: str | None, no_ask: bool, as_json: bool) -> in
 @command("answer")
 @click.argument("token")
 @click.argument("values", nargs=-1, metavar="VALUE...")
+@click.option("--none", is_flag=True, help="Choose none of the options of a `multiple` question.")
 @click.option("--no-resume", is_flag=True, help="Only record the answer, for a later `resume`.")
 @reporting_options
-def answer(shared: Shared, token: str, values: tuple[str, ...], no_resume: bool, **reporting: bool) -> int:
+def answer(shared: Shared, token: str, values: tuple[str, ...], none: bool, no_resume: bool, **reporting: bool) -> int:
     """Answer a question, and go on with its run."""
     from workbench.cli.report import Report
 
+    if bool(values) == none:
+        raise click.UsageError("Give the answer, or else --none. `workbench pending` shows the options.")
     report = Report(**reporting)
 
     async def work(bench: "Workbench") -> int:

@@ -6,6 +6,7 @@ import textwrap
 
 from workbench.cli import output
 from workbench.cli.wording import SHORT
+from workbench.display.questions import readable
 from workbench.engine.questions import accepted
 from workbench.errors import WorkbenchError
 from workbench.journal.results import Question
@@ -18,11 +19,12 @@ async def ask_inline(question: Question, waiting: int) -> list[str] | None:
     where = " › ".join([*question.via, *filter(None, [question.path])])
     more = f" · 1 of {waiting}" if waiting > 1 else ""
     output.say(f"\n{question.question}", "bold")
-    output.say(f"{where} · run {question.run_id[:SHORT]}{more}", "dim")
+    until = f" · until {question.deadline}" if question.deadline else ""
+    output.say(f"{where or 'asked'} · run {question.run_id[:SHORT]}{more}{until}", "dim")
     if question.context:
-        output.say(textwrap.indent(question.context.strip(), "  │ ", lambda _: True))
-    for number, option in enumerate(question.options, 1):
-        output.say(f"  {number}  {option}")
+        output.say(textwrap.indent(readable(question), "  │ ", lambda _: True))
+    for key, option in _menu(question).items():
+        output.say(f"  {option}" if key == option else f"  {key}  {option}")
     while True:
         output.say(f"Type {_HINTS[question.cardinality]} (Ctrl-C answers later): ", "cyan", end="")
         typed = await _read_line()
@@ -40,15 +42,19 @@ async def ask_inline(question: Question, waiting: int) -> list[str] | None:
             return answer
 
 
+def _menu(question: Question) -> dict[str, str]:
+    """Options are numbered, unless some are numbers themselves."""
+    numbered = not any(option.isdecimal() for option in question.options)
+    return {str(number) if numbered else option: option for number, option in enumerate(question.options, 1)}
+
+
 def _meaning(question: Question, typed: str) -> list[str]:
-    """An option's own text wins over a number, as options may themselves be numbers."""
     if question.cardinality == "text" or typed in question.options:
         return [typed]
     if question.cardinality == "multiple" and typed == "-":
         return []
     words = [typed] if question.cardinality == "single" else typed.split("," if "," in typed else None)
-    known = {str(number): option for number, option in enumerate(question.options, 1)}
-    known |= {option: option for option in question.options}
+    known = _menu(question)
     return [known.get(word.strip(), word.strip()) for word in words]
 
 

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.options import Shared, budget_option, command, key_option, reporting_options, script_option
+from workbench.cli.options import (
+    Shared,
+    budget_option,
+    command,
+    key_option,
+    reporting_options,
+    script_option,
+    stub_option,
+)
 from workbench.cli.session import with_bench
 
 if TYPE_CHECKING:
@@ -19,6 +27,7 @@ if TYPE_CHECKING:
 @budget_option
 @key_option
 @script_option
+@stub_option
 @reporting_options
 def batch(
     shared: Shared,
@@ -29,6 +38,7 @@ def batch(
     budget: float | None,
     key: str | None,
     script: str | None,
+    stub: bool,
     **reporting: bool,
 ) -> int:
     """Run an agent on each item of FILE (- for standard input)."""
@@ -41,7 +51,14 @@ def batch(
         return await report.follow(
             bench,
             lambda listener: bench.batch(
-                name, items, concurrency=concurrency, budget=budget, key=key, script=script, on_event=listener
+                name,
+                items,
+                concurrency=concurrency,
+                budget=budget,
+                key=key,
+                script=script,
+                stub=stub,
+                on_event=listener,
             ),
         )
 

@@ -131,6 +131,8 @@ def _split(file: str, text: str, delimiter: str) -> list[_Row]:
                 rows.append((line, cells))
             line = reader.line_num + 1
     except csv.Error:
+        if delimiter == "\t":  # such files often quote nothing, so a quote is just a quote
+            return [(n, cells) for n, row in enumerate(text.split("\n"), 1) if _filled(cells := row.split("\t"))]
         raise WorkbenchError(f'{file}:{line}: a quote is not closed properly. Inside quotes, write " as "".') from None
     return rows
 

@@ -67,12 +67,17 @@ def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
         if prompt is not None:
             output.data(await bench.inspector.prompt(state, prompt))
             return
+        forks = await (await bench.inspector.history()).forks(result.run_id)
         if as_json:
-            output.data(result.to_dict() | {"steps": step_views(state)})
+            output.data(result.to_dict() | {"forks": forks, "steps": step_views(state)})
             return
         output.line((summary(result, state), COLOURS[result.status]))
         output.line((f"started {local_time(result.started_at)} by {result.person}", "dim"))
-        output.line(("input   ", "dim"), one_line(result.input, output.width() - 8), "\n")
+        if fork := state.header.get("forked_from"):
+            output.line((f"a fork of {fork['run_id']} at {fork['path'] or 'its root'}", "dim"))
+        if forks:
+            output.line((f"forked as {', '.join(forks)}", "dim"))
+        output.line(("input   ", "dim"), one_line(result.input, output.width() - 8))
         if rows := list(_tree(step_views(state))):
             output.line("")
             output.table([], rows)

@@ -48,7 +48,7 @@ def demo(shared: Shared, name: str | None, **reporting: bool) -> int:
 
     output.say(f"This demo of {name} is scripted: its tools really run, but its model replies are written in advance.")
     output.say("To use a real model: `workbench init --examples`, set ANTHROPIC_API_KEY, then `workbench run`.")
-    output.say(f"To look at this run or answer it, give other commands --dir {shlex.quote(str(workspace))}")
+    output.say(f"To look at this run afterwards: workbench --dir {shlex.quote(str(workspace))}")
     report, input = Report(**reporting), example.inputs[0]
     return with_bench(
         Shared(str(workspace), shared.person),

@@ -46,6 +46,10 @@ limit_option = click.option(
 budget_option = click.option("--budget", type=float, metavar="DOLLARS", help="The most that the run may cost.")
 key_option = click.option("--key", metavar="KEY", help="A repeat with the same key gives the same run, not a new one.")
 script_option = click.option("--script", metavar="FILE", help="Take every model's replies from this script.")
+stub_option = click.option("--stub", is_flag=True, help="Give placeholders for every model and every tool that acts.")
+break_option = click.option(
+    "--break", "breaks", multiple=True, metavar="NODE", help="Pause before this node. May be repeated."
+)
 
 
 def reporting_options(function: F) -> F:

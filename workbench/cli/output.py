@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import click
 
 from workbench.display.text import one_line, safe
+from workbench.errors import Aborted
 from workbench.values import Json, clean_text
 
 # Valid in JSON, but a terminal obeys them or a reader splits lines at them.
@@ -86,6 +87,10 @@ def _paint(words: str, colour: str) -> str:
 def _write(written: str) -> None:
     """A reader that has gone, as `head` does, stops neither the command nor its run."""
     rest = memoryview(clean_text(written if written.endswith("\n") else written + "\n").encode())
-    with contextlib.suppress(BrokenPipeError):
+    try:
         while rest:
             rest = rest[os.write(_descriptor, rest) :]
+    except BrokenPipeError:
+        return
+    except OSError as error:
+        raise Aborted(f"Cannot print: {error.strerror}. Runs are kept, and `workbench runs` lists them.") from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import shlex
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from workbench.api import Workbench
 from workbench.cli import output, session
 from workbench.cli.asking import ask_inline
 from workbench.cli.wording import SHORT, summary
+from workbench.definitions.workspace import find_workspace
 from workbench.display.figures import COLOURS, count
+from workbench.display.questions import readable
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
 from workbench.journal.log import Listener
@@ -24,6 +27,7 @@ Action: TypeAlias = Callable[[Listener | None], Awaitable[Result]]
 
 _EXIT_CODES = {"done": 0, "running": 0, "failed": 1, "stopped": 1, "cancelled": 1, "paused": 3}
 _QUESTIONS_LISTED = 5
+_CONTEXT_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ class Report:
                 result = await self.watch(bench, _answering(bench, question.token, answer))
             except Conflict as conflict:
                 output.say(str(conflict), "yellow")
-                result = await bench.resume((await bench.wait(result.run_id)).run_id)
+                with contextlib.suppress(Conflict):  # a question that timed out leaves the run to be carried on
+                    await bench.resume(result.run_id, reopen=False)
+                result = await bench.wait(result.run_id)
         return await self.finish(bench, result)
 
     async def watch(self, bench: Workbench, action: Action) -> Result:
@@ -63,7 +69,7 @@ class Report:
         if sys.stderr.isatty() and state:
             output.say(summary(result, state), COLOURS[result.status])
         self._print(result, items)
-        _advise(result)
+        _advise(result, _program(bench))
         failed = [item for item in items or () if item["status"] in UNSUCCESSFUL]
         if failed and result.status not in UNSUCCESSFUL:
             output.say(f"{len(failed):,} of {count(len(items or ()), 'item')} failed.", "red")
@@ -97,28 +103,43 @@ def _answering(bench: Workbench, token: str, answer: list[str]) -> Action:
     return lambda listener: bench.answer(token, answer, on_event=listener)
 
 
-def _advise(result: Result) -> None:
+def _program(bench: Workbench) -> str:
+    """The start of a command that reaches this workspace when it is pasted."""
+    with contextlib.suppress(WorkbenchError):
+        if find_workspace(None) == bench.inspector.folder:
+            return "workbench"
+    return f"workbench --dir {shlex.quote(str(bench.inspector.folder))}"
+
+
+def _advise(result: Result, program: str) -> None:
     """Why there is no output, and what to type next."""
     run = result.run_id[:SHORT]
     if result.scripted and not sys.stderr.isatty():
         output.say(f"Run {run} is scripted: no model was called.")
     if result.error:
-        output.say(f"Run {run} {result.status} ({result.error.kind}): {result.error.message}", COLOURS[result.status])
+        how = result.status if result.status == result.error.kind else f"{result.status} ({result.error.kind})"
+        output.say(f"Run {run} {how}: {result.error.message}", COLOURS[result.status])
         if result.error.kind == "budget":
-            output.say(f"To raise the run's budget and go on: workbench resume {run} --budget DOLLARS")
-        elif result.error.kind in ("model", "tool", "timeout"):
-            output.say(f"Finished work is kept. To try again from there: workbench resume {run}")
+            output.say(f"If that is the run's own budget, raise it: {program} resume {run} --budget DOLLARS")
+            output.say(f"If it is one further down, edit it and go on: {program} fork {run} --at STEP")
+        elif result.error.kind in ("tool", "timeout") or (result.error.kind == "model" and not result.scripted):
+            output.say(f"Finished work is kept. To try again from there: {program} resume {run}")
     elif result.status == "interrupted":
-        output.say(f"Run {run} is interrupted. To go on: workbench resume {run}", "yellow")
+        output.say(f"Run {run} is interrupted. To go on: {program} resume {run}", "yellow")
     elif result.status == "running":
-        output.say(f"Another process is running {run}, and goes on with it. To look: workbench show {run}")
+        output.say(f"Another process is running {run}, and goes on with it. To look: {program} show {run}")
     elif result.status == "paused" and not result.pending:
-        output.say(f"Run {run} is paused with no question open. To go on: workbench resume {run}")
+        output.say(f"Run {run} is paused with no question open. To go on: {program} resume {run}")
     elif result.status == "paused":
         output.say(f"Run {run} is paused, waiting for {count(len(result.pending), 'answer')}:", COLOURS["paused"])
         for question in result.pending[:_QUESTIONS_LISTED]:
             output.say(f"  {one_line(question.question, 200)}")
+            if question.context:
+                lines = readable(question).splitlines() or [""]
+                for line in lines[:_CONTEXT_LINES] + ["…"] * (len(lines) > _CONTEXT_LINES):
+                    output.say(f"    │ {line[:500]}", "dim")
             choices = one_line("|".join(question.options), 100) if question.options else "TEXT"
-            output.say(f"    workbench answer {question.token} {choices}")
+            choices += "  (any number of them, or --none)" * (question.cardinality == "multiple")
+            output.say(f"    {program} answer {question.token} {choices}")
         if len(result.pending) > _QUESTIONS_LISTED:
             output.say("  `workbench pending` lists them all.")

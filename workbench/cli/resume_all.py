@@ -28,7 +28,7 @@ async def resume_all(bench: Workbench, report: Report) -> int:
                 return None
             try:
                 listener = (lambda event: output.data(event, one_line=True)) if report.stream else None
-                result = await bench.resume(run_id, on_event=listener)
+                result = await bench.resume(run_id, reopen=False, on_event=listener)
             except Conflict:  # another process got there first
                 return None
             except WorkbenchError as error:

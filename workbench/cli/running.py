@@ -9,12 +9,14 @@ import click
 from workbench.cli import output
 from workbench.cli.options import (
     Shared,
+    break_option,
     budget_option,
     command,
     json_option,
     key_option,
     reporting_options,
     script_option,
+    stub_option,
 )
 from workbench.cli.session import with_bench
 from workbench.errors import WorkbenchError
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 @click.option("--conversation", metavar="ID", help="Continue your conversation of this id, or start it.")
 @key_option
 @script_option
+@stub_option
+@break_option
 @reporting_options
 def run(
     shared: Shared,
@@ -42,6 +46,8 @@ def run(
     conversation: str | None,
     key: str | None,
     script: str | None,
+    stub: bool,
+    breaks: tuple[str, ...],
     **reporting: bool,
 ) -> int:
     """Run an agent on INPUT, or on standard input."""
@@ -55,7 +61,15 @@ def run(
         return await report.follow(
             bench,
             lambda listener: bench.run(
-                name, value, budget=budget, conversation=conversation, key=key, script=script, on_event=listener
+                name,
+                value,
+                budget=budget,
+                conversation=conversation,
+                key=key,
+                script=script,
+                stub=stub,
+                breaks=breaks,
+                on_event=listener,
             ),
         )
 

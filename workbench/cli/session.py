@@ -1,5 +1,6 @@
 """Runs a command's work on an open workbench, and turns Ctrl-C and SIGTERM into a clean stop."""
 
+import contextlib
 import os
 import signal
 from collections.abc import Awaitable, Callable
@@ -52,4 +53,11 @@ def with_bench(shared: Shared, work: "Callable[[Workbench], Awaitable[int | None
             return signal_code()
 
     output.guard_stdout()
-    return asyncio.run(main())
+    loop = asyncio.new_event_loop()
+    finished = loop.create_task(main())
+    while not finished.done():
+        # asyncio lets these out of any task. From one that a tool started, they fail that tool and no more.
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            loop.run_until_complete(finished)
+    # The loop is not shut down, since that would wait for any thread that an abandoned tool has left on it.
+    return finished.result()

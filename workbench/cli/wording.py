@@ -28,7 +28,7 @@ def figures(step: JsonObject) -> str:
         parts.append(money(step["cost_micros"]))
     if step["budget_micros"] is not None:
         parts[-1] += f" of {money(step['budget_micros'])}"
-    return " ".join([*parts, "cached"] if step.get("cached") else parts)
+    return " ".join([*parts, *(how for how in ("cached", "copied", "given") if step.get(how))])
 
 
 def outcome(step: JsonObject, width: int) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)?")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, None: 1}
+_MAX_DAYS = 3650
 
 
 class Model(BaseModel):
@@ -24,6 +25,8 @@ def _seconds(value: object) -> float:
         seconds = float(value)
     if not 0 < seconds < math.inf:
         raise ValueError(f"{value!r} is not a duration. Write seconds above zero, or 500ms, 30s, 5m, 2h or 3d")
+    if seconds > _MAX_DAYS * _SECONDS["d"]:
+        raise ValueError(f"{value!r} is longer than the limit of {_MAX_DAYS}d. For no limit, leave it out")
     return seconds
 
 

@@ -1,5 +1,6 @@
 """Scripted replies, which stand in for every model of a run."""
 
+from functools import cached_property
 from typing import TypeAlias
 
 from pydantic import Field
@@ -14,13 +15,15 @@ class ScriptedCall(Model):
 
 
 class ScriptedUsage(Model):
-    input_tokens: int = Field(default=0, ge=0)
-    output_tokens: int = Field(default=0, ge=0)
-    cache_read_tokens: int = Field(default=0, ge=0)
-    cache_write_tokens: int = Field(default=0, ge=0)
+    input_tokens: int = Field(default=0, ge=0, le=10**9)
+    output_tokens: int = Field(default=0, ge=0, le=10**9)
+    cache_read_tokens: int = Field(default=0, ge=0, le=10**9)
+    cache_write_tokens: int = Field(default=0, ge=0, le=10**9)
 
 
 class Turn(Model):
+    when: str | None = None
+    """Makes the turn an alternative to the next one, taken if this is found in the last message or tool results."""
     text: str | None = None
     output: Json = None
     calls: list[ScriptedCall] = Field(default_factory=list)
@@ -33,6 +36,16 @@ class Turn(Model):
 class Case(Model):
     when: str | None = None
     turns: list[Turn]
+
+    @cached_property
+    def replies(self) -> list[list[Turn]]:
+        """For each reply, the turns that it may be."""
+        replies: list[list[Turn]] = []
+        for turn in self.turns:
+            if not replies or replies[-1][-1].when is None:
+                replies.append([])
+            replies[-1].append(turn)
+        return replies
 
 
 Script: TypeAlias = dict[str, list[Case]]

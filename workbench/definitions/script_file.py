@@ -27,10 +27,15 @@ def read_script(path: Path) -> Script:
 
 
 def _check_case(case: Case, document: Document, where: Where) -> None:
-    if case.when is not None and (fault := pattern_fault(case.when)):
-        document.report((*where, "when"), f"This is not a valid regular expression: {fault}.")
+    _check_pattern(case.when, document, where)
     for index, turn in enumerate(case.turns):
         here = (*where, "turns", index)
+        _check_pattern(turn.when, document, here)
         said = turn.text is not None or "output" in turn.model_fields_set or turn.calls
         if not said and not any(document.rejected((*here, key)) for key in ("text", "output", "calls")):
             document.report(here, "A turn needs 'text', 'output' or 'calls'.")
+
+
+def _check_pattern(when: str | None, document: Document, where: Where) -> None:
+    if when is not None and (fault := pattern_fault(when)):
+        document.report((*where, "when"), f"This is not a valid regular expression: {fault}.")

@@ -11,6 +11,7 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.values import MAX_DEPTH, Json, as_text
 
+_MAX_RECURSIONS = 2_000
 _APPROVALS = ("none", "acts", "all")
 
 
@@ -19,7 +20,7 @@ async def run_agent(agent: Agent, scope: Scope, input: Json) -> Json:
         raise Failure("depth", f"{agent.name} is nested more than {MAX_DEPTH} agents deep. End the recursion sooner.")
     if "continues" not in scope.step.detail:
         require_valid(agent, "input", input)
-    scope = _narrow(scope, agent, input)
+    scope = _narrow(scope, agent)
     work = partial(_run_graph if agent.graph else _answer, agent, input)
     if agent.timeout is None:
         return await work(scope)
@@ -38,7 +39,7 @@ def require_valid(agent: Agent, side: str, value: Json) -> None:
         )
 
 
-def _narrow(scope: Scope, agent: Agent, input: Json) -> Scope:
+def _narrow(scope: Scope, agent: Agent) -> Scope:
     if agent.token_budget is not None:
         scope = scope.capped(ledger.TOKENS, agent.token_budget, scope.step.usage.total)
     depth = scope.depth
@@ -51,13 +52,23 @@ def _narrow(scope: Scope, agent: Agent, input: Json) -> Scope:
         role_limits=scope.role_limits + roles,
         approval=max(scope.approval, agent.approval, key=_APPROVALS.index),
         depth=depth,
-        input=input,
+        input=conversations.visits_of(scope.run.state, scope.here)[0].input,
     )
     return memory.narrow(scope, agent) if agent.memory else scope
 
 
 async def _run_graph(agent: Agent, input: Json, scope: Scope) -> Json:
-    output = await graphs.run_graph(scope, agent, input)
+    # Recursion through a fan-out grows wide long before it grows deep.
+    run, recurs = scope.run, agent.name in scope.via[:-1]
+    if recurs and run.recursions >= _MAX_RECURSIONS:
+        raise Failure(
+            "depth", f"{agent.name} has called itself {_MAX_RECURSIONS:,} times over. End the recursion sooner."
+        )
+    run.recursions += recurs
+    try:
+        output = await graphs.run_graph(scope, agent, input)
+    finally:
+        run.recursions -= recurs
     require_valid(agent, "output", output)
     return output
 
@@ -71,7 +82,7 @@ async def _answer(agent: Agent, input: Json, scope: Scope) -> Json:
     rejections = 0
     while True:
         answer = await talk.answer(message)
-        feedback = await evaluators.objection(scope, agent, talk, answer)
+        feedback = None if scope.run.plan.stub else await evaluators.objection(scope, agent, talk, answer)
         if feedback is None:
             return answer
         rejections += 1

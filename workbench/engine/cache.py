@@ -9,7 +9,7 @@ from workbench.engine.scope import Scope
 from workbench.engine.steps import Body
 from workbench.errors import ToolError
 from workbench.expressions import ExpressionError, render
-from workbench.journal.state import Step
+from workbench.journal.state import Step, holds
 from workbench.tools.builtin import call_builtin
 from workbench.tools.walls import Narrowing
 from workbench.values import Json, JsonObject, digest, to_json
@@ -17,7 +17,9 @@ from workbench.values import Json, JsonObject, digest, to_json
 
 async def through_cache(body: Body, extra: list[Json], scope: Scope, input: Json) -> Json:
     run, step = scope.run, scope.step
-    if await _has_a_past(scope):
+    # A fork is asked for in order to see a step run again.
+    changed = run.state.header.get("forked_from", {}).get("path")
+    if (changed is not None and (holds(changed, step.path) or holds(step.path, changed))) or await _has_a_past(scope):
         return await body(scope, input)
     # The key is recorded with the miss, so that a resume neither looks again nor stores under a newer key.
     if "cache_key" not in step.detail:
@@ -68,7 +70,7 @@ async def _unchanged(scope: Scope, reads: list[JsonObject]) -> bool:
 async def _has_a_past(scope: Scope) -> bool:
     """An answer that depends on earlier messages cannot be reused."""
     run, step = scope.run, scope.step
-    if "continues" in step.detail:
+    if "continues" in step.detail or "branch_of" in step.detail:
         return True
     if "conversation" not in step.detail:
         return False
@@ -80,8 +82,9 @@ async def _has_a_past(scope: Scope) -> bool:
 def _acted_or_asked(scope: Scope, step: Step) -> bool:
     tool = scope.run.plan.tools.get(step.name) if step.kind in ("tool", "evaluator") else None
     acted = tool is not None and (tool.acts or (tool.builtin and tool.implementation == "remember"))
-    # A failure that was handled may not happen again, so what came of it is not worth keeping either.
-    flawed = step.error is not None and step.kind != "tool"
+    # A failure may not happen again, so what came of it is not worth keeping. A failed read is checked like any other.
+    flawed = step.error is not None and not (step.kind == "tool" and "reads" in step.detail)
+    flawed = flawed or bool(step.detail.get("copied"))  # nothing is known of what the original read
     return acted or flawed or step.kind == "question" or (step.parent is not None and "conversation" in step.detail)
 
 
@@ -93,6 +96,9 @@ def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
             extra = [*extra, render(agent.cache.key, scope.names(input))]
         except ExpressionError as error:
             raise Failure("template", f"The cache key of {name}: {error}") from None
+    tool = run.plan.tools.get(name)
+    if tool and not tool.builtin and run.environment.python.takes_context(tool.implementation):
+        extra = [*extra, scope.input]
     if name not in run.fingerprints:
         run.fingerprints[name] = _fingerprint(scope, name)
     roles = [run.environment.roles_of(run.person), [sorted(roles) for _, roles in scope.role_limits]]
@@ -104,7 +110,7 @@ def _fingerprint(scope: Scope, name: str) -> str:
     """Of every definition, prompt, model, script and Python file that the work can reach."""
     plan, catalog = scope.run.plan, scope.run.environment.catalog
     parts: list[Json] = [speaker.model_dump() for speaker in plan.speakers_below(name)]
-    parts += [str(catalog.folder), plan.model_dump(include={"script"})]
+    parts += [str(catalog.folder), plan.model_dump(include={"script", "stub"})]
     for reached in plan.reach(name):
         parts += [(plan.agents.get(reached) or plan.tools[reached]).model_dump(), plan.folders.get(reached)]
         if (tool := plan.tools.get(reached)) and not tool.builtin:

@@ -29,8 +29,14 @@ async def invoke(scope: Scope, call: Call, cache_key: list[Json] | None = None) 
 def arguments_for(tool: Tool, value: Json, *, written: bool) -> JsonObject:
     """A mapping that was written as arguments is taken as such. Any other value goes to the first parameter."""
     parameters: JsonObject = tool.parameters.get("properties", {})
+    if not written and is_command(tool):
+        return {}  # what flows along an edge must never become a command line
     arguments = value if written else dict.fromkeys(list(parameters)[:1], value)
     return {name: _fit(given, parameters.get(name)) for name, given in arguments.items()}
+
+
+def is_command(tool: Tool) -> bool:
+    return tool.builtin and tool.implementation == "run_command"
 
 
 def _fit(value: Json, schema: Json) -> Json:

@@ -8,8 +8,8 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.transcript import rebuild, without_thoughts
 from workbench.errors import Conflict
-from workbench.journal.conversations import Busy
-from workbench.journal.state import ROOT, RunState
+from workbench.journal.conversations import Busy, Turn
+from workbench.journal.state import ROOT, RunState, Step, holds
 from workbench.journal.store import Store
 from workbench.models.base import Opening, Speaker
 from workbench.values import JsonObject, as_text, digest
@@ -44,7 +44,7 @@ async def history(scope: Scope, speaker: Speaker) -> Past:
     """Become the one writer of the step's conversation, if it has one, and read what came before."""
     step, run = scope.step, scope.run
     if "prompt" not in step.detail:
-        scope.note(prompt=fingerprint(speaker) + ("-scripted" if run.plan.script is not None else ""))
+        scope.note(prompt=fingerprint(speaker) + ("-scripted" if run.plan.scripted else ""))
     # The root joined as its run was created or claimed.
     if "conversation" in step.detail and step.path != ROOT:
         await _join(scope, step.detail["conversation"])
@@ -64,10 +64,31 @@ async def exchanges_before(store: Store, state: RunState, path: str) -> list[Exc
     conversation = state.steps[path].detail.get("conversation")
     if conversation is None:
         return _visits_before(state, path)
-    exchanges, states = [], {state.run_id: state}
-    for turn in await store.conversations.turns(state.header["person"], conversation):
-        if (turn.run_id, turn.path) == (state.run_id, path):
-            break
+    turns = await store.conversations.turns(state.header["person"], conversation)
+    own = next((place for place, turn in enumerate(turns) if (turn.run_id, turn.path) == (state.run_id, path)), None)
+    exchanges = await _load(store, turns[:own], state)
+    first = exchanges[0] if exchanges else Exchange(state, path)
+    return await _trunk(store, first) + exchanges
+
+
+async def _trunk(store: Store, first: Exchange) -> list[Exchange]:
+    """A fork's conversation branches off the original's, at the first message that the fork did not copy."""
+    fork, conversation = first.state, first.state.steps[first.path].detail.get("branch_of")
+    if conversation is None:
+        return []
+    original = await store.history.state(fork.header["forked_from"]["run_id"])
+    for step in original.steps.values():
+        copy = fork.steps.get(step.path)
+        if conversation in (step.detail.get("conversation"), step.detail.get("branch_of")) and not (
+            copy and copy.detail.get("copied")
+        ):
+            return await exchanges_before(store, original, step.path)
+    return await _load(store, await store.conversations.turns(original.header["person"], conversation), original)
+
+
+async def _load(store: Store, turns: list[Turn], known: RunState) -> list[Exchange]:
+    exchanges, states = [], {known.run_id: known}
+    for turn in turns:
         if turn.run_id not in states:
             states[turn.run_id] = await store.history.state(turn.run_id)
         if turn.path in states[turn.run_id].steps:
@@ -85,6 +106,11 @@ def messages_of(exchanges: list[Exchange], prompt: str | None) -> list[JsonObjec
         else:
             messages = without_thoughts(messages + added)
     return messages
+
+
+def visits_of(state: RunState, path: str) -> list[Step]:
+    """The step that was given the task, then each that a back edge led to, up to the one at `path`."""
+    return [*(state.steps[visit.path] for visit in _visits_before(state, path)), state.steps[path]]
 
 
 def _visits_before(state: RunState, path: str) -> list[Exchange]:
@@ -105,6 +131,8 @@ async def _join(scope: Scope, conversation: str) -> None:
         except Busy as busy:
             if busy.run_id != run.state.run_id:
                 await asyncio.sleep(BUSY_SECONDS)
+            elif holds(busy.path, scope.here):
+                raise Failure("conversation", f"Conversation {conversation!r} is waiting for this very step.") from None
             elif not run.state.steps[busy.path].finished:
                 # The step ahead may be waiting for a person, and then so is this one.
                 await scope.park(Signal(scope.activity))

@@ -8,7 +8,7 @@ from workbench.engine.activity import Activity
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Run, Scope
 from workbench.engine.steps import Call, record_ending, start
-from workbench.errors import RunAborted, StoreError
+from workbench.errors import Aborted, StoreError
 from workbench.journal import events
 from workbench.journal.projections import CANCEL
 from workbench.journal.results import Error, Result
@@ -51,7 +51,7 @@ class Driver:
             await self._stop_work()
             await self.run.log.abandon()
             if isinstance(error, StoreError):
-                raise RunAborted(f"Run {self.run.state.run_id} was interrupted. {error}") from error
+                raise Aborted(f"Run {self.run.state.run_id} was interrupted. {error}") from error
             raise
         await self._stop_work()
         return self.run.state.result()
@@ -88,7 +88,7 @@ class Driver:
 
     async def _perform_root(self) -> None:
         header = self.run.state.header
-        scope = Scope(self.run, self._activity)
+        scope = Scope(self.run, self._activity, copying=self.run.original is not None)
         try:
             with contextlib.suppress(Failure):
                 if batch := header.get("batch"):
@@ -102,6 +102,8 @@ class Driver:
         header = self.run.state.header
         kind = "fanout" if header.get("batch") else self.run.plan.kind_of(header["agent"])
         detail = {"conversation": header["conversation_id"]} if header["conversation_id"] else None
+        if detail and self.run.original:
+            detail["branch_of"] = self.run.original.header["conversation_id"]
         input: Json = header["input"]
         if kind in ("tool", "question"):
             input = calls.arguments_for(self.run.plan.tools[header["agent"]], input, written=isinstance(input, dict))
@@ -150,5 +152,6 @@ class Driver:
 
     async def _stop_work(self) -> None:
         if self._work and not self._work.done():
+            self.run.stopping = True
             self._work.cancel()
             await asyncio.wait([self._work])

@@ -11,6 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.models.endpoint import endpoint_of
 from workbench.models.providers import Providers, TierProviders
 from workbench.models.scripted import ScriptedProvider
+from workbench.models.stub import StubProvider
 from workbench.tools.builtin import refusal
 from workbench.tools.python import PythonTools
 from workbench.tools.walls import Narrowing, Walls
@@ -47,6 +48,8 @@ class Environment:
                 raise WorkbenchError(reason)
 
         tiers = sorted({speaker.tier for speaker in plan.speakers.values()})
+        if plan.stub:
+            return dict.fromkeys(tiers, StubProvider())
         if plan.script is not None:
             return dict.fromkeys(tiers, ScriptedProvider(plan.script))
         known = self.catalog.settings.models

@@ -2,9 +2,11 @@
 
 import random
 from functools import partial
+from itertools import takewhile
 
 from workbench.definitions.models import Agent, Tool
 from workbench.engine import calls, dialogue, tool_calls
+from workbench.engine.conversations import visits_of
 from workbench.engine.scope import Scope
 from workbench.engine.speakers import judge_key
 from workbench.engine.steps import Body, Call, perform
@@ -50,23 +52,21 @@ async def _if_sampled(body: Body, scope: Scope, answer: Json) -> JsonObject:
 
 
 async def _check(tool: Tool, scope: Scope, answer: Json) -> Json:
-    return await tool_calls.run_tool(tool, scope, calls.arguments_for(tool, answer, written=False))
+    arguments = (
+        {"stdin": as_text(answer)} if calls.is_command(tool) else calls.arguments_for(tool, answer, written=False)
+    )
+    return await tool_calls.run_tool(tool, scope, arguments)
 
 
 async def _judge(speaker: Speaker, judged: Scope, scope: Scope, answer: Json) -> Json:
     state = scope.run.state
-    asked = judged.step
-    while (earlier := asked.detail.get("continues")) is not None:
-        asked = state.steps[earlier]
-    parts = [f"<message>\n{as_text(asked.input)}\n</message>"]
-    if asked.path != judged.here:
-        parts.append(f"<later_message>\n{as_text(judged.step.input)}\n</later_message>")
-    for step in state.below(judged.here):
-        if step.path == scope.here:
-            break
-        if step.kind not in ("model", "evaluator"):
-            result = f"{step.name} {as_text(step.input)}\n{result_text(step)}"
-            parts.append(f"<tool_result>\n{result}\n</tool_result>")
+    visits = visits_of(state, judged.here)
+    parts = []
+    for visit in visits:
+        parts.append(f"<message>\n{as_text(visit.input)}\n</message>")
+        for step in takewhile(lambda step: step.path != scope.here, state.below(visit.path)):
+            if step.kind not in ("model", "evaluator"):
+                parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
     parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
     judge = Agent(name=speaker.name, max_steps=_JUDGE_STEPS)
     return await dialogue.Dialogue(scope, speaker, judge).answer("\n\n".join(parts))

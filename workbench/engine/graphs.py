@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
+from workbench.definitions.decisions import decide
 from workbench.definitions.models import ERROR, START, Agent, Node
 from workbench.engine import fanout, nodes, routing
 from workbench.engine.activity import Group
@@ -10,6 +11,7 @@ from workbench.engine.failures import Failure
 from workbench.engine.schedule import NodesView, Schedule, Skip, Start
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Call, Trouble, perform, refuse, skip
+from workbench.journal.state import holds
 from workbench.values import Json, JsonObject
 
 _DECISIONS_SHOWN = 12
@@ -35,6 +37,10 @@ class _GraphRun:
         self._topology = self._plan.topologies[agent.name]
         self._schedule = Schedule(self._topology)
         self._names = scope.names(input)
+        self._tasks: dict[str, Json] = {}
+        """What each node was given when it last started afresh."""
+        self._changed_edges: set[int] = set()
+        """In a fork: the edges whose latest value depends on the step that was changed."""
 
     async def run(self) -> Json:
         trouble = Trouble(self._scope)
@@ -62,7 +68,7 @@ class _GraphRun:
             return dict.fromkeys(topology.outgoing[START], input)
         if "start_edges" not in self._scope.step.detail:
             names = self._names | {"output": input, "visits": 1}
-            self._scope.note(start_edges=routing.decide(topology, START, names, "route", False))
+            self._scope.note(start_edges=decide(topology, START, names, "route", False))
         return {decision["edge"]: input for decision in self._scope.step.detail["start_edges"] if decision["fired"]}
 
     def _call(self, node: Node, visit: int, input: Json) -> Call:
@@ -79,12 +85,16 @@ class _GraphRun:
                 "Give its loop a way out, such as `visits < 3`, or raise max_visits.",
             )
         call = self._call(node, start.visit, None)
+        if scope.copying:
+            scope = self._follow_change(start, call.path)
         continues = call.kind == "agent" and start.visit > 1 and not topology.back_edges.isdisjoint(start.arrivals)
         refusal = None
         try:
             input = self._merge(node, start.arrivals, continues)
         except Failure as tie:
             input, refusal = list(start.arrivals.values()), tie
+        if not continues:
+            self._tasks[node.id] = input
         view = NodesView(self._schedule, topology, node.id)
         names = self._names | {"input": input, "visits": start.visit, "nodes": view}
         call = call._replace(
@@ -99,12 +109,20 @@ class _GraphRun:
             elif node.over is not None:
                 output = await perform(scope, call, partial(fanout.fan_out, node, names))
             else:
-                output = await nodes.call_node(scope, node, call, names)
+                output = await nodes.call_node(scope, node, call, names | {"input": self._tasks[node.id]})
         except Failure as failure:
             if failure.caught_at != call.path:
                 raise
             return self._finished(node, call.path, names, failure.as_value(), ok=False)
         return self._finished(node, call.path, names, output, ok=True)
+
+    def _follow_change(self, start: Start, path: str) -> Scope:
+        scope, onward = self._scope, self._topology.outgoing[start.node]
+        changed = scope.run.state.header["forked_from"]["path"]
+        downstream = not self._changed_edges.isdisjoint(start.arrivals)
+        if downstream or holds(path, changed):
+            self._changed_edges.update(onward)
+        return scope._replace(copying=not downstream)
 
     def _merge(self, node: Node, arrivals: dict[int, Json], continues: bool) -> Json:
         topology = self._topology
@@ -127,13 +145,23 @@ class _GraphRun:
     def _decide(self, node: Node, names: JsonObject, outcome: Json | Failure) -> JsonObject:
         failed = isinstance(outcome, Failure)
         names = self._after(node, names, None if failed else outcome)
-        return {"edges": routing.decide(self._topology, node.id, names, self._label_field(node.id), failed)}
+        decisions = decide(self._topology, node.id, names, self._label_field(node.id), failed)
+        if not failed and node.has("forward"):
+            self._carried(node, names, decisions)  # a `forward` that cannot be filled in fails the node
+        return {"edges": decisions}
+
+    def _carried(self, node: Node, names: JsonObject, decisions: list[JsonObject]) -> dict[int, Json]:
+        fired = {decision["edge"]: names["output"] for decision in decisions if decision["fired"]}
+        if onward := fired.keys() - self._topology.back_edges:
+            fired |= dict.fromkeys(onward, nodes.fill(node, "forward", node.forward, names))
+        return fired
 
     def _finished(self, node: Node, path: str, names: JsonObject, output: Json, *, ok: bool) -> _Finished:
         decisions = self._scope.run.state.steps[path].detail.get("edges", ())
-        fired = {decision["edge"]: output for decision in decisions if decision["fired"]}
-        if ok and node.has("forward") and (onward := fired.keys() - self._topology.back_edges):
-            fired |= dict.fromkeys(onward, nodes.fill(node, "forward", node.forward, self._after(node, names, output)))
+        if ok and node.has("forward"):
+            fired = self._carried(node, self._after(node, names, output), decisions)
+        else:
+            fired = {decision["edge"]: output for decision in decisions if decision["fired"]}
         return _Finished(node.id, names["input"], output, fired, ok)
 
     def _dead_end(self) -> Failure:

@@ -12,6 +12,8 @@ _LAST_CALL = "(That was your last question. Give `summary` now.)"
 
 
 async def run_interview(scope: Scope, tool: Tool, context: str | None) -> JsonObject:
+    if scope.run.plan.stub:
+        return {"transcript": [], "summary": f"[stub summary of {tool.name}]"}
     interviewer = Agent(name=tool.name, max_steps=_STEPS_PER_TURN)
     talk = dialogue.Dialogue(scope, scope.run.plan.speakers[tool.name], interviewer)
     transcript: list[JsonObject] = []

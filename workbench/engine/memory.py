@@ -4,7 +4,7 @@ from workbench.definitions.models import Agent, Memory
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.errors import ToolError
-from workbench.expressions import ExpressionError, render
+from workbench.expressions import ExpressionError, parse_template, render
 from workbench.journal.events import timestamp
 from workbench.journal.notes import Note, Notes
 from workbench.values import JsonObject, as_text, digest
@@ -23,13 +23,27 @@ def narrow(scope: Scope, agent: Agent) -> Scope:
         return scope
     name = scope.memory
     if name is None and agent.memory.scope is not None:
-        try:
-            value = render(agent.memory.scope, scope.names(scope.input))
-        except ExpressionError as error:
-            raise Failure("template", f"The memory scope of {agent.name}: {error}") from None
-        if value is None or not (name := as_text(value)).strip():
-            raise Failure("template", f"The memory scope of {agent.name} is empty, which would mix everyone's notes.")
+        name = _named(scope, agent.name, agent.memory.scope)
     return scope._replace(memory=name, memory_read_only=scope.memory_read_only or agent.memory.read_only)
+
+
+def _named(scope: Scope, agent: str, template: str) -> str:
+    names = scope.names(scope.input)
+    try:
+        name = as_text(render(template, names))
+    except ExpressionError as error:
+        raise Failure("template", f"The memory scope of {agent}: {error}") from None
+    parts = [part.evaluate(names) for part in parse_template(template) if not isinstance(part, str)]
+    if any(part is None or not as_text(part).strip() for part in (name, *parts)):
+        raise Failure("template", f"The memory scope of {agent}, {template!r}, has an empty part, so notes would mix.")
+    if name == scope.run.person:
+        return _personal(scope)
+    # No input can name another person's own scope.
+    return f"@{name}" if name.startswith("@") else name
+
+
+def _personal(scope: Scope) -> str:
+    return f"@{scope.run.person}"
 
 
 async def briefing(scope: Scope, message: str) -> str | None:
@@ -54,7 +68,7 @@ async def remember(scope: Scope, text: str) -> JsonObject:
             f"A note has from 1 to {_MAX_NOTE_CHARACTERS:,} characters; this one has {len(text.strip()):,}."
         )
     run = scope.run
-    return _shown(await run.store.notes.add(scope.memory or run.person, text, run.state.run_id, scope.here))
+    return _shown(await run.store.notes.add(scope.memory or _personal(scope), text, run.state.run_id, scope.here))
 
 
 async def look_up(notes: Notes, lookup: JsonObject) -> list[JsonObject]:
@@ -73,7 +87,7 @@ async def look_up(notes: Notes, lookup: JsonObject) -> list[JsonObject]:
 
 
 async def _read(scope: Scope, lookup: JsonObject) -> list[JsonObject]:
-    lookup = {"scope": scope.memory or scope.run.person} | lookup
+    lookup = {"scope": scope.memory or _personal(scope)} | lookup
     notes = await look_up(scope.run.store.notes, lookup)
     if scope.caching:
         scope.note(reads=[{"notes": lookup, "digest": digest(notes)}])

@@ -46,7 +46,7 @@ async def _reserve(scope: Scope, request: Request) -> ledger.Grant:
     run = scope.run
     need = ledger.Need(request.input_bound(), request.max_tokens, request.speaker.rates)
     # A script's usage has nothing to do with the size of the request.
-    if run.plan.script is not None or not ledger.fits(scope.accounts, need):
+    if run.plan.scripted or not ledger.fits(scope.accounts, need):
         counted = await run.providers[request.speaker.tier].count_tokens(request)
         if counted is not None:
             need = need._replace(input_tokens=int(counted * _COUNT_MARGIN) + _COUNT_SLACK)

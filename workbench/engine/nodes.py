@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from workbench.definitions import decisions
 from workbench.definitions.models import Cache, Node
 from workbench.engine import calls
 from workbench.engine.failures import Failure
@@ -18,7 +19,7 @@ def kind_of(plan: Plan, node: Node) -> str:
 
 
 def label_field(plan: Plan, node: Node) -> str:
-    return node.route_on or ("answer" if kind_of(plan, node) == "question" else "route")
+    return decisions.label_field(node, kind_of(plan, node) == "question")
 
 
 def fill(node: Node, key: str, template: Json, names: Mapping[str, Json]) -> Json:
@@ -66,6 +67,8 @@ def _prepare(scope: Scope, node: Node, call: Call, names: Mapping[str, Json]) ->
         if conversation is None or not as_text(conversation).strip():
             raise Failure("template", f"The `conversation` of node {node.id} is empty.")
         detail = detail | {"conversation": as_text(conversation)}
+        if scope.run.original:  # a fork must not write into the original's conversation
+            detail |= {"branch_of": detail["conversation"], "conversation": f"{conversation}~{scope.run.state.run_id}"}
 
     templated = node.has("input") and "continues" not in detail
     input = fill(node, "input", node.input, names) if templated else call.input

@@ -21,9 +21,10 @@ class Plan(Model):
     folders: dict[str, str]
     """Where each agent's file is, relative to the workspace."""
     script: Script | None
+    stub: bool = False
 
     @classmethod
-    def make(cls, catalog: Catalog, name: str, script: Script | None) -> "Plan":
+    def make(cls, catalog: Catalog, name: str, script: Script | None, stub: bool = False) -> "Plan":
         catalog.require(name)
         reached = sorted(catalog.reach(name))
         agents = {name: catalog.agents[name] for name in reached if name in catalog.agents}
@@ -33,7 +34,12 @@ class Plan(Model):
             speakers={key: speaker for name in reached for key, speaker in speakers_of(catalog, name)},
             folders={name: os.path.relpath(catalog.files[name].parent, catalog.folder) for name in agents},
             script=script,
+            stub=stub,
         )
+
+    @property
+    def scripted(self) -> bool:
+        return self.stub or self.script is not None
 
     @cached_property
     def text(self) -> str:

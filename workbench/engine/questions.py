@@ -82,14 +82,14 @@ def accepted(question: Question, answer: object) -> Json:
     values = [clean_text(as_text(value)) for value in given]
     if question.cardinality == "text":
         if not "".join(values).strip():
-            raise WorkbenchError("The answer is empty. The question is still open.")
+            raise WorkbenchError("The answer is empty.")
         return " ".join(values)
     options = ", ".join(question.options)
     for value in values:
         if value not in question.options:
-            raise WorkbenchError(f"{value!r} is not one of the options: {options}. The question is still open.")
+            raise WorkbenchError(f"{value!r} is not one of the options: {options}.")
     if question.cardinality == "multiple":
         return [option for option in question.options if option in values]
     if len(values) != 1:
-        raise WorkbenchError(f"Choose exactly one of: {options}. The question is still open.")
+        raise WorkbenchError(f"Choose exactly one of: {options}.")
     return values[0]

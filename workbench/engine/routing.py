@@ -1,63 +1,14 @@
-"""Deciding a node's edges from its result, and joining the values that reach a node. No I/O."""
+"""Joining the values that reach a node. No I/O."""
 
 from collections import Counter
 from collections.abc import Mapping
 
-from workbench.definitions.models import ELSE, ERROR, Node
-from workbench.definitions.topology import Topology
+from workbench.definitions.decisions import labels_of
 from workbench.display.text import one_line
 from workbench.engine.failures import Failure
-from workbench.expressions import parse
-from workbench.values import Json, JsonObject, as_text
+from workbench.values import Json, as_text
 
 _QUOTED_CELLS = 80
-
-
-def labels_of(value: Json, field: str) -> list[str]:
-    found = value.get(field) if isinstance(value, dict) else value
-    items = found if isinstance(found, list) else [found]
-    return [as_text(item).strip() for item in items if item is not None and not isinstance(item, dict | list)]
-
-
-def decide(topology: Topology, source: str, names: Mapping[str, Json], field: str, failed: bool) -> list[JsonObject]:
-    """For each edge from `source`: whether it fires and, unless it is plain, why and on which values."""
-    decisions: list[JsonObject] = []
-    fallbacks, taken = [], False
-    for index in topology.outgoing[source]:
-        edge = topology.edges[index]
-        decision: JsonObject = {"edge": index, "to": edge.to, "fired": True}
-        if failed or edge.route == ERROR:
-            decision["fired"] = failed and edge.route == ERROR
-            decision["why"] = f"{source} failed" if failed else f"{source} did not fail"
-        elif edge.route == ELSE:
-            fallbacks.append(decision)
-        elif edge.condition is not None:
-            verdict = parse(edge.condition).explain(names)
-            decision |= {"fired": verdict.holds, "why": verdict.reason, "read": verdict.reads}
-        elif edge.route is not None:
-            decision |= _match(topology.nodes.get(source), names["output"], field, edge.route)
-        taken = taken or (decision["fired"] and "read" in decision)
-        decisions.append(decision)
-    for decision in fallbacks:
-        decision |= {"fired": not taken, "why": "another edge fired" if taken else "no other edge fired"}
-    return decisions
-
-
-def _match(node: Node | None, output: Json, field: str, route: str) -> JsonObject:
-    labels = labels_of(output, field)
-    shown = [one_line(label, _QUOTED_CELLS) for label in labels[:20]]
-    read: JsonObject = {"labels": shown}
-    if node and node.min_confidence is not None:
-        confidence = output.get("confidence") if isinstance(output, dict) else None
-        known = isinstance(confidence, int | float) and not isinstance(confidence, bool)
-        read["output.confidence"] = confidence if known else None
-        if not known or read["output.confidence"] < node.min_confidence:
-            why = f"confidence {confidence} is below {node.min_confidence}" if known else "the output has no confidence"
-            return {"fired": False, "why": why, "read": read}
-    if route in labels:
-        return {"fired": True, "why": f"the label is {route!r}", "read": read}
-    why = f"the label is {', '.join(map(repr, shown))}, not {route!r}" if labels else f"the output has no {field!r}"
-    return {"fired": False, "why": why, "read": read}
 
 
 def concat(values: list[Json]) -> Json:
@@ -85,6 +36,7 @@ def merge(how: str, arrivals: list[tuple[str, Json]], fields: Mapping[str, str])
         raise Failure("tie", "There are no votes to count.")
     leaders = [label for label, count in ranked if count == ranked[0][1]]
     if len(leaders) > 1:
-        tied = " and ".join(repr(one_line(label, _QUOTED_CELLS)) for label in leaders[:5])
+        *others, last = (repr(one_line(label, _QUOTED_CELLS)) for label in leaders[:5])
+        tied = f"{', '.join(others)} and {last}"
         raise Failure("tie", f"The vote is tied between {tied}, with {ranked[0][1]} each.")
     return next(value for label, value in votes if label == leaders[0])

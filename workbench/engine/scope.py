@@ -28,6 +28,11 @@ class Run:
     plan: Plan
     environment: Environment
     providers: TierProviders
+    original: RunState | None = None
+    """The run that this one is a fork of."""
+    stopping: bool = False
+    """Its tasks are being cancelled, which takes a moment to reach the deepest."""
+    recursions: int = 0
     parked: set[Signal] = field(default_factory=set)
     """Steps that wait for a person, or for a step that does."""
     asking: dict[str, Signal] = field(default_factory=dict)
@@ -75,6 +80,8 @@ class Scope(NamedTuple):
     memory: str | None = None
     memory_read_only: bool = False
     caching: bool = False
+    copying: bool = False
+    """In a fork: nothing here depends on the step that was changed, so the original's results may stand."""
     input: Json = None
     """Of the agent or node that is being served."""
 
@@ -111,6 +118,8 @@ class Scope(NamedTuple):
         self.run.log.append(events.STEP_NOTED, self.here, detail)
 
     def check(self) -> None:
+        if self.run.stopping:
+            raise asyncio.CancelledError
         halted = self.run.log.state.halted
         if halted and any(path in halted for path in self.catchers):
             raise Halted

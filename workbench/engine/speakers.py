@@ -100,7 +100,8 @@ def _offered(catalog: Catalog, agent: Agent) -> list[JsonObject]:
         specialist = catalog.agents[name]
         schema = specialist.input_schema or {"type": "string", "description": "The task, with all that it needs."}
         if not takes_arguments(specialist):
-            schema = {"type": "object", "properties": {"input": schema}, "required": ["input"]}
+            nested = json.loads(json.dumps(schema).replace('"$ref": "#', '"$ref": "#/properties/input'))
+            schema = {"type": "object", "properties": {"input": nested}, "required": ["input"]}
         about = (
             f"Hand a piece of work to the specialist {name}, who sees only what you give it. {specialist.description}"
         )

@@ -32,7 +32,7 @@ class Call(NamedTuple):
     budget_micros: int | None = None
     detail: JsonObject | None = None
     conclude: Callable[[Json | Failure], JsonObject] | None = None
-    """Gives more detail to record with the step's output or handled failure."""
+    """Gives more detail to record with the step's output or handled failure. It may fail an output."""
 
 
 async def perform(scope: Scope, call: Call, body: Body) -> Json:
@@ -42,6 +42,10 @@ async def perform(scope: Scope, call: Call, body: Body) -> Json:
     step = steps.get(path)
     if step and step.finished:
         return _serve(scope, step)
+    if scope.copying or "breaks" in run.log.state.header:
+        from workbench.engine.detours import detour  # its questions come through this door too
+
+        scope, call, body = await detour(scope, call, body)
     while True:
         scope.check()
         step = start(scope, call, step)
@@ -54,6 +58,9 @@ async def perform(scope: Scope, call: Call, body: Body) -> Json:
             if path in halted:
                 raise Halted
             output = await (body(inner, step.input) if call.timeout is None else _in_time(inner, call.timeout, body))
+            finished: JsonObject = {"status": "done", "output": output}
+            if call.conclude:
+                finished["detail"] = call.conclude(output)
         except Halted:
             if path not in halted:
                 raise
@@ -61,9 +68,6 @@ async def perform(scope: Scope, call: Call, body: Body) -> Json:
         except Failure as raised:
             failure = Failure.of(halted[path], path) if path in halted else raised
         else:
-            finished: JsonObject = {"status": "done", "output": output}
-            if call.conclude:
-                finished["detail"] = call.conclude(output)
             _finish(run, path, finished)
             return output
 
@@ -152,9 +156,17 @@ async def _in_time(scope: Scope, seconds: float, body: Body) -> Json:
             return await timed(scope, "node", seconds, lambda inner: body(inner, inner.step.input))
         except OutOfTime:
             # An action that may have happened is neither failed nor repeated: going in again asks a person.
-            if not scope.step.detail.get("in_flight"):
+            if not _action_cut_short(scope):
                 limit = duration(round(seconds * 1000))
                 raise Failure("timeout", f"{scope.step.name} did not finish within its timeout of {limit}.") from None
+
+
+def _action_cut_short(scope: Scope) -> bool:
+    state = scope.run.state
+    return any(
+        step.detail.get("in_flight") and not step.finished and all(asked.finished for asked in state.below(step.path))
+        for step in (scope.step, *state.descendants(scope.here))
+    )
 
 
 def _record_failure(scope: Scope, call: Call, failure: Failure, nearest: str, retry: bool) -> bool:

@@ -6,11 +6,12 @@ from functools import partial
 
 from workbench.definitions.models import Tool
 from workbench.definitions.schemas import violations
-from workbench.engine import cache, interviews, memory
+from workbench.engine import cache, forks, interviews, memory
 from workbench.engine.failures import Failure
 from workbench.engine.questions import Wording, ask, await_answer
 from workbench.engine.scope import Scope
-from workbench.errors import ToolError, ToolTimeout
+from workbench.errors import ToolError, ToolTimeout, UnusableResult
+from workbench.models.stub import placeholder
 from workbench.tools.builtin import READERS, call_builtin
 from workbench.tools.decorator import ToolContext
 from workbench.values import Json, JsonObject, digest, to_json
@@ -25,6 +26,8 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         raise Failure("tool", f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
     if tool.builtin and tool.implementation == "ask_human":
         return await await_answer(Wording.of(tool.config, arguments), scope, arguments)
+    if scope.run.plan.stub and (tool.acts or (tool.builtin and tool.implementation == "remember")):
+        return _not_called(tool)
     if tool.approval or scope.approval == "all" or (scope.approval == "acts" and tool.acts):
         await _require_approval(scope, tool, arguments)
     if tool.builtin and tool.implementation == "interview":
@@ -35,6 +38,13 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         return await _call(scope, tool, arguments)
     except ToolError as error:
         raise Failure("timeout" if isinstance(error, ToolTimeout) else "tool", f"{tool.name}: {error}") from None
+
+
+def _not_called(tool: Tool) -> Json:
+    try:
+        return placeholder(tool.returns) if tool.returns else {"stub": True}
+    except ValueError:
+        return {"stub": True}
 
 
 def _require_rights(scope: Scope, tool: Tool) -> None:
@@ -48,7 +58,9 @@ def _require_rights(scope: Scope, tool: Tool) -> None:
 
 
 async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> None:
-    fixed = {} if tool.builtin else tool.config
+    fixed = {
+        key: value for key, value in tool.config.items() if not tool.builtin or (key in ("command", "root") and value)
+    }
     wording = Wording(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
     number = scope.step.detail.get("denials", 0) + 1
     path = scope.child("approval", number)
@@ -63,24 +75,34 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     while True:
         detail = scope.step.detail
         tries = detail.get("tries", 0)
-        if detail.get("in_flight"):
-            question = f"{tool.name} was cut short, so it may or may not have acted. What should happen?"
-            wording = Wording(question, _shown(arguments), ("retry", "skip", "fail"))
+        if doubt := _doubt(scope, tool):
+            tries = max(tries, 1)
+            wording = Wording(doubt, _shown(arguments), ("retry", "skip", "fail"))
             choice = await ask(scope, scope.child("recovery", tries), "recovery", wording)
             if choice == "skip":
                 return SKIPPED
             if choice == "fail":
                 scope.note(tries=tries + 1)  # so that a resume asks again
-                raise Failure("abandoned", f"{tool.name} was cut short, and a person chose to fail it.")
+                raise Failure("abandoned", f"{tool.name} may already have acted, and a person chose to fail it.")
         scope.check()
         scope.note(in_flight=True, tries=tries + 1)
         try:
             return await _call(scope, tool, arguments)
         except ToolTimeout:
             continue
-        except ToolError:
-            scope.note(in_flight=False)
+        except ToolError as error:
+            scope.note(in_flight=isinstance(error, UnusableResult))
             raise
+
+
+def _doubt(scope: Scope, tool: Tool) -> str | None:
+    in_flight = scope.step.detail.get("in_flight")
+    if in_flight:
+        return f"{tool.name} gave no result, so it may or may not have acted. What should happen?"
+    if in_flight is None and (earlier := forks.earlier_action(scope)):
+        how = "with these arguments" if earlier.input == scope.step.input else "here, with other arguments"
+        return f"The original run already called {tool.name} {how}. Call it again (retry), skip it, or fail?"
+    return None
 
 
 async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:

@@ -6,6 +6,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar, cast
@@ -52,6 +53,8 @@ class Database:
             await self._stop()
             raise
         self._reader = await aiosqlite.connect(self.file, timeout=_BUSY_SECONDS, isolation_level=None)
+        # Text that was tampered with must still reach `verify`.
+        self._reader.text_factory = partial(str, encoding="utf-8", errors="replace")
 
     async def close(self) -> None:
         if self._writing:

@@ -19,6 +19,17 @@ _SUMMARY = (
     "number, id, agent, person, scripted, preview, status, started_at, updated_at, length, cost_micros,"
     " input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, owner"
 )
+_INDEXED_PREFIX = 3  # as run_words was made
+_FEW_WORDS, _FEW_RUNS = 16, 200
+_VOCABULARY = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.run_terms USING fts5vocab(main, run_words, instance)"
+# From each word to the next, without reading where it occurs.
+_NEXT_WORDS = """
+WITH RECURSIVE found(word) AS (
+    SELECT (SELECT term FROM run_terms WHERE term >= ?1 LIMIT 1)
+    UNION ALL SELECT (SELECT term FROM run_terms WHERE term >= word || ' ' LIMIT 1) FROM found WHERE word GLOB ?1 || '*'
+)
+SELECT word FROM found WHERE word GLOB ?1 || '*' LIMIT ?2
+"""
 
 
 class RunSummary(NamedTuple):
@@ -94,17 +105,22 @@ class History:
         else:
             tests["status = ?"] = status
 
-        source, order = "runs", "number"
         terms = "".join(c if c.isalnum() else " " for c in words).split()
-        if indexed := " ".join(f'"{term}"*' for term in terms if term.isascii()):
+        indexed = " AND ".join([await self._words_starting(term.lower()) for term in terms if term.isascii()])
+        source, order, leading = "runs", "number", []
+        if (indexed or (status and agent)) and (index := await self._narrow_index(status, agent)):
+            source = f"runs INDEXED BY {index}"
+            tests["EXISTS (SELECT 1 FROM run_words(?) WHERE rowid = number)"] = indexed or None
+        elif indexed:
             source, order = "(SELECT rowid AS hit FROM run_words(?)) CROSS JOIN runs ON number = hit", "hit"
+            leading = [indexed]
         # The index splits on spaces, which some scripts do not have.
-        tests |= {f"instr(lower(preview), lower(?)) /* {n} */": t for n, t in enumerate(terms) if not t.isascii()}
+        tests |= {f"preview LIKE ? /* {n} */": f"%{term}%" for n, term in enumerate(terms) if not term.isascii()}
         tests[f"{order} < ?"] = before
 
         tests = {test: value for test, value in tests.items() if value is not None}
         sql = f"SELECT {_SUMMARY} FROM {source} WHERE {' AND '.join(tests) or 1} ORDER BY {order} DESC LIMIT ?"
-        rows = await self._database.read(sql, (*([indexed] if indexed else []), *tests.values(), limit))
+        rows = await self._database.read(sql, (*leading, *tests.values(), limit))
         found = [RunSummary._make((*row[:11], Usage(*row[11:15]))) for row in rows]
         return [
             run._replace(status="interrupted") if run.status == "running" and (row[-1] or "") in dead else run
@@ -134,7 +150,11 @@ class History:
             person=run.person,
             conversation_id=header.get("conversation_id"),
             scripted=bool(run.scripted),
+            forked_from=header.get("forked_from", {}).get("run_id"),
         )
+
+    async def forks(self, run_id: str) -> list[str]:
+        return [row[0] for row in await self._database.read("SELECT id FROM runs WHERE forked_from = ?", (run_id,))]
 
     async def header(self, run_id: str) -> JsonObject:
         return (await self._event(run_id, 1)).data
@@ -193,6 +213,24 @@ class History:
             if hashlib.sha256((await self.plan(plan)).encode()).hexdigest() != plan:
                 problem = "the definitions that it started with were changed or removed"
         return Verdict(run_id, length, head, problem), rows
+
+    async def _words_starting(self, prefix: str) -> str:
+        """A search for them. One for a long prefix reads all its matches at once; one for whole words, a page."""
+        if len(prefix) > _INDEXED_PREFIX:
+            await self._database.read(_VOCABULARY)
+            found = await self._database.read(_NEXT_WORDS, (prefix, _FEW_WORDS))
+            if len(found) < _FEW_WORDS:
+                return "({})".format(" OR ".join(f'"{word}"' for (word,) in found or [(prefix,)]))
+        return f'"{prefix}"*'
+
+    async def _narrow_index(self, status: str | None, agent: str | None) -> str | None:
+        """One that leaves so few runs that it is quickest to test each."""
+        statuses = ("interrupted", "running") if status == "interrupted" else (status, status)
+        for column, values in (("status", statuses), ("agent", (agent, agent))):
+            sql = f"SELECT 1 FROM runs WHERE {column} IN (?, ?) LIMIT 1 OFFSET {_FEW_RUNS}"
+            if values[0] is not None and not await self._database.read(sql, values):
+                return f"runs_by_{column}"
+        return None
 
     async def _dead_owners(self) -> list[str]:
         """An owner never comes back to life, so this stays true while the caller goes on to read runs."""

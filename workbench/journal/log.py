@@ -43,8 +43,8 @@ class RunLog:
 
     def append(self, type: str, path: str, data: JsonObject) -> None:
         event, row = self._chain(type, path, data)
+        self._take(event, row)  # first, so that an event which cannot be applied is never written
         self._batch.add(event, row, self.state)
-        self._take(event, row)
         if self._timer is None and not self._submitted:
             self._timer = self._loop.call_later(_LINGER_SECONDS, self._submit)
 
@@ -94,8 +94,8 @@ class RunLog:
         return Event(run_id, seq, type, path, at, data), row
 
     def _take(self, event: Event, row: Row) -> None:
-        self._head = row.hash
         self.state.apply(event)
+        self._head = row.hash
         if self.listeners:
             self._views.append(event_view(self.state, event))
 

@@ -20,9 +20,10 @@ CREATE TABLE runs (
     started_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, length INTEGER NOT NULL, head TEXT NOT NULL,
     input_tokens INTEGER NOT NULL DEFAULT 0, output_tokens INTEGER NOT NULL DEFAULT 0,
     cache_read_tokens INTEGER NOT NULL DEFAULT 0, cache_write_tokens INTEGER NOT NULL DEFAULT 0,
-    cost_micros INTEGER DEFAULT 0
+    cost_micros INTEGER DEFAULT 0, forked_from TEXT
 );
 CREATE INDEX runs_by_status ON runs (status);
+CREATE INDEX runs_by_original ON runs (forked_from) WHERE forked_from IS NOT NULL;
 CREATE INDEX runs_by_agent ON runs (agent);
 CREATE UNIQUE INDEX runs_by_key ON runs (person, key) WHERE key IS NOT NULL;
 CREATE VIRTUAL TABLE run_words USING fts5(

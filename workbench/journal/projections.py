@@ -23,11 +23,11 @@ def create(db: sqlite3.Connection, event: Event, row: Row, owner: str, plan: str
     db.execute("INSERT OR IGNORE INTO plans VALUES (?, ?)", (header["plan"], plan))
     number = db.execute(
         "INSERT INTO runs (id, agent, person, key, plan, scripted, preview, status, owner, started_at, updated_at,"
-        " length, head) VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, 1, ?)",
+        " length, head, forked_from) VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, 1, ?, ?)",
         (
             row.run_id,
             *(header[key] for key in ("agent", "person", "key", "plan", "scripted")),
-            *(preview, owner, row.at, row.at, row.hash),
+            *(preview, owner, row.at, row.at, row.hash, header.get("forked_from", {}).get("run_id")),
         ),
     ).lastrowid
     words = (number, row.run_id, header["agent"], preview)
@@ -52,12 +52,11 @@ class Batch:
         self._charged = False
 
     def add(self, event: Event, row: Row, state: RunState) -> None:
-        """`state` is the run just before the event."""
+        """`state` is the run just after the event."""
         self._rows.append(row)
         run_id, _, type, path, at, data = event
         if type == events.STEP_FINISHED:
-            step = state.steps.get(path)
-            if step and "conversation" in step.detail and not data.get("will_retry"):
+            if "conversation" in state.steps[path].detail and not data.get("will_retry"):
                 self._later("UPDATE turns SET open = 0 WHERE run_id = ? AND path = ?", run_id, path)
         elif type == events.CHARGED:
             self._charged = True

@@ -83,6 +83,7 @@ class Result:
     person: str
     conversation_id: str | None
     scripted: bool
+    forked_from: str | None
 
     def to_dict(self) -> JsonObject:
         return {field.name: getattr(self, field.name) for field in fields(self)} | {

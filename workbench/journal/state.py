@@ -60,6 +60,11 @@ class Step(NamedTuple):
         return self.status in FINISHED
 
 
+def holds(outer: str, path: str) -> bool:
+    """Whether `path` is the step at `outer`, or one below it."""
+    return outer in (ROOT, path) or path.startswith((f"{outer}/", f"{outer}["))
+
+
 class RunState:
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
@@ -84,12 +89,12 @@ class RunState:
         return state
 
     def apply(self, event: Event) -> None:
-        self.seq, self.updated_at = event.seq, event.at
         if transition := _TRANSITIONS.get(event.type):
             try:
                 transition(self, event)
             except (LookupError, TypeError) as error:
                 raise events.damaged(self.run_id, f"event {event.seq} does not follow from those before it") from error
+        self.seq, self.updated_at = event.seq, event.at
 
     def copy(self) -> "RunState":
         """An independent state: applying events to one leaves the other as it was."""
@@ -130,6 +135,7 @@ class RunState:
             person=self.header["person"],
             conversation_id=self.header["conversation_id"],
             scripted=self.header["scripted"],
+            forked_from=self.header.get("forked_from", {}).get("run_id"),
         )
 
 

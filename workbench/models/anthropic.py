@@ -15,6 +15,7 @@ from workbench.values import JsonObject, clean_text, parse_json, to_json
 # The SDK limits each read, not the whole call.
 _CALL_SECONDS = 1800
 _COUNT_SECONDS = 10
+_MAX_TOKENS = 10**9
 _PASSING_STATUSES = {408, 409, 429}
 _PASSING_TYPES = {"overloaded_error", "rate_limit_error", "api_error", "timeout_error"}
 
@@ -133,5 +134,5 @@ class _StreamReader:
         meter = self._meter
         whole = meter.provider_usage = (meter.provider_usage or {}) | usage.to_dict(exclude_none=True, warnings=False)
         names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        meter.usage = Usage(*(max(0, int(whole.get(name, 0))) for name in names))
+        meter.usage = Usage(*(min(max(0, int(whole.get(name, 0))), _MAX_TOKENS) for name in names))
         meter.unreported_bytes = 0

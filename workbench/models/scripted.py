@@ -54,11 +54,16 @@ class ScriptedProvider:
             case = next((case for case in cases if case.when is None or _matches(case.when, message)), None)
             if case is None:
                 problem = f"No case of the script for {name!r} matches {message[:200]!r}. Add one without `when`."
-            elif replies < len(case.turns):
-                return case.turns[replies]
+            elif turn := _choose(case.replies[replies] if replies < len(case.replies) else [], request):
+                return turn
             else:
                 problem = f"The script has no turn {replies + 1} for {name!r}. Add one to its case."
         raise ModelError(problem)
+
+
+def _choose(alternatives: list[Turn], request: Request) -> Turn | None:
+    last = "\n".join(block.get("text", block.get("content", "")) for block in request.messages[-1]["content"])
+    return next((turn for turn in alternatives if turn.when is None or _matches(turn.when, last)), None)
 
 
 def _matches(pattern: str, message: str) -> bool:

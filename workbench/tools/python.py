@@ -1,5 +1,6 @@
 """Loads the functions marked with `@tool`, and calls them."""
 
+import asyncio
 import inspect
 import re
 import traceback
@@ -12,7 +13,7 @@ from pydantic import PydanticUserError
 
 from workbench.definitions.problems import Problem
 from workbench.definitions.signature import Signature, ToolFile
-from workbench.errors import ToolError
+from workbench.errors import ToolError, ToolTimeout, UnusableResult
 from workbench.tools.decorator import MARK, ToolContext, Traits
 from workbench.tools.hints import Hints
 from workbench.tools.importing import Package
@@ -48,6 +49,9 @@ class PythonTools:
         self._replace(path, functions)
         return ToolFile(tuple(function.signature for function in functions))
 
+    def takes_context(self, name: str) -> bool:
+        return bool(self._functions[name].hints.context_names)
+
     async def call(self, name: str, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
         function = self._functions.get(name)
         if function is None:
@@ -60,9 +64,9 @@ class PythonTools:
                     return _as_json(await function.target(**values))
                 result = await in_thread(function.call_blocking, values)
                 return _as_json(await result) if inspect.isawaitable(result) else result
-            except ToolError:
+            except (ToolError, asyncio.CancelledError, GeneratorExit):
                 raise
-            except (Exception, SystemExit) as error:
+            except BaseException as error:
                 raise function.failure(error) from error
 
     def _package_for(self, path: Path) -> Package:
@@ -109,7 +113,9 @@ class _Function:
     def failure(self, error: BaseException) -> ToolError:
         own = [(file, line) for file, line in _places(error) if file.is_relative_to(self.path.parent)]
         file, line = own[-1] if own else (self.path, self.signature.line)
-        return ToolError(f"{_summary(error)} ({file.name}:{line})")
+        # Few libraries derive their time-outs from TimeoutError. After one, an action may have gone through.
+        timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+        return (ToolTimeout if timed_out else ToolError)(f"{_summary(error)} ({file.name}:{line})")
 
 
 def _marked(module: ModuleType) -> Iterator[Callable[..., Any]]:
@@ -130,7 +136,7 @@ def _as_json(result: object) -> Json:
     try:
         return to_json(result)
     except ValueError as error:
-        raise ToolError(f"The tool ran, but its result cannot be used: {error}.") from None
+        raise UnusableResult(f"The tool ran, but its result cannot be used: {error}.") from None
 
 
 def _places(error: BaseException) -> list[tuple[Path, int]]:

@@ -38,9 +38,11 @@ assistant:
                 Thanks
         usage: {input_tokens: 1296, output_tokens: 134}
         duration: 1200ms
-      - text: >-
-          If you approved the email to Priya, it is in this run's output folder. If you denied it, nothing was written.
-          This reply is scripted, so it cannot tell which you chose.
+      - when: denied
+        text: I have not sent anything. Tell me what to change, and I will draft it again.
+        usage: {input_tokens: 1480, output_tokens: 22}
+        duration: 800ms
+      - text: I have asked Priya about Thursday at 14:00. The email is in this run's output folder.
         usage: {input_tokens: 1480, output_tokens: 44}
         duration: 1s
   - when: '(?i)^\s*what is sam.s address\W*$'

@@ -2,7 +2,7 @@ import csv
 from email.message import EmailMessage
 from pathlib import Path
 
-from workbench import ToolContext, tool
+from workbench import ToolContext, ToolError, tool
 
 CONTACTS = Path(__file__).parents[1] / "data" / "contacts.csv"
 
@@ -18,7 +18,7 @@ def assistant_find_contact(name: str) -> list[dict[str, str]]:
 def assistant_send_email(to: str, subject: str, body: str, context: ToolContext) -> str:
     """Puts a plain-text email to one contact's address in the outbox."""
     if to.casefold() not in {contact["email"].casefold() for contact in _contacts()}:
-        raise ValueError(f"{to} is not a contact's address. Look the person up first.")
+        raise ToolError(f"{to} is not a contact's address. Look the person up first.")
     message = EmailMessage()
     message["To"], message["Subject"] = to, subject
     message.set_content(body)

@@ -7,7 +7,7 @@ from pathlib import Path
 from code_review_git import build_sample, git
 from pydantic import BaseModel
 
-from workbench import ToolContext, tool
+from workbench import ToolContext, ToolError, tool
 
 EXAMPLE = Path(__file__).parents[1]
 SAMPLE = EXAMPLE / "data" / "sample"
@@ -35,9 +35,9 @@ def code_review_diff(range: str, repository: str, tests: str, context: ToolConte
     git(clone, "checkout", "--detach", head)
     diff = git(clone, "diff", f"{base}...{head}")
     if not diff:
-        raise ValueError(f"{range!r} changes nothing. Is the base first, and the work committed?")
+        raise ToolError(f"{range!r} changes nothing. Is the base first, and the work committed?")
     if len(diff) > LONGEST_DIFF:
-        raise ValueError(f"The diff has {len(diff):,} characters, and the limit is {LONGEST_DIFF:,}. Review a part.")
+        raise ToolError(f"The diff has {len(diff):,} characters, and the limit is {LONGEST_DIFF:,}. Review a part.")
     files = git(clone, "diff", "--name-only", f"{base}...{head}").splitlines()
     return Change(diff=diff, files=files, folder=clone, tests=tests)
 
@@ -47,7 +47,7 @@ def code_review_read(file: str, context: ToolContext, start_line: int = 1) -> st
     """Reads a file as it is after the change, with line numbers. `file` is its path from the top of the repository."""
     lines = committed_lines(file, context)
     if lines is None:
-        raise ValueError(f"The repository has no file {file!r}.")
+        raise ToolError(f"The repository has no file {file!r}.")
     numbered = "\n".join(f"{number}: {line}" for number, line in enumerate(lines, 1) if number >= start_line)
     return _bounded(numbered, "Read on with start_line.") or f"The file has {len(lines)} lines."
 
@@ -77,7 +77,7 @@ def _commits(repository: Path, range: str) -> list[str]:
     commits = [git(repository, "rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=(0, 1)) for name in names]
     if not commits or not all(commits):
         branches = git(repository, "for-each-ref", "--count=20", "--format=%(refname:short)", "refs/heads").split()
-        raise ValueError(f"{range!r} is not a range here. Write BASE..BRANCH, with names from: {', '.join(branches)}.")
+        raise ToolError(f"{range!r} is not a range here. Write BASE..BRANCH, with names from: {', '.join(branches)}.")
     return [commit.strip() for commit in commits]
 
 

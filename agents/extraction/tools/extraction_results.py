@@ -6,7 +6,7 @@ import math
 
 from pydantic import BaseModel
 
-from workbench import tool
+from workbench import ToolError, tool
 
 COLUMNS = ("file", "page", "supplier", "delivered", "item", "weight_kg", "confidence", "problems")
 SAMPLE_SIZE = 3
@@ -35,7 +35,7 @@ def extraction_table(files: list[str], results: list[dict]) -> Table:
             rows.append({column: row[column] for column in COLUMNS})
             warnings += [f"{_place(row)}: {problem}" for problem in problems]
     if not rows:
-        raise ValueError("\n".join(["No file gave any rows.", *warnings]))
+        raise ToolError("\n".join(["No file gave any rows.", *warnings]))
     # Evenly spaced and not random, so that a second run finds the verdicts in the cache.
     passed = [row for row in rows if not row["problems"]]
     sample = passed[:: math.ceil(len(passed) / SAMPLE_SIZE) or 1]

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from workbench import tool
+from workbench import ToolError, tool
 
 METRICS = Path(__file__).parents[1] / "data" / "metrics.csv"
 
@@ -18,7 +18,7 @@ def weekly_report_gather(week: str) -> dict:
         rows = list(csv.DictReader(file))
     weeks = sorted({row["week"] for row in rows})
     if week not in weeks:
-        raise ValueError(f"{METRICS.name} has no week {week!r}. Its latest are: {', '.join(weeks[-5:])}.")
+        raise ToolError(f"{METRICS.name} has no week {week!r}. Its latest are: {', '.join(weeks[-5:])}.")
     previous = f"{date.fromisoformat(week) - timedelta(weeks=1):%G-W%V}"
     earlier = {(row["section"], row["metric"]): _value(row) for row in rows if row["week"] == previous}
     sections: dict[str, list[dict]] = {}
@@ -55,7 +55,7 @@ def _value(row: dict[str, str]) -> Decimal:
         return Decimal(row["value"])
     except InvalidOperation:
         place = f"{row['metric']} for {row['week']} in {METRICS.name}"
-        raise ValueError(f"{place} is {row['value']!r}. Write a plain number, such as 1234.5.") from None
+        raise ToolError(f"{place} is {row['value']!r}. Write a plain number, such as 1234.5.") from None
 
 
 def _shown(value: Decimal, unit: str) -> str:

@@ -1,0 +1,34 @@
+"""An output that a person gives in place of running a step, at a fork or a breakpoint."""
+
+from functools import partial
+
+from workbench.definitions.schemas import violations
+from workbench.engine.evaluators import verdict_of
+from workbench.engine.plan import Plan
+from workbench.engine.scope import Scope
+from workbench.engine.steps import Body
+from workbench.values import Json, as_text
+
+
+def shaped(plan: Plan, kind: str, name: str, value: Json) -> Json:
+    """The value as a step of that kind would give it. Raises ValueError if it could not have."""
+    if kind == "model":
+        return {"content": [{"type": "text", "text": as_text(value)}], "stop_reason": "end_turn"}
+    if kind == "evaluator":
+        return verdict_of(value)
+    if kind == "question" and not isinstance(value, dict):
+        value = {"answer": value}
+    agent, tool = plan.agents.get(name), plan.tools.get(name)
+    schema = None if kind in ("fanout", "value") else agent.output_schema if agent else tool.returns if tool else None
+    if schema and (wrong := violations(schema, value)):
+        raise ValueError(f"It does not fit what {name} gives: {' '.join(wrong)}")
+    return value
+
+
+def giving(output: Json) -> Body:
+    return partial(_give, output)
+
+
+async def _give(output: Json, scope: Scope, _input: Json) -> Json:
+    scope.note(given=True)
+    return output
