@@ -60,7 +60,8 @@ def _figures(step: JsonObject | None) -> Segment:
     status = step["status"]
     figures = status if status == "skipped" else duration(step["duration_ms"])
     cost = "" if step["cost_micros"] == 0 else money(step["cost_micros"])
-    return f"{GLYPHS[status]} {figures} {cost}", COLOURS[status]
+    how = " ".join(how for how in ("cached", "copied", "given") if step.get(how))
+    return f"{GLYPHS[status]} {figures} {cost} {how}", COLOURS[status]
 
 
 def _beside(a: list[str], b: list[str], column: int, a_colour: str = "red", b_colour: str = "green") -> list[Line]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from statistics import median
 
 from workbench.analysis.confidence import Band, Guess, bands_of, guess_of
-from workbench.analysis.past import DEFAULT_LIMIT, PastRun, runs_of, went_to
+from workbench.analysis.past import DEFAULT_LIMIT, PastRun, is_breakpoint, runs_of, went_to
 from workbench.api import Workbench
 from workbench.journal.state import HALTED, Step
 from workbench.values import JsonObject
@@ -62,7 +62,7 @@ class _Tally:
     guesses: list[Guess] = field(default_factory=list)
 
     def add(self, run: PastRun, step: Step) -> None:
-        if step.detail.get("copied") or step.detail.get("given"):
+        if _is_borrowed(step):
             self.left_out += 1
             return
         if step.status == "skipped":
@@ -94,18 +94,26 @@ class _Tally:
         )
 
 
+def _is_borrowed(step: Step) -> bool:
+    return bool(step.detail.get("copied") or step.detail.get("given"))
+
+
 async def stats(bench: Workbench, name: str, *, limit: int = DEFAULT_LIMIT) -> Stats:
     whole, parts = _Tally(), defaultdict[str, _Tally](_Tally)
     runs = scripted = 0
+    found = False
     async for run in runs_of(bench, name, limit):
-        runs, scripted = runs + 1, scripted + run.state.header["scripted"]
+        found = True
+        if not all(map(_is_borrowed, run.steps)):
+            runs, scripted = runs + 1, scripted + run.state.header["scripted"]
         if topology := run.plan.topologies.get(name):
             parts.update({node: parts[node] for node in topology.nodes})  # in the graph's order
         for call in run.steps:
             whole.add(run, call)
-            for step in run.state.below(call.path):
-                parts[step.node or ("model" if step.kind == "model" else step.name)].add(run, step)
-    if not runs:
+            for step in () if _is_borrowed(call) else run.state.below(call.path):
+                if not is_breakpoint(step):
+                    parts[step.node or ("model" if step.kind == "model" else step.name)].add(run, step)
+    if not found:
         (await bench.inspector.catalog()).reach(name)  # refuses a name that is unknown
     left_out = sum(tally.left_out for tally in (whole, *parts.values()))
     return Stats(name, runs, scripted, left_out, whole.summed(name), [t.summed(part) for part, t in parts.items()])

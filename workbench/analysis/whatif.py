@@ -65,8 +65,7 @@ async def whatif(bench: Workbench, name: str, *, limit: int = DEFAULT_LIMIT) -> 
     unknown: list[Finding] = []
     async for run in runs_of(bench, name, limit):
         # A graph that was served from the cache, or by hand, decided nothing.
-        graphs = [step for step in run.steps if step.kind == "graph"]
-        graphs = [step for step in graphs if not (step.detail.get("cached") or step.detail.get("given"))]
+        graphs = [step for step in run.steps if step.kind == "graph" and run.state.below(step.path)]
         is_scripted = run.state.header["scripted"]
         runs, scripted = runs + bool(graphs), scripted + bool(graphs and is_scripted)
         for graph in graphs:

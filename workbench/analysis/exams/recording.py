@@ -11,6 +11,7 @@ from workbench.analysis.exams.scripting import script_of
 from workbench.analysis.exams.tasks import EXAMS
 from workbench.analysis.exams.yaml_writing import as_yaml
 from workbench.analysis.lines import SHORT
+from workbench.analysis.past import is_breakpoint
 from workbench.api import Workbench
 from workbench.engine.plan import Plan
 from workbench.errors import Conflict, WorkbenchError
@@ -50,13 +51,13 @@ async def record_exam(bench: Workbench, run: str) -> Recording:
     task: JsonObject = {"name": name, "agent": result.agent, "input": result.input}
     if plan.speakers:
         task["script"] = f"../scripts/{script_file.name}"
-    if result.person in catalog.settings.people or result.person != bench.person:
+    people = catalog.settings.people
+    if result.person in people if people else result.person != bench.person:
         task["person"] = result.person
     if result.status == "stopped" and state.header["budget_micros"] is not None:
         task["budget"] = state.header["budget_micros"] / MICROS_PER_DOLLAR
-    if answers := {
-        s.path: s.output["answer"] for s in state.steps.values() if (s.kind, s.status) == ("question", "done")
-    }:
+    asked = [step for step in state.steps.values() if step.kind == "question" and not is_breakpoint(step)]
+    if answers := {step.path: step.output["answer"] for step in asked if step.status == "done"}:
         task["answers"] = answers
     task["expect"] = [line for line in _expectations(result, state, plan, passing) if not fault_in(line, None)]
 
@@ -73,8 +74,10 @@ def _require_repeatable(state: RunState, plan: Plan) -> None:
     if state.steps[ROOT].kind == "fanout":
         raise WorkbenchError(f"Run {state.run_id} is a batch. Run the item alone, and make the exam from that run.")
     for step in state.steps.values():
+        if is_breakpoint(step) and not step.finished:
+            raise Conflict(f"Run {state.run_id} waits at a breakpoint, and a task has none. Let it go on first.")
         unrecorded = step.status == "done" and step.kind in ("graph", "fanout") and not state.below(step.path)
-        if unrecorded and step.detail.keys() & {"cached", "given"} and plan.speakers_below(step.name):
+        if unrecorded and step.detail.get("items") != 0 and plan.speakers_below(step.name):
             raise WorkbenchError(
                 f"In run {state.run_id}, {step.path or step.name} came from the cache or was given by hand, so what "
                 "its models would say is not in the record. Use a run in which it really ran."
@@ -145,7 +148,10 @@ def _warnings(state: RunState, plan: Plan, unsteady: list[str]) -> Iterator[str]
     recalled = any(step.output for step in tools if plan.tools[step.name].implementation == "recall")
     if recalled or any(step.detail.get("notes") for step in state.steps.values()):
         yield "This run recalled notes. A task starts with none, so it may go another way."
-    if given := [step.path for step in tools if step.detail.get("given")]:
+    if plan.stub:
+        yield "This run was stubbed, so it called no tool that acts. The task calls them, and may go another way."
+    scripted = ("agent", "model", "question")
+    if given := [step.path for step in state.steps.values() if step.detail.get("given") and step.kind not in scripted]:
         yield f"The output of {', '.join(given)} was given by hand. In the task it runs, and may give another."
     for name in unsteady:
         yield f"{name} gave one message different replies. The script has only the first, so the task may fail."

@@ -14,7 +14,7 @@ from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.problems import DefinitionError, in_order
 from workbench.definitions.reading import read_document
 from workbench.definitions.scan import SKIPPED_FOLDERS
-from workbench.definitions.script import Script
+from workbench.definitions.script import Case, Script
 from workbench.definitions.script_file import read_script
 from workbench.definitions.shaping import build_list
 from workbench.definitions.workspace import resolve_path
@@ -177,7 +177,7 @@ class _Check:
 def _without_waiting(script: Script) -> Script:
     return {
         speaker: [
-            case.model_copy(update={"turns": [turn.model_copy(update={"duration": None}) for turn in case.turns]})
+            Case(when=case.when, turns=[turn.model_copy(update={"duration": None}) for turn in case.turns])
             for case in cases
         ]
         for speaker, cases in script.items()
