@@ -95,7 +95,7 @@ async def test_the_check_names_the_one_field_that_is_wrong(extraction):
 
 
 async def test_units_and_dates_are_converted_but_never_guessed(extraction):
-    weights = {"1,250 kg": 1250, "1.250,5kg": 1250.5, "0,750 t": 750, "2 lbs.": 0.907, "3 tons": None, "-1 g": None}
+    weights = {"1,250 kg": None, "1.250,5kg": 1250.5, "0,750 t": 750, "2 lbs.": 0.907, "3 tons": None, "-1 g": None}
     dates = {"Mar 3rd, 2026": "2026-03-03", "13/04/2026": "2026-04-13", "03/04/2026": None, "31.02.2026": None}
     for field, result, cases in (("weight", "weight_kg", weights), ("date", "delivered", dates)):
         records = await extraction.tool("extraction_normalise", records=[FLOUR | {field: text} for text in cases])

@@ -35,6 +35,8 @@ def iso_date(printed: str) -> str | None:
 
 
 def _number(text: str) -> Decimal | None:
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):  # a thousands mark in one country, a decimal mark in the next
+        return None
     if re.fullmatch(r"([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d+)?", text):
         return Decimal(text.replace(",", ""))
     if re.fullmatch(r"([1-9]\d{0,2}(\.\d{3})+|\d+),\d+", text):
