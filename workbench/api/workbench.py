@@ -1,6 +1,7 @@
 """The half of `Workbench` that acts: starting, answering, resuming and cancelling runs."""
 
 import asyncio
+import copy
 import getpass
 import os
 from collections.abc import AsyncIterator, Iterable
@@ -223,6 +224,12 @@ class Workbench(Records):
         for held in self._runner.held.values():
             held.driver.interrupt()
         return bool(self._runner.held)
+
+    def acting_as(self, person: str) -> Self:
+        """The same open workbench, for another person. For the server; not part of the public interface."""
+        other = copy.copy(self)
+        other.person = person
+        return other
 
     async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
         try:

@@ -14,6 +14,7 @@ from workbench.cli import (
     memory,
     output,
     running,
+    serve,
     workspace,
 )
 from workbench.cli.options import Shared, shared_options
@@ -26,6 +27,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Look back": [history.runs, history.show, history.events, launch.replay, history.verify],
     "Debug": [fork.fork, analysis.diff, analysis.whatif, analysis.stats, exams.exam],
     "Kept between runs": [memory.conversations, memory.memory],
+    "HTTP": [serve.serve, serve.token],
 }
 
 

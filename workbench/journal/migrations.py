@@ -51,6 +51,8 @@ CREATE TABLE notes (
 CREATE INDEX notes_by_scope ON notes (scope);
 CREATE VIRTUAL TABLE note_words USING fts5(text, content=notes, content_rowid=id, tokenize='porter unicode61');
 
+CREATE TABLE tokens (hash TEXT PRIMARY KEY, person TEXT NOT NULL, listed INTEGER NOT NULL, at INTEGER NOT NULL);
+
 CREATE TABLE cache (key TEXT PRIMARY KEY, data TEXT NOT NULL, at INTEGER NOT NULL)
 """
 

@@ -12,6 +12,7 @@ from workbench.journal.inbox import Inbox
 from workbench.journal.log import Listener, RunLog
 from workbench.journal.notes import Notes
 from workbench.journal.state import ROOT
+from workbench.journal.tokens import Tokens
 from workbench.values import JsonObject
 
 
@@ -31,6 +32,7 @@ class Store:
         self.conversations = Conversations(database)
         self.notes = Notes(database)
         self.cache = Cache(database)
+        self.tokens = Tokens(database)
 
     @classmethod
     async def open(cls, home: Path) -> "Store":

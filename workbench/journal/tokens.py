@@ -1,0 +1,72 @@
+"""Bearer tokens, and the look-ups that find only what a token's holder may see."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from workbench.journal.database import Database
+from workbench.journal.events import now, timestamp
+from workbench.journal.history import expand
+from workbench.journal.results import Question
+from workbench.values import JsonObject, compact
+
+_ID_CHARACTERS = 12
+_LAST = "\U0010ffff"
+
+
+class Token(NamedTuple):
+    hash: str
+    person: str
+    listed: bool
+    """Whether the person was under [people] when it was made."""
+    created_at: int
+
+    def to_dict(self) -> JsonObject:
+        return {"id": self.hash[:_ID_CHARACTERS], "person": self.person, "created_at": timestamp(self.created_at)}
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def issue(self, person: str, *, listed: bool) -> tuple[str, Token]:
+        """The secret, which is not kept, and its record."""
+        secret = f"wb_{secrets.token_urlsafe(32)}"
+        token = Token(_hash(secret), person, listed, now())
+        await self._database.write(lambda db: db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?)", token).rowcount)
+        return secret, token
+
+    async def find(self, secret: str) -> Token | None:
+        rows = await self._database.read("SELECT * FROM tokens WHERE hash = ?", (_hash(secret),))
+        return Token._make(rows[0]) if rows else None
+
+    async def all(self) -> list[Token]:
+        return [Token._make(row) for row in await self._database.read("SELECT * FROM tokens ORDER BY rowid")]
+
+    async def revoke(self, id: str) -> list[Token]:
+        """By a unique start of its id, or by the secret itself."""
+        prefix = _hash(id)[:_ID_CHARACTERS] if id.startswith("wb_") else id
+        hash = await expand(self._database, "tokens", "hash", prefix, "token", "`workbench token --list` lists them.")
+        sql = "DELETE FROM tokens WHERE hash = ? RETURNING *"
+        return [Token._make(row) for row in await self._database.write(lambda db: db.execute(sql, (hash,)).fetchall())]
+
+    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
+        """At most two ids, among that person's runs or, for None, among all."""
+        sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR person = ?3) LIMIT 2"
+        return [id for (id,) in await self._database.read(sql, (prefix, prefix + _LAST, person))]
+
+    async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
+        """At most two, open or closed, among those that are `to` one of these names."""
+        rows = await self._database.read(
+            "SELECT run_id, path, asked_at, data FROM questions WHERE token >= ? AND token < ?"
+            " AND json_extract(data, '$.to') IN (SELECT value FROM json_each(?)) LIMIT 2",
+            (prefix, prefix + _LAST, compact(list(addressees))),
+        )
+        return [Question.asked(run_id, path, at, json.loads(data)) for run_id, path, at, data in rows]
+
+
+def _hash(secret: str) -> str:
+    """A secret is 256 random bits, so it needs neither salt nor a slow hash."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

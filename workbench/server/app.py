@@ -1,0 +1,73 @@
+"""The application: every request passes the token check, and every failure becomes JSON."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from workbench.definitions.problems import DefinitionError
+from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError
+from workbench.server.callers import Service, identify
+from workbench.server.routes import OPERATIONS, Operation
+from workbench.server.wire import Refusal, reply
+
+_STATUSES = ((NotFound, 404), (Conflict, 409), (StoreError, 500), (WorkbenchError, 400))
+
+
+def make_app(service: Service) -> ASGIApp:
+    by_path: defaultdict[str, dict[str, Operation]] = defaultdict(dict)
+    for operation in OPERATIONS:
+        by_path[operation.path][operation.method] = operation
+    routes = [_route(service, path, operations) for path, operations in by_path.items()]
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, Exception: _fault})
+    app.router.redirect_slashes = False
+
+    async def quiet_at_shutdown(scope: Scope, receive: Receive, send: Send) -> None:
+        with contextlib.suppress(asyncio.CancelledError):  # a stream that outlasted the grace period
+            await app(scope, receive, send)
+
+    return quiet_at_shutdown
+
+
+def _route(service: Service, path: str, operations: dict[str, Operation]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            operation = operations["GET" if request.method == "HEAD" else request.method]
+            return await operation.handler(await identify(service, request), request)
+        except WorkbenchError as error:
+            return _refused(error, service.bench.inspector.folder)
+        except ClientDisconnect:
+            return reply({"error": "The body was cut short."}, 400)
+        except asyncio.CancelledError:
+            return reply({"error": "The server is stopping. Runs are kept, and go on when it is back."}, 503)
+
+    return Route(path, endpoint, methods=list(operations))
+
+
+def _refused(error: WorkbenchError, folder: Path) -> Response:
+    if isinstance(error, Refusal):
+        body = {"error": str(error)} | ({"fields": error.fields} if error.fields else {})
+        return reply(body, error.status, {"www-authenticate": "Bearer"} if error.status == 401 else None)
+    message = str(error)
+    if isinstance(error, DefinitionError):  # its messages may quote a definition that is not for callers to read
+        files = ", ".join(dict.fromkeys(problem.file for problem in error.problems))
+        message = f"There are errors in {files}. `workbench check` on the server lists them."
+    status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+    return reply({"error": message.replace(f"{folder}/", "")}, status)
+
+
+async def _no_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    message = f"There is no route for this {request.method}. /api/openapi.json lists the routes."
+    return reply({"error": message}, error.status_code, error.headers)
+
+
+async def _fault(_request: Request, _error: Exception) -> Response:
+    return reply({"error": "The server failed. Its log has the cause."}, 500)

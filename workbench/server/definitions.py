@@ -1,0 +1,123 @@
+"""The routes that read and write definitions."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from workbench.analysis.exams.yaml_writing import as_yaml
+from workbench.definitions.builtins import BUILTINS
+from workbench.definitions.catalog import Catalog
+from workbench.definitions.problems import Problem
+from workbench.definitions.reading import read_document
+from workbench.definitions.saving import write_atomically
+from workbench.errors import NotFound
+from workbench.server.callers import Caller
+from workbench.server.wire import Refusal, invalid, read_object, reply
+from workbench.tools.threads import in_thread
+from workbench.values import JsonObject
+
+Kind: TypeAlias = Literal["agent", "tool"]
+
+_COMMANDS = ("run_command", "mcp", "remote")
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
+
+
+async def list_definitions(kind: Kind, caller: Caller, _request: Request) -> Response:
+    def read_all() -> list[JsonObject]:
+        return [_shown(data) for name in caller.catalog.files if (data := _written(caller.catalog, kind, name))]
+
+    return reply(await in_thread(read_all))
+
+
+async def show_agent(caller: Caller, request: Request) -> Response:
+    name = request.path_params["name"]
+    if data := await in_thread(_written, caller.catalog, "agent", name):
+        return reply(data)
+    raise NotFound(f"There is no well-formed agent named {name!r}.")
+
+
+async def save_definition(kind: Kind, caller: Caller, request: Request) -> Response:
+    if not caller.is_admin:
+        raise Refusal(403, "Writing definitions takes the role `admin`, under [people] in workbench.toml.")
+    data = await read_object(request)
+    _require_postable(kind, data)
+    async with caller.service.saving:
+        catalog = await caller.bench.inspector.catalog()
+        path = await in_thread(_place, catalog, kind, data["name"])
+        text = await in_thread(_text, data, path.suffix.lower())
+        errors = [problem for problem in await caller.bench.check_draft(path, text) if problem.severity == "error"]
+        if errors:
+            raise invalid("definition", [_fault(problem, catalog.folder, path) for problem in errors])
+        await in_thread(write_atomically, path, text)
+    return reply(_shown(data), 200 if data["name"] in catalog.files else 201)
+
+
+def _kind_of(data: JsonObject) -> Kind:
+    return "tool" if "implementation" in data else "agent"
+
+
+def _written(catalog: Catalog, kind: Kind, name: str) -> JsonObject | None:
+    """The definition as its file has it, if it is well formed, of this kind, and starts no command."""
+    path = catalog.files.get(name)
+    if path is None or path.suffix == ".py" or name not in (catalog.agents if kind == "agent" else catalog.tools):
+        return None
+    document = read_document(path)
+    data = document.data
+    if not isinstance(data, dict) or _kind_of(data) != kind or data.get("implementation") in _COMMANDS:
+        return None
+    return {"name": name} | data | ({"system_prompt": document.body} if document.body else {})
+
+
+def _shown(data: JsonObject) -> JsonObject:
+    """What a definition fixes for a Python tool may well be a key."""
+    if _kind_of(data) == "tool" and data["implementation"] not in BUILTINS and data.get("config"):
+        return data | {"config": dict.fromkeys(data["config"])}
+    return data
+
+
+def _require_postable(kind: Kind, data: JsonObject) -> None:
+    if data.get("implementation") in _COMMANDS:
+        raise Refusal(403, f"A definition that uses {data['implementation']} cannot be written over HTTP. Use a file.")
+    if _kind_of(data) != kind:
+        advice = "Only a tool has this key: post it to /api/tools." if kind == "agent" else "A tool needs this key."
+        raise invalid("definition", [("implementation", advice)])
+    if not (isinstance(data.get("name"), str) and _NAME.fullmatch(data["name"])):
+        advice = "Give a name of 1 to 100 letters, digits, '_', '-' and '.' that does not start with '-' or '.'."
+        raise invalid("definition", [("name", advice)])
+
+
+def _place(catalog: Catalog, kind: Kind, name: str) -> Path:
+    """The file that defines the name now, or else a new one."""
+    path = catalog.files.get(name)
+    if path is None:
+        path = catalog.folder / f"{name}.yaml"
+        reason = f"{path.name} exists, and holds something else." if os.path.lexists(path) else None
+    elif not _written(catalog, kind, name):
+        reason = f"{path.name} has this name, and is no {kind} definition that can be replaced over HTTP."
+    else:
+        linked = path.is_symlink() or not path.resolve().is_relative_to(catalog.folder)
+        reason = f"{path.name} has this name, and is reached through a symlink." if linked else None
+    if reason:
+        raise invalid("definition", [("name", f"{reason} Choose another name, or edit the file.")])
+    return path
+
+
+def _text(data: JsonObject, suffix: str) -> str:
+    if suffix == ".json":
+        return json.dumps(data, ensure_ascii=False, indent=2) + "\n"
+    if suffix != ".md":
+        return as_yaml(data)
+    front = dict(data)
+    body = front.pop("system_prompt") if isinstance(data.get("system_prompt"), str) else ""
+    return f"---\n{as_yaml(front)}---\n{body}\n"
+
+
+def _fault(problem: Problem, folder: Path, path: Path) -> tuple[str, str]:
+    """A fault that the definition would cause in another file belongs to none of its own fields."""
+    field, message = (problem.field or "", problem.message) if problem.file == str(path) else ("", str(problem))
+    return field, message.replace(f"{folder}/", "")

@@ -1,0 +1,71 @@
+"""The OpenAPI description, made from the routes and the models that they check requests with."""
+
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from workbench.server.wire import JSON, NDJSON
+from workbench.values import JsonObject
+
+
+class Description(NamedTuple):
+    name: str
+    summary: str
+    gives: Any
+    body: type[BaseModel] | None = None
+    query: type[BaseModel] | None = None
+    header: str | None = None
+    also: int | None = None
+    """A status of success besides 200."""
+    lines: bool = False
+    """Whether NDJSON can be asked for."""
+
+
+class Refused(BaseModel):
+    error: str
+    fields: dict[str, list[str]] = Field(default_factory=dict, description="What is wrong, by the field at fault.")
+
+
+def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
+    schemas: JsonObject = {}
+
+    def content(type: Any) -> JsonObject:
+        schema = TypeAdapter(type).json_schema(ref_template="#/components/schemas/{model}")
+        schemas.update(schema.pop("$defs", {}))
+        return {JSON: {"schema": schema}}
+
+    paths: dict[str, JsonObject] = {}
+    for method, path, about in operations:
+        success = {"description": "Success.", "content": content(about.gives)}
+        responses = {"200": success | {"content": content(about.gives) | ({NDJSON: {}} if about.lines else {})}}
+        responses |= {str(about.also): success} if about.also else {}
+        paths.setdefault(path.replace(":path", ""), {})[method.lower()] = {
+            "operationId": about.name,
+            "summary": about.summary,
+            "parameters": _parameters(path, about),
+            "responses": responses | {"default": {"$ref": "#/components/responses/Refused"}},
+        } | ({"requestBody": {"required": True, "content": content(about.body)}} if about.body else {})
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "workbench", "version": version("agent-workbench")},
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "responses": {"Refused": {"description": "The request was refused.", "content": content(Refused)}},
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _parameters(path: str, about: Description) -> list[JsonObject]:
+    text = {"schema": {"type": "string"}}
+    in_query = about.query.model_json_schema()["properties"] if about.query else {}
+    return [
+        *({"name": name, "in": "path", "required": True} | text for name in re.findall(r"\{(\w+)", path)),
+        *({"name": name, "in": "query", "schema": schema} for name, schema in in_query.items()),
+        *([{"name": about.header, "in": "header"} | text] if about.header else []),
+    ]

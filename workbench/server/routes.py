@@ -1,0 +1,99 @@
+"""Every route, with what its description says of it."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import Response
+
+from workbench.definitions.models import Agent, ToolDefinition
+from workbench.journal.results import Question, Result
+from workbench.server import definitions, runs
+from workbench.server.callers import Caller
+from workbench.server.openapi import Description, describe
+from workbench.server.wire import reply
+from workbench.values import JsonObject
+
+
+class Operation(NamedTuple):
+    method: str
+    path: str
+    handler: Callable[[Caller, Request], Awaitable[Response]]
+    description: Description
+
+
+async def _show_description(_caller: Caller, _request: Request) -> Response:
+    return reply(describe((each.method, each.path, each.description) for each in OPERATIONS))
+
+
+def _definition_routes(kind: definitions.Kind, model: type[BaseModel]) -> list[Operation]:
+    path = f"/api/{kind}s"
+    listing = Description(f"list_{kind}s", f"The {kind} definitions.", list[model])  # type: ignore[valid-type]
+    saving = Description(f"save_{kind}", "Add (201) or replace one. For admins.", model, body=model, also=201)
+    return [
+        Operation("GET", path, partial(definitions.list_definitions, kind), listing),
+        Operation("POST", path, partial(definitions.save_definition, kind), saving),
+    ]
+
+
+OPERATIONS = [
+    Operation(
+        "POST",
+        "/api/runs",
+        runs.start_run,
+        Description(
+            "start_run",
+            "Run an agent until it ends or pauses. With `wait: false` the reply comes at once, as a 202.",
+            Result,
+            body=runs.NewRun,
+            header="Idempotency-Key",
+            also=202,
+            lines=True,
+        ),
+    ),
+    Operation(
+        "GET",
+        "/api/runs",
+        runs.list_runs,
+        Description("list_runs", "Your runs, newest first.", list[Result], query=runs.RunsQuery),
+    ),
+    Operation(
+        "GET", "/api/runs/{id}", runs.show_run, Description("show_run", "A run, with `steps` and `forks`.", Result)
+    ),
+    Operation(
+        "GET",
+        "/api/runs/{id}/events",
+        runs.list_events,
+        Description("list_events", "A run's journal so far.", list[JsonObject], query=runs.EventsQuery, lines=True),
+    ),
+    Operation("POST", "/api/runs/{id}/cancel", runs.cancel_run, Description("cancel_run", "End a run.", Result)),
+    Operation(
+        "GET",
+        "/api/pending",
+        runs.list_questions,
+        Description("list_questions", "The open questions that are to you.", list[Question], query=runs.AgentQuery),
+    ),
+    Operation(
+        "POST",
+        "/api/pending/{token}",
+        runs.answer_question,
+        Description(
+            "answer_question",
+            "Answer. Gives the result, or only `token` and `answered` if the run is another's.",
+            Result | JsonObject,
+            body=runs.Answer,
+        ),
+    ),
+    Operation(
+        "GET",
+        "/api/conversations/{id:path}",
+        runs.show_conversation,
+        Description("show_conversation", "The whole trail of one of your conversations.", JsonObject),
+    ),
+    *_definition_routes("agent", Agent),
+    Operation("GET", "/api/agents/{name:path}", definitions.show_agent, Description("show_agent", "One agent.", Agent)),
+    *_definition_routes("tool", ToolDefinition),
+    Operation("GET", "/api/openapi.json", _show_description, Description("describe", "This description.", JsonObject)),
+]
