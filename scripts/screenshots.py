@@ -14,7 +14,7 @@ from tests.tui.driving import User, opened  # noqa: E402
 from workbench import Workbench  # noqa: E402
 from workbench.api.examples import bundled_examples, examples_in, write_examples  # noqa: E402
 
-SIZE = (140, 42)
+SIZE = (140, 39)
 SHOWN = ("triage", "assistant", "bureau", "reflection", "research", "support")
 VAGUE = (
     "The totals on my screen don't look like last week's.",
@@ -52,7 +52,8 @@ async def replay(user: User) -> None:
 async def loop(user: User) -> None:
     await start(user, "reflection")
     await user.sees("✓ done", within="#header")
-    await user.press("j", "j")
+    await user.click("critique ", "#steps")
+    await user.sees("Edges", within="#detail")
 
 
 async def fan_out(user: User) -> None:

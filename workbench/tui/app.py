@@ -101,6 +101,10 @@ class WorkbenchApp(App[WorkbenchError]):
         else:
             self._leave()
 
+    def action_help_quit(self) -> None:
+        """ctrl+c in a dialog."""
+        self.call_later(self.action_quit)
+
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for action in ACTIONS.values() if screen is self.desk else ():
             if action.id != "palette" and action.when(self.desk):
@@ -129,7 +133,9 @@ class WorkbenchApp(App[WorkbenchError]):
             return
         await self.desk.ready.wait()
         self.session.is_loaded = True
-        self.desk.show(self._first_pane())
+        if self.desk.pane is not self._first_pane():
+            self.desk.show(self._first_pane())
+        self.desk.sync()
         self._retitle()
         await self.desk.wait_for_refresh()
         self._when_open()

@@ -175,8 +175,9 @@ class Desk(Screen[None], inherit_bindings=False):
             if self.pane not in (self.detail, self.questions):
                 self.came_from = self.pane
             self.session.inbox.answering = None
-            self.pane.remove_class("-current")
-        self.pane = pane.add_class("-current")
+            self.pane.set_current(False)
+        self.pane = pane
+        pane.set_current(True)
         self._arrange()
 
     def _share_room(self) -> None:

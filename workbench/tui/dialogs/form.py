@@ -54,7 +54,9 @@ class Editor(TextArea):
         try:
             return parse_json(text)
         except ValueError:
-            raise WorkbenchError(f"{name} must be {self.placeholder}, and {one_line(text, 40)!r} is not.") from None
+            raise WorkbenchError(
+                f"{name} takes the type {self.placeholder}. {one_line(text, 40)!r} is not that."
+            ) from None
 
     def on_key(self, event: events.Key) -> None:
         if event.key == "enter" or event.key in _NEW_LINE_KEYS:

@@ -161,7 +161,9 @@ class ChatPane(Pane):
         found = await self._operations.backend.call(partial(_read_turns, agent, self._conversation))
         if self.agent == agent and found:
             self._conversation, self._turns = found
-            self.session.select_run(Wish(self._turns[-1].state.run_id))
+            if self._turns[-1].path == ROOT:  # or else the run is a graph's, of which this agent was a node
+                self.session.select_run(Wish(self._turns[-1].state.run_id))
+            self.session.on_change()
 
 
 async def _read_turns(agent: str | None, id: str | None, bench: "Workbench") -> tuple[str, list[_Turn]] | None:

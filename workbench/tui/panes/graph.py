@@ -15,12 +15,13 @@ _LAYOUTS_KEPT = 32
 
 
 class GraphPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Graph", 3, ("replay_here",), "go in"
+    NAME, NUMBER, HINTS, OPENS = "Graph", 3, ("zoom", "replay_here"), "go in"
     view: Drawing
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.view = Drawing(session.select_box)
+        self._note = ""
         self._layouts: dict[Diagram, Layout] = {}
         self._drawn: tuple[Agent, Diagram, Layout] | None = None
 
@@ -35,7 +36,7 @@ class GraphPane(Pane):
         session, agent = self.session, self.session.drawn
         state = session.state
         edited = agent is not None and state is not None and session.shelf.agents.get(agent.name) != agent
-        self.set_titles(" › ".join(level.agent for level in session.levels), "as defined then" if edited else "")
+        self._note = "as defined then" if edited else ""
         self.view.set_notice([] if agent else self._why_not())
         if agent is None:
             self.view.show(None, {}, {}, None, None)
@@ -50,8 +51,20 @@ class GraphPane(Pane):
         steps = {} if own and own.kind == "fanout" else steps_by_box(state, level, agent)
         marks = {box.id: Standing("pending") for box in diagram.boxes if is_selectable(box.id)}
         marks |= standings(state, agent, steps)
-        active = next((box for box, mark in marks.items() if mark.status == "running"), None)
+        ran = [
+            (not step.finished, step.started_at, box) for box, [*_, step] in steps.items() if step.status != "skipped"
+        ]
+        active = max(ran)[2] if ran and agent.graph else None
         self.view.show(layout, marks, link_states(diagram, own, steps), session.box, session.box or active)
+
+    def sync(self) -> None:
+        super().sync()
+        is_cut = self.view.show_horizontal_scrollbar and not self.screen.has_class("-solo")
+        notes = [self._note, f"{self.session.keys['zoom']} to widen" if is_cut else ""]
+        self.set_titles(" › ".join(level.agent for level in self.session.levels), " · ".join(filter(None, notes)))
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.sync)
 
     def enter(self) -> None:
         if self.session.box is None and self.session.status != "running":

@@ -47,6 +47,12 @@ class Pane(Container):
     def redraw(self) -> None:
         raise NotImplementedError
 
+    def set_current(self, is_current: bool) -> None:
+        """Only the frame changes. To style all that is inside it again would make the key feel slow."""
+        if is_current != self.has_class("-current"):
+            self.set_class(is_current, "-current", update=False)
+            self.app.stylesheet.apply(self)
+
     def set_titles(self, about: str = "", below: str = "") -> None:
         self.set_frame(f"{self.NUMBER} {self.NAME}" + (about and f" · {about}"), below)
 

@@ -167,7 +167,8 @@ class QuestionsPane(Pane):
             self.screen.set_focus(self.view)
         self._question, self._ticked, self._option = question, frozenset(), 0
         self._text.value = self._drafts.pop(question.token, "") if question else ""
-        if question and read:
+        known = self._asker
+        if question and read and not (known and known.run_id == question.run_id and question.token in known.questions):
             self.load(partial(self._read_asker, question.run_id))
 
     async def _read_asker(self, run_id: str) -> None:

@@ -1,5 +1,6 @@
 """The history of runs, filtered as you type."""
 
+import re
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from workbench.journal.history import RunSummary
 
 _WIDE = 60
+_JSON_SYNTAX = re.compile(r'"[^"]*": |["{}]')
+
+
+def _gist(preview: str) -> str:
+    """Of an object, the values say more than the keys."""
+    return " ".join((_JSON_SYNTAX.sub("", preview) if preview.startswith('{"') else preview).split())
 
 
 class RunsPane(Pane):
@@ -102,7 +109,7 @@ class RunsPane(Pane):
         run, session = self._rows[number], self.session
         replayed = session.state if session.cursor is not None and session.state else None
         status = replayed.status if replayed and replayed.run_id == run.run_id else run.status
-        left = [glyph(status), Part(f"{run.agent} ", "bold"), Part(" ".join(run.preview.split()))]
+        left = [glyph(status), Part(f"{run.agent} ", "bold"), Part(_gist(run.preview))]
         age = Part(f"{ago(events.now() - run.started_at):>3}", DIM)
         if width < _WIDE:
             return spread(left, [Part("§" * run.scripted, SCRIPTED), age._replace(text=f" {age.text.strip()}")], width)

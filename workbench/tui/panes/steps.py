@@ -6,16 +6,17 @@ from workbench.display.figures import COLOURS, count, money
 from workbench.journal.state import RunState, Step
 from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.session import Session
-from workbench.tui.model.tree import Row, is_one_call, label_of, rows_of
+from workbench.tui.model.tree import Row, label_of, rows_of
 from workbench.tui.pages.blocks import BLANK, Block, note
 from workbench.tui.pages.trail import glimpse
 from workbench.tui.panes.pane import Pane
-from workbench.tui.text import DIM, Part, elapsed, glyph, spread
+from workbench.tui.text import DIM, Part, elapsed, glyph, spread, width_of
 from workbench.tui.widgets.rows import Rows
 
 _KINDS = {"question": "person", "model": ""}
 _ABOUT_CELLS = 60
-_ROOMY = 64
+_LEAST_ABOUT = 8
+_CRAMPED, _ROOMY = 40, 64
 
 
 class StepsPane(Pane):
@@ -103,8 +104,11 @@ class StepsPane(Pane):
         cost = money(step.cost_micros) if step.usage.total else ""
         if step.budget_micros is not None and width >= _ROOMY:
             cost = spend(step)
-        figures = Part(f"{cost} {elapsed(end - step.started_at, status):>6} ", DIM)
-        return spread(left, [figures, *self._bar(state, step, end, max(4, width // 7))], width)
+        figures = Part(f"{cost} {elapsed(end - step.started_at, status):>6}", DIM)
+        right = [figures, *self._bar(state, step, end, width // 7)] if width >= _CRAMPED else [figures]
+        if width - width_of([*left[:-1], *right]) < _LEAST_ABOUT:
+            left.pop()
+        return spread(left, right, width)
 
     def _bar(self, state: RunState, step: Step, end: int, cells: int) -> list[Part]:
         """Where the step lies in the run's time."""
@@ -112,7 +116,11 @@ class StepsPane(Pane):
         first = min(cells - 1, max(0, (step.started_at - state.started_at) * cells // span))
         last = min(cells, max(first + 1, round((end - state.started_at) * cells / span)))
         colour = COLOURS[state.status_of(step)]
-        return [Part("─" * first, "black"), Part("━" * (last - first), colour), Part("─" * (cells - last), "black")]
+        return [
+            Part(" " + "─" * first, "black"),
+            Part("━" * (last - first), colour),
+            Part("─" * (cells - last), "black"),
+        ]
 
 
 def _about(state: RunState, step: Step) -> str:
@@ -129,5 +137,5 @@ def _about(state: RunState, step: Step) -> str:
         return glimpse(next(iter(given.values()), "") if isinstance(given, dict) else given, _ABOUT_CELLS)
     if step.kind == "agent":
         calls = sum(child.kind == "model" for child in state.below(step.path))
-        return "1 call" if is_one_call(state, step) else f"↻ {count(calls, 'call')}"
+        return "↻ " * (calls > 1) + count(calls, "call")
     return _KINDS.get(step.kind, step.kind)

@@ -32,11 +32,11 @@ class Document(Lines):
         return self._lines[number] if number < len(self._lines) else None
 
     def on_resize(self) -> None:
-        if self.room != self._width or self._grows:
+        if self.room - 1 != self._width or self._grows:
             self._wrap(at_end=True)
 
     def _wrap(self, at_end: bool) -> None:
-        if (width := self.room) < 1:
+        if (width := self.room - 1) < 1:
             return
         known = self._wrapped if width == self._width else {}
         self._width, self._wrapped = width, {block: known.get(block) or wrap(block, width) for block in self._blocks}
