@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
 from workbench.values import JsonObject
@@ -27,8 +27,8 @@ _limit_option = click.option(
 
 
 @command("diff")
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", shell_complete=completion.runs)
+@click.argument("b", shell_complete=completion.runs)
 @json_option
 def diff(shared: Shared, a: str, b: str, as_json: bool) -> int:
     """Compare two runs side by side, from where their paths parted."""
@@ -41,7 +41,7 @@ def diff(shared: Shared, a: str, b: str, as_json: bool) -> int:
 
 
 @command("whatif")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.agents)
 @_limit_option
 @json_option
 def whatif(shared: Shared, name: str, limit: int | None, as_json: bool) -> int:
@@ -56,7 +56,7 @@ def whatif(shared: Shared, name: str, limit: int | None, as_json: bool) -> int:
 
 
 @command("stats")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.agents)
 @_limit_option
 @json_option
 def stats(shared: Shared, name: str, limit: int | None, as_json: bool) -> int:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, reporting_options
 from workbench.cli.session import with_bench
 from workbench.display.figures import count
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @command("pending")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completion.agents)
 @click.option("--no-ask", is_flag=True, help="Only list them, even on a terminal.")
 @json_option
 def pending(shared: Shared, name: str | None, no_ask: bool, as_json: bool) -> int:
@@ -41,7 +41,7 @@ def pending(shared: Shared, name: str | None, no_ask: bool, as_json: bool) -> in
 
 
 @command("answer")
-@click.argument("token")
+@click.argument("token", shell_complete=completion.tokens)
 @click.argument("values", nargs=-1, metavar="VALUE...")
 @click.option("--none", is_flag=True, help="Choose none of the options of a `multiple` question.")
 @click.option("--no-resume", is_flag=True, help="Only record the answer, for a later `resume`.")

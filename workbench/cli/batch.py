@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from workbench.cli import completion
 from workbench.cli.options import (
     Shared,
     budget_option,
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 
 @command("batch")
-@click.argument("name")
-@click.argument("file")
+@click.argument("name", shell_complete=completion.agents)
+@click.argument("file", shell_complete=completion.files)
 @click.option("--format", type=click.Choice(["jsonl", "json", "csv", "lines"]), help="Default: by the file's ending.")
 @click.option("--concurrency", type=click.IntRange(1), metavar="N", default=8, help="Items at a time. Default: 8.")
 @budget_option

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.analysis import print_report
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @command("exam")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completion.agents)
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Run each task N times. All must pass.")
 @click.option(
     "--junit",
@@ -26,7 +26,13 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Also write the results as JUnit XML.",
 )
-@click.option("--from", "run", metavar="RUN", help="Run nothing: write this past run as a task, with its script.")
+@click.option(
+    "--from",
+    "run",
+    metavar="RUN",
+    shell_complete=completion.runs,
+    help="Run nothing: write this past run as a task, with its script.",
+)
 @json_option
 def exam(
     shared: Shared, name: str | None, repeat: int | None, junit: Path | None, run: str | None, as_json: bool

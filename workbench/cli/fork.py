@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from workbench.cli import completion
 from workbench.cli.options import Shared, break_option, budget_option, command, reporting_options, script_option
 from workbench.cli.session import with_bench
 from workbench.errors import WorkbenchError
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @command("fork")
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 @click.option("--at", required=True, metavar="PATH", help="The step to run again, as `show` names it.")
 @click.option("--output", metavar="JSON", help="Give the step this output, or a question this answer, instead.")
 @budget_option

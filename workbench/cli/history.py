@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, limit_option
 from workbench.cli.session import with_bench
 from workbench.display.figures import COLOURS, GLYPHS, count, duration, money
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @command("runs")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completion.agents)
 @click.option("--status", metavar="STATUS", help="done, failed, stopped, cancelled, paused, interrupted or running.")
 @limit_option
 @json_option
@@ -53,7 +53,7 @@ def runs(shared: Shared, name: str | None, status: str | None, limit: int, as_js
 
 
 @command("show")
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 @click.option("--prompt", metavar="PATH", help="Print, as JSON, exactly what the model call at this path was sent.")
 @json_option
 def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
@@ -90,7 +90,7 @@ def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
 
 
 @command("events")
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 @click.option("--after", type=int, default=0, metavar="SEQ", help="Only the events after this one.")
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def events(shared: Shared, run: str, after: int) -> int:
@@ -104,7 +104,7 @@ def events(shared: Shared, run: str, after: int) -> int:
 
 
 @command("verify")
-@click.argument("run", required=False)
+@click.argument("run", required=False, shell_complete=completion.runs)
 @json_option
 def verify(shared: Shared, run: str | None, as_json: bool) -> int:
     """Check that no event was changed, lost, added or moved."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, reporting_options
 from workbench.cli.session import with_bench
 from workbench.display.figures import COLOURS, GLYPHS, duration
@@ -59,7 +59,7 @@ def demo(shared: Shared, name: str | None, **reporting: bool) -> int:
 
 
 @command("replay")
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 @json_option
 def replay(shared: Shared, run: str, as_json: bool) -> int:
     """Step through a run in the TUI. When piped, print its steps in order."""

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from workbench.cli import completion
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -26,7 +28,9 @@ def shared_options(function: F) -> F:
     where = "The workspace. Default: $WORKBENCH_DIR, else the nearest agents/."
     who = "Act as this person. Default: your login name."
     function = click.option("--as", "person", metavar="NAME", help=who, expose_value=False, callback=_keep)(function)
-    return click.option("--dir", metavar="DIR", help=where, expose_value=False, callback=_keep)(function)
+    return click.option(
+        "--dir", metavar="DIR", help=where, expose_value=False, callback=_keep, shell_complete=completion.folders
+    )(function)
 
 
 def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
@@ -45,7 +49,9 @@ limit_option = click.option(
 )
 budget_option = click.option("--budget", type=float, metavar="DOLLARS", help="The most that the run may cost.")
 key_option = click.option("--key", metavar="KEY", help="A repeat with the same key gives the same run, not a new one.")
-script_option = click.option("--script", metavar="FILE", help="Take every model's replies from this script.")
+script_option = click.option(
+    "--script", metavar="FILE", shell_complete=completion.files, help="Take every model's replies from this script."
+)
 stub_option = click.option("--stub", is_flag=True, help="Give placeholders for every model and every tool that acts.")
 break_option = click.option(
     "--break", "breaks", multiple=True, metavar="NODE", help="Pause before this node. May be repeated."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.options import (
     Shared,
     break_option,
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @command("run")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.agents)
 @click.argument("input", required=False)
 @click.option("--input-json", is_flag=True, help="Read the input as JSON.")
 @budget_option
@@ -77,7 +77,7 @@ def run(
 
 
 @command("resume")
-@click.argument("run", required=False)
+@click.argument("run", required=False, shell_complete=completion.runs)
 @click.option("--all", "every", is_flag=True, help="Every run that is interrupted, answered or timed out.")
 @click.option("--budget", type=float, metavar="DOLLARS", help="Raise the run's budget to this.")
 @reporting_options
@@ -99,7 +99,7 @@ def resume(shared: Shared, run: str | None, every: bool, budget: float | None, *
 
 
 @command("cancel")
-@click.argument("run")
+@click.argument("run", shell_complete=completion.runs)
 @json_option
 def cancel(shared: Shared, run: str, as_json: bool) -> int:
     """End a run for good, whichever process has it."""

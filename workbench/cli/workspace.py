@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output
+from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
 from workbench.display.figures import count
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @command("init")
-@click.argument("folder", metavar="[DIR]", required=False)
+@click.argument("folder", metavar="[DIR]", required=False, shell_complete=completion.folders)
 @click.option("--examples", is_flag=True, help="Write all the bundled examples, not only the starter.")
 def init(shared: Shared, folder: str | None, examples: bool) -> None:
     """Write a starter workspace in DIR (agents/ if left out)."""
@@ -69,7 +69,7 @@ def list_(shared: Shared, every: bool, as_json: bool) -> int:
 
 
 @command("graph")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.agents)
 @click.option("--format", type=click.Choice(["text", "mermaid"]), default="text", help="Default: text.")
 def graph(shared: Shared, name: str, format: str) -> int:
     """Draw a graph, or an agent with its tools and delegates."""
@@ -86,7 +86,7 @@ def graph(shared: Shared, name: str, format: str) -> int:
 
 
 @command("check")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completion.agents)
 @json_option
 def check(shared: Shared, name: str | None, as_json: bool) -> int:
     """Report every problem in the definitions. NAME narrows it to what that agent reaches."""
@@ -111,7 +111,7 @@ def check(shared: Shared, name: str | None, as_json: bool) -> int:
 
 
 @command("allow")
-@click.argument("folder", metavar="DIR")
+@click.argument("folder", metavar="DIR", shell_complete=completion.folders)
 def allow(shared: Shared, folder: str) -> None:
     """Let tools touch a folder outside the workspace."""
     from workbench.definitions.workspace import allow_folder, find_workspace

@@ -1,0 +1,100 @@
+"""What the shell offers after Tab. It never runs the workspace's code, makes a store or shows an error."""
+
+import contextlib
+import re
+import threading
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import click
+from click.shell_completion import CompletionItem
+
+if TYPE_CHECKING:
+    from workbench.journal.store import Store
+
+_Offers: TypeAlias = dict[str, str]
+"""Each word, with the note that zsh and fish show beside it."""
+_Completer: TypeAlias = Callable[[click.Context, click.Parameter, str], "list[CompletionItem[str]]"]
+
+_PATIENCE_SECONDS = 5
+_RUNS_LISTED = 50
+_RUNS_SEARCHED = 1000  # the search finds words of the input as well as ids
+_NOTE_WIDTH = 60
+# Bash puts a completion on the command line unquoted.
+_PLAIN_WORD = re.compile(r"\w[\w.-]*")
+
+
+def _completer(find: Callable[[Path, str], _Offers]) -> _Completer:
+    def complete(context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem[str]]":
+        from workbench.definitions.workspace import find_workspace
+        from workbench.display.text import one_line
+
+        offers: _Offers = {}
+
+        def look() -> None:
+            with contextlib.suppress(Exception):
+                offers.update(find(find_workspace(getattr(context.obj, "dir", None)), start))
+
+        # A store that is locked must not hang the shell.
+        thread = threading.Thread(target=look, daemon=True)
+        thread.start()
+        thread.join(_PATIENCE_SECONDS)
+        return [
+            CompletionItem(word, help=one_line(note, _NOTE_WIDTH))
+            for word, note in list(offers.items())
+            if word.startswith(start) and _PLAIN_WORD.fullmatch(word)
+        ]
+
+    return complete
+
+
+def _from_store(workspace: Path, read: "Callable[[Store], Awaitable[_Offers]]") -> _Offers:
+    import asyncio
+
+    from workbench.definitions.workspace import state_folder
+    from workbench.journal.store import Store
+
+    async def look(home: Path) -> _Offers:
+        store = await Store.open(home)
+        try:
+            return await read(store)
+        finally:
+            await store.close()
+
+    home = state_folder(workspace)
+    return asyncio.run(look(home)) if (home / "runs.db").exists() else {}
+
+
+@_completer
+def agents(workspace: Path, _start: str) -> _Offers:
+    from workbench.definitions.loading import read_sources
+    from workbench.definitions.signature import ToolFile
+
+    found = read_sources(workspace, lambda _path: ToolFile(())).agents
+    return dict(sorted((s.name, s.content.description if s.document.intact else "") for s in found))
+
+
+@_completer
+def runs(workspace: Path, start: str) -> _Offers:
+    async def read(store: "Store") -> _Offers:
+        found = await store.history.summaries(words=start, limit=_RUNS_SEARCHED if start else _RUNS_LISTED)
+        return {run.run_id: f"{run.agent}, {run.status}: {run.preview}" for run in found}
+
+    return _from_store(workspace, read)
+
+
+@_completer
+def tokens(workspace: Path, _start: str) -> _Offers:
+    async def read(store: "Store") -> _Offers:
+        return {question.token: question.question for question in await store.inbox.pending()}
+
+    return _from_store(workspace, read)
+
+
+def files(_context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem[str]]":
+    return [CompletionItem(start, type="file")]
+
+
+def folders(_context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem[str]]":
+    return [CompletionItem(start, type="dir")]
