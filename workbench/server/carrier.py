@@ -49,7 +49,8 @@ class Carrier:
         try:
             with contextlib.suppress(Conflict):  # another process got there first
                 await self._bench.resume(run_id, reopen=False, wait=False)
-                await self._bench.wait(run_id)
+                if (await self._bench.wait(run_id)).status == "interrupted" and not self._stopping():
+                    raise WorkbenchError("It was interrupted again.")
         except Exception as error:  # whatever is wrong with one run must not stop the others
             rest = self._rests[run_id] = min(2 * rest or _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS)
             self._say(f"Run {run_id} cannot go on, and is tried again in {rest:g}s: {error}")

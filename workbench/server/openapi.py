@@ -39,7 +39,7 @@ def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
 
     paths: dict[str, JsonObject] = {}
     for method, path, about in operations:
-        success = {"description": "Success.", "content": content(about.gives)}
+        success: JsonObject = {"description": "Success.", "content": content(about.gives)}
         responses = {"200": success | {"content": content(about.gives) | ({NDJSON: {}} if about.lines else {})}}
         responses |= {str(about.also): success} if about.also else {}
         paths.setdefault(path.replace(":path", ""), {})[method.lower()] = {

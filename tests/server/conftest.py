@@ -1,0 +1,81 @@
+import asyncio
+import contextlib
+
+import httpx2
+import pytest
+
+from tests.support.workspace import until
+from workbench.server import serve
+
+PEOPLE = """
+[people.root]
+roles = ["admin"]
+[people.boss]
+roles = ["manager"]
+[people.one]
+[people.two]
+"""
+
+
+class Server:
+    """A real server on loopback, in the test's own event loop."""
+
+    def __init__(self, bench, stack):
+        self.bench, self.stack, self.said, self.stopping = bench, stack, [], False
+
+    async def start(self):
+        task = asyncio.create_task(serve(self.bench, "127.0.0.1", 0, lambda: self.stopping, self.said.append))
+        await until(lambda: self.said or task.done())
+        self.url = self.said[0].split()[-1]
+        self.port = int(self.url.rpartition(":")[2])
+
+        async def stop():
+            self.stopping = True
+            self.bench.interrupt()
+            await task
+
+        self.stack.push_async_callback(stop)
+
+    async def client(self, person):
+        listed = bool((await self.bench.inspector.catalog()).settings.people)
+        secret, _ = await (await self.bench.tokens()).issue(person, listed=listed)
+        headers = {"authorization": f"Bearer {secret}"}
+        client = httpx2.AsyncClient(
+            base_url=f"{self.url}/api/", headers=headers, trust_env=False, verify=False, timeout=60
+        )
+        return await self.stack.enter_async_context(client)
+
+    async def reaches(self, run_id, status):
+        async def there():
+            return (await self.bench.result(run_id)).status == status
+
+        await until(there)
+
+
+@pytest.fixture
+def people(ws):
+    ws.write("workbench.toml", PEOPLE)
+    return PEOPLE
+
+
+@pytest.fixture
+async def server(bench, people):
+    async with contextlib.AsyncExitStack() as stack:
+        started = Server(bench, stack)
+        await started.start()
+        yield started
+
+
+@pytest.fixture
+async def one(server):
+    return await server.client("one")
+
+
+@pytest.fixture
+async def two(server):
+    return await server.client("two")
+
+
+@pytest.fixture
+async def root(server):
+    return await server.client("root")
