@@ -1,4 +1,4 @@
-"""The agent loop, through the real SDK."""
+"""The agent loop, through each provider's real SDK."""
 
 import json
 
@@ -14,11 +14,28 @@ SCORE = {
 }
 
 
+@pytest.fixture(params=["anthropic", "openai"])
+def provider(request, ws):
+    ws.provider = request.param
+    return request.param
+
+
+def essence(messages):
+    """Chat Completions joins a message's texts, and takes back only the reasoning behind tool calls."""
+    return [
+        (
+            "\n\n".join(block["text"] for block in content if block["type"] == "text"),
+            [block for block in content if block["type"] != "text" and content[-1]["type"] != "text"],
+        )
+        for content in (message["content"] for message in messages)
+    ]
+
+
 def results(ws):
     return ws.calls()[-1]["messages"][-1]["content"]
 
 
-async def test_text_and_reasoning_stream_and_the_whole_usage_is_kept(ws, bench):
+async def test_text_and_reasoning_stream_and_the_whole_usage_is_kept(ws, bench, provider):
     ws.agent("talker")
     usage = {"input_tokens": 100, "output_tokens": 10, "cache_read_input_tokens": 50, "cache_creation_input_tokens": 8}
     ws.serve(rule("talker", {"thinking": "Let me see.", "text": "Hello there", "chunk_size": 4, "usage": usage}))
@@ -31,11 +48,11 @@ async def test_text_and_reasoning_stream_and_the_whole_usage_is_kept(ws, bench):
     assert (events[0]["type"], events[0]["conversation_id"]) == ("run_started", result.conversation_id)
     assert [event for event in events if "seq" in event] == await bench.events(result.run_id)
     assert (result.output, result.cost_micros, result.usage.cache_write_tokens) == ("Hello there", 165, 8)
-    assert (await bench.steps(result.run_id))[1]["usage"].items() >= (usage | {"service_tier": "standard"}).items()
-    assert ws.calls()[0]["cache_control"] == ws.calls()[0]["system"][0]["cache_control"] == {"type": "ephemeral"}
+    own = {"anthropic": usage | {"service_tier": "standard"}, "openai": {"input_tokens": 100, "prompt_tokens": 158}}
+    assert (await bench.steps(result.run_id))[1]["usage"].items() >= own[provider].items()
 
 
-async def test_the_calls_of_a_turn_run_side_by_side_and_answer_in_order(ws, bench):
+async def test_the_calls_of_a_turn_run_side_by_side_and_answer_in_order(ws, bench, provider):
     ws.agent("worker", tools=["mark"])
     both = [call("mark", name="first", until="go"), call("mark", name="second")]
     ws.serve(rule("worker", {"tools": both}, turn=0), rule("worker", "done"))
@@ -47,7 +64,7 @@ async def test_the_calls_of_a_turn_run_side_by_side_and_answer_in_order(ws, benc
     assert list(await statuses(bench, result)) == ["", "model", "mark", "mark#2", "model#2"]
 
 
-async def test_every_kind_of_bad_call_goes_back_to_the_model(ws, bench):
+async def test_every_kind_of_bad_call_goes_back_to_the_model(ws, bench, provider):
     ws.agent("worker", tools=["fail", "read_file"])
     bad = [call("fail", name="x"), call("fail", nmae="x"), call("read_file"), call("send", name="x"), call("a/b#[c]")]
     ws.serve(rule("worker", {"tools": [*bad, call("read_file", path="../marks")]}, turn=0), rule("worker", "sorry"))
@@ -55,7 +72,7 @@ async def test_every_kind_of_bad_call_goes_back_to_the_model(ws, bench):
     assert [block["is_error"] for block in results(ws)] == [True] * 6 and ws.marks() == ["x"]
 
 
-async def test_a_huge_or_empty_result_is_made_fit_for_the_model(ws, bench):
+async def test_a_huge_or_empty_result_is_made_fit_for_the_model(ws, bench, provider):
     ws.write("tools/big.py", "from workbench import tool\n@tool\ndef big(n: int):\n    return 'x' * n")
     ws.agent("worker", tools=["big"])
     ws.serve(rule("worker", {"tools": [call("big", n=200_000), call("big", n=0)]}, turn=0), rule("worker", "ok"))
@@ -64,7 +81,7 @@ async def test_a_huge_or_empty_result_is_made_fit_for_the_model(ws, bench):
     assert len(huge) < 51_000 and "150000 more characters" in huge and empty == "(no output)"
 
 
-async def test_config_is_neither_shown_to_the_model_nor_overridden_by_it(ws, bench):
+async def test_config_is_neither_shown_to_the_model_nor_overridden_by_it(ws, bench, provider):
     ws.define("fixed", implementation="mark", config={"name": "mine"})
     ws.agent("worker", tools=["fixed"])
     ws.serve(rule("worker", {"tools": [call("fixed", name="theirs")]}, turn=0), rule("worker", "ok"))
@@ -72,23 +89,23 @@ async def test_config_is_neither_shown_to_the_model_nor_overridden_by_it(ws, ben
     assert "mine" not in json.dumps(ws.calls()[0]) and "theirs" not in ws.marks()
 
 
-async def test_an_invalid_answer_is_repaired_with_the_real_reason(ws, bench):
+async def test_an_invalid_answer_is_repaired_with_the_real_reason(ws, bench, provider):
     ws.agent("scorer", output_schema=SCORE)
     ws.serve(rule("scorer", {"json": {"score": 7}}, turn=0), rule("scorer", '```json\n{"score": 0.5}\n```'))
     assert (await bench.run("scorer", "go")).output == {"score": 0.5}
     assert "maximum of 1" in results(ws)[0]["text"]
     assert '"maximum": 1' in ws.calls()[0]["system"][0]["text"]
-    assert ws.calls()[0]["output_config"]["format"]["schema"]["additionalProperties"] is False
+    assert '"additionalProperties": false' in json.dumps(ws.api.requests[0].body)
 
 
 @pytest.mark.parametrize("text", ["prose", '{"score": NaN}', "", "[" * 100_000])
-async def test_with_no_step_left_an_invalid_answer_fails(ws, bench, text):
+async def test_with_no_step_left_an_invalid_answer_fails(ws, bench, provider, text):
     ws.agent("scorer", output_schema=SCORE, max_steps=2)
     ws.serve(rule("scorer", {"text": text, "chunk_size": 50_000, "usage": {"output_tokens": 5}}))
     assert ((await bench.run("scorer", "go")).error.kind, len(ws.calls())) == ("invalid_output", 2)
 
 
-async def test_after_max_steps_a_resume_goes_on_without_repeating(ws, bench):
+async def test_after_max_steps_a_resume_goes_on_without_repeating(ws, bench, provider):
     ws.agent("worker", tools=["mark"], max_steps=2)
     ws.serve(rule("worker", "done", turn=3), rule("worker", {"thinking": "More.", "tools": [call("mark", name="x")]}))
     failed = await bench.run("worker", "go")
@@ -107,7 +124,7 @@ async def test_after_max_steps_a_resume_goes_on_without_repeating(ws, bench):
         ({"status": 404}, "[models.default]"),
     ],
 )
-async def test_a_cut_off_or_refused_reply_is_a_failure_that_a_resume_tries_again(ws, bench, reply, words):
+async def test_a_cut_off_or_refused_reply_is_a_failure_that_a_resume_tries_again(ws, bench, provider, reply, words):
     ws.agent("talker", tools=["mark"])
     ws.serve(rule("talker", reply, times=1), rule("talker", "whole"))
     failed = await bench.run("talker", "go")
@@ -127,7 +144,7 @@ async def test_a_cut_off_or_refused_reply_is_a_failure_that_a_resume_tries_again
         {"text": "wrong", "stop_reason": "schema_enforcement_failed"},
     ],
 )
-async def test_a_passing_fault_is_retried_charged_and_discarded(ws, bench, fault):
+async def test_a_passing_fault_is_retried_charged_and_discarded(ws, bench, provider, fault):
     ws.agent("talker", max_steps=1)
     ws.serve(rule("talker", fault, times=1), rule("talker", "whole"))
     events = []
@@ -135,16 +152,20 @@ async def test_a_passing_fault_is_retried_charged_and_discarded(ws, bench, fault
     kinds = [event["type"] for event in events]
     assert "".join(event.get("delta", "") for event in events[kinds.index("retry") :]) == result.output == "whole"
     [model] = (await bench.steps(result.run_id))[1:]
-    assert (result.cost_micros, model.get("incomplete", False)) == (ws.billed(), False)
+    assert not model.get("incomplete")
+    if provider == "openai" and fault.keys() & {"drop_after", "stream_error"}:
+        assert ws.billed() <= result.cost_micros < 2 * ws.billed()  # an estimate, since usage comes last there
+    else:
+        assert result.cost_micros == ws.billed()
 
 
-async def test_retries_are_bounded(ws, bench):
+async def test_retries_are_bounded(ws, bench, provider):
     ws.agent("talker")
     ws.serve(rule("talker", {"status": 529, "retry_after": 0}))
     assert "tried 5 times" in (await bench.run("talker", "go")).error.message and len(ws.calls()) == 5
 
 
-async def test_skills_join_the_prompt_which_is_never_a_template(ws, bench):
+async def test_skills_join_the_prompt_which_is_never_a_template(ws, bench, provider):
     ws.write("skills/tone/SKILL.md", "---\nname: tone\ndescription: How to sound.\n---\nBe brief.")
     ws.write("talker.md", "---\nskills: [tone]\n---\nTALKER {{input}}")
     ws.serve(rule("talker", "ok"))
@@ -154,7 +175,7 @@ async def test_skills_join_the_prompt_which_is_never_a_template(ws, bench):
     assert body["messages"][0]["content"][0]["text"] == '{"a": "é"}'
 
 
-async def test_the_exact_prompt_of_every_call_can_be_rebuilt(ws, bench):
+async def test_the_exact_prompt_of_every_call_can_be_rebuilt(ws, bench, provider):
     ws.agent("worker", tools=["mark"], memory=True, output_schema=SCORE, evaluators=[{"judge": "RUBRIC"}])
     ws.serve(
         rule("rubric", {"json": {"route": "pass", "feedback": "Fine."}}),
@@ -167,6 +188,9 @@ async def test_the_exact_prompt_of_every_call_can_be_rebuilt(ws, bench):
         state = await bench.inspector.state((await bench.run("worker", "go", conversation="c")).run_id)
         rebuilt += [await bench.inspector.prompt(state, s.path) for s in state.steps.values() if s.kind == "model"]
     sent = [(body["system"][0]["text"], body.get("tools", []), body["messages"]) for body in ws.calls()]
+    if provider == "openai":
+        sent = [(system, tools, essence(messages)) for system, tools, messages in sent]
+        rebuilt = [prompt | {"messages": essence(prompt["messages"])} for prompt in rebuilt]
     assert [(prompt["system"], prompt["tools"], prompt["messages"]) for prompt in rebuilt] == sent
 
 

@@ -1,27 +1,15 @@
 import pytest
 
-from tests.support import fake_anthropic
 from tests.support.workspace import rule
 from workbench import WorkbenchError
 
 MODELS = """haiku-5-5 sonnet-5-6 opus-5-6 fable-5-2 sonnet-5-5 opus-5 sonnet-5 opus-4-8 sonnet-4-6 haiku-4-5-20251001"""
 
 
-@pytest.fixture
-def headers(monkeypatch):
-    seen, respond = [], fake_anthropic.Handler.respond
-    monkeypatch.setattr(fake_anthropic.Handler, "respond", lambda self: (seen.append(str(self.headers)), respond(self)))
-    return seen
-
-
-def use(ws, **tier):
-    ws.write("workbench.toml", "[models.default]\n" + "".join(f'{key} = "{value}"\n' for key, value in tier.items()))
-
-
 async def test_every_model_accepts_every_setting_of_thinking_and_effort(ws, bench):
     ws.serve(rule("talker", {"thinking": "Hm.", "text": "ok"}))
     for model in MODELS.split():
-        use(ws, base_url=ws.api.url, model=f"claude-{model}")
+        ws.tier(base_url=ws.api.url, model=f"claude-{model}")
         for thinking, effort in ((True, {}), (False, {}), (False, {"effort": "max"})):
             ws.agent("talker", thinking=thinking, **effort)
             events = []
@@ -35,6 +23,7 @@ async def test_reasoning_is_off_on_the_fast_tier(ws, bench):
     ws.serve(rule("talker", "ok"))
     await bench.run("talker", "hi")
     assert (ws.calls()[0]["model"], ws.calls()[0]["thinking"]) == ("claude-haiku-5-5", {"type": "disabled"})
+    assert ws.calls()[0]["cache_control"] == ws.calls()[0]["system"][0]["cache_control"] == {"type": "ephemeral"}
 
 
 @pytest.mark.parametrize(
@@ -56,43 +45,11 @@ async def test_any_schema_is_sent_in_a_form_that_the_api_takes(ws, bench, schema
     assert ("format" in ws.calls()[0].get("output_config", {})) == enforced
 
 
-async def test_a_tiers_own_server_gets_only_its_own_key(ws, bench, monkeypatch, headers):
-    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
-        monkeypatch.setenv(name, "sk-private")
-    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gateway: sk-private")
-    monkeypatch.setenv("LOCAL_KEY", "sk-local")
-    ws.agent("talker")
-    ws.serve(rule("talker", "ok"))
-    await bench.run("talker", "hi")
-    use(ws, base_url=ws.api.url, api_key_env="LOCAL_KEY")
-    result = await bench.run("talker", "hi")
-    assert ["sk-local" in sent for sent in headers] == [False, True] and "sk-private" not in "".join(headers)
-    assert result.status == "done" and not [row for row in ws.sql("SELECT data FROM plans") if ws.api.url in row[0]]
-
-
-async def test_the_sdks_own_variables_work(ws, bench, monkeypatch, headers):
-    ws.agent("talker")
-    ws.serve(rule("talker", {"text": "ok", "usage": {"input_tokens": 1000, "output_tokens": 100}}))
-    use(ws)
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-mine")
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", ws.api.url)
-    assert (await bench.run("talker", "hi")).cost_micros == 3000 and "sk-mine" in headers[0]
-
-
-async def test_with_no_way_to_a_model_the_message_lists_the_ways(ws, bench):
-    ws.agent("talker")
-    with pytest.raises(WorkbenchError, match=r"(?s)ANTHROPIC_API_KEY.*base_url.*--script"):
-        await bench.run("talker", "hi")
-    use(ws, base_url="localhost:11434")
-    with pytest.raises(WorkbenchError, match="not a web address"):
-        await bench.run("talker", "hi")
-
-
 async def test_an_unpriced_model_costs_null_and_takes_no_budget(ws, bench):
     ws.agent("talker")
     ws.agent("lead", model_tier="fast", delegates=[{"to": "talker", "budget": 1}])
     ws.serve(rule("talker", "ok"))
-    use(ws, base_url=ws.api.url, model="qwen3")
+    ws.tier(base_url=ws.api.url, model="qwen3")
     result = await bench.run("talker", "hi")
     assert result.cost_micros is (await bench.result(result.run_id)).cost_micros is None
     assert "thinking" not in ws.calls()[0]

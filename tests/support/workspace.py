@@ -1,4 +1,4 @@
-"""A throwaway workspace, with the installed command and a local Messages API at hand."""
+"""A throwaway workspace, with the installed command and a local model server at hand."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,10 @@ import textwrap
 import time
 from pathlib import Path
 
+import tomlkit
+
 from tests.support.fake_anthropic import FakeAnthropic
+from tests.support.fake_openai import FakeOpenAI, as_blocks
 from workbench import Workbench
 
 COMMAND = shutil.which("workbench", path=Path(sys.executable).parent)
@@ -76,7 +79,7 @@ async def whereabouts(context: ToolContext) -> dict:
 # An input token costs 1 micro and an output token 5, so a call's worst case is a little over 5,000.
 TIER = """
 [models.{name}]
-base_url = "{url}"
+base_url = "{url}"{more}
 max_output_tokens = 1000
 price = {{ input = 1, output = 5, cache_read = 0.1, cache_write = 1.25 }}
 """
@@ -85,6 +88,7 @@ price = {{ input = 1, output = 5, cache_read = 0.1, cache_write = 1.25 }}
 class Workspace:
     def __init__(self, root):
         self.root, self.dir = root, root / "agents"
+        self.provider = "anthropic"
         self.stack = contextlib.ExitStack()
         self.env = os.environ | {"HOME": str(root), "TMPDIR": str(root)}
         self.write("tools/probes.py", PROBES)
@@ -114,14 +118,22 @@ class Workspace:
         return self.write("scripts/script.json", {name: [{"turns": each}] for name, each in turns.items()})
 
     def serve(self, *rules, settings=""):
-        """Point every tier at a local Messages API that follows these rules."""
-        self.api = self.stack.enter_context(FakeAnthropic(list(rules)))
-        tiers = "".join(TIER.format(name=name, url=self.api.url) for name in ("fast", "default", "best"))
+        """Point every tier at a local server of `self.provider` that follows these rules."""
+        openai = self.provider == "openai"
+        self.api = self.stack.enter_context((FakeOpenAI if openai else FakeAnthropic)(list(rules)))
+        more = '\nprovider = "openai"\nmodel = "local"' if openai else ""
+        tiers = "".join(TIER.format(name=name, url=self.api.url, more=more) for name in ("fast", "default", "best"))
         self.write("workbench.toml", f"{settings}\n{tiers}")
 
+    def tier(self, **keys):
+        """Replace the settings with these keys of the default tier."""
+        keys = ({"provider": "openai", "model": "local"} if self.provider == "openai" else {}) | keys
+        self.write("workbench.toml", tomlkit.dumps({"models": {"default": keys}}))
+
     def calls(self, agent=""):
-        """The bodies of the model calls that an agent has made so far."""
+        """The bodies of the model calls that an agent has made so far, in the form of the Messages API."""
         made = [request.body for request in self.api.requests if request.path == "/v1/messages"]
+        made += [as_blocks(request.body) for request in self.api.requests if request.path == "/v1/chat/completions"]
         return [body for body in made if agent.upper() in json.dumps(body.get("system", ""))]
 
     def billed(self):

@@ -68,8 +68,11 @@ async def _examine(bench: "Workbench") -> AsyncIterator[Finding]:
         try:
             host = endpoint_of(name, tier).host
         except WorkbenchError as error:
-            yield Finding(f"tier {name}", "warning", str(error).partition(". ")[0] + "." if explained else str(error))
-            explained = True
+            # The ways to reach a model take several lines, and are listed once.
+            lengthy = "\n" in str(error)
+            message = str(error).partition(". ")[0] + "." if lengthy and explained else str(error)
+            yield Finding(f"tier {name}", "warning", message)
+            explained = explained or lengthy
         else:
             unpriced = "" if rates_of(tier) else "; it has no `price`, so it cannot run under a budget"
             yield Finding(f"tier {name}", "warning" if unpriced else "ok", f"{tier.model} at {host}{unpriced}")

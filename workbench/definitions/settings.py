@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from workbench.definitions.fields import Count, Dollars, Effort, Model
+from workbench.definitions.fields import Count, Dollars, Duration, Effort, Model
 
 SETTINGS_FILE = "workbench.toml"
 
@@ -19,7 +19,7 @@ class Price(Model):
 
 
 class Tier(Model):
-    provider: Literal["anthropic"] = "anthropic"
+    provider: Literal["anthropic", "openai"] = "anthropic"
     model: str
     base_url: str | None = None
     api_key_env: str | None = None
@@ -27,6 +27,8 @@ class Tier(Model):
     price: Price | None = None
     thinking: bool = True
     effort: Effort | None = None
+    timeout: Duration = 300.0
+    """How long the server may be silent."""
 
 
 class Person(Model):

@@ -25,6 +25,11 @@ def read_settings(workspace: Path) -> tuple[Settings, Document]:
             name: _over_built_in(name, keys) if isinstance(keys, dict) else keys for name, keys in tiers.items()
         }
     settings = build(Settings, data, document)
+    for name, keys in tiers.items() if isinstance(tiers, dict) else ():
+        openai = isinstance(keys, dict) and keys.get("provider") == "openai"
+        if openai and name in BUILT_IN_TIERS and "model" not in map(snake_case, keys):
+            message = "This tier's built-in model is Anthropic's. Add the `model` to ask this provider for."
+            document.report(("models", name, "provider"), message)
     for index, folder in enumerate(settings.allow):
         if "\0" in folder:
             document.reject(("allow",), f"Entry {index + 1} holds a null character, which no path can.")

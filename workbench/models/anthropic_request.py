@@ -2,6 +2,7 @@
 
 from workbench.models.base import Request
 from workbench.models.prices import family
+from workbench.models.streaming import sendable_arguments
 from workbench.models.strict_schema import strict_schema
 from workbench.values import JsonObject
 
@@ -25,7 +26,12 @@ def parameters(request: Request) -> JsonObject:
     # A cache mark of its own lets every run of the agent share the tools and the system prompt.
     system = [{"type": "text", "text": speaker.system, "cache_control": CACHE}] if speaker.system.strip() else []
     optional = {"system": system, "tools": speaker.tools, "thinking": thinking, "output_config": config}
-    return {"model": speaker.model, "messages": request.messages} | {k: v for k, v in optional.items() if v}
+    messages = [message | {"content": list(map(_sendable, message["content"]))} for message in request.messages]
+    return {"model": speaker.model, "messages": messages} | {k: v for k, v in optional.items() if v}
+
+
+def _sendable(block: JsonObject) -> JsonObject:
+    return block | {"input": sendable_arguments(block["input"])} if block["type"] == "tool_use" else block
 
 
 def _reasoning(model: str | None, request: Request) -> tuple[JsonObject | None, str | None]:

@@ -27,6 +27,11 @@ class Providers:
 
 
 def _connect(endpoint: Endpoint) -> Provider:
+    if endpoint.provider == "openai":
+        from workbench.models.openai import OpenAIProvider
+
+        return OpenAIProvider(endpoint)
+
     from workbench.models.anthropic import AnthropicProvider
 
     return AnthropicProvider(endpoint)
