@@ -19,6 +19,7 @@ check: _setup
 
 # Measure the engine and the TUI
 bench: _setup
+    {{bin}}/pip install -qe '.[bench]'
     {{bin}}/python -m tests.benchmarks.engine
     {{bin}}/python -m tests.benchmarks.tui
 

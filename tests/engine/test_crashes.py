@@ -138,3 +138,30 @@ def test_a_signal_leaves_a_real_model_run_resumable(ws, sent, code):
     ws.agent("worker", tools=["echo"], max_steps=1)  # the run keeps its own definitions, and so its signatures
     assert ws.cli("resume", run["run_id"][:6]).stdout == "finished\n"
     assert (ws.marks(), len(ws.calls())) == (["one"], 3)
+
+
+def test_everything_at_once_survives_a_kill_at_every_commit(ws):
+    ws.agent("lead", delegates=[{"to": "clerk", "budget": 0.1}], max_output_tokens=1000)
+    ws.agent("clerk", tools=["mark"], max_output_tokens=1000)
+    ws.question("which", "send", "drop")
+    flow = """
+        START -> each, side
+        each -> lead
+        lead ?(visits < 2)-> each
+        lead ?else-> which
+        which ?send-> mail
+        which ?drop-> END
+        side, mail -> joined
+    """
+    each = {"id": "each", "ref": "echo", "over": "[1, 2]"}
+    joined = {"id": "joined", "value": "{{nodes.side.output}} {{nodes.lead.output}}"}
+    ws.graph("all", flow, each, probe("side"), probe("mail", "send"), joined)
+    ws.script(
+        lead=[turn(("clerk", {"input": "look"})), turn(text="planned")],
+        clerk=[turn(("mark", {"name": "looked"})), turn(text="found")],
+    )
+    killed, whole = tries(ws, "all", "1")
+
+    assert outcome(whole) == ["done", "side planned", None]
+    for report in killed:
+        assert shape(report) == shape(whole) and (report["made"] + report["later"]).count("mail") == 1

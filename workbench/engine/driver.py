@@ -59,7 +59,8 @@ class Driver:
     async def _advance(self) -> bool:
         """Returns whether the run has been given up."""
         self._nudged.clear()
-        await self._expire_questions()
+        if self.run.state.questions:
+            await self._expire_questions()
         if self._mail:
             await self._read_inbox()
         log, state = self.run.log, self.run.state

@@ -48,7 +48,8 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
         if not active:
             group.signal.wake()
 
-    async with Group[None](scope.activity) as group:
+    group: Group[None] = Group(scope.activity)
+    async with group:
         while True:
             while group.finished:
                 if isinstance(outcome := group.finished.popleft(), Exception):

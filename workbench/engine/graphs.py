@@ -4,17 +4,19 @@ from functools import partial
 from typing import NamedTuple
 
 from workbench.definitions.decisions import decide
-from workbench.definitions.models import ERROR, START, Agent, Node
-from workbench.engine import fanout, nodes, routing
+from workbench.definitions.models import START, Agent, Node
+from workbench.engine import calls, fanout, nodes, routing
 from workbench.engine.activity import Group
 from workbench.engine.failures import Failure
 from workbench.engine.schedule import NodesView, Schedule, Skip, Start
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Call, Trouble, perform, refuse, skip
+from workbench.engine.wiring import Wired, wiring_of
 from workbench.journal.state import holds
 from workbench.values import Json, JsonObject
 
 _DECISIONS_SHOWN = 12
+_INLINE_DEPTH = 8
 
 
 class _Finished(NamedTuple):
@@ -33,8 +35,8 @@ class _GraphRun:
     def __init__(self, scope: Scope, agent: Agent, input: Json) -> None:
         assert agent.graph
         self._scope, self._name, self._max_visits = scope, agent.name, agent.graph.max_visits
-        self._plan = scope.run.plan
-        self._topology = self._plan.topologies[agent.name]
+        self._topology = scope.run.plan.topologies[agent.name]
+        self._wiring = wiring_of(scope.run.plan, self._topology)
         self._schedule = Schedule(self._topology)
         self._names = scope.names(input)
         self._tasks: dict[str, Json] = {}
@@ -44,14 +46,26 @@ class _GraphRun:
 
     async def run(self) -> Json:
         trouble = Trouble(self._scope)
-        async with Group[_Finished](self._scope.activity) as group:
+        group: Group[_Finished] = Group(self._scope.activity)
+        # Nested awaits use up Python's stack, which a task of its own does not.
+        shallow = len(self._scope.via) < _INLINE_DEPTH
+        async with group:
             actions = self._schedule.begin(self._first_edges())
             while True:
+                starts = []
                 for action in actions:
                     if isinstance(action, Skip):
-                        skip(self._scope, self._call(self._topology.nodes[action.node], 1, None))
+                        wired = self._wiring[action.node]
+                        skip(
+                            self._scope, Call(self._scope.child(action.node), wired.kind, wired.name, None, action.node)
+                        )
                     else:
-                        group.spawn(partial(self._visit, action))
+                        starts.append(action)
+                if shallow and len(starts) == 1 and not group:  # nothing runs beside it, so it needs no task
+                    actions = self._schedule.finish(*await self._visit(starts[0]))
+                    continue
+                for start in starts:
+                    group.spawn(partial(self._visit, start))
                 if not group:
                     break
                 if isinstance(outcome := await group.next(), Exception):
@@ -71,23 +85,14 @@ class _GraphRun:
             self._scope.note(start_edges=decide(topology, START, names, "route", False))
         return {decision["edge"]: input for decision in self._scope.step.detail["start_edges"] if decision["fired"]}
 
-    def _call(self, node: Node, visit: int, input: Json) -> Call:
-        kind = "fanout" if node.over is not None else nodes.kind_of(self._plan, node)
-        return Call(self._scope.child(node.id, visit), kind, node.target or node.id, input, node.id)
-
     async def _visit(self, start: Start) -> _Finished:
-        scope, topology = self._scope, self._topology
-        node = topology.nodes[start.node]
-        if start.visit > (limit := node.max_visits or self._max_visits):
-            raise Failure(
-                "max_visits",
-                f"Node {node.id} of {self._name} has run {limit} times and would run again. "
-                "Give its loop a way out, such as `visits < 3`, or raise max_visits.",
-            )
-        call = self._call(node, start.visit, None)
+        scope, topology, wired = self._scope, self._topology, self._wiring[start.node]
+        node, path = wired.node, scope.child(start.node, start.visit)
+        if start.visit > 1:
+            self._allow_revisit(node, start.visit)
         if scope.copying:
-            scope = self._follow_change(start, call.path)
-        continues = call.kind == "agent" and start.visit > 1 and not topology.back_edges.isdisjoint(start.arrivals)
+            scope = self._follow_change(start, path)
+        continues = start.visit > 1 and wired.kind == "agent" and not topology.back_edges.isdisjoint(start.arrivals)
         refusal = None
         try:
             input = self._merge(node, start.arrivals, continues)
@@ -95,26 +100,40 @@ class _GraphRun:
             input, refusal = list(start.arrivals.values()), tie
         if not continues:
             self._tasks[node.id] = input
-        view = NodesView(self._schedule, topology, node.id)
-        names = self._names | {"input": input, "visits": start.visit, "nodes": view}
-        call = call._replace(
-            input=input,
-            handled=any(topology.edges[index].route == ERROR for index in topology.outgoing[node.id]),
-            detail={"continues": scope.child(node.id, start.visit - 1)} if continues else None,
-            conclude=partial(self._decide, node, names) if topology.outgoing[node.id] else None,
-        )
+
+        names: JsonObject = {}
+        if not wired.bare:
+            view = NodesView(self._schedule, topology, node.id)
+            names = self._names | {"input": input, "visits": start.visit, "nodes": view}
+        detail = {"continues": scope.child(node.id, start.visit - 1)} if continues else None
+        conclude = partial(self._decide, wired, names) if wired.decided is None else wired.decided
+        given = calls.arguments_for(wired.tool, input, written=False) if wired.bare and wired.tool else input
+        call = Call(path, wired.kind, wired.name, given, node.id, wired.handled, detail=detail, conclude=conclude)
         try:
             if refusal:
                 output = await refuse(scope, call, refusal)
+            elif wired.bare:
+                output = await calls.invoke(scope.serving(input), call)
             elif node.over is not None:
                 output = await perform(scope, call, partial(fanout.fan_out, node, names))
             else:
                 output = await nodes.call_node(scope, node, call, names | {"input": self._tasks[node.id]})
         except Failure as failure:
-            if failure.caught_at != call.path:
+            if failure.caught_at != path:
                 raise
-            return self._finished(node, call.path, names, failure.as_value(), ok=False)
-        return self._finished(node, call.path, names, output, ok=True)
+            return _Finished(node.id, input, failure.as_value(), self._fired(path, failure.as_value()), False)
+        fired = self._fired(path, output)
+        if wired.decided is None:
+            fired = self._forwarded(node, self._after(node, names, output), fired)
+        return _Finished(node.id, input, output, fired, True)
+
+    def _allow_revisit(self, node: Node, visit: int) -> None:
+        if visit > (limit := node.max_visits or self._max_visits):
+            raise Failure(
+                "max_visits",
+                f"Node {node.id} of {self._name} has run {limit} times and would run again. "
+                "Give its loop a way out, such as `visits < 3`, or raise max_visits.",
+            )
 
     def _follow_change(self, start: Start, path: str) -> Scope:
         scope, onward = self._scope, self._topology.outgoing[start.node]
@@ -125,44 +144,37 @@ class _GraphRun:
         return scope._replace(copying=not downstream)
 
     def _merge(self, node: Node, arrivals: dict[int, Json], continues: bool) -> Json:
+        if node.merge == "concat" and not continues:
+            return routing.concat(list(arrivals.values()))
         topology = self._topology
         values = []
         for index, value in arrivals.items():
             if continues and index in topology.back_edges and isinstance(value, dict):
                 value = value if value.get("feedback") is None else value["feedback"]
             values.append((topology.edges[index].source, value))
-        fields = {source: self._label_field(source) for source, _ in values} if node.merge == "majority" else {}
+        fields = {source: "route" if source == START else self._wiring[source].label_field for source, _ in values}
         return routing.merge(node.merge, values, fields)
-
-    def _label_field(self, source: str) -> str:
-        node = self._topology.nodes.get(source)
-        return "route" if node is None else nodes.label_field(self._plan, node)
 
     def _after(self, node: Node, names: JsonObject, output: Json) -> JsonObject:
         own = {"input": names["input"], "output": output}
         return names | {"output": output, "nodes": NodesView(self._schedule, self._topology, node.id, own)}
 
-    def _decide(self, node: Node, names: JsonObject, outcome: Json | Failure) -> JsonObject:
-        failed = isinstance(outcome, Failure)
+    def _decide(self, wired: Wired, names: JsonObject, outcome: Json | Failure) -> JsonObject:
+        node, failed = wired.node, isinstance(outcome, Failure)
         names = self._after(node, names, None if failed else outcome)
-        decisions = decide(self._topology, node.id, names, self._label_field(node.id), failed)
-        if not failed and node.has("forward"):
-            self._carried(node, names, decisions)  # a `forward` that cannot be filled in fails the node
+        decisions = decide(self._topology, node.id, names, wired.label_field, failed)
+        if not failed:  # a `forward` that cannot be filled in fails the node
+            self._forwarded(node, names, {decision["edge"]: None for decision in decisions if decision["fired"]})
         return {"edges": decisions}
 
-    def _carried(self, node: Node, names: JsonObject, decisions: list[JsonObject]) -> dict[int, Json]:
-        fired = {decision["edge"]: names["output"] for decision in decisions if decision["fired"]}
-        if onward := fired.keys() - self._topology.back_edges:
-            fired |= dict.fromkeys(onward, nodes.fill(node, "forward", node.forward, names))
-        return fired
+    def _fired(self, path: str, value: Json) -> dict[int, Json]:
+        decisions = self._scope.run.log.state.steps[path].detail.get("edges", ())
+        return {decision["edge"]: value for decision in decisions if decision["fired"]}
 
-    def _finished(self, node: Node, path: str, names: JsonObject, output: Json, *, ok: bool) -> _Finished:
-        decisions = self._scope.run.state.steps[path].detail.get("edges", ())
-        if ok and node.has("forward"):
-            fired = self._carried(node, self._after(node, names, output), decisions)
-        else:
-            fired = {decision["edge"]: output for decision in decisions if decision["fired"]}
-        return _Finished(node.id, names["input"], output, fired, ok)
+    def _forwarded(self, node: Node, names: JsonObject, fired: dict[int, Json]) -> dict[int, Json]:
+        if node.has("forward") and (onward := fired.keys() - self._topology.back_edges):
+            return fired | dict.fromkeys(onward, nodes.fill(node, "forward", node.forward, names))
+        return fired
 
     def _dead_end(self) -> Failure:
         scope = self._scope

@@ -102,6 +102,12 @@ class Scope(NamedTuple):
     def walls(self) -> Walls:
         return self.run.environment.walls(self.output_dir, self.narrowings)
 
+    def at(self, path: str, catchers: tuple[str, ...]) -> "Scope":
+        return Scope._make((*self[:2], path, catchers, *self[4:]))  # as `_replace`, which is slow for every step
+
+    def serving(self, input: Json) -> "Scope":
+        return Scope._make((*self[:-1], input))
+
     def child(self, name: str, number: int = 1) -> str:
         return child_path(self.here, name, number)
 

@@ -31,8 +31,12 @@ class Call(NamedTuple):
     timeout: float | None = None
     budget_micros: int | None = None
     detail: JsonObject | None = None
-    conclude: Callable[[Json | Failure], JsonObject] | None = None
-    """Gives more detail to record with the step's output or handled failure. It may fail an output."""
+    conclude: Callable[[Json | Failure], JsonObject] | JsonObject | None = None
+    """More detail to record with the step's output or handled failure, or what gives it and may fail an output."""
+
+    def conclusion(self, outcome: Json | Failure) -> JsonObject:
+        detail = self.conclude(outcome) if callable(self.conclude) else self.conclude
+        return {"detail": detail} if detail else {}
 
 
 async def perform(scope: Scope, call: Call, body: Body) -> Json:
@@ -51,16 +55,14 @@ async def perform(scope: Scope, call: Call, body: Body) -> Json:
         step = start(scope, call, step)
         retry = step.retried < call.retries
         catches = call.handled or retry or path == ROOT
-        inner = scope._replace(path=path, catchers=(*scope.catchers, path) if catches else scope.catchers)
+        inner = scope.at(path, (*scope.catchers, path) if catches else scope.catchers)
         if step.budget_micros is not None:
             inner = inner.capped(MONEY, step.budget_micros, step.cost_micros or 0)
         try:
             if path in halted:
                 raise Halted
             output = await (body(inner, step.input) if call.timeout is None else _in_time(inner, call.timeout, body))
-            finished: JsonObject = {"status": "done", "output": output}
-            if call.conclude:
-                finished["detail"] = call.conclude(output)
+            finished = {"status": "done", "output": output, **call.conclusion(output)}
         except Halted:
             if path not in halted:
                 raise
@@ -178,7 +180,7 @@ def _record_failure(scope: Scope, call: Call, failure: Failure, nearest: str, re
     if failure.caught_at == path and retry and failure.may_retry:
         more = {"will_retry": True}
     elif failure.caught_at == path and call.handled:
-        more = {"handled": True} | ({"detail": call.conclude(failure)} if call.conclude else {})
+        more = {"handled": True} | call.conclusion(failure)
     elif path != ROOT:
         if failure.caught_at == path:
             failure.caught_at = None

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import aiosqlite
 
-from workbench.errors import StoreError, WorkbenchError
+from workbench.errors import NotFound, StoreError, WorkbenchError
 from workbench.journal.locks import Owner, WriteLock
 from workbench.journal.migrations import migrate, version_of
 from workbench.values import clean_text
@@ -27,6 +27,7 @@ Done: TypeAlias = Callable[[Any, Exception | None], None]
 _Outcome: TypeAlias = tuple[Any, Exception | None]
 
 _BUSY_SECONDS = 30
+_LINGER_SECONDS = 0.002
 
 
 class Database:
@@ -41,6 +42,7 @@ class Database:
         self._loop = asyncio.get_running_loop()
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._queued: list[tuple[Callable[[], Operation[Any]], Done]] = []
+        self._lingering: list[Callable[[], None]] = []
         self._writing = False
         self._cleanup = contextlib.ExitStack()
 
@@ -91,6 +93,17 @@ class Database:
         if not self._writing:
             self._writing = True
             self._loop.call_soon(self._begin)
+
+    def linger(self, callback: Callable[[], None]) -> None:
+        """Call back in a moment: long enough for a step's finish to share a commit with its successor's start."""
+        if not self._lingering:
+            self._loop.call_later(_LINGER_SECONDS, self._stop_lingering)
+        self._lingering.append(callback)
+
+    def _stop_lingering(self) -> None:
+        callbacks, self._lingering = self._lingering, []
+        for callback in callbacks:
+            callback()
 
     def _begin(self) -> None:
         queued, self._queued = self._queued, []
@@ -180,6 +193,13 @@ class Database:
                 "another folder. What was already recorded is kept, and `workbench resume` goes on from there."
             )
         return StoreError(f"Cannot use the store {self.file}: {error}. {way_out}")
+
+
+def still_there(found: sqlite3.Cursor) -> Any:
+    """The row that was looked up a moment before this transaction."""
+    if (row := found.fetchone()) is None:
+        raise NotFound("That run has just been pruned.")
+    return row
 
 
 def settle(future: "asyncio.Future[Any]", value: object, error: Exception | None) -> None:

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 from workbench.errors import StoreError
-from workbench.values import JsonObject, compact
+from workbench.values import Json, JsonObject
 
 RUN_STARTED = "run_started"
 RUN_RESUMED = "run_resumed"
@@ -71,12 +73,12 @@ class Encoder:
 
     def encode(self, seq: int, data: JsonObject, *, remember: bool = True) -> str:
         """`remember` is false for an event that may never be written."""
-        text = compact(data)
+        text = _encode(data)
         if len(text) < _WORTH_SHARING:
             return text
         same_as = {}
         for field in _SHARED_FIELDS:
-            if len(value := compact(data.get(field))) >= _WORTH_SHARING:
+            if len(value := _encode(data.get(field))) >= _WORTH_SHARING:
                 key = hashlib.sha256(value.encode()).digest()
                 if key in self._places:
                     same_as[field] = self._places[key]
@@ -84,7 +86,11 @@ class Encoder:
                     self._places[key] = seq, field
         if not same_as:
             return text
-        return compact({key: value for key, value in data.items() if key not in same_as} | {"same_as": same_as})
+        return _encode({key: value for key, value in data.items() if key not in same_as} | {"same_as": same_as})
+
+
+def _encode(value: Json) -> str:
+    return to_json(value).decode()  # several times quicker than the standard library for a small object
 
 
 def parse(row: Row) -> JsonObject:

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from workbench.errors import StoreError
@@ -16,8 +17,6 @@ from workbench.values import JsonObject
 
 Listener: TypeAlias = Callable[[JsonObject], None]
 
-# Long enough for a step's finish to share a commit with its successor's start.
-_LINGER_SECONDS = 0.002
 _LIVE_SECONDS = 0.1
 
 
@@ -37,7 +36,7 @@ class RunLog:
         self._views: list[JsonObject] = []
         self._waiters: list[asyncio.Future[Any]] = []
         self._submitted = False
-        self._timer: asyncio.TimerHandle | None = None
+        self._lingering = False
         self._streaming: set[str] = set()
         self._broken: Exception | None = None
 
@@ -45,12 +44,16 @@ class RunLog:
         event, row = self._chain(type, path, data)
         self._take(event, row)  # first, so that an event which cannot be applied is never written
         self._batch.add(event, row, self.state)
-        if self._timer is None and not self._submitted:
-            self._timer = self._loop.call_later(_LINGER_SECONDS, self._submit)
+        if not (self._lingering or self._submitted):
+            self._lingering = True
+            self._database.linger(self._submit_lingering)
 
-    async def commit(self) -> None:
-        """Wait until everything appended so far is on disk."""
-        await self._next_commit()
+    def commit(self) -> "asyncio.Future[bool]":
+        """Done when everything appended so far is on disk."""
+        waiter = self._loop.create_future()
+        self._waiters.append(waiter)
+        self._submit()
+        return waiter
 
     async def begin(self, header: JsonObject, plan: str, guard: Operation[None]) -> None:
         """Record a new run, unless `guard` refuses it."""
@@ -68,7 +71,7 @@ class RunLog:
         """Append a last event and give up the run. Only an interruption may leave something in the inbox."""
         event, row = self._chain(type, ROOT, data)
         self._batch.last = event, row
-        if not await self._next_commit():
+        if not await self.commit():
             return False
         self._take(event, row)
         self._announce()
@@ -90,8 +93,8 @@ class RunLog:
     def _chain(self, type: str, path: str, data: JsonObject) -> tuple[Event, Row]:
         run_id, seq, at = self.state.run_id, self.state.seq + 1, events.now()
         text = self._encoder.encode(seq, data, remember=type not in projections.LAST_EVENTS)
-        row = Row(run_id, seq, type, path, at, text, events.link(self._head, run_id, seq, type, path, at, text))
-        return Event(run_id, seq, type, path, at, data), row
+        hash = events.link(self._head, run_id, seq, type, path, at, text)
+        return Event(run_id, seq, type, path, at, data), Row(run_id, seq, type, path, at, text, hash)
 
     def _take(self, event: Event, row: Row) -> None:
         self.state.apply(event)
@@ -99,41 +102,36 @@ class RunLog:
         if self.listeners:
             self._views.append(event_view(self.state, event))
 
-    def _next_commit(self) -> "asyncio.Future[bool]":
-        waiter = self._loop.create_future()
-        self._waiters.append(waiter)
-        self._submit()
-        return waiter
-
     def _submit_live(self) -> None:
         if self._batch.live:
             self._submit()
 
+    def _submit_lingering(self) -> None:
+        self._lingering = False
+        if self._batch.rows:
+            self._submit()
+
     def _submit(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-        if self._submitted:
-            return
-        self._submitted = True
-        views, waiters = self._views, self._waiters
+        if not self._submitted:
+            self._submitted = True
+            self._database.submit(self._seal, partial(self._written, self._views, self._waiters))
 
-        def seal() -> Operation[bool]:
-            batch, self._batch = self._batch, Batch(self.state.run_id, self._database.owner.id)
-            self._views, self._waiters, self._submitted = [], [], False
-            batch.root = self.state.steps.get(ROOT)
-            # After a lost write the chain has a gap, so nothing later may be written either.
-            return (lambda _: False) if self._broken else batch.write
+    def _seal(self) -> Operation[bool]:
+        batch, self._batch = self._batch, Batch(self.state.run_id, self._database.owner.id)
+        self._views, self._waiters, self._submitted = [], [], False
+        batch.root = self.state.steps.get(ROOT)
+        # After a lost write the chain has a gap, so nothing later may be written either.
+        return (lambda _: False) if self._broken else batch.write
 
-        def done(ended: bool, error: Exception | None) -> None:
-            self._broken = self._broken or error
-            if not self._broken:
-                for view in views:
-                    self._tell(view)
-            for waiter in waiters:
-                settle(waiter, ended, self._broken)
-
-        self._database.submit(seal, done)
+    def _written(
+        self, views: list[JsonObject], waiters: "list[asyncio.Future[Any]]", ended: bool, error: Exception | None
+    ) -> None:
+        self._broken = self._broken or error
+        if not self._broken:
+            for view in views:
+                self._tell(view)
+        for waiter in waiters:
+            settle(waiter, ended, self._broken)
 
     def _announce(self) -> None:
         views, self._views = self._views, []

@@ -47,13 +47,13 @@ class Batch:
         self.live: dict[tuple[str, str], list[str]] = {}
         self.last: tuple[Event, Row] | None = None
         self.root: Step | None = None
-        self._rows: list[Row] = []
+        self.rows: list[Row] = []
         self._statements: list[tuple[str, tuple[object, ...]]] = []
         self._charged = False
 
     def add(self, event: Event, row: Row, state: RunState) -> None:
         """`state` is the run just after the event."""
-        self._rows.append(row)
+        self.rows.append(row)
         run_id, _, type, path, at, data = event
         if type == events.STEP_FINISHED:
             if "conversation" in state.steps[path].detail and not data.get("will_retry"):
@@ -79,8 +79,8 @@ class Batch:
 
     def write(self, db: sqlite3.Connection) -> bool:
         """Returns whether the run was given up."""
-        if self._rows:
-            self._append(db, self._rows)
+        if self.rows:
+            self._append(db, self.rows)
         for statement in self._statements:
             db.execute(*statement)
         for (path, kind), parts in self.live.items():

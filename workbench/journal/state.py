@@ -205,14 +205,9 @@ def _step_finished(state: RunState, event: Event) -> None:
         _step_started(state, event)
     step = state.steps[path]
     error = Error(**data["error"]) if "error" in data else None
-    state.steps[path] = step._replace(
-        status=data["status"],
-        output=data.get("output"),
-        error=error,
-        ended_at=event.at,
-        handled=data.get("handled", False),
-        detail=step.detail | data["detail"] if "detail" in data else step.detail,
-    )
+    detail = step.detail | data["detail"] if "detail" in data else step.detail
+    ending = detail, data["status"], data.get("output"), error, event.at, data.get("handled", False)
+    state.steps[path] = Step._make(step[:8] + ending + step[14:])  # `_replace` is slow for the commonest event
     if error is None or error.kind != HALTED:
         state.halted.pop(path, None)
     if error and data.get("will_retry"):
