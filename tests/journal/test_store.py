@@ -1,5 +1,7 @@
 import json
+import os
 import resource
+import shutil
 import signal
 import stat
 import subprocess
@@ -7,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.support.workspace import probe, wait_for
+from tests.support.workspace import COMMAND, probe, wait_for
 from workbench import WorkbenchError
 
 WORKER = """
@@ -201,3 +203,21 @@ async def test_runs_are_listed_newest_first_and_found_by_prefix(ws, bench):
     for wrong in ("%", "", "zz", "\ud800"):
         with pytest.raises(WorkbenchError, match="There is no run"):
             await bench.result(wrong)
+
+
+def test_a_read_only_folder_is_refused_with_the_way_out(ws):
+    # Root writes anywhere, except from a user namespace of its own.
+    wrapper = ["unshare", "--user"] if os.geteuid() == 0 else []
+    if wrapper and (not shutil.which("unshare") or subprocess.run([*wrapper, "true"]).returncode):
+        pytest.skip("root cannot be kept from writing here")
+    ws.dir.chmod(0o555)
+    ws.stack.callback(ws.dir.chmod, 0o755)
+
+    def cli(*arguments, **env):
+        options = {"cwd": ws.root, "env": ws.env | env, "capture_output": True, "text": True}
+        return subprocess.run([*wrapper, COMMAND, *arguments], **options)
+
+    refused = cli("run", "mark", "x")
+    assert (refused.returncode, ws.marks(), cli("check").returncode) == (2, [], 0)
+    assert "WORKBENCH_HOME" in refused.stderr and "Traceback" not in refused.stderr
+    assert cli("run", "mark", "x", WORKBENCH_HOME=str(ws.root / "state")).stdout == "x\n"

@@ -1,8 +1,10 @@
-"""The half of `Workbench` that reads: definitions, runs, conversations and notes."""
+"""The half of `Workbench` that looks after what is kept: definitions, runs, conversations and notes."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from workbench.api.pruning import prune
 from workbench.api.resources import Resources
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem, in_order
@@ -107,6 +109,17 @@ class Records:
     async def forget(self, *ids: int) -> int:
         """Delete notes, and return how many. If any id is unknown, none is deleted."""
         return await (await self._resources.store()).notes.forget(list(ids))
+
+    async def prune(
+        self,
+        older_than: str | float = "30d",
+        *,
+        statuses: Iterable[str] = ("done", "cancelled"),
+        cache: bool = False,
+        dry_run: bool = False,
+    ) -> JsonObject:
+        """Delete old runs, but none that a kept fork or conversation needs."""
+        return await prune(self._resources, older_than, statuses, cache, dry_run)
 
     async def _result(self, run: RunSummary) -> Result:
         store = await self._resources.store()

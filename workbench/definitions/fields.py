@@ -17,7 +17,7 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, defer_build=True, strict=True)
 
 
-def _seconds(value: object) -> float:
+def seconds_of(value: object) -> float:
     seconds = math.nan
     if isinstance(value, str) and (found := _DURATION.fullmatch(value.strip())):
         seconds = float(found[1]) * _SECONDS[found[2]]
@@ -30,7 +30,7 @@ def _seconds(value: object) -> float:
     return seconds
 
 
-Duration = Annotated[float, BeforeValidator(_seconds, json_schema_input_type=float | str)]
+Duration = Annotated[float, BeforeValidator(seconds_of, json_schema_input_type=float | str)]
 Dollars = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]

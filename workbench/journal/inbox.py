@@ -5,7 +5,7 @@ import sqlite3
 from typing import NamedTuple
 
 from workbench.errors import Conflict
-from workbench.journal.database import Database
+from workbench.journal.database import Database, still_there
 from workbench.journal.events import now, timestamp
 from workbench.journal.history import expand
 from workbench.journal.projections import CANCEL
@@ -46,7 +46,7 @@ class Inbox:
     async def answer(self, token: str, answer: Json, person: str) -> None:
         def record(db: sqlite3.Connection) -> None:
             sql = "SELECT run_id, deadline, reply FROM questions WHERE token = ?"
-            _refuse_if_closed(token, *db.execute(sql, (token,)).fetchone())
+            _refuse_if_closed(token, *still_there(db.execute(sql, (token,))))
             _close(db, {"token": token, "outcome": "answered", "answer": answer, "by": person, "answered_at": now()})
 
         await self._database.write(record)
@@ -57,7 +57,7 @@ class Inbox:
 
     async def cancel(self, run_id: str, person: str) -> None:
         def record(db: sqlite3.Connection) -> None:
-            (status,) = db.execute("SELECT status FROM runs WHERE id = ?", (run_id,)).fetchone()
+            (status,) = still_there(db.execute("SELECT status FROM runs WHERE id = ?", (run_id,)))
             if status in ("done", "failed", "cancelled"):
                 raise Conflict(f"Run {run_id} has already ended ({status}), so there is nothing to cancel.")
             db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", (run_id, CANCEL, compact({"by": person})))

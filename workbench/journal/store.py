@@ -1,16 +1,18 @@
 """The one way into the store. Nothing outside this package knows that it is SQLite."""
 
 import sqlite3
+from collections.abc import Collection
 from pathlib import Path
 
 from workbench.errors import Conflict
 from workbench.journal.cache import Cache
 from workbench.journal.conversations import Conversations
-from workbench.journal.database import Database
+from workbench.journal.database import Database, still_there
 from workbench.journal.history import History
 from workbench.journal.inbox import Inbox
 from workbench.journal.log import Listener, RunLog
 from workbench.journal.notes import Notes
+from workbench.journal.pruning import Pruned, prune
 from workbench.journal.state import ROOT
 from workbench.journal.tokens import Tokens
 from workbench.values import JsonObject
@@ -43,6 +45,9 @@ class Store:
     async def close(self) -> None:
         await self._database.close()
 
+    async def prune(self, before: int, statuses: Collection[str], *, cache: bool, dry_run: bool) -> Pruned:
+        return await prune(self._database, before, statuses, cache=cache, dry_run=dry_run)
+
     async def create(self, run_id: str, header: JsonObject, plan: str, listener: Listener | None) -> RunLog:
         """Start a run that this process owns. Raises Repeated, or whatever its conversation refuses it with."""
         person, key, conversation = header["person"], header["key"], header["conversation_id"]
@@ -51,6 +56,8 @@ class Store:
             sql = "SELECT id, agent FROM runs WHERE person = ? AND key = ?"
             if key is not None and (earlier := db.execute(sql, (person, key)).fetchone()):
                 raise Repeated(key, *earlier)
+            if fork := header.get("forked_from"):
+                still_there(db.execute("SELECT 1 FROM runs WHERE id = ?", (fork["run_id"],)))
             if conversation is not None:
                 self.conversations.take_turn(db, person, conversation, run_id, ROOT, header["agent"])
 
@@ -72,7 +79,7 @@ class Store:
 
         def take(db: sqlite3.Connection) -> int | None:
             sql = "SELECT status, owner, length FROM runs WHERE id = ?"
-            status, holder, length = db.execute(sql, (run_id,)).fetchone()
+            status, holder, length = still_there(db.execute(sql, (run_id,)))
             if owner.is_alive(holder) or ("interrupted" if status == "running" else status) not in statuses:
                 return None
             sql = "SELECT person, conversation, run_id, path, agent FROM turns WHERE run_id = ? AND path = ?"

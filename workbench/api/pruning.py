@@ -1,0 +1,52 @@
+"""`prune`: old runs, and the files that they left."""
+
+import contextlib
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from workbench.api.resources import Resources
+from workbench.definitions.fields import seconds_of
+from workbench.errors import WorkbenchError, suggest
+from workbench.journal.events import now
+from workbench.journal.history import STATUSES
+from workbench.tools.threads import in_thread
+from workbench.values import JsonObject
+
+_PRUNABLE = [status for status in STATUSES if status != "running"]
+
+
+async def prune(
+    resources: Resources, older_than: str | float, statuses: Iterable[str], cache: bool, dry_run: bool
+) -> JsonObject:
+    statuses = list(statuses)
+    for status in statuses:
+        if status not in _PRUNABLE:
+            raise WorkbenchError(
+                f"{status!r} cannot be pruned.{suggest(status, _PRUNABLE)} Use: {', '.join(_PRUNABLE)}."
+            )
+    try:
+        age = 0 if str(older_than).rstrip("smhd") == "0" else seconds_of(older_than)
+    except ValueError as error:
+        raise WorkbenchError(f"{error}, or 0 for any age.") from None
+    before, store = now() - round(age * 1000), await resources.store()
+    size = await in_thread(_size, resources.home)
+    pruned = await store.prune(before, statuses, cache=cache, dry_run=dry_run)
+    if not dry_run:
+        await in_thread(_remove_files, resources.home, pruned.run_ids, before)
+    freed = 0 if dry_run else max(0, size - await in_thread(_size, resources.home))
+    return {"runs": pruned.run_ids, "spared": pruned.spared, "bytes_freed": freed, "dry_run": dry_run}
+
+
+def _remove_files(home: Path, run_ids: list[str], before: int) -> None:
+    failed_exams = [folder for folder in home.glob("exams/*") if folder.lstat().st_mtime * 1000 <= before]
+    for folder in (*(home / "output" / run_id for run_id in run_ids if run_id.isalnum()), *failed_exams):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _size(home: Path) -> int:
+    total = 0
+    for file in (*home.glob("runs.db*"), *home.glob("output/**/*"), *home.glob("exams/**/*")):
+        with contextlib.suppress(OSError):  # another process may remove it meanwhile
+            total += file.lstat().st_size
+    return total
