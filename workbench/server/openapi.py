@@ -40,7 +40,7 @@ def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
     paths: dict[str, JsonObject] = {}
     for method, path, about in operations:
         success: JsonObject = {"description": "Success.", "content": content(about.gives)}
-        forms = content(about.gives) | ({NDJSON: {}} if about.lines else {})
+        forms: JsonObject = content(about.gives) | ({NDJSON: {}} if about.lines else {})
         responses: JsonObject = {"200": success | {"content": forms}}
         responses |= {str(about.also): success} if about.also else {}
         paths.setdefault(path.replace(":path", ""), {})[method.lower()] = {
