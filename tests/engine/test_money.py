@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.support.workspace import call, probe, rule, statuses
+from tests.support.workspace import call, probe, rule, statuses, until
 from workbench import WorkbenchError
 from workbench.errors import StoreError
 from workbench.journal.log import RunLog
@@ -175,3 +175,11 @@ async def test_in_any_tree_with_any_timing_and_crashes_no_cap_is_passed(ws, seed
         real[step["path"]] = billed.get(step["path"], 0) + sum(real[other["path"]] for other in below)
         assert step["kind"] == "model" or step["cost_micros"] == sum(other["cost_micros"] for other in below)
         assert real[step["path"]] <= step["cost_micros"] <= (step["budget_micros"] or step["cost_micros"])
+
+
+async def test_a_call_cancelled_before_any_reply_is_charged_its_input(ws, bench):
+    ws.agent("slow", budget=1)
+    ws.serve(rule("slow", {"text": "never", "delay": 100}))
+    started = await bench.run("slow", "x" * 1000, wait=False)
+    await until(ws.calls)
+    assert 1000 < (await bench.cancel(started.run_id)).cost_micros < 2000

@@ -11,7 +11,7 @@ from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.scan import scan
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.signature import ToolFile
-from workbench.definitions.workspace import _replace
+from workbench.definitions.workspace import replace_file
 from workbench.errors import StoreError
 from workbench.values import clean_text
 
@@ -40,7 +40,7 @@ def problems_if_written(
 def write_atomically(path: Path, text: str) -> None:
     """A reader sees the old file or the new one. A symlink at `path` is replaced, not followed."""
     try:
-        _replace(path, clean_text(text).encode())
+        replace_file(path, clean_text(text).encode())
     except OSError as error:
         raise StoreError(f"{path} cannot be written: {error.strerror}. It is as it was.") from None
 

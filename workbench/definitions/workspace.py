@@ -57,7 +57,7 @@ def allow_folder(workspace: Path, folder: Path) -> bool:
     toml.setdefault("allow", tomlkit.array()).append(str(folder))
     path = resolve_path(workspace, SETTINGS_FILE)
     try:
-        _replace(path, tomlkit.dumps(toml).encode())
+        replace_file(path, tomlkit.dumps(toml).encode())
     except (OSError, UnicodeError) as error:
         raise WorkbenchError(f"{path} cannot be written: {error}") from None
     return True
@@ -70,7 +70,7 @@ def _is_folder(path: Path) -> bool:
         return False
 
 
-def _replace(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
         draft = Path(scratch, path.name)
         with draft.open("wb") as file:

@@ -75,6 +75,10 @@ async def _attempt(scope: Scope, request: Request, grant: ledger.Grant | None) -
         if reply.stop_reason == "schema_enforcement_failed":
             raise ModelError("The reply broke the schema that the provider was enforcing", passing=True)
         return reply
+    except asyncio.CancelledError:
+        if grant and meter.usage is None:  # the provider may have read the request, though it had not yet said so
+            meter.usage = Usage(grant.need.input_tokens)
+        raise
     finally:
         log.end_stream(scope.here)
         _settle(scope, request, grant, meter)
