@@ -1,4 +1,4 @@
-"""What a workbench holds open: the workspace as last read, the store and the model clients."""
+"""What a workbench holds open: the workspace as last read, the store, the model clients and MCP servers."""
 
 import asyncio
 from collections.abc import Hashable
@@ -12,6 +12,7 @@ from workbench.engine.plan import Plan
 from workbench.errors import StoreError
 from workbench.journal.store import Store
 from workbench.models.providers import Providers
+from workbench.tools.mcp_servers import McpServers
 from workbench.tools.python import PythonTools
 from workbench.tools.threads import in_thread
 
@@ -23,6 +24,7 @@ class Resources:
         self.folder = folder
         self.home = home or state_folder(folder)
         self.providers = Providers()
+        self.servers = McpServers()
         self._store: Store | None = None
         self._opening = asyncio.Lock()
         self._read: tuple[Hashable, Environment] | None = None
@@ -62,6 +64,7 @@ class Resources:
         return self._stored_plans[hash]
 
     async def close(self) -> None:
+        await self.servers.close()
         await self.providers.close()
         if self._store:
             await self._store.close()
@@ -70,5 +73,6 @@ class Resources:
         current = fingerprint(self.folder)
         if self._read is None or self._read[0] != current:
             python = PythonTools()
-            self._read = current, Environment(load_catalog(self.folder, python.import_file), python, self.home)
+            catalog = load_catalog(self.folder, python.import_file)
+            self._read = current, Environment(catalog, python, self.home, self.servers)
         return self._read[1]

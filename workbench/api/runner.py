@@ -14,6 +14,7 @@ from workbench.engine.driver import Driver
 from workbench.engine.environment import Environment
 from workbench.engine.forks import original_of
 from workbench.engine.plan import Plan
+from workbench.engine.remote_calls import cancel_unwatched
 from workbench.engine.scope import Run
 from workbench.errors import StoreError
 from workbench.journal.conversations import Busy
@@ -117,7 +118,7 @@ class Runner:
 
     def _hold(self, driver: Driver) -> Held:
         run_id = driver.run.state.run_id
-        held = self.held[run_id] = Held(driver, asyncio.create_task(driver.drive()))
+        held = self.held[run_id] = Held(driver, asyncio.create_task(self._drive(driver)))
 
         def release(task: "asyncio.Task[Result]") -> None:
             self._tasks.discard(task)
@@ -131,6 +132,18 @@ class Runner:
             self._tasks.add(self._postman)
             self._postman.add_done_callback(self._tasks.discard)
         return held
+
+    async def _drive(self, driver: Driver) -> Result:
+        run, cut_short = driver.run, False
+        try:
+            result = await driver.drive()
+            cut_short = result.error is not None and result.error.kind in ("cancelled", "time")
+            if result.status == "cancelled" and run.plan.calls_remote:
+                await cancel_unwatched(run)
+            return result
+        finally:
+            if run.plan.servers:
+                await self._resources.servers.release(run.state.run_id, run.plan.servers if cut_short else ())
 
     async def _deliver(self) -> None:
         """Answers and cancels from other processes."""

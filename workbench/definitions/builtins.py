@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from workbench.definitions.fields import Count, Duration, Model
+from workbench.definitions.servers import McpConfig, RemoteConfig
 from workbench.values import JsonObject
 
 
@@ -51,7 +52,7 @@ class Builtin:
 
     @property
     def needs_config(self) -> bool:
-        return any(field.is_required() for field in self.config.model_fields.values())
+        return self.config is McpConfig or any(field.is_required() for field in self.config.model_fields.values())
 
 
 _TEXT: JsonObject = {"type": "string"}
@@ -153,6 +154,15 @@ BUILTINS = {
             stdin=_text("Text for the command's standard input."),
         ),
         _result(exit_code=_INTEGER, stdout=_TEXT, stderr=_TEXT, route=_TEXT | {"enum": ["pass", "fail"]}),
+        acts=True,
+    ),
+    "mcp": Builtin(
+        "The tools of an MCP server.", McpConfig, {"type": "object", "additionalProperties": True}, acts=True
+    ),
+    "remote": Builtin(
+        "Hand a piece of work to an agent on another server, which sees only what you give it.",
+        RemoteConfig,
+        _arguments("input", input={"description": "The task, with all that it needs."}),
         acts=True,
     ),
     "ask_human": Builtin(

@@ -145,6 +145,8 @@ class Tool(Model):
     returns: JsonObject | None = None
     config: JsonObject = Field(default_factory=dict)
     """For a built-in: valid, in `snake_case`, with durations in seconds and defaults filled in."""
+    connection: JsonObject = Field(default_factory=dict, exclude=True, repr=False)
+    """The settings that say how to reach a server. They may hold secrets, so a run does not keep them."""
     folder: str = "."
     """Where relative paths in `config` start, relative to the workspace so that the workspace can move."""
     version: str | None = None

@@ -9,10 +9,12 @@ from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.document import Document, Where
 from workbench.definitions.loading import Source, Sources
 from workbench.definitions.models import Agent, Tool
+from workbench.definitions.servers import is_mcp, member, not_callable, server_of
 from workbench.definitions.settings import Settings
 from workbench.errors import suggest
 
-_MODEL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+MAX_MODEL_NAME = 64
+_MODEL_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_MODEL_NAME}}}")
 _MAX_LISTED = 30
 
 
@@ -38,6 +40,7 @@ class Names:
         """Filled in before the agents are checked, with those whose arguments are known."""
         self.uses: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._tool_names = {*BUILTINS, *(source.name for source in (*sources.functions, *sources.definitions))}
+        self._servers = {source.name for source in sources.definitions if source.content.implementation == "mcp"}
         self._skills = {source.name for source in sources.skills}
         self._settings, self._settings_document = settings, settings_document
         self._roles = {role for person in settings.people.values() for role in person.roles}
@@ -47,6 +50,8 @@ class Names:
     ) -> bool:
         """Whether the name is of the right kind."""
         document = user.document
+        if name not in self.known and kind != "agent" and (server := server_of(name, self._servers)):
+            return self._use_member(user, where, name, server)
         if name not in self.known:
             choices = {"agent": self.agents.keys(), "tool": self._tool_names}.get(kind, self.known)
             document.report(where, f"There is no {kind} named {name!r}.{suggest(name, choices)}")
@@ -55,6 +60,8 @@ class Names:
             document.report(where, f"{name!r} is an agent, not a tool. {advice}")
         elif kind == "agent" and name in self._tool_names and name not in self.agents:
             document.report(where, f"{name!r} is a tool, not an agent. List it under 'tools'.")
+        elif name in self._servers and where[0] != "tools":
+            document.report(where, not_callable(name))
         elif reason := needs_definition(name):
             document.report(where, reason)
         else:
@@ -64,9 +71,24 @@ class Names:
 
     def offer(self, user: Source[object], where: Where, name: str, kind: Literal["agent", "tool"]) -> None:
         """A use in which a model is shown the name."""
-        if self.use(user, where, name, kind) and not _MODEL_NAME.fullmatch(name):
+        # The tools of an MCP server are shown under names that are made for them.
+        renamed = name in self._servers or name not in self.known
+        if self.use(user, where, name, kind) and not renamed and not _MODEL_NAME.fullmatch(name):
             message = f"A model cannot call {name!r}. Give it a name of at most 64 letters, digits, '_' and '-'."
             user.document.report(where, message)
+
+    def _use_member(self, user: Source[object], where: Where, name: str, server: str) -> bool:
+        """Which tools a server has is known only once it runs, unless its definition names them."""
+        if server in self.tools and is_mcp(self.tools[server]):
+            tool = member(self.tools[server], name)
+            wanted, allowed = tool.config["tool"], tool.config["tools"]
+            if allowed and wanted not in allowed:
+                advice = f"{suggest(wanted, allowed)} They are: {listing(allowed)}."
+                user.document.report(where, f"{wanted!r} is not among the 'tools' of {server}.{advice}")
+                return False
+            self.tools[name] = tool
+        self.uses[user.name][name] = self.uses[name][server] = None
+        return True
 
     def check_skill(self, document: Document, where: Where, name: str) -> None:
         if name not in self._skills:

@@ -14,6 +14,7 @@ from workbench.definitions.loading import Source, Sources
 from workbench.definitions.models import Tool, ToolDefinition
 from workbench.definitions.names import Names, listing
 from workbench.definitions.schemas import located_violations
+from workbench.definitions.servers import CONNECTION_KEYS, McpConfig, RemoteConfig, check_connection
 from workbench.definitions.shaping import build
 from workbench.definitions.signature import Signature
 from workbench.errors import suggest
@@ -107,6 +108,9 @@ def _builtin_config(source: Source[ToolDefinition], names: Names) -> JsonObject:
     changes: JsonObject = {"config": config.model_dump()}
     if isinstance(config, InterviewConfig):
         names.check_tier(document, ("config", "model_tier"), config.model_tier)
+    if isinstance(config, McpConfig | RemoteConfig):
+        check_connection(config, document)
+        changes["connection"] = {key: changes["config"].pop(key, None) for key in CONNECTION_KEYS}
     if isinstance(config, QuestionConfig):
         _check_question(config, document)
         if config.to is not None:

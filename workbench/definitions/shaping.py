@@ -22,7 +22,7 @@ from workbench.values import Json, JsonObject
 M = TypeVar("M", bound=Model)
 
 # In these fields a number or boolean means the text that was written.
-_LABELS = {"route", "options", "default", "condition", "version", "command", "id", "from", "to", "when", "text"}
+_LABELS = {"env", "route", "options", "default", "condition", "version", "command", "id", "from", "to", "when", "text"}
 _NAMES = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
 _LIMITS = {"greater_than_equal": "at least {ge:,.0f}", "less_than_equal": "at most {le:,.0f}"}
 

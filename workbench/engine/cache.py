@@ -3,7 +3,8 @@
 import hashlib
 
 from workbench.definitions.models import Cache, Tool
-from workbench.engine import memory
+from workbench.definitions.servers import defined_as
+from workbench.engine import memory, remote_calls
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Body
@@ -80,12 +81,13 @@ async def _has_a_past(scope: Scope) -> bool:
 
 
 def _acted_or_asked(scope: Scope, step: Step) -> bool:
-    tool = scope.run.plan.tools.get(step.name) if step.kind in ("tool", "evaluator") else None
+    tool = scope.run.plan.tool(step.name) if step.kind in ("tool", "evaluator") else None
     acted = tool is not None and (tool.acts or (tool.builtin and tool.implementation == "remember"))
     # A failure may not happen again, so what came of it is not worth keeping. A failed read is checked like any other.
     flawed = step.error is not None and not (step.kind == "tool" and "reads" in step.detail)
     flawed = flawed or bool(step.detail.get("copied"))  # nothing is known of what the original read
-    return acted or flawed or step.kind == "question" or (step.parent is not None and "conversation" in step.detail)
+    asked = step.kind == "question" or (step.kind, step.name) == ("value", remote_calls.WAITING)
+    return acted or flawed or asked or (step.parent is not None and "conversation" in step.detail)
 
 
 def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
@@ -116,4 +118,15 @@ def _fingerprint(scope: Scope, name: str) -> str:
         if (tool := plan.tools.get(reached)) and not tool.builtin:
             folder = catalog.files[tool.implementation].parent
             parts += [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(folder.glob("*.py"))]
+        elif tool and (today := catalog.tools.get(defined_as(tool))) and today.connection:
+            parts.append(_reached_through(scope, tool))
     return digest(parts)
+
+
+def _reached_through(scope: Scope, tool: Tool) -> Json:
+    """Another server, or the same one with another token, may well answer differently."""
+    try:
+        connection = scope.run.environment.connection(tool)
+    except ToolError:
+        return None
+    return [connection.command, connection.env, connection.url, connection.token]

@@ -5,7 +5,7 @@ from functools import partial
 
 from workbench.definitions.models import Agent
 from workbench.definitions.schemas import violations
-from workbench.engine import calls, conversations, model_calls
+from workbench.engine import calls, conversations, mcp_tools, model_calls
 from workbench.engine.activity import Group
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
@@ -21,7 +21,8 @@ _FENCE = re.compile(r"```[\w-]*\s*(.*?)\s*```", re.DOTALL)
 
 def speaker_for(scope: Scope, agent: Agent) -> Speaker:
     """An agent at the bottom of the allowed depth is not offered its delegates."""
-    speaker = scope.run.plan.speakers[agent.name]
+    plan = scope.run.plan
+    speaker = mcp_tools.with_offers(plan.speakers[agent.name], plan, scope.run.state)
     if scope.depth != 0 or not agent.delegates:
         return speaker
     if "alone" not in scope.step.detail:
@@ -48,7 +49,11 @@ class Dialogue:
         self._scope, self._speaker, self._agent, self._notes = scope, speaker, agent, notes
         self._past = past or conversations.Past([], [], 0)
         self._openings = list(self._past.openings)
-        self._offered = {tool["name"] for tool in speaker.tools}
+        self._offered = {tool["name"]: tool["name"] for tool in speaker.tools}
+        """What each name that may be called stands for. A script may give an MCP tool's as `server.tool`."""
+        if scope.run.plan.servers and agent.tools:
+            for offer in mcp_tools.offers(scope.run.plan, scope.run.state, agent):
+                self._offered[offer.shown["name"]] = self._offered[offer.name] = offer.name
         self._replies = 0
         self.transcript = Transcript(scope.here, self._past.messages)
 
@@ -119,7 +124,7 @@ class Dialogue:
         self.transcript.report(self._scope.run.state, requested)
 
     async def _run(self, requested: ToolCall) -> None:
-        scope, name, arguments = self._scope, requested.name, requested.arguments
+        scope, name, arguments = self._scope, self._offered.get(requested.name, requested.name), requested.arguments
         call = Call(requested.path, "tool", name, arguments, handled=True)
         try:
             if name not in self._offered:

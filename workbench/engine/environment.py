@@ -1,18 +1,22 @@
-"""What each process reads afresh: Python code, keys, addresses, roles and allowed folders."""
+"""What each process reads afresh: Python code, keys, addresses, servers, roles and allowed folders."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from workbench.definitions.catalog import Catalog
+from workbench.definitions.models import Tool
+from workbench.definitions.servers import defined_as, is_remote, is_server
 from workbench.definitions.workspace import allowed_folders
 from workbench.engine.plan import Plan
-from workbench.errors import WorkbenchError
+from workbench.errors import ToolError, WorkbenchError
 from workbench.models.endpoint import endpoint_of
 from workbench.models.providers import Providers, TierProviders
 from workbench.models.scripted import ScriptedProvider
 from workbench.models.stub import StubProvider
 from workbench.tools.builtin import refusal
+from workbench.tools.connections import Connection
+from workbench.tools.mcp_servers import McpServers
 from workbench.tools.python import PythonTools
 from workbench.tools.walls import Narrowing, Walls
 
@@ -22,14 +26,25 @@ class Environment:
     catalog: Catalog
     python: PythonTools
     home: Path
+    servers: McpServers
 
     @cached_property
     def allowed(self) -> tuple[Path, ...]:
         return allowed_folders(self.catalog.folder, self.catalog.settings)
 
+    @cached_property
+    def _secret_variables(self) -> tuple[str, ...]:
+        keys = [tier.api_key_env for tier in self.catalog.settings.models.values()]
+        return tuple(filter(None, [*keys, *(tool.connection.get("token_env") for tool in self.catalog.tools.values())]))
+
     def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> Walls:
-        secrets = tuple(tier.api_key_env for tier in self.catalog.settings.models.values() if tier.api_key_env)
-        return Walls(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, secrets)
+        return Walls(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
+
+    def connection(self, tool: Tool) -> Connection:
+        """How to reach the server behind a tool of a plan. Raises ToolError."""
+        if (today := self._today(tool)) is None:
+            raise ToolError("Its definition is gone.")
+        return Connection.of(today, self.catalog.folder)
 
     def roles_of(self, person: str) -> list[str] | None:
         """None means every role, as when the settings list no people."""
@@ -46,6 +61,8 @@ class Environment:
                 self._require_function(tool.implementation)
             elif reason := refusal(tool, self.catalog.folder, self.allowed):
                 raise WorkbenchError(reason)
+            elif is_server(tool) or is_remote(tool):
+                self._require_connection(tool)
 
         tiers = sorted({speaker.tier for speaker in plan.speakers.values()})
         if plan.stub:
@@ -55,8 +72,21 @@ class Environment:
         known = self.catalog.settings.models
         if gone := [tier for tier in tiers if tier not in known]:
             raise WorkbenchError(f"This run uses the tier {gone[0]!r}. Put [models.{gone[0]}] back in workbench.toml.")
-        endpoints = {tier: endpoint_of(tier, known[tier]) for tier in tiers}
+        endpoints = {s.tier: endpoint_of(s.tier, known[s.tier], s.provider) for s in plan.speakers.values()}
         return {tier: await providers.get(endpoint) for tier, endpoint in endpoints.items()}
+
+    def _today(self, tool: Tool) -> Tool | None:
+        today = self.catalog.tools.get(defined_as(tool))
+        return today if today and today.connection and today.implementation == tool.implementation else None
+
+    def _require_connection(self, tool: Tool) -> None:
+        if tool.name in self.catalog.files:
+            self.catalog.require(tool.name)
+        if self._today(tool) is None:
+            raise WorkbenchError(
+                f"This run needs the definition of the {tool.implementation} tool {tool.name!r}, which says how to "
+                "reach its server. Put it back."
+            )
 
     def _require_function(self, name: str) -> None:
         if name in self.catalog.files:

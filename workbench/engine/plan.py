@@ -8,8 +8,10 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.fields import Model
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.script import Script
+from workbench.definitions.servers import is_remote, is_server, member, not_callable, server_of
 from workbench.definitions.topology import Topology
 from workbench.engine.speakers import speakers_of
+from workbench.errors import WorkbenchError
 from workbench.models.base import Speaker
 
 
@@ -26,6 +28,8 @@ class Plan(Model):
     @classmethod
     def make(cls, catalog: Catalog, name: str, script: Script | None, stub: bool = False) -> "Plan":
         catalog.require(name)
+        if name in catalog.tools and is_server(catalog.tools[name]):
+            raise WorkbenchError(not_callable(name))
         reached = sorted(catalog.reach(name))
         agents = {name: catalog.agents[name] for name in reached if name in catalog.agents}
         return cls(
@@ -53,12 +57,28 @@ class Plan(Model):
     def topologies(self) -> dict[str, Topology]:
         return {name: Topology(agent.graph) for name, agent in self.agents.items() if agent.graph}
 
+    @cached_property
+    def servers(self) -> list[str]:
+        """The MCP servers that the run can reach."""
+        return [name for name, tool in self.tools.items() if is_server(tool)]
+
+    @cached_property
+    def calls_remote(self) -> bool:
+        return any(map(is_remote, self.tools.values()))
+
+    def tool(self, name: str) -> Tool | None:
+        """Also finds the tools of MCP servers that no definition names, which a model can call."""
+        if tool := self.tools.get(name):
+            return tool
+        server = server_of(name, self.servers)
+        return None if server is None else member(self.tools[server], name)
+
     def kind_of(self, name: str) -> str:
         """The kind of the step that calls it."""
         if agent := self.agents.get(name):
             return "graph" if agent.graph else "agent"
-        tool = self.tools[name]
-        return "question" if tool.builtin and tool.implementation == "ask_human" else "tool"
+        tool = self.tools.get(name)
+        return "question" if tool and tool.builtin and tool.implementation == "ask_human" else "tool"
 
     def reach(self, name: str) -> list[str]:
         """The name, and every agent and tool that it can call at any depth."""

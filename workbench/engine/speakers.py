@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
+from workbench.definitions.servers import is_mcp
 from workbench.models.base import Speaker
 from workbench.models.prices import rates_of
 from workbench.values import JsonObject
@@ -94,7 +95,8 @@ def _offered(catalog: Catalog, agent: Agent) -> list[JsonObject]:
     if agent.memory:
         read_only = isinstance(agent.memory, Memory) and agent.memory.read_only
         names += ["recall"] if read_only else ["recall", "remember"]
-    tools = [catalog.tools[name] for name in dict.fromkeys(names)]
+    # An MCP server's tools are added when the run has asked it for them.
+    tools = [catalog.tools[name] for name in dict.fromkeys(names) if not is_mcp(catalog.tools[name])]
     offered = [{"name": t.name, "description": t.description or t.name, "input_schema": t.parameters} for t in tools]
     for name in dict.fromkeys(member.to for member in agent.team):
         specialist = catalog.agents[name]

@@ -6,7 +6,8 @@ from functools import partial
 
 from workbench.definitions.models import Tool
 from workbench.definitions.schemas import violations
-from workbench.engine import cache, forks, interviews, memory
+from workbench.definitions.servers import is_remote
+from workbench.engine import cache, forks, interviews, mcp_tools, memory, remote_calls
 from workbench.engine.failures import Failure
 from workbench.engine.questions import Wording, ask, await_answer
 from workbench.engine.scope import Scope
@@ -28,6 +29,8 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         return await await_answer(Wording.of(tool.config, arguments), scope, arguments)
     if scope.run.plan.stub and (tool.acts or (tool.builtin and tool.implementation == "remember")):
         return _not_called(tool)
+    if tool.builtin and tool.implementation == "mcp":
+        arguments = await mcp_tools.fitted(scope, tool, arguments)
     if tool.approval or scope.approval == "all" or (scope.approval == "acts" and tool.acts):
         await _require_approval(scope, tool, arguments)
     if tool.builtin and tool.implementation == "interview":
@@ -59,7 +62,9 @@ def _require_rights(scope: Scope, tool: Tool) -> None:
 
 async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> None:
     fixed = {
-        key: value for key, value in tool.config.items() if not tool.builtin or (key in ("command", "root") and value)
+        key: value
+        for key, value in tool.config.items()
+        if not tool.builtin or (key in ("agent", "command", "root") and value)
     }
     wording = Wording(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
     number = scope.step.detail.get("denials", 0) + 1
@@ -85,7 +90,8 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
                 scope.note(tries=tries + 1)  # so that a resume asks again
                 raise Failure("abandoned", f"{tool.name} may already have acted, and a person chose to fail it.")
         scope.check()
-        scope.note(in_flight=True, tries=tries + 1)
+        # A remote run is found again by its key, so there is never a doubt about it.
+        scope.note(in_flight=not is_remote(tool), tries=tries + 1)
         try:
             return await _call(scope, tool, arguments)
         except ToolTimeout:
@@ -111,6 +117,10 @@ async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     if not tool.builtin:
         arguments = arguments | tool.config if tool.config else arguments
         return await _call_python(scope, tool, arguments)
+    if tool.implementation == "mcp":
+        return await mcp_tools.call(scope, tool, arguments)
+    if tool.implementation == "remote":
+        return await remote_calls.call(scope, tool, arguments["input"], _key(scope))
     if tool.implementation == "remember":
         return await memory.remember(scope, arguments["text"])
     if tool.implementation == "recall":
@@ -137,8 +147,11 @@ async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
 def _context(scope: Scope) -> ToolContext:
     run_id, output_dir = scope.run.state.run_id, scope.output_dir
     output_dir.mkdir(parents=True, exist_ok=True)
-    key = digest([run_id, scope.here])[:32]
-    return ToolContext(run_id, scope.here, scope.run.person, output_dir, to_json(scope.input), key)
+    return ToolContext(run_id, scope.here, scope.run.person, output_dir, to_json(scope.input), _key(scope))
+
+
+def _key(scope: Scope) -> str:
+    return digest([scope.run.state.run_id, scope.here])[:32]
 
 
 def _shown(arguments: JsonObject) -> str:

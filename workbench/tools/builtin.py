@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from workbench.definitions.models import Tool
+from workbench.definitions.servers import is_server
 from workbench.errors import ToolError
 from workbench.tools.command import command_refusal, run_command
 from workbench.tools.threads import in_thread
@@ -39,6 +41,8 @@ def refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | Non
         return None
     if tool.implementation == "run_command":
         return command_refusal(tool, workspace, allowed)
+    if is_server(tool) and find_spec("mcp") is None:
+        return f"The tool {tool.name!r} needs the MCP SDK. In workbench's source folder, run: pip install '.[mcp]'"
     if tool.implementation not in _FILE_TOOLS or tool.config.get("root") is None:
         return None
     root = real(configured_path(tool, workspace, tool.config["root"]))

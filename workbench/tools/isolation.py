@@ -20,8 +20,12 @@ _WRAPPERS: dict[str, list[tuple[str, ...]]] = {
 }
 
 
+def names_a_secret(variable: str) -> bool:
+    return _SECRET.search(variable) is not None
+
+
 def child_environment(secrets: Collection[str]) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in secrets and not _SECRET.search(name)}
+    return {name: value for name, value in os.environ.items() if name not in secrets and not names_a_secret(name)}
 
 
 @cache

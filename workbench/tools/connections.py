@@ -1,0 +1,109 @@
+"""How to reach a server, as its definition and the environment say now. None of this is ever stored."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from workbench.definitions.models import Tool
+from workbench.definitions.servers import is_remote, url_fault
+from workbench.errors import ToolError
+from workbench.tools.isolation import names_a_secret
+from workbench.tools.walls import configured_path
+from workbench.values import Json, clean_text
+
+_HIDDEN = "[hidden]"
+# Hiding a shorter value would only garble the text around it.
+_SHORTEST_PRIVATE = 4
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Connection:
+    name: str
+    folder: Path
+    command: tuple[str, ...] = field(repr=False)
+    env: tuple[tuple[str, str], ...] = field(repr=False)
+    url: str = field(repr=False)
+    token: str = field(repr=False)
+    secrets: frozenset[str] = field(repr=False)
+    """Kept out of results."""
+    private: frozenset[str] = field(repr=False)
+    """Kept out of errors, as are the secrets."""
+
+    @classmethod
+    def of(cls, tool: Tool, workspace: Path) -> "Connection":
+        """`tool` is from today's catalog. Raises ToolError if a variable that it needs is not set."""
+        settings = tool.connection
+        command = list(settings.get("command") or ())
+        if command and "/" in command[0]:
+            command[0] = str(configured_path(tool, workspace, command[0]))
+        url = _expanded(settings.get("url") or "")
+        if not command and (fault := url_fault(url, bare=is_remote(tool))):
+            raise ToolError(fault)
+        token = _token(settings["token_env"]) if settings.get("token_env") else ""
+        written: dict[str, str] = settings.get("env") or {}
+        env = {name: _expanded(text) for name, text in written.items()}
+        read = {name: _variable(name) for text in written.values() for name in Template(text).get_identifiers()}
+        values = [*env.items(), *read.items()]
+        secrets = {token, *(value for name, value in values if names_a_secret(name))}
+        private = {*secrets, *(value for _, value in values), *_parts(url)}
+        return cls(
+            tool.name,
+            workspace / tool.folder,
+            tuple(command),
+            tuple(env.items()),
+            url,
+            token,
+            frozenset(value for value in secrets if len(value) >= _SHORTEST_SECRET),
+            frozenset(value for value in private if len(value) >= _SHORTEST_PRIVATE),
+        )
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+    def redacted(self, message: str) -> str:
+        return _hide(clean_text(message), self.private)
+
+    def without_secrets(self, value: Json) -> Json:
+        if not self.secrets:
+            return value
+        if isinstance(value, dict):
+            return {self.without_secrets(key): self.without_secrets(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.without_secrets(item) for item in value]
+        return _hide(value, self.secrets) if isinstance(value, str) else value
+
+
+def _hide(text: str, values: frozenset[str]) -> str:
+    for value in sorted(values, key=len, reverse=True):
+        text = text.replace(value, _HIDDEN)
+    return text
+
+
+def _parts(url: str) -> list[str]:
+    """An address can carry a credential nearly anywhere."""
+    parts = urlsplit(url)
+    segments = [segment for segment in parts.path.split("/") if len(segment) >= _SHORTEST_SECRET]
+    found = [url, parts.netloc, parts.password or "", parts.query, *segments]
+    return [*found, *map(unquote, found), *(value for _, value in parse_qsl(parts.query))]
+
+
+def _variable(name: str) -> str:
+    if not (value := os.environ.get(name)):
+        raise ToolError(f"The environment variable {name} is not set. Set it, and resume the run.")
+    return value
+
+
+def _expanded(text: str) -> str:
+    template = Template(text)
+    return template.substitute({name: _variable(name) for name in template.get_identifiers()})
+
+
+def _token(name: str) -> str:
+    token = _variable(name).strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise ToolError(f"The environment variable {name} does not hold a token, which is one line of plain text.")
+    return token
