@@ -26,7 +26,7 @@ def write_png(svg: str, target: Path) -> None:
         lambda run: f'textLength="{cell_len(html.unescape(run[2])) * _CELL_WIDTH:.1f}"{run[1]}{run[2]}',
         svg,
     )
-    svg = svg.replace("⏸", "‖")  # common fonts have it only as a coloured emoji
+    svg = svg.replace("⏸", "Ⅱ")  # common fonts have it only as a coloured emoji
     size = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)', svg)
     assert size
     width, height = (math.ceil(float(number)) for number in size.groups())

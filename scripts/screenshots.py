@@ -14,7 +14,7 @@ from tests.tui.driving import User, opened  # noqa: E402
 from workbench import Workbench  # noqa: E402
 from workbench.api.examples import bundled_examples, examples_in, write_examples  # noqa: E402
 
-SIZE = (140, 39)
+SIZE = (140, 41)
 SHOWN = ("triage", "assistant", "bureau", "reflection", "research", "support")
 VAGUE = (
     "The totals on my screen don't look like last week's.",

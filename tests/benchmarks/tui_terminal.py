@@ -58,4 +58,7 @@ class Terminal:
 
     def _read(self, seconds):
         if select.select([self._screen], [], [], seconds)[0]:
-            self._output += os.read(self._screen, 1 << 16)
+            try:
+                self._output += os.read(self._screen, 1 << 16)
+            except OSError:
+                raise RuntimeError(f"The program ended:\n{self._output[-3000:].decode(errors='replace')}") from None

@@ -68,9 +68,10 @@ async def test_visits_and_progress_show_on_nodes_and_a_tall_graph_follows_the_se
     write(folder, {"tall.yaml": f'graph: {{nodes: [{{id: each, over: input, value: 1}}, {nodes}], flow: "{flow}"}}'})
     await run_headless(folder, "tall", [1, 2, 3, 4], script=None)
     async with opened(folder) as user:
+        await user.sees("✓ n19", within="#graph")
+        await user.press("4", "j", "h")
         await user.sees("each 4/4", "again ×3", within="#graph")
         assert "n19" not in user.text("#graph")
-        await user.press("4", "j", "h")
         await user.sees("each ▸ 4/4", within="#steps")
         await user.press("G")
         await user.sees("✓ n19", within="#graph")

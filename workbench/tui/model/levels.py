@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from workbench.definitions.models import END, START, Agent
 from workbench.display.drawing import Diagram, LinkState, diagram_of
 from workbench.display.figures import money
-from workbench.journal.state import RunState, Step
+from workbench.journal.state import FINISHED, RunState, Step
 from workbench.tui.model.tree import lineage
 from workbench.values import to_micros
 
@@ -82,7 +83,8 @@ def spend(step: Step) -> str:
 
 
 def progress(state: RunState, fanout: Step) -> str:
-    return f"{sum(item.finished for item in state.below(fanout.path))}/{fanout.detail.get('items', 0)}"
+    statuses = map(attrgetter("status"), map(state.steps.__getitem__, state.children.get(fanout.path, ())))
+    return f"{sum(map(FINISHED.__contains__, statuses))}/{fanout.detail.get('items', 0)}"
 
 
 def standings(state: RunState, agent: Agent, steps: Mapping[str, list[Step]]) -> dict[str, Standing]:

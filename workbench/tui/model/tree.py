@@ -1,16 +1,23 @@
 """A run's steps as a tree: its rows, and which step matters most at a moment."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from itertools import groupby
 
 from workbench.journal.state import HALTED, ROOT, UNSUCCESSFUL, RunState, Step
 
 
-class Row(NamedTuple):
-    path: str
-    guides: str
-    is_open: bool | None
-    """None if nothing is below it."""
+class Tree:
+    """Rows as three lists. A long fan-out adds its items to each in one go, so a replay step stays quick."""
+
+    def __init__(self) -> None:
+        self.paths: list[str] = []
+        self.guides: list[str] = []
+        self.is_open: list[bool] = []
+
+    def add(self, paths: list[str], guides: str, is_open: bool) -> None:
+        self.paths += paths
+        self.guides += [guides] * len(paths)
+        self.is_open += [is_open] * len(paths)
 
 
 def lineage(state: RunState, path: str) -> list[Step]:
@@ -32,28 +39,33 @@ def row_of(state: RunState, path: str) -> str:
     return parent if parent is not None and is_one_call(state, state.steps[parent]) else path
 
 
-def rows_of(state: RunState, selected: str | None, opened: Mapping[str, bool]) -> list[Row]:
+def tree_of(state: RunState, selected: str | None, opened: Mapping[str, bool]) -> Tree:
     """The items of a fan-out start closed. Whatever holds the selection is open."""
-    if ROOT not in state.steps:
-        return []
+    tree = Tree()
     above = {step.path for step in lineage(state, selected)[:-1]} if selected in state.steps else set()
-    rows: list[Row] = []
+    chosen = {**opened, **dict.fromkeys(above, True)}
 
     def add(path: str, own: str, inherited: str, starts_open: bool) -> None:
-        step, below = state.steps[path], state.children.get(path)
-        if not below or is_one_call(state, step):
-            rows.append(Row(path, own, None))
-            return
-        is_open = path in above or opened.get(path, starts_open)
-        rows.append(Row(path, own, is_open))
+        is_open = chosen.get(path, starts_open) and has_rows(state, path)
+        tree.add([path], own, is_open)
         if is_open:
-            middle, through, plain = inherited + "├ ", inherited + "│ ", step.kind != "fanout"
-            for child in below[:-1]:
-                add(child, middle, through, plain)
-            add(below[-1], inherited + "╰ ", inherited + "  ", plain)
+            *others, last = state.children[path]
+            plain = state.steps[path].kind != "fanout"
+            for may_open, children in groupby(others, (state.children if plain else chosen).__contains__):
+                if may_open:
+                    for child in children:
+                        add(child, inherited + "├ ", inherited + "│ ", plain)
+                else:
+                    tree.add(list(children), inherited + "├ ", False)
+            add(last, inherited + "╰ ", inherited + "  ", plain)
 
-    add(ROOT, "", "", True)
-    return rows
+    if ROOT in state.steps:
+        add(ROOT, "", "", True)
+    return tree
+
+
+def has_rows(state: RunState, path: str) -> bool:
+    return path in state.children and not is_one_call(state, state.steps[path])
 
 
 def label_of(step: Step) -> str:

@@ -6,7 +6,7 @@ from workbench.display.figures import COLOURS, count, money
 from workbench.journal.state import RunState, Step
 from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.session import Session
-from workbench.tui.model.tree import Row, label_of, rows_of
+from workbench.tui.model.tree import Tree, has_rows, label_of, tree_of
 from workbench.tui.pages.blocks import BLANK, Block, note
 from workbench.tui.pages.trail import glimpse
 from workbench.tui.panes.pane import Pane
@@ -25,8 +25,8 @@ class StepsPane(Pane):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.view = Rows(self._draw, lambda number: session.select_step(self._rows[number].path))
-        self._rows: list[Row] = []
+        self.view = Rows(self._draw, lambda number: session.select_step(self._tree.paths[number]))
+        self._tree = Tree()
         self._opened: dict[str, bool] = {}
         self._state: RunState | None = None
         self._shape: object = None
@@ -46,19 +46,20 @@ class StepsPane(Pane):
         self._state = state
         shape = (state and (state.run_id, len(state.steps)), session.path, dict(self._opened))
         if shape != self._shape:
-            self._shape, self._rows = shape, rows_of(state, session.path, self._opened) if state else []
-        cursor = next((number for number, row in enumerate(self._rows) if row.path == session.path), None)
+            self._shape, self._tree = shape, tree_of(state, session.path, self._opened) if state else Tree()
+        paths = self._tree.paths
+        cursor = paths.index(session.path) if session.path in paths else None
         follows = session.following and session.cursor is None and session.status == "running"
         self.set_titles(below="following" if follows else "")
         self.view.set_notice([] if state else self._advice())
-        self.view.show(len(self._rows), cursor)
+        self.view.show(len(paths), cursor)
 
     def move_across(self, by: int) -> None:
         """Open or close the selected step; from a closed one, go up to its parent."""
         step, cursor = self.session.step, self.view.cursor
         if step is None or cursor is None:
             return
-        is_open = self._rows[cursor].is_open
+        is_open = self._tree.is_open[cursor]
         if by < 0 and not is_open:
             self.session.select_step(step.parent or "")
         elif by > 0 and is_open:
@@ -87,15 +88,16 @@ class StepsPane(Pane):
         return [*advice, self.hint("help", "for every key.")]
 
     def _draw(self, number: int, width: int) -> list[Part]:
-        row, state = self._rows[number], self._state
+        tree, state = self._tree, self._state
         assert state
-        step = state.steps[row.path]
+        step = state.steps[tree.paths[number]]
+        is_parent = has_rows(state, step.path)
         status, is_skipped = state.status_of(step), step.status == "skipped"
         left = [
-            Part(row.guides, DIM),
+            Part(tree.guides[number], DIM),
             glyph(status),
-            Part(label_of(step), DIM if is_skipped else "bold" if row.is_open is not None else ""),
-            Part(" ▸" if row.is_open is False else "", "blue"),
+            Part(label_of(step), DIM if is_skipped else "bold" if is_parent else ""),
+            Part(" ▸" if is_parent and not tree.is_open[number] else "", "blue"),
             Part("" if is_skipped else f" {_about(state, step)}", DIM),
         ]
         if is_skipped:
