@@ -1,0 +1,22 @@
+"""Changing definitions while their files stay as their authors wrote them."""
+
+from workbench.editing.draft import ChangedOutside, Draft
+from workbench.editing.graphs import add_node, change_edge, change_node, connect, remove_edge, remove_node
+from workbench.editing.offers import OUTPUT_STARTERS, new_path, users_of
+from workbench.editing.schema import config_schema, definition_schema
+
+__all__ = [
+    "OUTPUT_STARTERS",
+    "ChangedOutside",
+    "Draft",
+    "add_node",
+    "change_edge",
+    "change_node",
+    "config_schema",
+    "connect",
+    "definition_schema",
+    "new_path",
+    "remove_edge",
+    "remove_node",
+    "users_of",
+]

@@ -1,0 +1,211 @@
+"""A definition that is being changed, and is not yet saved."""
+
+from collections.abc import Callable, Hashable
+from copy import deepcopy
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+from workbench.definitions.decoding import decode_text
+from workbench.definitions.document import Document, Where
+from workbench.definitions.models import Agent
+from workbench.definitions.problems import DefinitionError, Problem
+from workbench.definitions.reading import read_document
+from workbench.definitions.saving import problems_if_written
+from workbench.definitions.scan import DEFINITION_SUFFIXES
+from workbench.definitions.shaping import build
+from workbench.definitions.signature import ToolFile
+from workbench.definitions.wiring import written_out
+from workbench.definitions.workspace import replace_file, resolve_path
+from workbench.editing.encoding import encoded_like
+from workbench.editing.schema_file import schema_line
+from workbench.editing.source import Source
+from workbench.errors import StoreError, WorkbenchError
+from workbench.values import Json, JsonObject, to_json
+
+ImportTools = Callable[[Path], ToolFile]
+
+_BLANK = {".json": "{}\n", ".md": "---\n---\n"}
+
+
+class ChangedOutside(WorkbenchError):
+    """The file is no longer what the draft was made from."""
+
+
+class _Version(NamedTuple):
+    data: JsonObject
+    text: str
+
+
+class Draft:
+    """The text is always made from the file as it was opened, so a value that is put back leaves no trace."""
+
+    def __init__(self, path: Path, stored: bytes | None, text: str) -> None:
+        self.path = path.absolute()
+        self._stored, self._source = stored, Source(self.path, text)
+        self._now = _Version(self._source.data, text)
+        self._earlier: list[JsonObject] = []
+        self._imports: dict[Path, tuple[Hashable, ToolFile]] = {}
+        self._importing = Lock()
+
+    @classmethod
+    def open(cls, path: Path) -> "Draft":
+        _require_format(path)
+        if not (document := read_document(path)).readable:
+            raise DefinitionError(document.problems)
+        stored = _bytes_of(path)
+        if stored is None or not _says(stored, document.text):
+            raise ChangedOutside(f"{path} changed while it was being read. Open it again.")
+        return cls(path, stored, document.text)
+
+    @classmethod
+    def new(cls, path: Path) -> "Draft":
+        _require_format(path)
+        return cls(path, None, _BLANK.get(path.suffix.lower()) or schema_line(path.absolute()))
+
+    @property
+    def data(self) -> JsonObject:
+        """A copy of the definition as written, with the keys of the format in snake_case."""
+        return deepcopy(self._now.data)
+
+    @property
+    def text(self) -> str:
+        return self._now.text
+
+    @property
+    def changed(self) -> bool:
+        return self._now.text != self._source.text
+
+    def set(self, where: Where, value: Json) -> None:
+        """Makes whatever is missing on the way. The index after a list's last item adds one."""
+        self._change(_with(self.data, where, value))
+
+    def delete(self, where: Where) -> None:
+        """What is not there is left so."""
+        data = self.data
+        holder = _at(data, where[:-1])
+        if _holds(holder, where[-1]):
+            del holder[where[-1]]
+            self._change(data)
+
+    def insert(self, where: Where, index: int, value: Json) -> None:
+        items = _at(self.data, where)
+        items = items if isinstance(items, list) else []
+        items.insert(index, value)
+        self.set(where, items)
+
+    def undo(self) -> bool:
+        """False if there is no change to take back."""
+        if not self._earlier:
+            return False
+        self._now = _Version(self._earlier[-1], self._source.holding(self._earlier[-1]))
+        self._earlier.pop()
+        return True
+
+    def problems(self, folder: Path, import_tools: ImportTools) -> list[Problem]:
+        """Its own, and those that saving it would newly cause in other files. May be called from any thread."""
+        folder, path = folder.absolute(), self.path
+        if not path.is_relative_to(folder):
+            folder, path = resolve_path(folder, "."), resolve_path(path.parent, ".") / path.name
+        if not path.is_relative_to(folder):
+            raise WorkbenchError(f"{self.path} is outside the workspace {folder}. Move it there.")
+        return problems_if_written(folder, path, self.text, lambda file: self._imported(file, import_tools))
+
+    def agent(self, folder: Path, import_tools: ImportTools) -> Agent | None:
+        """With its graph written out, and without the values that do not fit. None for a tool definition."""
+        data = self.data
+        if "implementation" in data:
+            return None
+        document = Document(self.path)
+        agent = build(Agent, data | {"name": data.get("name") or self.path.stem}, document)
+        return agent.model_copy(update={"graph": agent.graph and written_out(agent.graph, document)})
+
+    def save(self, folder: Path, import_tools: ImportTools, *, overwrite: bool = False) -> None:
+        """Whole or not at all. After an error the draft is as it was."""
+        if errors := [problem for problem in self.problems(folder, import_tools) if problem.severity == "error"]:
+            raise DefinitionError(errors)
+        found = _bytes_of(self.path)
+        if found != self._stored and not overwrite:
+            event = "deleted" if found is None else "created" if self._stored is None else "changed"
+            raise ChangedOutside(f"{self.path} was {event} by something else meanwhile, so nothing was saved.")
+        text = self.text
+        data = encoded_like(self._stored or b"", text)
+        if data != found:
+            target = resolve_path(self.path.parent, f"./{self.path.name}")
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(target, data)
+            except OSError as error:
+                raise StoreError(f"{self.path} cannot be written: {error.strerror}. It is as it was.") from None
+        self._stored, self._source = data, Source(self.path, text)
+
+    def _change(self, data: Json) -> None:
+        try:
+            data = to_json(data)
+        except ValueError as error:
+            raise WorkbenchError(f"A definition cannot hold this value: {error}.") from None
+        version = _Version(data, self._source.holding(data))
+        if version != self._now:
+            self._earlier.append(self._now.data)
+            self._now = version
+
+    def _imported(self, file: Path, import_tools: ImportTools) -> ToolFile:
+        """A file is imported again only once it, or a tool file beside it, has changed."""
+        with self._importing:
+            stamp = _stamps(file.parent)
+            if file not in self._imports or self._imports[file][0] != stamp:
+                self._imports[file] = (stamp, import_tools(file))
+            return self._imports[file][1]
+
+
+def _stamps(folder: Path) -> Hashable:
+    found = ((file, file.stat()) for file in sorted(folder.glob("*.py")) if file.is_file())
+    return tuple((file, status.st_mtime_ns, status.st_size) for file, status in found)
+
+
+def _require_format(path: Path) -> None:
+    if path.suffix.lower() not in DEFINITION_SUFFIXES:
+        raise WorkbenchError(f"{path} is not a definition. Its name must end in {', '.join(DEFINITION_SUFFIXES)}.")
+
+
+def _bytes_of(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if path.is_file() else None
+    except OSError as error:
+        raise StoreError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _says(stored: bytes, text: str) -> bool:
+    try:
+        return decode_text(stored) == text
+    except ValueError:
+        return False
+
+
+def _holds(holder: Json, key: str | int) -> bool:
+    if isinstance(key, int):
+        return isinstance(holder, list) and -len(holder) <= key < len(holder)
+    return isinstance(holder, dict) and key in holder
+
+
+def _at(data: Json, where: Where) -> Json:
+    for key in where:
+        data = data[key] if _holds(data, key) else None
+    return data
+
+
+def _with(holder: Json, where: Where, value: Json) -> Json:
+    if not where:
+        return value
+    key = where[0]
+    inner = _with(_at(holder, (key,)), where[1:], value)
+    if isinstance(key, str):
+        return (holder if isinstance(holder, dict) else {}) | {key: inner}
+    items = holder if isinstance(holder, list) else []
+    if _holds(items, key):
+        items[key] = inner
+    elif key == len(items):
+        items.append(inner)
+    else:
+        raise WorkbenchError(f"There is no item {key} in a list of {len(items)}.")
+    return items

@@ -1,0 +1,82 @@
+"""What helps to make a new definition: a place for it, starters, and who uses what is there."""
+
+import os
+import re
+from pathlib import Path
+
+from workbench.definitions.builtins import BUILTINS
+from workbench.definitions.catalog import Catalog, load_catalog
+from workbench.definitions.models import Agent
+from workbench.definitions.names import MAX_MODEL_NAME
+from workbench.definitions.scan import DEFINITION_SUFFIXES, SKILL_FILE, SKIPPED_FOLDERS
+from workbench.definitions.servers import defined_as, is_mcp
+from workbench.definitions.signature import ToolFile
+from workbench.definitions.workspace import resolve_path, state_folder
+from workbench.errors import WorkbenchError
+from workbench.values import JsonObject
+
+_NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_-]{{0,{MAX_MODEL_NAME - 1}}}")
+
+
+def _answer(**properties: JsonObject) -> JsonObject:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+OUTPUT_STARTERS: dict[str, JsonObject] = {
+    "classifier": _answer(
+        reasoning={"type": "string", "description": "What in the input decides it."},
+        route={"type": "string", "enum": ["bug", "question", "other"]},
+        confidence={"type": "number", "minimum": 0, "maximum": 1},
+    ),
+    "judge": _answer(
+        feedback={"type": "string", "description": "What must change for it to pass."},
+        route={"type": "string", "enum": ["pass", "fail"]},
+    ),
+}
+
+
+def users_of(catalog: Catalog) -> dict[str, list[str]]:
+    """For each tool and agent, those that name it, in order of name."""
+    users: dict[str, set[str]] = {entry.name: set() for entry in catalog.entries()}
+    uses = [(name, used) for name, agent in catalog.agents.items() for used in _named_by(agent)]
+    uses += [(name, tool.implementation) for name, tool in catalog.tools.items() if tool.implementation != name]
+    for user, used in uses:
+        tool = catalog.tools.get(used)
+        name = defined_as(tool) if tool and is_mcp(tool) else used
+        if name in users and user in users:
+            users[name].add(user)
+    return {name: sorted(found) for name, found in users.items()}
+
+
+def _named_by(agent: Agent) -> list[str]:
+    checks = [evaluator.check for evaluator in agent.evaluators]
+    targets = [node.target for node in agent.graph.nodes] if agent.graph else []
+    return [name for name in (*agent.tools, *(entry.to for entry in agent.team), *checks, *targets) if name]
+
+
+def new_path(folder: Path, name: str, kind: str) -> Path:
+    """Markdown for an `agent` or a `team`, and YAML for a `graph` or a `tool`. `sales/desk` goes in a subfolder."""
+    *folders, stem = name.split("/")
+    if not _NAME.fullmatch(stem):
+        advice = f"Use up to {MAX_MODEL_NAME} letters, digits, '_' and '-', and do not start with '-'."
+        raise WorkbenchError(f"{stem!r} cannot be a name. {advice}")
+    place = folder.absolute().joinpath(*folders)
+    plain = all(part.strip() and part != ".." and part.isprintable() for part in folders)
+    if not plain or not resolve_path(place, ".").is_relative_to(resolve_path(folder, ".")):
+        raise WorkbenchError(f"{name!r} does not lead to a folder of the workspace. Write NAME or FOLDER/NAME.")
+    for depth, part in enumerate(folders, 1):
+        passed = folder.joinpath(*folders[:depth])
+        is_skill = passed.parent.name == "skills" and os.path.lexists(passed / SKILL_FILE)
+        is_state = resolve_path(passed, ".") == state_folder(folder)
+        if part in SKIPPED_FOLDERS or part[0] == "." or is_skill or is_state:
+            raise WorkbenchError(f"No definition is loaded from the folder {part!r}. Choose another.")
+    if stem in BUILTINS:
+        raise WorkbenchError(f"{stem!r} is the name of a built-in tool. Choose another.")
+    twins = [twin for suffix in DEFINITION_SUFFIXES if os.path.lexists(twin := place / (stem + suffix))]
+    if taken := load_catalog(folder, _unimported).files.get(stem) or next(iter(twins), None):
+        raise WorkbenchError(f"The name {stem!r} is taken, by {taken}. Choose another.")
+    return place / (stem + (".md" if kind in ("agent", "team") else ".yaml"))
+
+
+def _unimported(path: Path) -> ToolFile:
+    return ToolFile(())

@@ -1,0 +1,126 @@
+"""How new values are written: short things on one line, long text as a block, quotes only where they are needed."""
+
+import json
+import re
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from workbench.definitions.document import Document
+from workbench.definitions.yaml_text import read_yaml
+from workbench.values import Json
+
+WIDTH = 120
+
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_NOT_PLAIN = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|^\.\.\.|[\s:]$|: | #|\{\{|[\t\n]""")
+_NOT_PLAIN_IN_BRACKETS = re.compile(r"[,\[\]{}?:]")
+_FOLDABLE = re.compile(r"\S+(?: \S+)*\n?")
+_SPREAD_OUT = frozenset({"graph", "input_schema", "output_schema", "properties", "nodes", "edges"})
+
+
+def load_yaml(text: str) -> Json:
+    """Raises Unreadable."""
+    document = Document(Path())
+    read_yaml(document, text)
+    return document.data
+
+
+@dataclass(frozen=True)
+class Style:
+    step: str = "  "
+    """One level of indentation."""
+    is_json: bool = False
+    blocks: bool = True
+    """Whether text may be written after `|` or `>`."""
+    indents_lists: bool = True
+
+    def inline(self, value: Json, quote: str = "", *, in_brackets: bool = True) -> str:
+        if self.is_json:
+            return json.dumps(value, ensure_ascii=False)
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{self.inline(key)}: {self.inline(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list):
+            return "[" + ", ".join(map(self.inline, value)) + "]"
+        if not isinstance(value, str):
+            return json.dumps(value)
+        if quote == "'" and value.isprintable():
+            return "'" + value.replace("'", "''") + "'"
+        if quote != '"' and _is_plain(value) and not (in_brackets and _NOT_PLAIN_IN_BRACKETS.search(value)):
+            return value
+        return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+    def spread_json(self, value: Json, indent: str) -> str:
+        """For a value whose line starts with `indent`."""
+        if _depth(value) <= 1 and len(indent + self.inline(value)) <= WIDTH * 2 // 3:
+            return self.inline(value)
+        return self.inline(value) if not isinstance(value, dict | list) else self.open_json(value, indent)
+
+    def open_json(self, value: Json, indent: str) -> str:
+        inner = indent + self.step
+        if isinstance(value, list):
+            return "[" + ",".join(f"\n{inner}{self.spread_json(item, inner)}" for item in value) + f"\n{indent}]"
+        entries = (f"\n{inner}{self.inline(key)}: {self.spread_json(item, inner)}" for key, item in value.items())
+        return "{" + ",".join(entries) + f"\n{indent}}}"
+
+    def entry(self, key: str | None, value: Json, indent: str, *, spread: bool = False) -> str:
+        """A key and its value, or with no key an item of a list. The first line is not indented."""
+        lead = "-" if key is None else self.inline(key, in_brackets=False) + ":"
+        return lead + self.after_mark(key, value, indent, spread=spread)
+
+    def entries(self, value: Json, indent: str) -> str:
+        pairs = value.items() if isinstance(value, dict) else [(None, item) for item in value]
+        return f"\n{indent}".join(self.entry(key, item, indent) for key, item in pairs)
+
+    def after_mark(self, key: str | None, value: Json, indent: str, was: str = "", *, spread: bool = False) -> str:
+        """What follows the `:` or `-` of an entry. `was` is the style of the scalar that it replaces."""
+        line = " " + self.inline(value, was, in_brackets=False)
+        fits = len(f"{indent}{key or ''}:{line}") <= WIDTH
+        if isinstance(value, str):
+            return self.block_text(value, indent + self.step, was or ("" if fits else ">")) or line
+        if not isinstance(value, dict | list) or not value:
+            return line
+        if fits and not spread and not _wants_lines(key, value):
+            return line
+        if key is None:
+            return " " + self.entries(value, indent + "  ")
+        inner = indent + self.step if isinstance(value, dict) or self.indents_lists else indent
+        return f"\n{inner}{self.entries(value, inner)}"
+
+    def block_text(self, text: str, indent: str, wanted: str) -> str | None:
+        if not self.blocks or _UNSAFE.search(text) or not text[:1].strip() or text.endswith("\n\n"):
+            return None
+        chomp, body = "" if text.endswith("\n") else "-", text.removesuffix("\n")
+        if wanted == ">" and _FOLDABLE.fullmatch(text):
+            width = max(WIDTH - len(indent), 20)
+            mark, lines = ">", textwrap.wrap(body, width, break_long_words=False, break_on_hyphens=False)
+        elif wanted == "|" or "\n" in text:
+            mark, lines = "|", body.split("\n")
+        else:
+            return None
+        return f" {mark}{chomp}" + "".join(f"\n{indent}{line}" if line else "\n" for line in lines)
+
+
+def _is_plain(text: str) -> bool:
+    """Also for other readers of YAML, to which `yes` and `007` are not text."""
+    if not text or _NOT_PLAIN.search(text) or not text.isprintable():
+        return False
+    readings = yaml.SafeLoader.yaml_implicit_resolvers.get(text[0], ())
+    return not any(pattern.match(text) for _, pattern in readings) and load_yaml(f"- {text}") == [text]
+
+
+def _wants_lines(key: str | None, value: Json) -> bool:
+    members = list(value.values() if isinstance(value, dict) else value)
+    if key in _SPREAD_OUT or any(isinstance(member, str) and "\n" in member for member in members):
+        return True
+    if isinstance(value, list):
+        return _depth(value) > 1
+    return "properties" in value or (key == "config" and len(value) > 1)
+
+
+def _depth(value: Json) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
