@@ -83,3 +83,10 @@ def test_labels_stay_text():
         '    n1(["#65533;#91;2J"])',
         '    n0 -->|"#96;a#124;b#96;#59;#35;"| n1',
     ]
+
+
+def test_an_agent_shows_its_evaluators():
+    drawn = to_text(
+        diagram_of(Agent.model_validate({"name": "a", "evaluators": [{"check": "tidy"}, {"judge": "Good."}]}))
+    )
+    assert "checked by tidy" in drawn and "checked by judge" in drawn

@@ -108,10 +108,11 @@ async def test_a_model_is_offered_the_same_valid_names_after_a_resume(ws, web):
     define(ws, acts=True, tools=["spelled"], **web)
     async with ws.open() as bench:
         assert (await bench.answer(paused.pending[0].token, "approve")).output == "Three."
+        rebuilt = await bench.inspector.prompt(await bench.inspector.state(paused.run_id), "model#2")
     first, second = ws.calls("clerk")
     names = [tool["name"] for tool in first["tools"]]
     assert len(set(names)) == len(names) == 10 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
-    assert first["tools"] == second["tools"]
+    assert first["tools"] == second["tools"] == rebuilt["tools"]
     assert json.loads(second["messages"][-1]["content"][0]["content"]) == {"item": "pen", "left": 3}
     assert "open-sesame" not in stored(ws) and web["url"] not in stored(ws)
 

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from rich.cells import set_cell_size
 
 from workbench.analysis.diff import Diff, StepPair
-from workbench.analysis.lines import SHORT, Line, Segment, heading, paragraph, table, wrapped
-from workbench.display.figures import COLOURS, GLYPHS, count, duration, money
+from workbench.analysis.lines import Line, Segment, heading, paragraph, table, wrapped
+from workbench.display.figures import COLOURS, GLYPHS, SHORT, count, duration, money
 from workbench.journal.results import Result
 from workbench.values import Json, JsonObject
 

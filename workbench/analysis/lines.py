@@ -12,8 +12,6 @@ Segment: TypeAlias = tuple[str, str]
 """Text and its colour: a terminal colour's name, "dim", "bold" or ""."""
 Line: TypeAlias = list[Segment]
 
-SHORT = 8
-"""How much of a run's id is shown."""
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _GAP = 2

@@ -5,6 +5,7 @@ from workbench.api.runner import Runner
 from workbench.definitions.catalog import Catalog
 from workbench.engine.conversations import exchanges_before, messages_of
 from workbench.engine.dialogue import without_delegates
+from workbench.engine.mcp_tools import with_offers
 from workbench.engine.plan import Plan
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, suggest
@@ -49,7 +50,7 @@ class Inspector:
             calls = [path for path, step in state.steps.items() if step.kind == "model"]
             raise NotFound(f"Run {state.run_id} has no model call at {path!r}.{suggest(path, calls)}")
         plan, caller = await self.plan(state), state.steps[step.parent]
-        speaker = plan.speakers[caller.detail.get("speaker", caller.name)]
+        speaker = with_offers(plan.speakers[caller.detail.get("speaker", caller.name)], plan, state)
         if caller.detail.get("alone"):
             speaker = without_delegates(speaker, plan.agents[caller.name])
         earlier = await exchanges_before(await self._resources.store(), state, caller.path)

@@ -1,12 +1,15 @@
 """The `workbench` command. Its modules load the engine only when a command runs, so that `--help` is quick."""
 
 import atexit
+import gc
 import os
 import sys
 import threading
 
 
 def main() -> None:
+    # Imports make no garbage, so looking for some only delays the start. Whatever runs for long turns it back on.
+    gc.disable()
     try:
         from workbench.cli.app import run_command
 

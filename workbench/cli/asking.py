@@ -5,7 +5,7 @@ import os
 import textwrap
 
 from workbench.cli import output
-from workbench.cli.wording import SHORT
+from workbench.display.figures import SHORT
 from workbench.display.questions import readable
 from workbench.engine.questions import accepted
 from workbench.errors import WorkbenchError

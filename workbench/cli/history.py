@@ -10,7 +10,7 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, limit_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import COLOURS, GLYPHS, count, duration, money
+from workbench.display.figures import COLOURS, GLYPHS, SHORT, count, duration, money
 from workbench.display.text import one_line
 from workbench.errors import StoreError
 from workbench.values import JsonObject
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 @json_option
 def runs(shared: Shared, name: str | None, status: str | None, limit: int, as_json: bool) -> int:
     """List runs, newest first."""
-    from workbench.cli.wording import SHORT
 
     async def work(bench: "Workbench") -> None:
         found = await bench.runs(name, status=status, limit=limit)

@@ -11,9 +11,9 @@ from typing import TypeAlias
 from workbench.api import Workbench
 from workbench.cli import output, session
 from workbench.cli.asking import ask_inline
-from workbench.cli.wording import SHORT, summary
+from workbench.cli.wording import summary
 from workbench.definitions.workspace import find_workspace
-from workbench.display.figures import COLOURS, count
+from workbench.display.figures import COLOURS, SHORT, count
 from workbench.display.questions import readable
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError

@@ -5,8 +5,7 @@ import asyncio
 from workbench.api import Workbench
 from workbench.cli import output, session
 from workbench.cli.report import Report
-from workbench.cli.wording import SHORT
-from workbench.display.figures import COLOURS, GLYPHS
+from workbench.display.figures import COLOURS, GLYPHS, SHORT
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
 from workbench.journal.results import Result

@@ -1,6 +1,7 @@
 """Runs a command's work on an open workbench, and turns Ctrl-C and SIGTERM into a clean stop."""
 
 import contextlib
+import gc
 import os
 import signal
 from collections.abc import Awaitable, Callable
@@ -52,6 +53,8 @@ def with_bench(shared: Shared, work: "Callable[[Workbench], Awaitable[int | None
         except asyncio.CancelledError:
             return signal_code()
 
+    gc.freeze()
+    gc.enable()
     output.guard_stdout()
     loop = asyncio.new_event_loop()
     finished = loop.create_task(main())

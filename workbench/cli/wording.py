@@ -1,13 +1,10 @@
 """One-line accounts of runs and steps, shared by live progress, `show` and `replay`."""
 
-from workbench.display.figures import GLYPHS, count, duration, money
+from workbench.display.figures import GLYPHS, SHORT, count, duration, money
 from workbench.display.text import one_line
 from workbench.journal.results import Result
 from workbench.journal.state import RunState
 from workbench.values import JsonObject
-
-SHORT = 8
-"""How much of a run's id is shown."""
 
 
 def summary(result: Result, state: RunState) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from workbench.definitions.document import Where
+from workbench.definitions.plain_schemas import is_plain
 from workbench.values import Json, JsonObject, compact
 
 _MAX_VIOLATIONS = 10
@@ -43,6 +44,9 @@ def located_violations(schema: JsonObject, value: Json) -> list[tuple[Where, str
 
 def schema_faults(schema: JsonObject) -> list[tuple[Where, str]]:
     """What is wrong with the schema itself, each with its place in it."""
+    if is_plain(schema):
+        return []
+
     from referencing import Registry
     from referencing.jsonschema import DRAFT202012, specification_with
 

@@ -16,6 +16,9 @@ _STATUSES = {
 GLYPHS = {status: glyph for status, (glyph, _) in _STATUSES.items()}
 COLOURS = {status: colour for status, (_, colour) in _STATUSES.items()}
 
+SHORT = 8
+"""How much of a run's id is shown."""
+
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 
 

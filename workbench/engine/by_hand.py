@@ -3,10 +3,10 @@
 from functools import partial
 
 from workbench.definitions.schemas import violations
-from workbench.engine.evaluators import verdict_of
 from workbench.engine.plan import Plan
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Body
+from workbench.engine.verdicts import verdict_of
 from workbench.values import Json, as_text
 
 

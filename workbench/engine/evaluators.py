@@ -11,6 +11,7 @@ from workbench.engine.scope import Scope
 from workbench.engine.speakers import judge_key
 from workbench.engine.steps import Body, Call, perform
 from workbench.engine.transcript import result_text
+from workbench.engine.verdicts import verdict_of
 from workbench.models.base import Speaker
 from workbench.values import Json, JsonObject, as_text
 
@@ -34,15 +35,6 @@ async def objection(scope: Scope, agent: Agent, talk: "dialogue.Dialogue", answe
         if not verdict["passed"]:
             return str(verdict["feedback"])
     return None
-
-
-def verdict_of(result: Json) -> JsonObject:
-    label = result.get("route") if isinstance(result, dict) else result
-    passed = result is None or result is True or (isinstance(label, str) and label.strip() in ("pass", "ok"))
-    feedback = result.get("feedback") if isinstance(result, dict) else None
-    if feedback is None and not passed:
-        feedback = "The answer did not pass a check." if result is False else result
-    return {"passed": passed, "feedback": None if feedback is None else as_text(feedback)}
 
 
 async def _if_sampled(body: Body, scope: Scope, answer: Json) -> JsonObject:

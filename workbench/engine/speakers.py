@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
 from workbench.definitions.servers import is_mcp
+from workbench.engine.verdicts import VERDICT
 from workbench.models.base import Speaker
 from workbench.models.prices import rates_of
 from workbench.values import JsonObject
@@ -18,12 +19,6 @@ The rubric:
 
 In `feedback`, first say briefly how the answer meets or misses the rubric. If it misses, say exactly what must \
 change, as its writer will read this. Then give `route`: "pass" or "fail"."""
-
-_VERDICT = {
-    "type": "object",
-    "properties": {"feedback": {"type": "string"}, "route": {"type": "string", "enum": ["pass", "fail"]}},
-    "required": ["feedback", "route"],
-}
 
 _INTERVIEWER = """You interview a person, one short question at a time. The goal:
 {goal}
@@ -62,7 +57,7 @@ def speakers_of(catalog: Catalog, name: str) -> Iterator[tuple[str, Speaker]]:
                 prompt = _JUDGE.format(rubric=evaluator.judge)
                 yield (
                     judge_key(name, place),
-                    _speaker(catalog, f"{name}/judge", evaluator.model_tier, [prompt], _VERDICT),
+                    _speaker(catalog, f"{name}/judge", evaluator.model_tier, [prompt], VERDICT),
                 )
     elif tool and tool.builtin and tool.implementation == "interview":
         prompt = _INTERVIEWER.format(goal=tool.config["goal"], turns=tool.config["max_turns"])

@@ -10,9 +10,9 @@ from workbench.analysis.exams.expectations import fault_in, names_of
 from workbench.analysis.exams.scripting import script_of
 from workbench.analysis.exams.tasks import EXAMS
 from workbench.analysis.exams.yaml_writing import as_yaml
-from workbench.analysis.lines import SHORT
 from workbench.analysis.past import is_breakpoint
 from workbench.api import Workbench
+from workbench.display.figures import SHORT
 from workbench.engine.plan import Plan
 from workbench.errors import Conflict, WorkbenchError
 from workbench.journal.results import Result
@@ -140,12 +140,13 @@ def _literal(value: Json) -> str:
 
 
 def _warnings(state: RunState, plan: Plan, unsteady: list[str]) -> Iterator[str]:
-    tools = [step for step in state.steps.values() if step.kind in ("tool", "evaluator") and step.name in plan.tools]
-    acting = sorted({step.name for step in tools if step.status != "skipped" and plan.tools[step.name].acts})
+    calls = [step for step in state.steps.values() if step.kind in ("tool", "evaluator") and step.status != "skipped"]
+    tools = [(step, tool) for step in calls if (tool := plan.tool(step.name))]
+    acting = sorted({step.name for step, tool in tools if tool.acts})
     yield "Only the models are scripted: tools really run each time." + (
         f" These act: {', '.join(acting)}." if acting else ""
     )
-    recalled = any(step.output for step in tools if plan.tools[step.name].implementation == "recall")
+    recalled = any(step.output for step, tool in tools if tool.implementation == "recall")
     if recalled or any(step.detail.get("notes") for step in state.steps.values()):
         yield "This run recalled notes. A task starts with none, so it may go another way."
     if plan.stub:

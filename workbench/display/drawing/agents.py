@@ -11,12 +11,16 @@ _GLYPH, _VISITS, _PROGRESS = len("✓ "), len(" ×9"), len(" 312/400")
 def diagram_of(agent: Agent) -> Diagram:
     """In a graph, boxes have the ids of nodes, and links the indexes of `Topology.edges`.
 
-    A plain agent's box has its name for an id, and the others have `tool:NAME` or `agent:NAME`.
+    A plain agent's box has its name for an id, and the others have `tool:NAME`, `agent:NAME` or `evaluator:NAME`.
     """
     if agent.graph:
         return _of_graph(agent.graph)
     called = [Box(f"tool:{tool}", tool, _GLYPH + _VISITS, small=True) for tool in dict.fromkeys(agent.tools)]
     called += [Box(f"agent:{to}", to, _GLYPH + _VISITS) for to in dict.fromkeys(entry.to for entry in agent.team)]
+    called += [
+        Box(f"evaluator:{name}", f"checked by {name}", _GLYPH + _VISITS, small=True)
+        for name in dict.fromkeys(evaluator.check or "judge" for evaluator in agent.evaluators)
+    ]
     links = tuple(Link(number, agent.name, box.id) for number, box in enumerate(called))
     return Diagram((Box(agent.name, agent.name, _GLYPH), *called), links, listed=True)
 

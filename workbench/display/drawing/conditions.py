@@ -21,7 +21,7 @@ def short_condition(condition: str) -> str:
 
 
 def _short(node: Node, terse: bool) -> str:
-    """A terse label leaves out the field that a number is compared with."""
+    """A terse label leaves out the field that a fraction is compared with, as that is a confidence."""
     match node:
         case Series(operator="??"):
             return _short(node.operands[0], terse)
@@ -63,6 +63,6 @@ def _comparison(node: Comparison, terse: bool) -> str:
         return value if sign == "=" else f"not {value}"
     if sign in "=≠" and isinstance(constant, bool):
         return subject if constant == (sign == "=") else f"not {subject}"
-    if terse and isinstance(constant, int | float) and subject != "visits":
+    if terse and isinstance(constant, float) and 0 < constant < 1:
         subject = ""
     return f"{subject}{sign}{value}"
