@@ -43,6 +43,8 @@ def box_of(step: Step, agent: Agent) -> str:
         return step.node
     if step.kind in ("agent", "graph") and step.name != agent.name:
         return f"agent:{step.name}"
+    if step.kind == "evaluator":
+        return f"evaluator:{step.name}"
     return f"tool:{step.name}" if step.name in agent.tools else agent.name
 
 
