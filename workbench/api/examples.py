@@ -10,6 +10,7 @@ from workbench.definitions.fields import Model
 from workbench.definitions.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import resolve_path
+from workbench.editing.schema_file import point_at_schema, write_schema
 from workbench.errors import WorkbenchError
 from workbench.tools.isolation import offline_wrapper
 from workbench.values import Json
@@ -54,13 +55,15 @@ def bundled_examples() -> list[Example]:
 
 
 def write_examples(workspace: Path, names: list[str]) -> None:
-    """Copy examples into a workspace, with a settings file if it has none. Nothing is ever overwritten."""
+    """Copy examples into a workspace, with settings if it has none, and the schema. Only that is ever overwritten."""
     if taken := [name for name in names if (workspace / name).exists()]:
         raise WorkbenchError(f"{workspace / taken[0]} already exists, so nothing was written. Choose another folder.")
     try:
         workspace.mkdir(parents=True, exist_ok=True)
+        write_schema(workspace)
         for name in names:
             _copy(_BUNDLED / name, workspace / name)
+            point_at_schema(workspace / name)
         if not (workspace / SETTINGS_FILE).exists():
             shutil.copyfile(_BUNDLED / SETTINGS_FILE, workspace / SETTINGS_FILE)
     except OSError as error:

@@ -23,7 +23,7 @@ from workbench.errors import Aborted, WorkbenchError
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Set up": [launch.demo, workspace.init, workspace.allow, doctor.doctor],
-    "Definitions": [workspace.list_, workspace.graph, workspace.check],
+    "Definitions": [workspace.list_, workspace.graph, workspace.check, workspace.schema],
     "Run": [running.run, batch.batch, answering.pending, answering.answer, running.resume, running.cancel],
     "Look back": [history.runs, history.show, history.events, launch.replay, history.verify, prune.prune],
     "Debug": [fork.fork, analysis.diff, analysis.whatif, analysis.stats, exams.exam],

@@ -1,4 +1,4 @@
-"""`init`, `list`, `graph`, `check` and `allow`."""
+"""`init`, `list`, `graph`, `check`, `schema` and `allow`."""
 
 import os
 import shlex
@@ -108,6 +108,15 @@ def check(shared: Shared, name: str | None, as_json: bool) -> int:
         return 2 if errors else 0
 
     return with_bench(shared, work)
+
+
+@command("schema")
+@json_option
+def schema(shared: Shared, as_json: bool) -> None:
+    """Print the JSON Schema of definitions, for editors."""
+    from workbench.editing import definition_schema
+
+    output.data(definition_schema())
 
 
 @command("allow")

@@ -29,7 +29,7 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "cache": _CACHE,
         "delegates": "The agents that it may hand work to.",
         "max_depth": "How many levels of delegation there may be below it.",
-        "roles": "The roles that it holds, for tools that ask for one.",
+        "roles": "Narrows the roles with which it, and anything below it, may call tools.",
         "approval": "Which tool calls, by it or anything below it, wait for a person: none, those that act, or all.",
         "graph": "Makes it a graph of nodes, which calls no model itself.",
     },

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from workbench.definitions.decoding import decode_text
 from workbench.definitions.document import Document, Where
-from workbench.definitions.models import Agent
+from workbench.definitions.models import END, START, Agent, Graph, Node
 from workbench.definitions.problems import DefinitionError, Problem
 from workbench.definitions.reading import read_document
 from workbench.definitions.saving import problems_if_written
@@ -112,13 +112,19 @@ class Draft:
         return problems_if_written(folder, path, self.text, lambda file: self._imported(file, import_tools))
 
     def agent(self, folder: Path, import_tools: ImportTools) -> Agent | None:
-        """With its graph written out, and without the values that do not fit. None for a tool definition."""
+        """With its graph written out, and without the values that do not fit.
+
+        None for a tool definition, and for a graph that cannot be drawn.
+        """
         data = self.data
         if "implementation" in data:
             return None
         document = Document(self.path)
         agent = build(Agent, data | {"name": data.get("name") or self.path.stem}, document)
-        return agent.model_copy(update={"graph": agent.graph and written_out(agent.graph, document)})
+        if agent.graph is None:
+            return agent
+        graph = _drawable(written_out(agent.graph, document))
+        return agent.model_copy(update={"graph": graph}) if graph else None
 
     def save(self, folder: Path, import_tools: ImportTools, *, overwrite: bool = False) -> None:
         """Whole or not at all. After an error the draft is as it was."""
@@ -144,6 +150,7 @@ class Draft:
             data = to_json(data)
         except ValueError as error:
             raise WorkbenchError(f"A definition cannot hold this value: {error}.") from None
+        data = Source(self.path, self.text).with_aliases_followed(data)
         version = _Version(data, self._source.holding(data))
         if version != self._now:
             self._earlier.append(self._now.data)
@@ -156,6 +163,16 @@ class Draft:
             if file not in self._imports or self._imports[file][0] != stamp:
                 self._imports[file] = (stamp, import_tools(file))
             return self._imports[file][1]
+
+
+def _drawable(graph: Graph) -> Graph | None:
+    """A node that only an edge names is added, so that the edge can be seen and put right."""
+    ids, edges = [node.id for node in graph.nodes], graph.edges or []
+    named = [edge.source for edge in edges if edge.source != START] + [edge.to for edge in edges if edge.to != END]
+    if len(set(ids)) < len(ids) or {"", START, END} & {*ids, *named}:
+        return None
+    missing = [Node(id=name) for name in dict.fromkeys(named) if name not in ids]
+    return graph.model_copy(update={"nodes": [*graph.nodes, *missing]})
 
 
 def _stamps(folder: Path) -> Hashable:

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from workbench.definitions.builtins import BUILTINS
-from workbench.definitions.catalog import Catalog, load_catalog
+from workbench.definitions.catalog import Catalog
+from workbench.definitions.loading import read_sources
 from workbench.definitions.models import Agent
 from workbench.definitions.names import MAX_MODEL_NAME
 from workbench.definitions.scan import DEFINITION_SUFFIXES, SKILL_FILE, SKIPPED_FOLDERS
@@ -13,6 +14,7 @@ from workbench.definitions.servers import defined_as, is_mcp
 from workbench.definitions.signature import ToolFile
 from workbench.definitions.workspace import resolve_path, state_folder
 from workbench.errors import WorkbenchError
+from workbench.tools.python import _apparent_names
 from workbench.values import JsonObject
 
 _NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_-]{{0,{MAX_MODEL_NAME - 1}}}")
@@ -66,6 +68,8 @@ def new_path(folder: Path, name: str, kind: str) -> Path:
         raise WorkbenchError(f"{name!r} does not lead to a folder of the workspace. Write NAME or FOLDER/NAME.")
     for depth, part in enumerate(folders, 1):
         passed = folder.joinpath(*folders[:depth])
+        if os.path.lexists(passed) and not os.path.isdir(passed):  # noqa: PTH112
+            raise WorkbenchError(f"{passed} is not a folder. Choose another.")
         is_skill = passed.parent.name == "skills" and os.path.lexists(passed / SKILL_FILE)
         is_state = resolve_path(passed, ".") == state_folder(folder)
         if part in SKIPPED_FOLDERS or part[0] == "." or is_skill or is_state:
@@ -73,10 +77,11 @@ def new_path(folder: Path, name: str, kind: str) -> Path:
     if stem in BUILTINS:
         raise WorkbenchError(f"{stem!r} is the name of a built-in tool. Choose another.")
     twins = [twin for suffix in DEFINITION_SUFFIXES if os.path.lexists(twin := place / (stem + suffix))]
-    if taken := load_catalog(folder, _unimported).files.get(stem) or next(iter(twins), None):
+    holders = [source.document.path for source in read_sources(folder, _unimported).named if source.name == stem]
+    if taken := next(iter([*holders, *twins]), None):
         raise WorkbenchError(f"The name {stem!r} is taken, by {taken}. Choose another.")
     return place / (stem + (".md" if kind in ("agent", "team") else ".yaml"))
 
 
 def _unimported(path: Path) -> ToolFile:
-    return ToolFile(())
+    return ToolFile((), names=_apparent_names(path))

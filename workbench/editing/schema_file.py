@@ -3,13 +3,22 @@
 import json
 from pathlib import Path
 
+from workbench.definitions.scan import scan
+from workbench.definitions.workspace import replace_file
 from workbench.editing.schema import definition_schema
 
 SCHEMA_FILE = ".workbench.schema.json"
 
 
 def write_schema(workspace: Path) -> None:
-    (workspace / SCHEMA_FILE).write_text(json.dumps(definition_schema(), indent=2) + "\n", "utf-8")
+    replace_file(workspace / SCHEMA_FILE, f"{json.dumps(definition_schema(), indent=2)}\n".encode())
+
+
+def point_at_schema(folder: Path) -> None:
+    """For a folder of definitions that has just been written."""
+    for path in scan(folder).definitions:
+        if path.suffix in (".yaml", ".yml"):
+            path.write_bytes(schema_line(path.absolute()).encode() + path.read_bytes())
 
 
 def schema_line(path: Path) -> str:

@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from workbench.definitions.tree import Unreadable
+from workbench.editing.aliases import followed
 from workbench.editing.spans import json_spans, yaml_spans
 from workbench.editing.spelling import as_written, plainly
 from workbench.editing.splicing import Splicer
@@ -43,6 +45,13 @@ class Source:
         if self._body.strip():
             self.data[_PROMPT] = self._body.strip()
 
+    def with_aliases_followed(self, data: JsonObject) -> JsonObject:
+        if self._style.is_json or "&" not in self._head or not (root := yaml_spans(self._head)):
+            return data
+        written = as_written(data, self._written)
+        changed = followed(root, self._written, written, {})
+        return data if changed == written else plainly(changed)
+
     def holding(self, data: JsonObject) -> str:
         """Raises WorkbenchError rather than give a text that would be read as something else."""
         prompt = data.get(_PROMPT) or ""
@@ -62,20 +71,25 @@ class Source:
         wanted = as_written(data, self._written)
         if json.dumps(wanted) == json.dumps(self._written):
             return self._head
-        unended = self._head and not self._head.endswith("\n")
-        # A block of text would swallow an indented comment below it, which text in quotes cannot.
-        for style in (self._style, replace(self._style, blocks=False)):
-            spliced = self._spliced(self._head + "\n" if unended else self._head, wanted, style)
-            for text in (spliced.removesuffix("\n"), spliced) if unended else (spliced,):
-                with suppress(Unreadable, ValueError):
-                    if self._load(text) == wanted:
-                        return text
+        for text in self._attempts(wanted):
+            with suppress(Unreadable, ValueError):
+                if self._load(text) == wanted:
+                    return text
         raise WorkbenchError(f"This change cannot be made without rewriting {self._path}. Make it in an editor.")
 
-    def _spliced(self, text: str, wanted: JsonObject, style: Style) -> str:
-        if root := json_spans(text) if style.is_json else yaml_spans(text):
-            return Splicer(text, style).rewrite(root, self._written, wanted)
-        return f"{text}{style.entries(wanted, '')}\n"
+    def _attempts(self, wanted: JsonObject) -> Iterator[str]:
+        """The least intrusive first."""
+        ended = self._head if not self._head or self._head.endswith("\n") else self._head + "\n"
+        root = json_spans(ended) if self._style.is_json else yaml_spans(ended)
+        # A block of text would swallow an indented comment below it, which text in quotes cannot.
+        for style in (self._style, replace(self._style, blocks=False)):
+            if root is None:
+                yield f"{ended}{style.entries(wanted, '')}\n"
+                continue
+            if ended != self._head:
+                yield Splicer(ended, style).rewrite(root, self._written, wanted).removesuffix("\n")
+            # The added line end may have become part of a block of text.
+            yield Splicer(ended, style).rewrite(root, self._load(ended), wanted)
 
     def _load(self, text: str) -> Json:
         data = parse_json(text) if self._style.is_json else load_yaml(text)

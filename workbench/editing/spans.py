@@ -33,6 +33,10 @@ class Span:
     def is_block(self) -> bool:
         return self.kind in ("mapping", "list") and not self.style
 
+    @property
+    def is_merge_key(self) -> bool:
+        return self.text == "<<" and not self.style
+
 
 def yaml_spans(text: str) -> Span | None:
     """None if the text holds no value."""

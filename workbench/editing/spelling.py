@@ -15,6 +15,8 @@ from workbench.values import Json, JsonObject
 Shape = dict[str, type[Model] | None]
 """The keys of the format at one place, in their usual order, each with the model of what it holds."""
 
+_LAST = {"input_schema", "output_schema", "evaluators", "graph", "nodes", "edges"}
+
 
 def camel_case(key: str) -> str:
     return re.sub(r"_([a-z])", lambda found: found[1].upper(), key)
@@ -42,7 +44,8 @@ def _root_shape(data: JsonObject) -> Shape:
 
 def _shape(model: type[Model] | None) -> Shape:
     fields = model.model_fields if model else {}
-    return {field.alias or name: _model_in(field.annotation) for name, field in fields.items()}
+    ordered = sorted(fields.items(), key=lambda pair: pair[0] in _LAST)
+    return {field.alias or name: _model_in(field.annotation) for name, field in ordered}
 
 
 def _model_in(annotation: Any) -> type[Model] | None:

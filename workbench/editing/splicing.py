@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from workbench.editing.aliases import Anchors, merged
 from workbench.editing.matching import origins, same
 from workbench.editing.spans import Span
 from workbench.editing.writing import Style
@@ -11,7 +12,6 @@ from workbench.values import Json, JsonObject
 _SPACE = re.compile(r"(?:\s+|#.*)*")
 _COMMA = re.compile(r"^((?:\s|#.*\n)*),")
 _REMARK = re.compile(r"[ \t]+#.*")
-_MERGE = "<<"
 
 
 class _Entry(NamedTuple):
@@ -22,6 +22,7 @@ class _Entry(NamedTuple):
     key: str | None
     old: Json
     new: Json
+    merges: bool = False
 
 
 class Splicer:
@@ -29,7 +30,7 @@ class Splicer:
 
     def __init__(self, text: str, style: Style) -> None:
         self._text, self._style = text, style
-        self._anchors: dict[str | None, Json] = {}
+        self._anchors: Anchors = {}
 
     def rewrite(self, root: Span, old: Json, new: Json) -> str:
         text, style = self._text, self._style
@@ -59,10 +60,10 @@ class Splicer:
     def _keys(self, span: Span, old: JsonObject, new: JsonObject) -> list[_Entry]:
         places: dict[str, int] = {}
         merge, inherited = None, {}
-        for index, key in enumerate(span.parts[::2]):
-            if key.text != _MERGE or key.style:
-                places.setdefault(key.text, index)
-            elif (offered := self._merged(span.parts[2 * index + 1])) and offered.keys() <= new.keys():
+        for index, part in enumerate(span.parts[::2]):
+            if not part.is_merge_key:
+                places.setdefault(part.text, index)
+            elif (offered := merged(span.parts[2 * index + 1], self._anchors)) and offered.keys() <= new.keys():
                 merge, inherited = index, offered
         wanted = [key for key in new if key in places or key not in inherited or not same(inherited[key], new[key])]
         written = list(places)
@@ -72,19 +73,8 @@ class Splicer:
             entries.append(_Entry(places[key] if stays else None, key, old.get(key), new[key]))
         if merge is not None:
             later = (at for at, entry in enumerate(entries) if entry.origin is None or entry.origin > merge)
-            entries.insert(next(later, len(entries)), _Entry(merge, _MERGE, inherited, inherited))
+            entries.insert(next(later, len(entries)), _Entry(merge, "<<", None, None, merges=True))
         return entries
-
-    def _merged(self, span: Span) -> JsonObject | None:
-        """What a `<<` now brings in, if all that it names are still mappings."""
-        sources = [
-            self._anchors.get(part.anchor) if part.kind == "alias" else None
-            for part in (span.parts if span.kind == "list" else [span])
-        ]
-        mappings = [source for source in reversed(sources) if isinstance(source, dict)]
-        if len(mappings) < len(sources):
-            return None
-        return {key: value for mapping in mappings for key, value in mapping.items()}
 
     def _block(self, span: Span, entries: list[_Entry]) -> str:
         """Comments on lines of their own stay, even above an entry that goes."""
@@ -109,7 +99,7 @@ class Splicer:
 
     def _after_mark(self, mark: int, span: Span, entry: _Entry, indent: str) -> str:
         text, style, end = self._text, self._style, self._line_end(span.end)
-        if self._is_merge(span, entry):
+        if entry.merges:
             return text[mark:end]
         if (kept := self._kept(span, entry.old, entry.new)) is not None:
             return text[mark : span.start] + kept + text[self._end(span) : end]
@@ -127,8 +117,8 @@ class Splicer:
         if not has_header and not remark:
             remark = _REMARK.search(text, span.end, end)
         first, newline, rest = written.partition("\n")
-        if not anchor and first and (padding := text[mark : span.outer]) and not padding.strip(" "):
-            first = padding + first[1:] if not newline else first
+        if not anchor and not newline and (padding := text[mark : span.outer]) and not padding.strip(" "):
+            first = padding + first[1:]
         return anchor + first + (remark[0] if remark else "") + newline + rest
 
     def _brackets(self, span: Span, entries: list[_Entry]) -> str:
@@ -160,7 +150,7 @@ class Splicer:
 
     def _in_brackets(self, start: int, span: Span, entry: _Entry, indent: str | None) -> str:
         lead = self._text[start : span.start]
-        if self._is_merge(span, entry):
+        if entry.merges:
             return self._text[start : span.end]
         if (kept := self._kept(span, entry.old, entry.new)) is not None:
             return lead + kept
@@ -172,9 +162,6 @@ class Splicer:
     def _fresh(self, value: Json, indent: str | None, quote: str = "") -> str:
         style = self._style
         return style.spread_json(value, indent) if style.is_json and indent is not None else style.inline(value, quote)
-
-    def _is_merge(self, span: Span, entry: _Entry) -> bool:
-        return entry.key == _MERGE and span.kind != "scalar" and entry.old is entry.new
 
     def _end(self, span: Span) -> int:
         return self._line_end(span.end) if span.is_block else span.end

@@ -1,0 +1,120 @@
+import codecs
+
+import pytest
+
+from workbench.definitions.problems import DefinitionError
+from workbench.display.drawing import diagram_of
+from workbench.editing import ChangedOutside, Draft
+from workbench.errors import WorkbenchError
+from workbench.tools.python import PythonTools
+
+IMPORT = PythonTools().import_file
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [
+        (b"", "utf-8"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (b"", "utf-16-le"),
+        (codecs.BOM_UTF32_LE, "utf-32-le"),
+    ],
+)
+def test_saving_keeps_the_encoding_and_line_ends(tmp_path, draft_of, mark, encoding):
+    draft = draft_of(mark + "---\r\n# é😀\nmax_steps: 1\r\n---\r\nHello\r\n".encode(encoding), "desk.md")
+    draft.set(("max_steps",), 2)
+    draft.set(("system_prompt",), "Hello\nyou")
+    draft.save(tmp_path, IMPORT)
+    assert draft.path.read_bytes() == mark + "---\r\n# é😀\nmax_steps: 2\r\n---\r\nHello\r\nyou\r\n".encode(encoding)
+    assert not draft.changed
+
+
+def test_saving_keeps_permissions_and_symlinks(tmp_path):
+    real, folder = tmp_path / "real.yaml", tmp_path / "agents"
+    real.write_text("max_steps: 1\n")
+    real.chmod(0o640)
+    folder.mkdir()
+    (folder / "desk.yaml").symlink_to(real)
+    draft = Draft.open(folder / "desk.yaml")
+    draft.set(("max_steps",), 2)
+    draft.save(folder, IMPORT)
+    assert draft.path.is_symlink()
+    assert (real.read_text(), real.stat().st_mode & 0o777) == ("max_steps: 2\n", 0o640)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["agents", "real.yaml"]
+
+
+def test_an_invalid_draft_is_kept_but_not_saved(tmp_path, draft_of):
+    draft = draft_of("maxSteps: 1\n")
+    draft.set(("max_steps",), "many")
+    with pytest.raises(DefinitionError) as refusal:
+        draft.save(tmp_path, IMPORT)
+    assert [(p.file, p.line, p.field) for p in refusal.value.problems] == [(str(draft.path), 1, "max_steps")]
+    assert (draft.path.read_text(), draft.data) == ("maxSteps: 1\n", {"max_steps": "many"})
+
+
+def test_a_rename_is_blamed_for_what_it_breaks_and_for_nothing_else(tmp_path, draft_of):
+    (tmp_path / "boss.yaml").write_text("delegates: [desk]\n")
+    (tmp_path / "broken.yaml").write_text("typo: 1\n")
+    draft = draft_of("max_steps: 1\n")
+    assert draft.problems(tmp_path, IMPORT) == []
+    draft.set(("name",), "counter")
+    assert [(p.file, p.field) for p in draft.problems(tmp_path, IMPORT)] == [
+        (str(tmp_path / "boss.yaml"), "delegates.0")
+    ]
+
+
+def test_tools_are_imported_again_only_when_they_change(ws):
+    imported = []
+    draft = Draft.new(ws.dir / "desk.md")
+
+    def fields():
+        return [p.field for p in draft.problems(ws.dir, lambda path: imported.append(path) or IMPORT(path))]
+
+    for name, expected in (("mar", ["tools.0"]), ("mark", [])):
+        draft.set(("tools",), [name])
+        assert fields() == expected
+    assert len(imported) == 1
+    ws.write("tools/probes.py", "")
+    assert fields() == ["tools.0"]
+
+
+@pytest.mark.parametrize("event", ["changed", "deleted", "created"])
+def test_a_file_changed_outside_is_overwritten_only_on_request(tmp_path, draft_of, event):
+    draft = Draft.new(tmp_path / "desk.yaml") if event == "created" else draft_of("max_steps: 1\n")
+    draft.set(("max_steps",), 2)
+    draft.path.unlink() if event == "deleted" else draft.path.write_text("max_steps: 3\n")
+    with pytest.raises(ChangedOutside, match=event):
+        draft.save(tmp_path, IMPORT)
+    assert not draft.path.exists() if event == "deleted" else draft.path.read_text() == "max_steps: 3\n"
+    draft.save(tmp_path, IMPORT, overwrite=True)
+    assert draft.path.read_text() == "max_steps: 2\n"
+
+
+def test_undo_goes_back_past_a_save(tmp_path):
+    draft = Draft.new(tmp_path / "sales" / "desk.json")
+    for steps in (1, 2, 2):
+        draft.set(("max_steps",), steps)
+    draft.save(tmp_path, IMPORT)
+    assert draft.undo()
+    assert (draft.data, draft.changed) == ({"max_steps": 1}, True)
+    draft.save(tmp_path, IMPORT)
+    assert draft.path.read_text() == '{\n  "max_steps": 1\n}\n'
+    assert [draft.undo(), draft.undo(), draft.data] == [True, False, {}]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.yaml", "a: [\n"), ("a.yaml", "- a\n"), ("a.json", "{,}"), ("a.md", "Hi"), ("a.txt", "a: 1")]
+)
+def test_what_cannot_be_parsed_is_not_opened(draft_of, name, text):
+    with pytest.raises(WorkbenchError, match=name):
+        draft_of(text, name)
+
+
+def test_a_draft_with_errors_can_still_be_drawn(tmp_path, draft_of):
+    agent = draft_of("max_steps: many\ngraph: {flow: a -> b}\n").agent(tmp_path, IMPORT)
+    assert (agent.name, [(edge.source, edge.to) for edge in agent.graph.edges]) == ("desk", [("a", "b")])
+    astray = draft_of("graph: {nodes: [{id: a}], edges: [{from: a, to: typo}]}\n").agent(tmp_path, IMPORT)
+    assert [(link.id, link.target) for link in diagram_of(astray).links] == [(0, "typo")]
+    assert draft_of("graph: {flow: a -> START}\n").agent(tmp_path, IMPORT) is None
+    assert draft_of("implementation: recall\n").agent(tmp_path, IMPORT) is None
