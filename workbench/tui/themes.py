@@ -1,6 +1,9 @@
 """The dark and the light theme. Each also says what the terminal's named colours look like."""
 
+from typing import Any
+
 from rich.terminal_theme import TerminalTheme
+from textual.app import App
 from textual.color import Color
 from textual.theme import Theme
 
@@ -11,6 +14,14 @@ _PALETTES = {
     "light": "#dcdfe8 #c42b45 #2f7a1f #946200 #2857c8 #8340bf #06718a #5a6178 #727a90 #22263a #fbfbfd",
 }
 THEME_NAMES = tuple(_PALETTES)
+
+
+def dress(app: App[Any], theme: str) -> None:
+    app.animation_level = "none"
+    app.ansi_theme_dark, app.ansi_theme_light = map(terminal_theme, THEME_NAMES)
+    for name in THEME_NAMES:
+        app.register_theme(widget_theme(name))
+    app.theme = theme
 
 
 def _palette(name: str) -> dict[str, str]:

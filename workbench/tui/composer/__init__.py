@@ -1,0 +1,1 @@
+"""Screens that write definitions: forms for agents and tools, and an editor for graphs."""

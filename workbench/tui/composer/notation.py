@@ -1,0 +1,118 @@
+"""How each kind of value is written in a field, and read back. Reading raises ValueError with advice."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from workbench.definitions.document import Document
+from workbench.definitions.tree import Unreadable
+from workbench.definitions.yaml_text import read_yaml
+from workbench.values import Json, JsonObject, as_text
+
+_STRUCTURE = re.compile(r"""\s*(\{(?!\{)|\[|")""")
+_LINE_WIDTH = 56
+
+
+class Notation(NamedTuple):
+    write: Callable[[Json], str]
+    read: Callable[[str], Json]
+    fragment: str = r"(?s).*"
+    """Matches the end of the text that a choice replaces."""
+    is_tall: bool = False
+    completes: bool = True
+    """Whether `enter` takes the first choice that starts as the text does."""
+
+
+def _parsed(text: str) -> Json:
+    document = Document(Path())
+    try:
+        read_yaml(document, text)
+    except Unreadable as error:
+        raise ValueError(str(error)) from None
+    if document.problems:
+        raise ValueError(document.problems[0].message)
+    return document.data
+
+
+def _as_json(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _as_yaml(value: Json) -> str:
+    if not isinstance(value, dict):
+        return _as_json(value)
+    text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, default_flow_style=None, width=_LINE_WIDTH)
+    # This writer leaves text such as 1e3 bare, which the workspace reads as a number.
+    return text.rstrip() if _parsed(text) == value else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _write_value(value: Json) -> str:
+    return value if isinstance(value, str) and value and not _STRUCTURE.match(value) else _as_json(value)
+
+
+def _read_value(text: str) -> Json:
+    if not _STRUCTURE.match(text):
+        return text
+    try:
+        return _parsed(text)
+    except ValueError as error:
+        raise ValueError(f"{error} If it is meant as text, put it in double quotes.") from None
+
+
+def _write_list(value: Json) -> str:
+    is_plain = isinstance(value, list) and all(isinstance(v, str) and re.fullmatch(r"\w[^,]*", v) for v in value)
+    return ", ".join(value) if is_plain else _as_json(value)
+
+
+def _read_list(text: str) -> Json:
+    if text.lstrip().startswith("["):
+        return _parsed(text)
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _write_command(value: Json) -> str:
+    return shlex.join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+def _read_command(text: str) -> Json:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise ValueError(f"{error}. Write the command as you would in a shell.") from None
+
+
+TEXT = Notation(as_text, str.strip)
+PROSE = Notation(as_text, str, is_tall=True)
+SCALAR = Notation(as_text, _parsed)
+"""A number, true or false, or a word."""
+DOLLARS = Notation(as_text, lambda text: _parsed(text.strip().removeprefix("$")))
+VALUE = Notation(_write_value, _read_value, completes=False)
+"""Text, unless it starts as a mapping, a list or a quotation does."""
+LIST = Notation(_write_list, _read_list, r"[^,\s][^,]*$|$")
+COMMAND = Notation(_write_command, _read_command)
+EXPRESSION = Notation(as_text, str.strip, r"[\w.'-]*$")
+YAML = Notation(_as_yaml, _parsed, is_tall=True)
+
+
+def notation_for(name: str, schema: JsonObject) -> Notation:
+    kinds = {kind for variant in variants(schema) for kind in _kinds(variant)} - {"null"}
+    if kinds == {"array"}:
+        items = {as_text(variant.get("items", {}).get("type")) for variant in variants(schema) if "items" in variant}
+        return SCALAR if items != {"string"} else COMMAND if name == "command" else LIST
+    if kinds == {"string"}:
+        return TEXT
+    return VALUE if kinds == {"string", "array"} else SCALAR
+
+
+def variants(schema: JsonObject) -> list[JsonObject]:
+    return [variant for variant in schema.get("anyOf", [schema]) if isinstance(variant, dict)]
+
+
+def _kinds(schema: JsonObject) -> list[str]:
+    kinds = schema.get("type", [])
+    return [kinds] if isinstance(kinds, str) else list(kinds)

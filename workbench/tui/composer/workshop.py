@@ -1,0 +1,84 @@
+"""What the composer's screens work with: the workspace as it is now, and checking and saving off the screen's loop."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.definitions.catalog import Catalog
+from workbench.definitions.problems import Problem
+from workbench.definitions.signature import ToolFile
+from workbench.editing import ChangedOutside, Draft
+from workbench.tools.python import PythonTools
+from workbench.tools.threads import in_thread
+from workbench.tui.composer.menu import Item, Menu, Step, take
+from workbench.tui.model.shelf import read_shelf
+
+if TYPE_CHECKING:
+    from workbench.tui.desk import Desk
+
+TYPING_PAUSE_SECONDS = 0.25
+
+
+class Workshop:
+    def __init__(self, desk: "Desk") -> None:
+        self.app, self.session, self.remapped = desk.app, desk.session, desk.remapped
+        self.backend = desk.operations.backend
+        self.folder = self.catalog.folder
+        self._imported: dict[tuple[Path, int], ToolFile] = {}
+
+    @property
+    def catalog(self) -> Catalog:
+        assert isinstance(self.session.shelf.source, Catalog)
+        return self.session.shelf.source
+
+    def near(self, file: str | Path) -> str:
+        return os.path.relpath(file, self.folder)
+
+    def import_tools(self, path: Path) -> ToolFile:
+        """A Python file is not run again for every key that is typed."""
+        version = path, path.stat().st_mtime_ns
+        if version not in self._imported:
+            self._imported[version] = PythonTools().import_file(path)
+        return self._imported[version]
+
+    async def problems(self, draft: Draft) -> list[Problem]:
+        return await in_thread(draft.problems, self.folder, self.import_tools)
+
+    async def save(self, draft: Draft, then: Step, *, overwrite: bool = False) -> None:
+        try:
+            await in_thread(partial(draft.save, self.folder, self.import_tools, overwrite=overwrite))
+        except ChangedOutside:
+            items = [
+                Item("Go on editing", lambda: None, "the file stays as it is", "g"),
+                Item("Overwrite it", partial(self.save, draft, then, overwrite=True), "the other change is lost", "o"),
+            ]
+            intro = f"{self.near(draft.path)} was changed by something else while you had it open."
+            await self.app.push_screen(Menu("Not saved", items, intro))
+            return
+        await self.reload()
+        self.app.notify(f"Saved {self.near(draft.path)}.", timeout=2)
+        await take(self.app, then)
+
+    async def reload(self) -> None:
+        # The first call may join a reading that began before the change.
+        for _ in range(2):
+            self.session.shelf = await self.backend.call(read_shelf)
+        self.session.on_change()
+
+    def select(self, name: str) -> None:
+        """Show an agent in the panes, as it is defined now."""
+        if name in self.session.shelf.listed:
+            self.session.select_agent(name)
+
+    def follow(self, saved: Draft) -> None:
+        self.select(name_of(saved))
+
+
+def name_of(draft: Draft) -> str:
+    return str(draft.data.get("name") or draft.path.stem)
+
+
+def scratch(draft: Draft) -> Draft:
+    """A copy to try changes on, or to hand to another thread. It is never saved."""
+    return Draft(draft.path, None, draft.text)
