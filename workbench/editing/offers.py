@@ -14,7 +14,7 @@ from workbench.definitions.servers import defined_as, is_mcp
 from workbench.definitions.signature import ToolFile
 from workbench.definitions.workspace import resolve_path, state_folder
 from workbench.errors import WorkbenchError
-from workbench.tools.python import _apparent_names
+from workbench.tools.python import apparent_names
 from workbench.values import JsonObject
 
 _NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_-]{{0,{MAX_MODEL_NAME - 1}}}")
@@ -84,4 +84,4 @@ def new_path(folder: Path, name: str, kind: str) -> Path:
 
 
 def _unimported(path: Path) -> ToolFile:
-    return ToolFile((), names=_apparent_names(path))
+    return ToolFile((), names=apparent_names(path))

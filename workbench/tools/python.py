@@ -45,7 +45,7 @@ class PythonTools:
             raise
         except BaseException as error:
             self._replace(path, [])
-            return ToolFile((), _problem(error, path, line), _apparent_names(path))
+            return ToolFile((), _problem(error, path, line), apparent_names(path))
         self._replace(path, functions)
         return ToolFile(tuple(function.signature for function in functions))
 
@@ -161,7 +161,7 @@ def _problem(error: BaseException, path: Path, line: int | None) -> Problem:
     return Problem("error", str(path), line, None, _summary(error) + elsewhere)
 
 
-def _apparent_names(path: Path) -> tuple[str, ...]:
+def apparent_names(path: Path) -> tuple[str, ...]:
     try:
         return tuple(_MARKED.findall(path.read_text("utf-8", errors="replace")))
     except OSError:
