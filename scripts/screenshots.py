@@ -74,6 +74,28 @@ async def chat(user: User) -> None:
     await user.sees("approve", within="#questions")
 
 
+async def fork(user: User) -> None:
+    await user.press("2", "g")
+    await user.click("classify ", "#steps")
+    await user.press("f", "2")
+    await user.sees("What should it give")
+    await user.type('{"intent": "bug", "confidence": 0.55, "reasoning": "It may be a fault."}')
+    await user.press("enter")
+    await user.sees("fork of", "paused", within="#header")
+    await user.click("classify given", "#steps")
+
+
+async def diff(user: User) -> None:
+    await fork(user)
+    await user.press("D")
+    await user.sees("The paths parted")
+
+
+async def stats(user: User) -> None:
+    await user.press("S")
+    await user.sees("Confidence of classify")
+
+
 SCENES = {
     "live-run": live_run,
     "inbox": inbox,
@@ -82,6 +104,9 @@ SCENES = {
     "fan-out": fan_out,
     "team": team,
     "chat": chat,
+    "fork": fork,
+    "diff": diff,
+    "stats": stats,
 }
 LIGHT = ("replay",)
 
@@ -89,9 +114,11 @@ LIGHT = ("replay",)
 async def make(name: str, folder: Path) -> str:
     write_examples(folder, [example.name for example in bundled_examples() if example.name in SHOWN])
     triage = examples_in(folder)[0]
-    earlier = [triage.inputs[0], triage.inputs[3], *(VAGUE if name == "inbox" else ())]
+    earlier = [triage.inputs[0], triage.inputs[3], *(VAGUE if name in ("inbox", "stats") else ())]
     async with Workbench.open(folder, person="ines") as bench:
         await asyncio.gather(*(bench.run(triage.agent, given, script=triage.script) for given in earlier))
+        for question in await bench.pending() if name == "stats" else ():
+            await bench.answer(question.token, "bug" if "off" in str(question.context) else "question")
     async with opened(folder, SIZE, demo=True) as user:
         user.app.theme = "light" if name in LIGHT else "dark"
         await SCENES[name](user)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.tui import commands
+from workbench.tui import analysing, commands, debugging
+from workbench.tui.composer import commands as composer
 
 if TYPE_CHECKING:
     from workbench.tui.desk import Desk
@@ -31,8 +32,20 @@ def _has_run(desk: "Desk") -> bool:
     return desk.session.state is not None
 
 
+def _is_loaded(desk: "Desk") -> bool:
+    return desk.session.is_loaded
+
+
 def _is_replay(desk: "Desk") -> bool:
     return desk.session.cursor is not None
+
+
+def _shows_graph(desk: "Desk") -> bool:
+    return bool(desk.session.drawn and desk.session.drawn.graph)
+
+
+def _has_kin(desk: "Desk") -> bool:
+    return bool(desk.session.timeline and desk.session.timeline.kin)
 
 
 def _status_in(*statuses: str) -> Callable[["Desk"], bool]:
@@ -102,6 +115,22 @@ GROUPS = {
         ),
         Action("faster", ">", "Play faster", lambda desk: desk.player.change_speed(1), _is_replay, "faster"),
         Action("slower", "<", "Play slower", lambda desk: desk.player.change_speed(-1), _is_replay),
+    ],
+    "Debugging": [
+        Action("fork", "f", "Fork at the selected step or node", debugging.fork, _has_run, "fork"),
+        Action("original", "o", "Go to the original, or to a fork", debugging.go_to_kin, _has_kin, "original"),
+        Action("breakpoint", "b", "Set or clear a breakpoint", debugging.toggle_breakpoint, _shows_graph, "break"),
+        Action("diff", "D", "Diff: compare with another run", analysing.diff, _has_run, "diff"),
+        Action("whatif", "W", "What if: today's edges on past runs", analysing.whatif, _shows_graph, "what if"),
+        Action("stats", "S", "Stats of past runs", analysing.stats, lambda desk: desk.session.drawn, "stats"),
+        Action("exams", "X", "Run the agent's exams", analysing.exams, lambda desk: desk.session.agent, "exams"),
+        Action("save_exam", "s", "Save the run as an exam", analysing.save_exam, _has_run, "save as exam"),
+    ],
+    "Composing": [
+        Action("compose", "E", "Compose the selected agent, graph or tool", composer.compose, _is_loaded, "compose"),
+        Action("new", "N", "Make a new agent, graph or tool", composer.new, _is_loaded, "new"),
+        Action("edit", "e", "Open the selection in $EDITOR", composer.edit, _is_loaded, "editor"),
+        Action("tools", "L", "List the tools, and who uses them", composer.list_tools, _is_loaded, "tools"),
     ],
     "Moving": [
         Action("up", "up,k", "Up", lambda desk: desk.pane.move(-1), while_typing=True, needs_selection=False),

@@ -2,13 +2,25 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import GLYPHS
+from workbench.display.figures import GLYPHS, count
 from workbench.journal.state import ROOT
 from workbench.tui.actions import ACTIONS
-from workbench.tui.model.levels import spend
+from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.replay import Player
 from workbench.tui.model.session import Session
-from workbench.tui.text import DIM, KEY, SCRIPTED, Part, elapsed, joined, spread, status_part, width_of
+from workbench.tui.text import (
+    DIM,
+    FORKED,
+    KEY,
+    SCRIPTED,
+    SHORT_ID,
+    Part,
+    elapsed,
+    joined,
+    spread,
+    status_part,
+    width_of,
+)
 
 if TYPE_CHECKING:
     from workbench.tui.desk import Desk
@@ -41,13 +53,16 @@ def _agent_facts(session: Session) -> list[Part]:
 def _run_facts(session: Session, width: int) -> list[Part]:
     assert session.state and session.timeline
     state, verdict = session.state, session.timeline.verdict
-    root = state.steps.get(ROOT)
+    root, original, forks = state.steps.get(ROOT), session.timeline.original, session.timeline.forks
     checked = Part("✗ does not verify", "bold red") if verdict and verdict.problem else Part("✓ verified", DIM)
     return [
         Part(state.header["agent"], "bold"),
-        Part(state.run_id[:8] if width >= _ROOMY else "", DIM),
+        Part(state.run_id[:SHORT_ID] if width >= _ROOMY else "", DIM),
         status_part(state.status),
-        Part("scripted" if state.header["scripted"] else "", SCRIPTED),
+        Part(f"batch {progress(state, root)}" if root and root.kind == "fanout" else ""),
+        Part(f"fork of {original[:SHORT_ID]}" if original else "", FORKED, _click("original")),
+        Part(count(len(forks), "fork") if forks else "", FORKED, _click("original")),
+        Part("stubbed" if state.header.get("stub") else "scripted" * state.header["scripted"], SCRIPTED),
         Part(elapsed(session.clock - state.started_at, state.status)),
         Part(spend(root) if root else ""),
         checked if verdict else Part(""),
@@ -90,7 +105,8 @@ def _hints(desk: "Desk") -> list[list[Part]]:
         urgent = ["cancel"] if session.status == "running" else ["resume"]
         first = ["new_run", "answer", *urgent, "steps"]
     first += ["replay_failure"] if session.status in ("failed", "stopped") else []
-    ids = dict.fromkeys([*first, "open", *pane.HINTS, "filter", "rerun", "zoom", "quit"])
+    first += ["original", "diff"] if session.timeline and session.timeline.kin else []
+    ids = dict.fromkeys([*first, "open", *pane.HINTS, "compose", "new", "filter", "rerun", "zoom", "quit"])
     return [_hint(desk, id) for id in ids]
 
 
@@ -99,7 +115,10 @@ def _hint(desk: "Desk", id: str) -> list[Part]:
     if id == "steps":
         pair = _pair(f"{keys['step_back']} {keys['step_forward']}", "replay", _click("step_back"))
         return pair if desk.session.state else []
-    name = {"open": desk.pane.OPENS, "play": "pause" * desk.player.is_playing}.get(id) or ACTIONS[id].hint
+    timeline = desk.session.timeline
+    names = {"open": desk.pane.OPENS, "play": "pause" * desk.player.is_playing}
+    names["original"] = "forks" if timeline and timeline.forks else ""
+    name = names.get(id) or ACTIONS[id].hint
     return _pair(keys[id], name, _click(id)) if name and ACTIONS[id].when(desk) else []
 
 

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from workbench.display.figures import count, money
 from workbench.errors import WorkbenchError
+from workbench.tui.debugging import give_output
 from workbench.tui.dialogs.ask import Ask
+from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.operations import Request
 from workbench.tui.preferences import remember_theme
 from workbench.values import as_text
@@ -37,12 +39,16 @@ async def rerun(desk: "Desk") -> None:
     header = desk.session.state.header
     if "batch" in header:
         raise WorkbenchError("This run is a batch. Start it again with `workbench batch`.")
-    await new_run(desk, Request(header["agent"], header["input"], header["scripted"]))
+    await new_run(desk, Request(header["agent"], header["input"], header["scripted"], stub="stub" in header))
 
 
-def answer(desk: "Desk") -> None:
+async def answer(desk: "Desk") -> None:
+    question = desk.session.inbox.current
     desk.show(desk.questions)
-    desk.questions.start_answer()
+    if question and question.cardinality == "text" and awaited_path(question.path):
+        await give_output(desk, question)
+    else:
+        desk.questions.start_answer()
 
 
 def can_chat(desk: "Desk") -> bool:

@@ -17,7 +17,8 @@ from workbench.display.figures import COLOURS, GLYPHS, ago, duration
 from workbench.display.text import one_line, safe
 
 DIM, KEY, HEADING = "bright_black", "bold blue", "bold blue"
-SCRIPTED = "magenta"
+SCRIPTED, FORKED = "magenta", "cyan"
+SHORT_ID = 8
 
 
 class Part(NamedTuple):
@@ -25,6 +26,9 @@ class Part(NamedTuple):
     style: str | Style = ""
     click: str = ""
     """The action that a click runs."""
+
+
+BREAKPOINT = Part("◆", "bold red")
 
 
 def strip(parts: Iterable[Part]) -> Strip:

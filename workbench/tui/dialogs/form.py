@@ -18,7 +18,21 @@ from workbench.values import Json, JsonObject, parse_json
 
 _NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
 _LONGEST_SHOWN = 50_000
+_LONGEST_REFUSAL = 1500
 _LEFT_OUT = object()
+
+
+class Refusal(Static):
+    """Why a dialog is still open."""
+
+    def __init__(self) -> None:
+        super().__init__(classes="refusal")
+        self.display = False
+
+    def tell(self, error: WorkbenchError) -> None:
+        self.display = True
+        self.update(content(str(error)[:_LONGEST_REFUSAL]))
+        self.call_after_refresh(self.scroll_visible)
 
 
 class Editor(TextArea):

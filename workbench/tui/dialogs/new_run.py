@@ -4,22 +4,20 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Button, Checkbox, Static
 
 from workbench.definitions.models import Agent
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
-from workbench.tui.dialogs.form import Editor, Form, Picker
+from workbench.tui.dialogs.form import Editor, Form, Picker, Refusal
 from workbench.tui.model.operations import Operations, Request
 from workbench.tui.model.shelf import Listed
 from workbench.tui.pages.trail import glimpse
-from workbench.tui.text import DIM, Part, content, spread
+from workbench.tui.text import BREAKPOINT, DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
-
-_LONGEST_REFUSAL = 1500
 
 
 class NewRun(ModalScreen[Request]):
@@ -28,6 +26,7 @@ class NewRun(ModalScreen[Request]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", priority=True),
         Binding("enter", "start"),
+        Binding("ctrl+t", "toggle_stub", priority=True),
         Binding("up", "recall(-1)", priority=True),
         Binding("down", "recall(1)", priority=True),
     ]
@@ -43,19 +42,26 @@ class NewRun(ModalScreen[Request]):
         self._untouched: Json = None
         self._is_starting = False
         self._form, self._list = Form(agent.input_schema), Rows(self._draw, self._take)
-        self._caption, self._refusal = Static(classes="caption"), Static(classes="refusal")
-        is_scripted = bool(example) and (demo or bool(earlier and earlier.scripted))
+        self._caption, self._refusal = Static(classes="caption"), Refusal()
+        is_stubbed = bool(earlier and earlier.stub)
+        is_scripted = bool(example) and not is_stubbed and (demo or bool(earlier and earlier.scripted))
         self._scripted = Checkbox(
             "Use the example's scripted replies, not a model", is_scripted, id="scripted", compact=True
         )
-        self._scripted.display, self._refusal.display = bool(example) and not demo, False
+        self._scripted.display = bool(example) and not demo
+        self._stub = Checkbox("Use stubs: placeholder replies, and no tool acts (ctrl+t)", is_stubbed, compact=True)
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
             dialog.border_title = content(f"New run · {self._agent.name}" + " · scripted" * self._demo)
             dialog.border_subtitle = "enter run · ctrl+o new line · esc close"
             yield Static(content(one_line(self._agent.description or "What should it work on?", 210)))
-            yield from (self._form, self._caption, self._list, self._scripted, self._refusal)
+            yield from (self._form, self._caption, self._list)
+            with Vertical(id="options"):
+                yield from (self._scripted, self._stub)
+                if breaks := self._operations.breaks_for(self._agent.name):
+                    yield Static(content(f"{BREAKPOINT.text} It pauses before {', '.join(breaks)}."), id="breaks")
+            yield self._refusal
             with Horizontal(classes="buttons"):
                 yield Button("Run", "primary", compact=True, action="screen.start")
                 yield Button("Close", compact=True, action="screen.close")
@@ -87,6 +93,14 @@ class NewRun(ModalScreen[Request]):
     def action_recall(self, by: int) -> None:
         self._list.move(by)
 
+    def action_toggle_stub(self) -> None:
+        self._stub.toggle()
+
+    def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
+        """Replies come from a script or from stubs, never from both."""
+        if event.value:
+            (self._scripted if event.checkbox is self._stub else self._stub).value = False
+
     async def on_editor_submitted(self) -> None:
         await self.action_start()
 
@@ -95,12 +109,13 @@ class NewRun(ModalScreen[Request]):
             return
         self._is_starting = True
         try:
-            request = Request(self._agent.name, self._form.read(), self._demo or self._scripted.value)
+            request = Request(
+                self._agent.name, self._form.read(), self._demo or self._scripted.value, stub=self._stub.value
+            )
             await self._operations.start(request)
         except WorkbenchError as error:
-            self._is_starting, self._refusal.display = False, True
-            self._refusal.update(content(str(error)[:_LONGEST_REFUSAL]))
-            self.call_after_refresh(self._refusal.scroll_visible)
+            self._is_starting = False
+            self._refusal.tell(error)
         else:
             self.dismiss(request)
 

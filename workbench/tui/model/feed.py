@@ -36,6 +36,7 @@ class _News(NamedTuple):
     summary: "RunSummary"
     streams: Streams
     events: list[Event]
+    forks: list[str]
     plan: "Plan | None"
 
 
@@ -113,7 +114,7 @@ class Feed:
             if session.run_id == run_id:
                 session.refuse(str(error))
             return
-        timeline.streams = news.streams
+        timeline.streams, timeline.forks = news.streams, news.forks
         if news.events:
             timeline.verdict = None
         if news.summary.status == "interrupted" and news.summary.length == timeline.head.seq:
@@ -142,9 +143,9 @@ async def _read_news(run_id: str, after: int, bench: "Workbench") -> _News:
     history = await bench.inspector.history()
     # Streams before events, so that text which has just been recorded is never missing from both.
     summary, streams = await history.summary(run_id), await history.live(run_id)
-    fresh = await history.events(run_id, after)
+    fresh, forks = await history.events(run_id, after), await history.forks(run_id)
     if after:
-        return _News(summary, streams, fresh, None)
+        return _News(summary, streams, fresh, forks, None)
     if not fresh or "plan" not in fresh[0].data:
         raise events.damaged(run_id, "its first event is missing")
-    return _News(summary, streams, fresh, await bench.inspector.plan(RunState.of(run_id, fresh[:1])))
+    return _News(summary, streams, fresh, forks, await bench.inspector.plan(RunState.of(run_id, fresh[:1])))

@@ -10,6 +10,8 @@ class Inbox:
         self.current: Question | None = None
         self.answering: str | None = None
         """The token that digits answer. It never passes to another question, which the user may not have read."""
+        self.debugged: str | None = None
+        """The run that was last let go from a breakpoint. Its next question comes to hand."""
         self._sent: set[str] = set()
 
     def update(self, pending: list[Question]) -> list[Question]:
@@ -21,7 +23,10 @@ class Inbox:
         if self.current not in self.questions:
             self.pick(self.questions[min(place, len(self.questions) - 1)] if self.questions else None)
         known = set(tokens)
-        return [question for question in self.questions if question.token not in known]
+        new = [question for question in self.questions if question.token not in known]
+        if not self.answering and (awaited := [question for question in new if question.run_id == self.debugged]):
+            self.pick(awaited[0])
+        return new
 
     def pick(self, question: Question | None) -> None:
         if question != self.current:

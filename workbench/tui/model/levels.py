@@ -9,6 +9,7 @@ from workbench.definitions.models import END, START, Agent
 from workbench.display.drawing import Diagram, LinkState, diagram_of
 from workbench.display.figures import money
 from workbench.journal.state import FINISHED, RunState, Step
+from workbench.tui.model.breakpoints import awaited_node
 from workbench.tui.model.tree import lineage
 from workbench.values import to_micros
 
@@ -27,8 +28,10 @@ class Standing(NamedTuple):
 
 
 def levels_above(state: RunState, path: str, agents: Mapping[str, Agent]) -> tuple[Level, ...]:
-    """The run's own agent, then each graph or team that the step is inside."""
+    """The run's own agent, then each graph or team that the step is inside. An item stands for its batch."""
     root, *below = lineage(state, path)
+    if root.kind == "fanout" and below:
+        root, *below = below
     inside = [step for step in below[:-1] if step.kind == "graph" or _is_team(step, agents)]
     return tuple(Level(step.name, step.path) for step in (root, *inside))
 
@@ -39,8 +42,8 @@ def _is_team(step: Step, agents: Mapping[str, Agent]) -> bool:
 
 def box_of(step: Step, agent: Agent) -> str:
     """The box of a step that is directly below the agent's."""
-    if step.node is not None:
-        return step.node
+    if node := step.node or awaited_node(step.path):
+        return node
     if step.kind in ("agent", "graph") and step.name != agent.name:
         return f"agent:{step.name}"
     if step.kind == "evaluator":
@@ -60,7 +63,9 @@ def steps_by_box(state: RunState | None, level: Level, agent: Agent) -> dict[str
         return {}
     found: dict[str, list[Step]] = {}
     for step in state.below(level.path):
-        found.setdefault(box_of(step, agent), []).append(step)
+        # A breakpoint stands in for its node while it holds that up. It is no visit.
+        if not (step.finished and awaited_node(step.path)):
+            found.setdefault(box_of(step, agent), []).append(step)
     return found if agent.graph else found | {agent.name: [state.steps[level.path]]}
 
 
@@ -97,8 +102,8 @@ def standings(state: RunState, agent: Agent, steps: Mapping[str, list[Step]]) ->
         badges = [progress(state, step)] if step.kind == "fanout" and "items" in step.detail else []
         if agent.team and step.kind in ("agent", "graph"):
             badges.append(spend(step))
-        if len(ran) > 1:
-            badges.append(f"×{len(ran)}")
+        if (times := sum(not awaited_node(each.path) for each in ran)) > 1:
+            badges.append(f"×{times}")
         found[box] = Standing(state.status_of(step), " ".join(badges))
     return found
 
@@ -112,10 +117,17 @@ def link_states(diagram: Diagram, own: Step | None, steps: Mapping[str, list[Ste
     for link in diagram.links:
         if link.source in steps and steps[link.source][-1].status == "skipped":
             states[link.id] = "ruled_out"
-    decisions = [edge for visits in steps.values() for step in visits for edge in step.detail.get("edges", ())]
-    for edge in (*(own.detail.get("start_edges", ()) if own else ()), *decisions):
-        if states.get(edge["edge"]) != "fired":
-            states[edge["edge"]] = "fired" if edge["fired"] else "ruled_out"
+    between: dict[tuple[str, str], list[int]] = {}
+    for link in diagram.links:
+        between.setdefault((link.source, link.target), []).append(link.id)
+    decisions = [(START, edge) for edge in (own.detail.get("start_edges", ()) if own else ())]
+    decisions += [(box, edge) for box in steps for step in steps[box] for edge in step.detail.get("edges", ())]
+    for source, edge in decisions:
+        # What a fork copied has the indexes of an older definition, so they only tell twin edges apart.
+        twins = between.get((source, edge["to"]), [])
+        index = twins[0] if len(twins) == 1 else edge["edge"]
+        if index in twins and states.get(index) != "fired":
+            states[index] = "fired" if edge["fired"] else "ruled_out"
     return states
 
 

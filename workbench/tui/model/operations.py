@@ -1,18 +1,23 @@
 """All that the screen can do to runs."""
 
+import asyncio
 import time
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from workbench.errors import Conflict, WorkbenchError
 from workbench.journal.results import Question, Result
+from workbench.journal.state import RunState
 from workbench.tui.model.backend import Backend
 from workbench.tui.model.session import Session, Wish
 from workbench.values import Json, as_text
 
 if TYPE_CHECKING:
     from workbench.api import Workbench
+    from workbench.journal.history import RunSummary
 
+T = TypeVar("T")
 Work = Coroutine[Any, Any, object]
 
 _RETRY_SECONDS = 60
@@ -25,6 +30,8 @@ class Request(NamedTuple):
     input: Json
     scripted: bool
     conversation: str | None = None
+    stub: bool = False
+    """It takes the place of a script."""
 
 
 class Operations:
@@ -36,18 +43,36 @@ class Operations:
 
     async def start(self, request: Request) -> Result:
         script = None
-        if request.scripted:
+        if request.scripted and not request.stub:
             listed = self._session.shelf.listed.get(request.agent)
             if listed is None or listed.example is None:
                 raise WorkbenchError(f"{request.agent} has no script. Name one in data/samples.yaml of its folder.")
             script = listed.example.script
+        breaks = self.breaks_for(request.agent)
         result = await self.backend.call(
             lambda bench: bench.run(
-                request.agent, request.input, script=script, conversation=request.conversation, wait=False
+                request.agent,
+                request.input,
+                script=script,
+                stub=request.stub,
+                breaks=breaks,
+                conversation=request.conversation,
+                wait=False,
             )
         )
         self._session.select_run(Wish(result.run_id))
         return result
+
+    async def fork(self, original: RunState, at: str, *output: Json) -> None:
+        """With no output, the step runs again."""
+        from workbench.api.forking import RUN_AGAIN
+
+        run_id, given, breaks = original.run_id, (*output, RUN_AGAIN)[0], self.breaks_for(original.header["agent"])
+        result = await self.backend.call(lambda bench: bench.fork(run_id, at, output=given, breaks=breaks, wait=False))
+        self._session.select_run(Wish(result.run_id))
+
+    def breaks_for(self, agent: str) -> list[str]:
+        return self._session.breakpoints.reached_by(agent, self._session.shelf)
 
     async def answer(self, question: Question, answer: str | list[str]) -> None:
         try:
@@ -78,14 +103,35 @@ class Operations:
 
     async def _carry_on(self, run_id: str) -> None:
         try:
-            await self.backend.call(lambda bench: bench.resume(run_id, wait=False))
+            await self.backend.call(lambda bench: bench.resume(run_id, reopen=False, wait=False))
             self._carried.pop(run_id, None)
-        except Conflict:  # whoever answered has taken it up
+        except Conflict:  # whoever answered has taken it up, and it may have ended
             self._carried.pop(run_id, None)
         except WorkbenchError as error:
             if str(error) not in self._refusals:
                 self._refusals.add(str(error))
                 raise WorkbenchError(f"Run {run_id[:8]} is ready to go on, but cannot. {error}") from None
+
+    async def while_awaited(self, work: Callable[["Workbench"], Awaitable[T]]) -> T:
+        """Like `Backend.call`, but the work is cancelled when its caller is."""
+        left: Future[None] = Future()
+
+        async def watched(bench: "Workbench") -> T:
+            task = asyncio.ensure_future(work(bench))
+            asyncio.wrap_future(left).add_done_callback(lambda _: task.cancel())
+            return await task
+
+        try:
+            return await self.backend.call(watched)
+        finally:
+            left.cancel()
+
+    async def summaries(self, run_ids: list[str]) -> list["RunSummary"]:
+        async def read(bench: "Workbench") -> list["RunSummary"]:
+            history = await bench.inspector.history()
+            return [await history.summary(run_id) for run_id in run_ids]
+
+        return await self.backend.call(read)
 
     async def live_runs(self) -> int:
         """How many runs would be interrupted by quitting."""

@@ -61,11 +61,7 @@ class Player:
 
     def go_to_selection(self) -> bool:
         """To the last thing that the selected step did; for a node that is yet to run, to its first visit."""
-        session = self._session
-        path = session.path
-        if path is None and session.box and session.timeline:
-            path = next((step.path for step in session.steps_of(session.box, session.timeline.head)), None)
-        return self._go_to_step(path)
+        return self._go_to_step(self._session.path_in_run)
 
     def go_to_failure(self) -> bool:
         timeline = self._session.timeline

@@ -8,6 +8,7 @@ from workbench.definitions.models import Agent, Tool
 from workbench.journal import events
 from workbench.journal.results import Question
 from workbench.journal.state import ROOT, RunState, Step
+from workbench.tui.model.breakpoints import Breakpoints
 from workbench.tui.model.inbox import Inbox
 from workbench.tui.model.levels import Level, box_of, levels_above, steps_by_box, target_of
 from workbench.tui.model.run_list import RunList
@@ -30,6 +31,7 @@ class Session:
         self.keys = keys
         """The key of each action, as hints write it."""
         self.shelf, self.runs, self.inbox = Shelf(), RunList(), Inbox()
+        self.breakpoints = Breakpoints()
         self.is_loaded = False
         self.on_change: Callable[[], None] = lambda: None
         self.stale = asyncio.Event()
@@ -76,6 +78,13 @@ class Session:
     @property
     def step(self) -> Step | None:
         return self.state.steps.get(self.path) if self.state and self.path is not None else None
+
+    @property
+    def path_in_run(self) -> str | None:
+        """The selected step's; for a node that a replay has not come to, that of its first visit."""
+        if self.path is None and self.box and self.timeline:
+            return next((step.path for step in self.steps_of(self.box, self.timeline.head)), None)
+        return self.path
 
     @property
     def status(self) -> str | None:

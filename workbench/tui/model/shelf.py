@@ -5,11 +5,12 @@ import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.definitions.models import Agent, Tool
-from workbench.definitions.problems import Problem
+from workbench.definitions.problems import DefinitionError, Problem, in_order
 
 if TYPE_CHECKING:
     from workbench.api import Workbench
@@ -31,10 +32,16 @@ class Listed(NamedTuple):
     is_part: bool = False
     """Another agent uses it."""
     example: "Example | None" = None
+    reach: tuple[str, ...] = ()
+    """Itself, and all that a run of it can call."""
 
     @property
     def errors(self) -> int:
         return sum(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def warnings(self) -> int:
+        return len(self.problems) - self.errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +51,25 @@ class Shelf:
     """Those that are fit to run."""
     tools: dict[str, Tool] = field(default_factory=dict)
     source: object = None
-    """The catalog that it was made from."""
+    """The catalog that it was made from, once that has been checked in full."""
+
+    def has_node(self, graph: str, node: str) -> bool:
+        agent = self.agents.get(graph)
+        return bool(agent and agent.graph and any(each.id == node for each in agent.graph.nodes))
 
 
 async def read_shelf(bench: "Workbench") -> Shelf:
-    return _shelf_of(await bench.inspector.catalog())
+    """With only the errors that loading found. The rest take a search, which the first frame does not wait for."""
+    catalog = await bench.inspector.catalog()
+    shelf = _shelf_of(catalog, partial(_errors_of, catalog), [])
+    # With no agent there is nothing to search, and a workspace of broken files must not pass for an empty one.
+    return shelf if shelf.listed else await _checked_shelf(bench, catalog)
 
 
 async def watch_shelf(
     known: Shelf, deliver: Callable[[Shelf], object], closing: asyncio.Event, bench: "Workbench"
 ) -> None:
-    """Deliver the workspace after each change."""
+    """Deliver the workspace with all that `check` finds: at once, and after each change."""
     from watchfiles import awatch
 
     inspector = bench.inspector
@@ -83,11 +98,31 @@ async def watch_shelf(
 async def _deliver_change(bench: "Workbench", known: object, deliver: Callable[[Shelf], object]) -> "Catalog":
     catalog = await bench.inspector.catalog()
     if catalog is not known:
-        deliver(_shelf_of(catalog))
+        deliver(await _checked_shelf(bench, catalog))
     return catalog
 
 
-def _shelf_of(catalog: "Catalog") -> Shelf:
+async def _checked_shelf(bench: "Workbench", catalog: "Catalog") -> Shelf:
+    in_files = await asyncio.to_thread(catalog.problems)  # the catalog keeps what the search finds
+    found = await bench.check()
+    beyond = set(found) - set(in_files)
+
+    def problems_of(name: str) -> list[Problem]:
+        files = {str(catalog.files.get(reached)) for reached in catalog.reach(name)}
+        return in_order([*catalog.problems(name), *(problem for problem in beyond if problem.file in files)])
+
+    return replace(_shelf_of(catalog, problems_of, found), source=catalog)
+
+
+def _errors_of(catalog: "Catalog", name: str) -> list[Problem]:
+    try:
+        catalog.require(name)
+    except DefinitionError as error:
+        return error.problems
+    return []
+
+
+def _shelf_of(catalog: "Catalog", problems_of: Callable[[str], list[Problem]], everywhere: list[Problem]) -> Shelf:
     from workbench.api.examples import examples_in
 
     def near(problems: list[Problem]) -> list[Problem]:
@@ -101,16 +136,17 @@ def _shelf_of(catalog: "Catalog") -> Shelf:
         file = os.path.relpath(str(entry.file), catalog.folder)
         example = examples.get(Path(file).parts[0])
         is_part = entry.name in parts and not (example and example.agent == entry.name)
-        problems = near(catalog.problems(entry.name))
-        listed.append(Listed(entry.name, entry.kind, entry.description, file, problems, is_part, example))
+        problems = near(problems_of(entry.name))
+        reach = tuple(catalog.reach(entry.name))
+        listed.append(Listed(entry.name, entry.kind, entry.description, file, problems, is_part, example, reach))
     starter = next((example.agent for example in examples.values()), None)
     listed.sort(key=lambda item: (item.is_part, item.name != starter))
 
     shown = {problem for item in listed for problem in item.problems}
     loose: dict[str, list[Problem]] = {}
-    for problem in near(catalog.problems()):
+    for problem in near(everywhere):
         if problem not in shown and problem.severity == "error":
             loose.setdefault(problem.file, []).append(problem)
     listed += [Listed(file, "file", "", file, problems) for file, problems in loose.items()]
     fit = {item.name: catalog.agents[item.name] for item in listed if item.name in catalog.agents and not item.errors}
-    return Shelf({item.name: item for item in listed}, fit, catalog.tools, catalog)
+    return Shelf({item.name: item for item in listed}, fit, catalog.tools)

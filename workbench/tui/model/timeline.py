@@ -26,8 +26,21 @@ class Timeline:
         """The events at which a replay stops."""
         self.streams: Streams = {}
         self.verdict: Verdict | None = None
+        self.forks: list[str] = []
         self._events: list[Event] = []
         self._checkpoints = [self.head.copy()]
+
+    @property
+    def original(self) -> str | None:
+        """The run that it is a fork of."""
+        return self.head.result().forked_from
+
+    @property
+    def kin(self) -> list[str]:
+        return [self.original, *self.forks] if self.original else self.forks
+
+    def relation_of(self, run_id: str) -> str:
+        return "original" if run_id == self.original else "fork" if run_id in self.forks else ""
 
     def extend(self, fresh: list[Event]) -> None:
         for event in fresh:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from workbench.journal.state import HALTED, ROOT, UNSUCCESSFUL, RunState, Step
+from workbench.tui.model.breakpoints import awaited_path
 
 
 class Tree:
@@ -70,8 +71,21 @@ def has_rows(state: RunState, path: str) -> bool:
 
 def label_of(step: Step) -> str:
     """The last part of its path, such as `review#2`; for an item of a fan-out, its index."""
-    label = step.path.rpartition("/")[2] or step.name
+    label = (awaited_path(step.path) or step.path).rpartition("/")[2] or step.name
     return label[label.rindex("[") :] if label.endswith("]") and "[" in label else label
+
+
+def origin_of(state: RunState, step: Step) -> str:
+    """How a step that did not simply run came about."""
+    is_fork_point = step.path == state.header.get("forked_from", {}).get("path")
+    marked = (mark for mark in ("copied", "given") if step.detail.get(mark))
+    return next(marked, "forked" if is_fork_point else "")
+
+
+def remote_wait(state: RunState, step: Step) -> str | None:
+    """For a call of a remote agent that is still going, where its latest question is answered."""
+    notes = state.below(step.path) if step.kind == "tool" and not step.finished else []
+    return next((note.output for note in reversed(notes) if note.kind == "value"), None)
 
 
 def live_step(state: RunState) -> str | None:

@@ -1,17 +1,17 @@
 """A question, with all that is needed to answer it."""
 
-import contextlib
 from datetime import datetime
 from itertools import chain, islice
 
 from workbench.display.figures import ago, duration
+from workbench.display.questions import readable
 from workbench.journal.results import Question
 from workbench.journal.state import RunState, Step
+from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.tree import cause_of, label_of
-from workbench.tui.pages.blocks import Block, line, plain, value_blocks
+from workbench.tui.pages.blocks import Block, line, plain
 from workbench.tui.pages.trail import glimpse, said
 from workbench.tui.text import DIM, SCRIPTED, Part, joined, width_of
-from workbench.values import parse_json
 
 _MOST_FIELDS, _SHORT = 8, 24
 
@@ -32,20 +32,16 @@ def question_page(question: Question, state: RunState | None, now: int) -> list[
     blocks = [
         *start,
         last._replace(parts=(*last.parts, Part("   "), *joined(facts))),
-        *context_blocks(question.context),
+        *context_blocks(question),
     ]
     if state and question.path in state.steps and (cause := cause_of(state, question.path)):
         blocks += _cause(state, cause)
     return blocks
 
 
-def context_blocks(context: str | None) -> list[Block]:
-    if not context:
-        return []
-    with contextlib.suppress(ValueError):
-        if context.startswith("{"):  # such as the arguments of a call to approve
-            return value_blocks(parse_json(context))
-    return plain(context, lead=(Part("❯ ", "blue"),))
+def context_blocks(question: Question) -> list[Block]:
+    lead = Part("input ❯ " if awaited_path(question.path) else "❯ ", "blue")
+    return plain(context, lead=(lead,)) if (context := readable(question)) else []
 
 
 def _cause(state: RunState, cause: Step) -> list[Block]:

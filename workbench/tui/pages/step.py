@@ -4,29 +4,37 @@ from collections.abc import Mapping
 
 from workbench.definitions.models import Agent
 from workbench.display.figures import count
-from workbench.journal.state import RunState, Step
+from workbench.journal.results import Question
+from workbench.journal.state import ROOT, RunState, Step
+from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.timeline import Streams
-from workbench.tui.model.tree import cause_of, is_one_call, label_of
+from workbench.tui.model.tree import cause_of, is_one_call, label_of, origin_of, remote_wait
+from workbench.tui.pages.batch import batch_blocks
 from workbench.tui.pages.blocks import BLANK, Block, line, note, plain, section, value_blocks
 from workbench.tui.pages.question import context_blocks
-from workbench.tui.pages.trail import glimpse, reply_blocks, stream_tail, trail_blocks
-from workbench.tui.text import DIM, Part, elapsed, glyph, joined, status_part
+from workbench.tui.pages.trail import glimpse, latest_words, reply_blocks, trail_blocks
+from workbench.tui.text import DIM, FORKED, SHORT_ID, Part, elapsed, glyph, joined, status_part
 from workbench.values import JsonObject
 
 _MOST_BRANCHES = 16
+_ORIGINS = {"copied": "copied from the original", "given": "given by hand", "forked": "the fork begins here"}
 
 
 def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str, Agent], clock: int) -> list[Block]:
     """What came of it stands first once it has ended; until then the newest stands last."""
     head = [line(*_facts(state, step, clock)), *_tokens(state, step)]
+    if step.path == ROOT and (fork := state.header.get("forked_from")):
+        head.append(note(f"A fork of {fork['run_id'][:SHORT_ID]} at {fork['path'] or 'its root'}", FORKED))
+    if step.path == ROOT and step.kind == "fanout":
+        return head + batch_blocks(state) + (_outcome(step, agents) if step.finished else _work(state, step, streams))
     if step.status == "skipped":
         return head + section("Why", _ways_in(state, step) or [note("Every node before it was skipped.")])
     for attempt in step.earlier:
         head.append(note(f"Try {attempt.number} failed: {attempt.error.message}", "yellow"))
     given = section("Input", value_blocks(step.input)) if step.input not in (None, "", {}) else []
     if asked := step.detail.get("asked"):
-        given = _question(step, asked)
+        given = _question(step, Question.asked(state.run_id, step.path, step.started_at, asked))
         if cause := cause_of(state, step.path):
             given += _edges(cause, f"Edges of {label_of(cause)}")
     if not step.finished:
@@ -38,12 +46,13 @@ def _facts(state: RunState, step: Step, clock: int) -> list[Part]:
     facts = [status_part(state.status_of(step)), Part(step.kind if step.kind == "model" else step.name)]
     if step.status == "skipped":
         return joined(facts)
+    origin = Part(_ORIGINS.get(origin_of(state, step), ""), FORKED)
     more = [
         elapsed((step.ended_at or clock) - step.started_at, state.status_of(step)),
         spend(step) if step.usage.total or step.budget_micros is not None else "",
         "from the cache" if step.detail.get("cached") else "",
     ]
-    return joined([*facts, *(Part(fact, DIM) for fact in more)])
+    return joined([*facts, *(Part(fact, DIM) for fact in more), origin])
 
 
 def _tokens(state: RunState, step: Step) -> list[Block]:
@@ -91,16 +100,18 @@ def _ways_in(state: RunState, step: Step) -> list[Block]:
     ]
 
 
-def _question(step: Step, asked: JsonObject) -> list[Block]:
-    blocks = plain(asked["question"], "bold") + context_blocks(asked["context"])
-    if asked["options"]:
-        blocks.append(note("Options: " + ", ".join(asked["options"])))
+def _question(step: Step, asked: Question) -> list[Block]:
+    blocks = plain(asked.question, "bold") + context_blocks(asked)
+    if asked.options:
+        blocks.append(note("Options: " + ", ".join(asked.options)))
     reply = step.detail.get("reply") or {}
     if reply.get("outcome") == "answered":
         answer = section("Answer", value_blocks(reply["answer"]), Part(f"by {reply['by']}", DIM))
     else:
         answer = section("Answer", [note(f"None: the question {_CLOSED[reply['outcome']]}.")] if reply else [])
-    return answer + section("Question", blocks, Part(f"to {asked['to']}", DIM))
+    return answer + section(
+        "Breakpoint" if awaited_path(step.path) else "Question", blocks, Part(f"to {asked.to}", DIM)
+    )
 
 
 _CLOSED = {"expired": "timed out", "withdrawn": "was withdrawn"}
@@ -112,6 +123,8 @@ def _work(state: RunState, step: Step, streams: Streams) -> list[Block]:
         calls = [{block["name"]: block["input"]} for block in content if block.get("type") == "tool_use"]
         asked = [block for call in calls for block in value_blocks(call)]
         return section("Reply", reply_blocks(step, streams)) + section("Calls", asked)
+    if notice := remote_wait(state, step):
+        return section("Asks elsewhere", plain(notice, "yellow"))
     if step.kind not in ("graph", "fanout"):
         return section("Trail", trail_blocks(state, step, streams, with_answer=step.status != "done"))
     working = [child for child in state.below(step.path) if not child.finished]
@@ -119,7 +132,7 @@ def _work(state: RunState, step: Step, streams: Streams) -> list[Block]:
     for child in working[:_MOST_BRANCHES]:
         about = Part(f" {glimpse(child.input)}" if step.kind == "fanout" else "", DIM)
         blocks += [line(Part(label_of(child), "bold"), about, lead=(glyph(state.status_of(child)),), most_lines=1)]
-        blocks += stream_tail(child, streams, 3 if len(working) <= 3 else 2 if len(working) <= 5 else 1)
+        blocks += latest_words(state, child, streams, 3 if len(working) <= 3 else 2 if len(working) <= 5 else 1)
     if len(working) > _MOST_BRANCHES:
         blocks += [BLANK, note(f"and {count(len(working) - _MOST_BRANCHES, 'other')}")]
     return section("In hand", blocks, Part(f"{progress(state, step)} done" if step.kind == "fanout" else "", DIM))

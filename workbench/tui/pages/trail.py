@@ -4,6 +4,7 @@ from workbench.display.figures import count
 from workbench.display.text import one_line
 from workbench.journal.state import RunState, Step
 from workbench.tui.model.timeline import Streams
+from workbench.tui.model.tree import remote_wait
 from workbench.tui.pages.blocks import BLANK, Block, line, note, plain, prose
 from workbench.tui.text import DIM, Part, glyph
 from workbench.values import Json
@@ -69,11 +70,13 @@ def call_blocks(state: RunState, step: Step, streams: Streams) -> list[Block]:
         return [head, line(Part(glimpse(step.output)), lead=_RESULT, most_lines=3)]
     if any(_is_within(question.path, step.path) for question in state.questions.values()):
         return [head._replace(lead=(glyph("paused"),)), line(Part("waits for an answer", "yellow"), lead=_RESULT)]
-    return [head, *stream_tail(step, streams, 2)]
+    return [head, *latest_words(state, step, streams, 2)]
 
 
-def stream_tail(step: Step, streams: Streams, lines: int) -> list[Block]:
-    """The last words that any model call below the step has streamed."""
+def latest_words(state: RunState, step: Step, streams: Streams, lines: int) -> list[Block]:
+    """The last that any model call below the step has streamed, or where a remote run asks its question."""
+    if notice := remote_wait(state, step):
+        return plain(notice, "yellow", _RESULT)
     for (path, kind), text in reversed(streams.items()):
         if _is_within(path, step.path):
             # The start moves in leaps, so that the lines seldom wrap anew.

@@ -5,9 +5,9 @@ from textual.app import ComposeResult
 from workbench.display.figures import count
 from workbench.tui.model.session import Session
 from workbench.tui.model.shelf import Listed
-from workbench.tui.pages.blocks import line
+from workbench.tui.pages.blocks import note
 from workbench.tui.panes.pane import Pane
-from workbench.tui.text import DIM, KEY, Part, glyph, spread
+from workbench.tui.text import DIM, Part, glyph, joined, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
@@ -16,7 +16,7 @@ _FEW = 6
 
 
 class AgentsPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Agents", 1, ("new_run", "chat"), ""
+    NAME, NUMBER, HINTS, OPENS = "Agents", 1, ("new_run", "chat", "stats", "whatif", "exams"), ""
     view: Rows
 
     def __init__(self, session: Session) -> None:
@@ -29,19 +29,21 @@ class AgentsPane(Pane):
         yield self.view
 
     def sources(self) -> tuple[object, ...]:
-        return self.session.shelf, self.session.agent, self.session.is_loaded
+        return self.session.shelf, self.session.agent, self.session.wish, self.session.is_loaded
 
     def redraw(self) -> None:
         session = self.session
         self._listed = list(session.shelf.listed.values())
         broken = sum(bool(item.errors) for item in self._listed)
-        self.set_titles(below=f"{broken} broken" if broken else "")
+        warnings = session.listed.warnings if session.listed and not session.wish else 0
+        warned = f"{session.keys['detail']} {count(warnings, 'warning')}" if warnings else ""
+        self.set_titles(below=f"{broken} broken" if broken else warned)
         # The agents that others are made of are a scroll away.
         leads = sum(not item.is_part for item in self._listed)
         self.wanted_height = max(leads, min(len(self._listed), _FEW), 3) + 2
         self.view.show(len(self._listed), self._listed.index(session.listed) if session.listed else None)
-        advice = line(Part("No agents yet. ", DIM), Part("workbench init", KEY), Part(" writes an example.", DIM))
-        self.view.set_notice([advice] if session.is_loaded and not self._listed else [])
+        advice = [note("No agents yet."), self.hint("new", "to make one.")]
+        self.view.set_notice(advice if session.is_loaded and not self._listed else [])
 
     def open(self) -> str | None:
         return "new_run"
@@ -57,4 +59,5 @@ class AgentsPane(Pane):
             left.append(Part(" " * max(2, 24 - len(item.name) - 2 * bool(item.errors)) + item.description, DIM))
         if item.errors:
             return spread(left, [Part(count(item.errors, "error"), "red")], width)
-        return spread(left, [] if item.is_part and width < _WIDE else [Part(item.kind, DIM)], width)
+        kind = Part("" if item.is_part and width < _WIDE else item.kind, DIM)
+        return spread(left, joined([Part(f"!{item.warnings}" * bool(item.warnings), "yellow"), kind], " "), width)

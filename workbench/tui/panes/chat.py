@@ -147,7 +147,9 @@ class ChatPane(Pane):
     async def _send(self, message: str) -> None:
         assert self.agent
         try:
-            result = await self._operations.start(Request(self.agent, message, self._is_scripted, self._conversation))
+            is_stubbed = bool(self._turns) and "stub" in self._turns[-1].state.header
+            request = Request(self.agent, message, self._is_scripted, self._conversation, is_stubbed)
+            result = await self._operations.start(request)
             state = await self._operations.backend.call(lambda bench: bench.inspector.state(result.run_id))
         finally:
             self._is_sending = False

@@ -109,5 +109,5 @@ class DetailPane(Pane):
             return box_page(agent, session.box, {**session.tools, **session.agents})
         if agent:
             warnings = session.listed.problems if session.listed and not session.state else []
-            return definition_page(agent) + section("Warnings", problem_blocks(warnings))
+            return [*section("Warnings", problem_blocks(warnings)), BLANK][1:] + definition_page(agent)
         return [note("Whatever you select is shown here in full.")]

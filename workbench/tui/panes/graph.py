@@ -15,7 +15,7 @@ _LAYOUTS_KEPT = 32
 
 
 class GraphPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Graph", 3, ("zoom", "replay_here"), "go in"
+    NAME, NUMBER, HINTS, OPENS = "Graph", 3, ("fork", "breakpoint", "zoom", "replay_here"), "go in"
     view: Drawing
 
     def __init__(self, session: Session) -> None:
@@ -30,7 +30,7 @@ class GraphPane(Pane):
 
     def sources(self) -> tuple[object, ...]:
         session = self.session
-        return session.moment, session.shelf, session.levels, session.box
+        return session.moment, session.shelf, session.levels, session.box, session.breakpoints.places
 
     def redraw(self) -> None:
         session, agent = self.session, self.session.drawn
@@ -42,13 +42,15 @@ class GraphPane(Pane):
             self.view.show(None, {}, {}, None, None)
             return
         diagram, layout = self._lay_out(agent)
-        if state is None:
+        self.view.mark_breakpoints(session.breakpoints.in_graph(agent.name))
+        level = session.levels[-1]
+        own = state.steps.get(level.path) if state and level.path is not None else None
+        is_batch = own is not None and own.kind == "fanout"
+        if state is None or is_batch:
+            self._note = "select an item to see its way" if is_batch else ""
             self.view.show(layout, {}, {}, session.box, session.box)
             return
-        level = session.levels[-1]
-        own = state.steps.get(level.path) if level.path is not None else None
-        # The root of a batch has the agent's name, but its items are below it.
-        steps = {} if own and own.kind == "fanout" else steps_by_box(state, level, agent)
+        steps = steps_by_box(state, level, agent)
         marks = {box.id: Standing("pending") for box in diagram.boxes if is_selectable(box.id)}
         marks |= standings(state, agent, steps)
         ran = [

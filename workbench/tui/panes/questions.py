@@ -12,8 +12,9 @@ from workbench.errors import WorkbenchError
 from workbench.journal import events
 from workbench.journal.results import Question
 from workbench.journal.state import RunState
+from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.operations import Operations
-from workbench.tui.model.session import Session
+from workbench.tui.model.session import Session, Wish
 from workbench.tui.pages.blocks import note
 from workbench.tui.pages.question import age, question_page
 from workbench.tui.pages.trail import glimpse
@@ -110,6 +111,17 @@ class QuestionsPane(Pane):
         if self._question:
             self._send([self._question.options[number] for number in sorted(self._ticked)])
 
+    def move_on_from(self, answered: Question) -> None:
+        """To the next question; but after a breakpoint, stay with its run."""
+        inbox = self.session.inbox
+        inbox.set_aside(answered)
+        inbox.debugged = answered.run_id if awaited_path(answered.path) else None
+        if inbox.debugged:
+            self.session.select_run(Wish(answered.run_id))
+        elif inbox.current:
+            self.session.select_question(inbox.current)
+        self._on_answered()
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.is_answering
 
@@ -154,10 +166,7 @@ class QuestionsPane(Pane):
     def _send(self, answer: str | list[str]) -> None:
         assert self._question
         self._operations.spawn(self._operations.answer(self._question, answer))
-        self.session.inbox.set_aside(self._question)
-        if upcoming := self.session.inbox.current:
-            self.session.select_question(upcoming)
-        self._on_answered()
+        self.move_on_from(self._question)
 
     def _turn_to(self, question: Question | None, *, read: bool) -> None:
         """What was typed is kept, in case the user comes back or the answer is refused."""
@@ -198,5 +207,7 @@ class QuestionsPane(Pane):
         question = self._listed[number]
         is_arguments = (question.context or "{").startswith("{")
         about = Part(glimpse(question.question if is_arguments else question.context, width))
+        if visit := awaited_path(question.path):
+            about = Part(f"before {visit}")
         left = [glyph("paused"), Part(f"{question.via[0]} " if question.via else "", "bold"), about]
         return spread(left, [Part(age(question, events.now()), DIM)], width)

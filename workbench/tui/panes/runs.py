@@ -1,6 +1,5 @@
 """The history of runs, filtered as you type."""
 
-import re
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -11,8 +10,9 @@ from workbench.journal import events
 from workbench.tui.model.run_list import Query
 from workbench.tui.model.session import Session, Wish
 from workbench.tui.pages.blocks import note
+from workbench.tui.pages.runs import run_title
 from workbench.tui.panes.pane import Pane
-from workbench.tui.text import DIM, SCRIPTED, Part, glyph, spread
+from workbench.tui.text import DIM, SCRIPTED, Part, spread
 from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
@@ -21,16 +21,10 @@ if TYPE_CHECKING:
     from workbench.journal.history import RunSummary
 
 _WIDE = 60
-_JSON_SYNTAX = re.compile(r'"[^"]*": |["{}]')
-
-
-def _gist(preview: str) -> str:
-    """Of an object, the values say more than the keys."""
-    return " ".join((_JSON_SYNTAX.sub("", preview) if preview.startswith('{"') else preview).split())
 
 
 class RunsPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Runs", 2, ("filter",), "steps"
+    NAME, NUMBER, HINTS, OPENS = "Runs", 2, ("filter", "diff", "save_exam"), "steps"
     view: Rows
 
     def __init__(self, session: Session) -> None:
@@ -109,7 +103,7 @@ class RunsPane(Pane):
         run, session = self._rows[number], self.session
         replayed = session.state if session.cursor is not None and session.state else None
         status = replayed.status if replayed and replayed.run_id == run.run_id else run.status
-        left = [glyph(status), Part(f"{run.agent} ", "bold"), Part(_gist(run.preview))]
+        left = run_title(run, status)
         age = Part(f"{ago(events.now() - run.started_at):>3}", DIM)
         if width < _WIDE:
             return spread(left, [Part("§" * run.scripted, SCRIPTED), age._replace(text=f" {age.text.strip()}")], width)

@@ -4,13 +4,14 @@ from textual.app import ComposeResult
 
 from workbench.display.figures import COLOURS, count, money
 from workbench.journal.state import RunState, Step
+from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.levels import progress, spend
 from workbench.tui.model.session import Session
-from workbench.tui.model.tree import Tree, has_rows, label_of, tree_of
+from workbench.tui.model.tree import Tree, has_rows, label_of, origin_of, remote_wait, tree_of
 from workbench.tui.pages.blocks import BLANK, Block, note
 from workbench.tui.pages.trail import glimpse
 from workbench.tui.panes.pane import Pane
-from workbench.tui.text import DIM, Part, elapsed, glyph, spread, width_of
+from workbench.tui.text import BREAKPOINT, DIM, FORKED, Part, elapsed, glyph, spread, width_of
 from workbench.tui.widgets.rows import Rows
 
 _KINDS = {"question": "person", "model": ""}
@@ -20,7 +21,7 @@ _CRAMPED, _ROOMY = 40, 64
 
 
 class StepsPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Steps", 4, ("prompt", "replay_here"), "read"
+    NAME, NUMBER, HINTS, OPENS = "Steps", 4, ("fork", "prompt", "replay_here"), "read"
     view: Rows
 
     def __init__(self, session: Session) -> None:
@@ -93,12 +94,15 @@ class StepsPane(Pane):
         step = state.steps[tree.paths[number]]
         is_parent = has_rows(state, step.path)
         status, is_skipped = state.status_of(step), step.status == "skipped"
+        origin = origin_of(state, step)
         left = [
             Part(tree.guides[number], DIM),
             glyph(status),
+            BREAKPOINT._replace(text=f"{BREAKPOINT.text} ") if awaited_path(step.path) else Part(""),
             Part(label_of(step), DIM if is_skipped else "bold" if is_parent else ""),
             Part(" ▸" if is_parent and not tree.is_open[number] else "", "blue"),
-            Part("" if is_skipped else f" {_about(state, step)}", DIM),
+            Part(f" {origin}" if origin else "", DIM if origin == "copied" else FORKED),
+            Part("" if is_skipped or origin else f" {_about(state, step)}", DIM),
         ]
         if is_skipped:
             return spread(left, [], width)
@@ -128,6 +132,10 @@ class StepsPane(Pane):
 def _about(state: RunState, step: Step) -> str:
     if step.detail.get("cached"):
         return "cached"
+    if awaited_path(step.path):
+        return glimpse(step.output["answer"], _ABOUT_CELLS) if step.status == "done" else ""
+    if remote_wait(state, step):
+        return "asks elsewhere"
     if step.attempt > 1:
         return f"try {step.attempt}"
     if step.kind == "fanout":

@@ -18,6 +18,11 @@ class Document(Lines):
         self._wrapped: dict[Block, list[Strip]] = {}
         self._lines: list[Strip] = []
 
+    @property
+    def width(self) -> int:
+        """Of its text."""
+        return self.room - 1
+
     def show(self, blocks: list[Block], subject: object = None, *, grows: bool = False) -> None:
         """A new subject is shown from its top. One that `grows` keeps its end in view, until the user scrolls up."""
         is_new = (subject, grows) != (self._subject, self._grows)
@@ -32,11 +37,12 @@ class Document(Lines):
         return self._lines[number] if number < len(self._lines) else None
 
     def on_resize(self) -> None:
-        if self.room - 1 != self._width or self._grows:
+        if self.width != self._width or self._grows:
             self._wrap(at_end=True)
 
     def _wrap(self, at_end: bool) -> None:
-        if (width := self.room - 1) < 1:
+        # While hidden it has no size, and it is not told of one that is the same as before.
+        if (width := self.width if self.width > 0 else self._width) < 1:
             return
         known = self._wrapped if width == self._width else {}
         self._width, self._wrapped = width, {block: known.get(block) or wrap(block, width) for block in self._blocks}

@@ -9,7 +9,7 @@ from textual.strip import Strip
 from workbench.display.drawing import Layout, LinkState, Mark, Segment, paint
 from workbench.display.figures import COLOURS, GLYPHS
 from workbench.tui.model.levels import Standing, is_selectable
-from workbench.tui.text import DIM, Part, strip
+from workbench.tui.text import BREAKPOINT, DIM, Part, strip
 from workbench.tui.widgets.lines import Lines
 
 _LINKS: dict[str, str] = {"fired": "green", "undecided": "white", "ruled_out": DIM}
@@ -26,6 +26,12 @@ class Drawing(Lines):
         self._links: Mapping[int, LinkState] = {}
         self._selected: str | None = None
         self._watched: str | None = None
+        self._breakpoints: list[str] = []
+
+    def mark_breakpoints(self, boxes: list[str]) -> None:
+        if boxes != self._breakpoints:
+            self._breakpoints = boxes
+            self.refresh()
 
     def show(
         self,
@@ -57,7 +63,12 @@ class Drawing(Lines):
         if self._drawn is None or not 0 <= number - top < self._drawn.height:
             return None
         [segments] = paint(self._drawn, self._marks, self._links, slice(number - top, number - top + 1))
-        return strip([Part(" " * left), *(Part(segment.text, self._style(segment)) for segment in segments)])
+        row = strip([Part(" " * left), *(Part(segment.text, self._style(segment)) for segment in segments)])
+        for place in filter(None, map(self._drawn.boxes.get, self._breakpoints)):
+            if place.y == number - top:  # it takes the corner, which no edge uses
+                corner = max(0, left) + place.x
+                row = Strip.join([row.crop(0, corner), strip([BREAKPOINT]), row.crop(corner + 1)])
+        return row
 
     def move(self, by: int) -> None:
         """To the nearest box so many rows of boxes up or down."""

@@ -1,0 +1,115 @@
+"""Reports, what `check` finds, and the views of batches and remote calls."""
+
+from tests.tui.conftest import DESK
+from tests.tui.driving import opened, run_headless, write
+from workbench import Workbench
+from workbench.journal.state import RunState, Step
+from workbench.tui.pages.step import step_page
+
+NAP = """
+    import asyncio
+    from workbench import tool
+
+    @tool
+    async def nap() -> None:
+        "Takes its time."
+        await asyncio.sleep(60)
+"""
+
+
+async def test_whatif_stats_and_diff_of_past_runs(folder):
+    sure, vague = await run_headless(folder, "desk", "It crashes", "It looks odd")
+    write(folder, {"desk/desk.yaml": DESK["desk/desk.yaml"].replace("0.8", "0.95")})
+    async with opened(folder, (120, 36)) as user:
+        await user.press("W")
+        await user.sees("1 would go another way", sure.run_id[:8])
+        await user.press("enter")
+        await user.sees(sure.run_id[:8], within="#header")
+        assert user.app.session.path == "sort"
+
+        await user.press("S")
+        await user.sees("desk: 2 runs", "Routes from sort", "█" * 19)
+        await user.pilot.resize_terminal(50, 16)
+        await user.stops_seeing("█" * 19)
+        await user.press("G")
+        await user.sees("label is right")
+        await user.pilot.resize_terminal(120, 36)
+
+        await user.press("escape", "D")
+        await user.sees("Which run", vague.run_id[:8])
+        await user.press("1")
+        await user.sees("The paths parted at sort")
+        await user.press("tab", "enter")
+        await user.sees(vague.run_id[:8], within="#header")
+
+
+async def test_a_run_is_saved_as_an_exam_and_exams_report_as_they_end(folder):
+    await run_headless(folder, "desk", "It crashes")
+    async with opened(folder) as user:
+        await user.press("X")
+        await user.sees("There are no exams")
+        await user.press("escape", "s", "enter")
+        await user.sees("Wrote ")
+        await user.press("escape", "X")
+        await user.sees("1 passed, 0 failed", "esc close")
+
+        slow = "- {name: slow, agent: sleeper, input: x, expect: [status == 'done']}"
+        wrong = "- {name: wrong, agent: plain, input: x, expect: [output == 2]}"
+        graphs = {"sleeper.yaml": "graph: {nodes: [{id: a, ref: nap, input: {}}]}", "tools/nap.py": NAP}
+        write(folder, graphs | {"plain.yaml": "graph: {nodes: [{id: a, value: 1}]}"})
+        write(folder, {"exams/desk.yaml": f"{slow}\n{wrong}"})
+        await user.press("escape", "X")
+        await user.sees("Working…", "1 passed, 1 failed", "expected output == 2")
+        stores = folder / ".workbench" / "exams"
+        assert len(list(stores.iterdir())) == 2
+        await user.press("escape")
+        await user.until(lambda: len(list(stores.iterdir())) == 1, "the slow task to be stopped")
+
+
+async def test_holes_and_errors_that_only_check_finds_are_shown(folder):
+    write(
+        folder,
+        {
+            "desk/sorter.yaml": """
+                output_schema:
+                  type: object
+                  required: [kind]
+                  properties: {kind: {enum: [bug, praise]}}
+            """,
+            "leaky.yaml": """
+                graph:
+                  nodes: [{id: sort, ref: sorter}, {id: fix, value: 1}]
+                  edges: [{from: sort, to: fix, condition: output.kind == 'bug'}]
+            """,
+            "outside.yaml": "{implementation: read_file, config: {root: ../elsewhere}}",
+            "reader.yaml": "tools: [outside]",
+        },
+    )
+    async with opened(folder, agent="leaky") as user:
+        await user.sees("!1 graph", "✗ reader", "1 error", within="#agents")
+        await user.sees("Warnings", "praise", within="#detail")
+        await user.click("reader", "#agents")
+        await user.sees("config.root", within="#graph")
+
+
+async def test_a_batch_shows_how_its_items_stand(folder):
+    async with Workbench.open(folder) as bench:
+        await bench.batch("desk", ["It crashes", "doomed", "It looks odd"], script=folder / "desk/scripts/desk.yaml")
+    async with opened(folder) as user:
+        await user.press("4", "g")
+        await user.sees("batch 2/3", "2 of 3 ended", "✓ 1 done · ✗ 1 failed · ⏸ 1 paused", "Failures")
+        await user.press("j")
+        await user.sees("✓ sort", "✓ fix", within="#graph")
+
+
+def test_a_remote_call_says_where_its_question_is_answered():
+    state, notice = RunState("run"), "On that machine: workbench answer 12ab yes|no"
+    state.children = {"": ["away"], "away": ["away/waiting"]}
+    state.steps = {
+        "": Step("", None, "graph", None, "job", "", 0, None, {}),
+        "away": Step("away", "", "tool", "away", "away", "", 0, None, {}),
+        "away/waiting": Step("away/waiting", "away", "value", None, "waiting", "12ab", 0, None, {}, "done", notice),
+    }
+    for path in ("", "away"):
+        page = step_page(state, state.steps[path], {}, {}, 0)
+        assert notice in [part.text for block in page for part in block.parts]

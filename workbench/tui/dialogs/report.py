@@ -1,0 +1,136 @@
+"""A report on the whole screen. It is drawn again for each width, and the runs that it names can be opened."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+
+from workbench.errors import WorkbenchError
+from workbench.tui.model.operations import Operations
+from workbench.tui.model.reports import Making, Report
+from workbench.tui.model.session import Wish
+from workbench.tui.pages.blocks import BLANK, Block, line, plain
+from workbench.tui.text import DIM, SHORT_ID, Part, content, glyph
+from workbench.tui.widgets.document import Document
+
+if TYPE_CHECKING:
+    from workbench.analysis import Line
+
+_ID = re.compile(rf"\b([0-9a-f]{{{SHORT_ID}}})\b")
+_FAR = 10**9
+
+
+class _Sheet(Document):
+    def __init__(self, resized: Callable[[], None]) -> None:
+        super().__init__()
+        self._resized = resized
+
+    def on_resize(self) -> None:
+        self._resized()
+
+
+class ReportView(ModalScreen[Wish]):
+    """It is dismissed with the run to open, if one is chosen. Closing it stops the work."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", priority=True),
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup", "turn_page(-1)"),
+        Binding("pagedown,space", "turn_page(1)"),
+        Binding("home,g", f"move({-_FAR})"),
+        Binding("end,G", f"move({_FAR})"),
+        Binding("tab,right,l", "choose(1)"),
+        Binding("shift+tab,left,h", "choose(-1)"),
+        Binding("enter", "open"),
+    ]
+
+    def __init__(self, title: str, making: Making, operations: Operations) -> None:
+        super().__init__()
+        self._making, self._operations = making, operations
+        self._sheet = _Sheet(self._changed)
+        self._frame = Vertical(self._sheet, classes="dialog")
+        self._frame.border_title = content(title)
+        self._report = Report(lambda _width: [])
+        self._is_working = True
+        self._refusal = ""
+        self._stale = asyncio.Event()
+        self._lines: list[Line] = []
+        self._links: list[tuple[int, Wish]] = []
+        """Each mention of a run, with its line."""
+        self._chosen = 0
+
+    def compose(self) -> ComposeResult:
+        yield self._frame
+
+    def on_mount(self) -> None:
+        self.run_worker(self._make())
+        self.run_worker(self._keep_drawn())
+
+    def action_move(self, by: int) -> None:
+        self._sheet.move(by)
+
+    def action_turn_page(self, by: int) -> None:
+        self._sheet.move(by * self._sheet.page)
+
+    def action_choose(self, by: int) -> None:
+        if self._links:
+            self._chosen = (self._chosen + by) % len(self._links)
+            self._show()
+            self._sheet.scroll_to(y=self._links[self._chosen][0] - self._sheet.page // 2, animate=False)
+
+    def action_open(self, number: int | None = None) -> None:
+        if self._links:
+            self.dismiss(self._links[self._chosen if number is None else number][1])
+
+    def _changed(self, report: Report | None = None) -> None:
+        self._report = report or self._report
+        self._stale.set()
+
+    async def _make(self) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            self._report = await self._operations.while_awaited(
+                lambda bench: self._making(bench, lambda so_far: loop.call_soon_threadsafe(self._changed, so_far))
+            )
+        except WorkbenchError as error:
+            self._refusal = str(error)
+        self._is_working = False
+        self._changed()
+
+    async def _keep_drawn(self) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            if self._sheet.width > 0:
+                self._lines = await asyncio.to_thread(self._report.render, self._sheet.width)
+                self._show()
+
+    def _show(self) -> None:
+        blocks = self._blocks()
+        if self._is_working:
+            blocks = [line(Part("Working…", DIM), lead=(glyph("running"),)), BLANK, *blocks]
+        self._sheet.show(blocks + (plain(self._refusal, "red") if self._refusal else []))
+        keys = ["↑↓ scroll", *["tab next run", "enter open it"] * bool(self._links)]
+        self._frame.border_subtitle = " · ".join([*keys, "esc stop" if self._is_working else "esc close"])
+
+    def _blocks(self) -> list[Block]:
+        named = {wish.run_id[:SHORT_ID]: wish for wish in reversed(self._report.runs)}
+        self._links, blocks = [], []
+        for number, segments in enumerate(self._lines):
+            parts = []
+            for text, colour in segments:
+                for piece in _ID.split(text):
+                    if piece in named:
+                        place = len(self._links)
+                        style = "bold reverse blue" if place == self._chosen else "underline blue"
+                        parts.append(Part(piece, style, f"screen.open({place})"))
+                        self._links.append((number, named[piece]))
+                    else:
+                        parts.append(Part(piece, DIM if colour == "dim" else colour))
+            blocks.append(line(*parts))
+        return blocks

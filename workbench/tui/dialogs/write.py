@@ -1,0 +1,58 @@
+"""Takes a text of many lines, such as an output that is given by hand."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Button, Static
+
+from workbench.errors import WorkbenchError
+from workbench.tui.dialogs.form import Form, Refusal
+from workbench.tui.text import content
+
+
+class Write(ModalScreen[None]):
+    """It stays open, with the text, if `send` is refused."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", priority=True)]
+
+    def __init__(self, title: str, about: str, text: str, verb: str, send: Callable[[str], Awaitable[None]]) -> None:
+        super().__init__()
+        self._heading, self._about, self._text, self._verb, self._send = title, about, text, verb, send
+        self._form, self._refusal = Form({"type": "string"}), Refusal()
+        self._is_sending = False
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="dialog", can_focus=False) as dialog:
+            dialog.border_title = content(self._heading)
+            dialog.border_subtitle = f"enter {self._verb.lower()} · ctrl+o new line · esc close"
+            yield from (Static(content(self._about)), self._form, self._refusal)
+            with Horizontal(classes="buttons"):
+                yield Button(self._verb, "primary", compact=True, action="screen.send")
+                yield Button("Close", compact=True, action="screen.close")
+
+    def on_mount(self) -> None:
+        self._form.fill(self._text)
+        self.set_focus(self._form.first)
+
+    def action_close(self) -> None:
+        if not self._is_sending:
+            self.dismiss()
+
+    async def on_editor_submitted(self) -> None:
+        await self.action_send()
+
+    async def action_send(self) -> None:
+        if self._is_sending:
+            return
+        self._is_sending = True
+        try:
+            await self._send(self._form.read())
+        except WorkbenchError as error:
+            self._is_sending = False
+            self._refusal.tell(error)
+        else:
+            self.dismiss()
