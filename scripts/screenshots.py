@@ -75,14 +75,16 @@ async def chat(user: User) -> None:
 
 
 async def fork(user: User) -> None:
-    await user.press("2", "g")
+    await user.click("○ answer", "#graph")
+    await user.press("b")
     await user.click("classify ", "#steps")
     await user.press("f", "2")
     await user.sees("What should it give")
-    await user.type('{"intent": "bug", "confidence": 0.55, "reasoning": "It may be a fault."}')
+    await user.type('{"reasoning": "They ask where to look.", "intent": "question", "confidence": 0.9}')
     await user.press("enter")
     await user.sees("fork of", "paused", within="#header")
     await user.click("classify given", "#steps")
+    user.app.clear_notifications()
 
 
 async def diff(user: User) -> None:
@@ -96,6 +98,17 @@ async def stats(user: User) -> None:
     await user.sees("Confidence of classify")
 
 
+async def composer(user: User) -> None:
+    await user.press("1", "g", "E", "j", "j", "j")
+    await user.sees("No problems")
+
+
+async def composer_agent(user: User) -> None:
+    await user.press("1", "g", "E", *["j"] * 9, "o", *["tab"] * 4)
+    await user.type(", re")
+    await user.sees("no tool named")
+
+
 SCENES = {
     "live-run": live_run,
     "inbox": inbox,
@@ -104,17 +117,20 @@ SCENES = {
     "fan-out": fan_out,
     "team": team,
     "chat": chat,
+    "composer": composer,
+    "composer-agent": composer_agent,
     "fork": fork,
     "diff": diff,
     "stats": stats,
 }
+WAITING = {"inbox": 4, "stats": 4, "fork": 1, "diff": 1}
 LIGHT = ("replay",)
 
 
 async def make(name: str, folder: Path) -> str:
     write_examples(folder, [example.name for example in bundled_examples() if example.name in SHOWN])
     triage = examples_in(folder)[0]
-    earlier = [triage.inputs[0], triage.inputs[3], *(VAGUE if name in ("inbox", "stats") else ())]
+    earlier = [triage.inputs[0], triage.inputs[3], *VAGUE[: WAITING.get(name, 0)]]
     async with Workbench.open(folder, person="ines") as bench:
         await asyncio.gather(*(bench.run(triage.agent, given, script=triage.script) for given in earlier))
         for question in await bench.pending() if name == "stats" else ():

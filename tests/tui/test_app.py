@@ -26,7 +26,9 @@ async def test_it_exits_with_the_reason_if_it_cannot_open(folder, files, options
 
 async def test_every_action_is_harmless_in_an_empty_workspace(tmp_path):
     async with opened(tmp_path) as user:
-        await user.sees("workbench init", "No runs yet")
+        await user.sees("Welcome")
+        await user.press("escape")
+        await user.sees("No agents yet", "No runs yet")
         for pane in "12345d":
             await user.press(pane, *"nacrRxpy[]{}t!><hjklgGJK", "space", "enter", "pagedown", "escape")
         await user.press("q")

@@ -22,7 +22,13 @@ def open_workspace(shared: Shared) -> None:
 
     if not _has_screen():
         raise WorkbenchError("The TUI needs a terminal. In a script, use `workbench run`; `workbench --help` has more.")
-    _open_tui(find_workspace(shared.dir), shared)
+    try:
+        workspace = find_workspace(shared.dir)
+    except WorkbenchError:
+        if shared.dir or os.environ.get("WORKBENCH_DIR"):
+            raise
+        workspace = Path.cwd() / "agents"  # the TUI makes it, once the user has chosen what to begin with
+    _open_tui(workspace, shared)
 
 
 @command("demo")

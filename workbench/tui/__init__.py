@@ -9,14 +9,21 @@ def run_tui(
 ) -> None:
     """Return when the user quits. Raises WorkbenchError if the workspace or its store cannot be opened.
 
-    `agent` is selected at first; `replay` is a run to open at its first step.
+    `agent` is selected at first; `replay` is a run to open at its first step. If the folder is not there, the user
+    is asked what to begin with, and only then is it made.
     """
     # What is made at the start lasts to the end. Searching it for garbage would only delay the first frame.
     gc.disable()
     try:
         from workbench.tui.app import WorkbenchApp
+        from workbench.tui.composer.welcome import found_workspace
 
-        app = WorkbenchApp(folder, person=person, demo=demo, agent=agent, replay=replay, on_open=_collect_again)
+        beginning = None
+        if not folder.is_dir() and (beginning := found_workspace(folder)) is None:
+            return
+        app = WorkbenchApp(
+            folder, person=person, demo=demo, agent=agent, replay=replay, beginning=beginning, on_open=_collect_again
+        )
         refusal = app.run()
     finally:
         gc.enable()

@@ -15,6 +15,9 @@ from workbench.display.text import safe
 from workbench.errors import WorkbenchError
 from workbench.journal.results import Question
 from workbench.tui.actions import ACTIONS, key_names
+from workbench.tui.composer.keys import KEYS
+from workbench.tui.composer.sheet import Sheet
+from workbench.tui.composer.welcome import Beginning, greet
 from workbench.tui.desk import Desk
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.model.backend import Backend
@@ -24,7 +27,7 @@ from workbench.tui.model.operations import Operations, Work
 from workbench.tui.model.session import Session
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
-from workbench.tui.themes import THEME_NAMES, terminal_theme, widget_theme
+from workbench.tui.themes import dress
 
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
@@ -46,13 +49,14 @@ class WorkbenchApp(App[WorkbenchError]):
         demo: bool = False,
         agent: str | None = None,
         replay: str | None = None,
+        beginning: Beginning | None = None,
         on_open: Callable[[], None] = lambda: None,
     ) -> None:
         """`on_open` is called once the workspace is on the screen."""
         super().__init__()
-        self._when_open = on_open
+        self._when_open, self._beginning = on_open, beginning
         self._first_agent, self._first_run = agent, replay
-        self._preferences = read_preferences(ACTIONS)
+        self._preferences = read_preferences([*ACTIONS, *KEYS])
         remapped = self._preferences.keys
         self.session = Session(demo, {id: key_names(action, remapped)[0] for id, action in ACTIONS.items()})
         self._backend = Backend(folder, person)
@@ -61,11 +65,7 @@ class WorkbenchApp(App[WorkbenchError]):
         complain = partial(self.notify, severity="error")
         self._feed = Feed(self.session, self._backend, self._announce, self._operations.carry_on, complain)
         self._waiting = 0
-        self.animation_level = "none"
-        self.ansi_theme_dark, self.ansi_theme_light = map(terminal_theme, THEME_NAMES)
-        for name in THEME_NAMES:
-            self.register_theme(widget_theme(name))
-        self.theme = self._preferences.theme
+        dress(self, self._preferences.theme)
 
     async def on_load(self) -> None:
         """The first frame has the content, unless that is slow in coming: a Python tool may import much."""
@@ -93,8 +93,10 @@ class WorkbenchApp(App[WorkbenchError]):
 
     async def action_quit(self) -> None:
         live = await self._operations.live_runs() if self.session.is_loaded else 0
-        if live and not isinstance(self.screen, Ask):
+        unsaved = any(isinstance(screen, Sheet) and screen.is_changed for screen in self.screen_stack)
+        if (live or unsaved) and not isinstance(self.screen, Ask):
             question = f"Quit, and interrupt {count(live, 'run')}? An interrupted run can be resumed later."
+            question = (question if live else "Quit?") + " Your unsaved changes will be lost." * unsaved
             await self.push_screen(
                 Ask(question, "Quit", "Stay"), lambda reply: None if reply is None else self._leave()
             )
@@ -106,6 +108,7 @@ class WorkbenchApp(App[WorkbenchError]):
         self.call_later(self.action_quit)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield from screen.commands() if isinstance(screen, Sheet) else ()
         for action in ACTIONS.values() if screen is self.desk else ():
             if action.id != "palette" and action.when(self.desk):
                 keys = "  ".join(key_names(action, self._preferences.keys)).replace("[", r"\[")
@@ -139,6 +142,8 @@ class WorkbenchApp(App[WorkbenchError]):
         self._retitle()
         await self.desk.wait_for_refresh()
         self._when_open()
+        if not self.session.shelf.listed and self.session.wish is None:
+            self._spawn(greet(self.desk, self._beginning))
         self.run_worker(self._feed.follow())
         self.run_worker(self._feed.verify())
         await follow_files(self.session, self._operations)

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from workbench.tui.desk import Desk
 
 
-def edit(desk: "Desk") -> None:
+async def edit(desk: "Desk") -> None:
     from workbench.tui.composer.editor import open_editor
     from workbench.tui.composer.opening import node_field
 
-    shop, (name, node) = _workshop(desk), _selection(desk)
+    shop, (name, node) = await _workshop(desk), _selection(desk)
     listed = desk.session.shelf.listed.get(name)
     if listed and listed.errors and node is None:
         error = next(problem for problem in listed.problems if problem.severity == "error")
@@ -26,7 +26,7 @@ def edit(desk: "Desk") -> None:
 async def compose(desk: "Desk") -> None:
     from workbench.tui.composer import opening
 
-    shop, (name, node) = _workshop(desk), _selection(desk)
+    shop, (name, node) = await _workshop(desk), _selection(desk)
     if listed := desk.session.shelf.listed.get(name):
         await opening.compose_file(shop, shop.folder / listed.file, node)
     else:
@@ -36,19 +36,19 @@ async def compose(desk: "Desk") -> None:
 async def new(desk: "Desk") -> None:
     from workbench.tui.composer.opening import choose_new
 
-    await choose_new(_workshop(desk))
+    await choose_new(await _workshop(desk))
 
 
 async def list_tools(desk: "Desk") -> None:
     from workbench.tui.composer.tools_sheet import ToolsSheet
 
-    await desk.app.push_screen(ToolsSheet(_workshop(desk)))
+    await desk.app.push_screen(ToolsSheet(await _workshop(desk)))
 
 
-def _workshop(desk: "Desk") -> "Workshop":
+async def _workshop(desk: "Desk") -> "Workshop":
     from workbench.tui.composer.workshop import Workshop
 
-    return Workshop(desk)
+    return await Workshop.open(desk)
 
 
 def _selection(desk: "Desk") -> tuple[str, str | None]:

@@ -79,8 +79,8 @@ class DraftForm(FormSheet):
         self.has_tried = True
         if attempt := await self._check():
             await self.accept(attempt, then)
-        elif not self.entry.has_class("-invalid"):
-            self.go_to(next((entry for entry in self.entries.values() if entry.has_class("-invalid")), self.entry))
+        elif not self.entry.is_invalid:
+            self.go_to(next((entry for entry in self.entries.values() if entry.is_invalid), self.entry))
 
     async def _check(self) -> Attempt | None:
         """The attempt, if it is fit to accept."""

@@ -73,11 +73,13 @@ class Entry(Horizontal):
         self.spec = spec
         self.box = TextBox("" if value is None else spec.notation.write(value), spec.placeholder)
         self._first = self.box.text
-        self._fault = Static(classes="fault")
+        self.is_invalid = False
+        self.label, self._fault = Static(content(spec.label), classes="label"), Static(classes="fault")
+        self._notes: list[str] = []
         self._fault.display = False
 
     def compose(self) -> ComposeResult:
-        yield Static(content(self.spec.label), classes="label")
+        yield self.label
         yield Vertical(self.box, self._fault)
 
     def on_mount(self) -> None:
@@ -126,9 +128,11 @@ class Entry(Horizontal):
 
     def mark(self, errors: Sequence[str], warnings: Sequence[str] = ()) -> None:
         notes = [f"✗ {error}" for error in errors] or [f"! {warning}" for warning in warnings]
-        self.set_class(bool(errors), "-invalid")
-        self._fault.display = bool(notes)
-        self._fault.update(content("\n".join(notes)[:_LONGEST_FAULT]))
+        if notes != self._notes:
+            self._notes, self.is_invalid, self._fault.display = notes, bool(errors), bool(notes)
+            self._fault.update(content("\n".join(notes)[:_LONGEST_FAULT]))
+            for marked in (self.label, self._fault):
+                marked.set_class(self.is_invalid, "-invalid")
 
     @property
     def _is_whole(self) -> bool:

@@ -46,7 +46,8 @@ class FormSheet(Sheet):
 
     def body(self) -> Widget:
         fields = VerticalScroll(*self.entries.values(), can_focus=False)
-        return Container(Frame(fields, self.remarks, id="fields"), Vertical(self._guide, self.view_frame, id="side"))
+        side = Vertical(self._guide, self.view_frame, id="side")
+        return Container(Frame(fields, self.remarks, id="fields", is_current=True), side)
 
     def hints(self) -> dict[str, str]:
         enter = "next" if self.entry is not self._shown[-1] else self.SUBMITS
@@ -78,10 +79,13 @@ class FormSheet(Sheet):
     def offer(self, *, afresh: bool = False) -> None:
         entry = self.entry
         if afresh or self._offered_for != (entry, entry.box.text):
+            if self._offered_for is None or self._offered_for[0] is not entry:
+                for each in self.entries.values():
+                    each.label.set_class(each is entry, "-current")
+                self._guide.retitle(entry.spec.label)
+                self._about.update(content(entry.spec.about))
             self._offered_for = entry, entry.box.text
             self._offers, cursor = entry.offers()
-            self._guide.retitle(entry.spec.label)
-            self._about.update(content(entry.spec.about))
             self._list.show(len(self._offers), cursor)
             self._list.scroll_home(animate=False)
         self.sync_bars()
@@ -150,7 +154,7 @@ class FormSheet(Sheet):
 
     @property
     def _shown(self) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.display]
+        return [entry for entry in self.entries.values() if entry.styles.display != "none"]
 
     @property
     def _breaks_line(self) -> bool:

@@ -134,7 +134,7 @@ class EdgeForm(_PartForm):
             field("from", "From", TEXT, partial(self._ends, START))._replace(is_required=True),
             field("to", "To", TEXT, partial(self._ends, END))._replace(is_required=True),
             field("route", "Route", TEXT, self._routes, "any: the edge always fires"),
-            field("condition", "Or condition", EXPRESSION, self._completions, "such as output.confidence >= 0.8"),
+            field("condition", "Condition", EXPRESSION, self._completions, "in place of a route: output.score > 3"),
         ]
         super().__init__(shop, draft, specs, data, done)
         self.entry = self.entries["to" if place.edge is None else "condition" if data["condition"] else "route"]

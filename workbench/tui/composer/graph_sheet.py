@@ -43,7 +43,8 @@ class GraphSheet(Sheet):
         self._outline = Outline(self._wiring, self._select)
         self._flow = None if self._wiring.flow is None else TextBox(self._wiring.flow)
         self._flow_taken = self._flow.text if self._flow else ""
-        self._list_frame = Frame(self._flow or self._outline, id="flow" if self._flow else "outline")
+        self._list_frame = Frame(self._flow or self._outline, id="flow" if self._flow else "outline", is_current=True)
+        self._canvas = Frame(self._drawing, id="canvas", title="Graph")
         self._faults_frame = Frame(self._faults, id="faults", title="Check")
         self._faults.can_focus, self._drawing.can_focus = False, bool(self._flow)
 
@@ -61,7 +62,7 @@ class GraphSheet(Sheet):
 
     def body(self) -> Widget:
         side = Vertical(self._list_frame, self._faults_frame, id="side")
-        return Container(Frame(self._drawing, id="canvas", title="Graph"), side)
+        return Container(self._canvas, side)
 
     def hints(self) -> dict[str, str]:
         if self.is_typing:
@@ -90,6 +91,8 @@ class GraphSheet(Sheet):
         self._changed()
 
     def on_descendant_focus(self) -> None:
+        self._canvas.set_class(self.focused is self._drawing, "-current")
+        self._list_frame.set_class(self.focused is not self._drawing, "-current")
         self.sync_bars()
 
     def on_text_area_changed(self) -> None:

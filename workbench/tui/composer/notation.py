@@ -7,15 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from workbench.definitions.document import Document
 from workbench.definitions.tree import Unreadable
 from workbench.definitions.yaml_text import read_yaml
+from workbench.editing.writing import Style
 from workbench.values import Json, JsonObject, as_text
 
 _STRUCTURE = re.compile(r"""\s*(\{(?!\{)|\[|")""")
-_LINE_WIDTH = 56
 
 
 class Notation(NamedTuple):
@@ -44,11 +42,7 @@ def _as_json(value: Json) -> str:
 
 
 def _as_yaml(value: Json) -> str:
-    if not isinstance(value, dict):
-        return _as_json(value)
-    text = yaml.safe_dump(value, allow_unicode=True, sort_keys=False, default_flow_style=None, width=_LINE_WIDTH)
-    # This writer leaves text such as 1e3 bare, which the workspace reads as a number.
-    return text.rstrip() if _parsed(text) == value else json.dumps(value, ensure_ascii=False, indent=2)
+    return Style("  ").entries(value, "") if value and isinstance(value, dict) else _as_json(value)
 
 
 def _write_value(value: Json) -> str:

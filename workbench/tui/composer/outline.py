@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
+from workbench.definitions.models import ELSE
 from workbench.definitions.problems import Problem
 from workbench.tui.composer.wiring import Wiring
 from workbench.tui.text import DIM, Part, glyph, spread
@@ -54,5 +55,6 @@ class Outline(Rows):
             return spread([*mark, Part(node.id, "bold"), Part(f"  {runs}", DIM)], [], width)
         edge = self._wiring.edges[place.edge]
         source = "  " if edge.source in self._wiring.nodes else f"{edge.source} "
-        guard = f"if {edge.condition}" if edge.condition else edge.route or ""
+        guard = f"if {edge.condition}" if edge.condition else f"on {edge.route}" if edge.route else ""
+        guard = ELSE if edge.route == ELSE else guard
         return spread([Part(f"{source}→ ", DIM), *mark, Part(edge.to), Part(f"  {guard}", "italic cyan")], [], width)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, cast
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.worker import WorkType
@@ -21,12 +22,13 @@ from workbench.tui.widgets.bar import Bar
 if TYPE_CHECKING:
     from workbench.tui.composer.workshop import Workshop
 
+_WIDE, _HIGH = 100, 32
 _MOVES = ("up", "down", "left", "right", "page_up", "page_down", "next_field", "previous_field", "help")
 
 
 class Frame(Vertical):
-    def __init__(self, *children: Widget, id: str, title: str = "") -> None:
-        super().__init__(*children, id=id)
+    def __init__(self, *children: Widget, id: str, title: str = "", is_current: bool = False) -> None:
+        super().__init__(*children, id=id, classes="-current" * is_current)
         self.retitle(title)
 
     def retitle(self, title: str) -> None:
@@ -38,14 +40,12 @@ class Sheet(Screen[None], inherit_bindings=False):
 
     CSS_PATH = "composer.tcss"
     AUTO_FOCUS = ""
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-low"), (32, "-high")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(key.keys, f"act({key.id!r})", key.title, priority=True, id=key.id) for key in KEYS.values()
     ]
 
     def __init__(self, shop: "Workshop") -> None:
-        super().__init__()
+        super().__init__(classes=_classes_for(shop.app.size))
         self.shop = shop
         self._bars = Bar(self._header, "title"), Bar(self._footer, "hints")
 
@@ -73,6 +73,10 @@ class Sheet(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield from (self._bars[0], self.body(), self._bars[1])
+
+    def on_resize(self) -> None:
+        if not self.has_class(*(classes := _classes_for(self.app.size)).split()):
+            self.set_classes(classes)
 
     def in_background(self, work: Callable[[], Awaitable[None]]) -> None:
         """In place of whatever was being done."""
@@ -147,3 +151,7 @@ class Sheet(Screen[None], inherit_bindings=False):
     def _hint(self, id: str, name: str) -> list[Part]:
         key, click = key_name(id, self.shop.remapped, typing=self.is_typing), f"screen.act({id!r})"
         return [Part(key, KEY, click), Part(f" {name or KEYS[id].hint}", DIM, click), Part("  ")] if key else []
+
+
+def _classes_for(size: Size) -> str:
+    return ("-wide" if size.width >= _WIDE else "-narrow") + (" -high" if size.height >= _HIGH else " -low")

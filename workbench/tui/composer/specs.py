@@ -30,7 +30,8 @@ def spec(
 def callees(shop: Workshop, *kinds: str, but: str | None = None) -> list[Choice]:
     """The workspace's own come before the built-ins."""
     entries = [entry for entry in shop.catalog.entries() if entry.kind in kinds and entry.name != but]
-    usable = sorted((entry for entry in entries if not needs_definition(entry.name)), key=lambda e: e.file is None)
+    usable = [entry for entry in entries if not needs_definition(entry.name)]
+    usable.sort(key=lambda entry: (entry.file is None, entry.kind == "tool"))
     return [Choice(entry.name, entry.description or entry.kind) for entry in usable]
 
 

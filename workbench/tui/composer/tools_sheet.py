@@ -15,11 +15,12 @@ from workbench.tui.composer.trial import Subject, Trial
 from workbench.tui.composer.workshop import Workshop, name_of
 from workbench.tui.pages.blocks import BLANK, line, note, plain
 from workbench.tui.pages.definition import definition_page, problem_blocks
-from workbench.tui.text import DIM, HEADING, Part, glyph, spread
+from workbench.tui.text import DIM, HEADING, Part, glyph, spread, width_of
 from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.rows import Rows
 
 _LOOK_SECONDS = 0.5
+_NAME_CELLS = 20
 
 
 class ToolsSheet(Sheet):
@@ -28,7 +29,7 @@ class ToolsSheet(Sheet):
         self._rows, self._page = Rows(self._draw, self._select), Document()
         self._page.can_focus = False
         self._about = Frame(self._page, id="tool")
-        self._catalog = shop.catalog
+        self._catalog, self._shelf = shop.catalog, shop.session.shelf
         self._read()
 
     @property
@@ -37,7 +38,7 @@ class ToolsSheet(Sheet):
         return ["Tools", f"{own} of your own", f"{len(self._tools) - own} built in"]
 
     def body(self) -> Widget:
-        return Container(Frame(self._rows, id="tools", title="Tools, and who uses them"), self._about)
+        return Container(Frame(self._rows, id="tools", title="Tools, and who uses them", is_current=True), self._about)
 
     def hints(self) -> dict[str, str]:
         enter = "change" if self._kind(self._tool) not in ("built-in", "python") else "give it settings"
@@ -46,7 +47,7 @@ class ToolsSheet(Sheet):
     def on_mount(self) -> None:
         self.set_focus(self._rows)
         self._select(0)
-        self.set_interval(_LOOK_SECONDS, self._follow)
+        self.set_interval(_LOOK_SECONDS, self._look)
 
     def on_screen_resume(self) -> None:
         self._follow()
@@ -87,6 +88,13 @@ class ToolsSheet(Sheet):
         self._tools = sorted((e for e in catalog.entries() if e.kind == "tool"), key=lambda entry: entry.file is None)
         self._users = users_of(catalog)
 
+    async def _look(self) -> None:
+        """The panes' watch on the files tells when to read them again."""
+        if self._shelf is not self.shop.session.shelf:
+            await self.shop.reload()
+            self._shelf = self.shop.session.shelf
+            self._follow()
+
     def _follow(self, name: str | None = None) -> None:
         if name or self._catalog is not self.shop.catalog:
             name = name or self._tool.name
@@ -101,8 +109,10 @@ class ToolsSheet(Sheet):
         blocks += [line(Part("File    ", HEADING), Part(near(entry.file)))] if entry.file else []
         if problems := [replace(each, file=near(each.file)) for each in self._catalog.problems(entry.name)]:
             blocks += [BLANK, *problem_blocks(problems)]
-        tool = self._catalog.tools.get(entry.name)
-        about = definition_page(tool) if tool else [note(entry.description)]
+        about = [note(entry.description)]
+        if tool := self._catalog.tools.get(entry.name):
+            config = {key: value for key, value in tool.config.items() if value is not None}
+            about = definition_page(tool.model_copy(update={"config": config}))
         self._page.show([*blocks, BLANK, *about], entry.name)
         self._about.retitle(entry.name)
         self.sync_bars()
@@ -119,4 +129,5 @@ class ToolsSheet(Sheet):
         used = users[0] if len(users) == 1 else count(len(users), "user") if users else "unused" * bool(entry.file)
         left = [*[glyph("failed")] * bool(entry.errors and entry.file), Part(entry.name, "" if entry.file else DIM)]
         right = spread([Part(used, "cyan" if users else DIM)], [], min(len(used), width // 2))
-        return spread([*left, Part(f"  {self._kind(entry)}", DIM)], right, width)
+        gap = " " * max(2, _NAME_CELLS - width_of(left))
+        return spread([*left, Part(gap + self._kind(entry), DIM)], right, width)

@@ -56,7 +56,7 @@ class Trial(FormSheet):
         specs = [
             Spec("input", "Input", _about_input(shop, subject), VALUE, lambda: self._inputs),
             Spec("replies", "Replies", "Who answers for the model. Tools really run.", TEXT, lambda: self._replies),
-            Spec("answer", "Answer", "The run waits for this.", TEXT, self._options),
+            Spec("answer", "Answer", "The run waits for your answer to the question below.", TEXT, self._options),
         ]
         super().__init__(shop, specs, {"replies": _SCRIPT if example else _STUBS}, self._page, "Result")
         self.entries["answer"].display = False
@@ -135,7 +135,7 @@ class Trial(FormSheet):
         entry.box.clear()
         if result.pending:
             is_several = result.pending[0].cardinality == "multiple"
-            entry.spec = entry.spec._replace(about=result.pending[0].question, notation=LIST if is_several else TEXT)
+            entry.spec = entry.spec._replace(notation=LIST if is_several else TEXT)
             self.go_to(entry)
         elif self.entry is entry:
             self.go_to(self.entries["input"])

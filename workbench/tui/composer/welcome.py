@@ -77,7 +77,7 @@ async def _begin(desk: "Desk", beginning: Beginning) -> None:
     from workbench.tui.composer.opening import new_agent, new_graph
     from workbench.tui.composer.workshop import Workshop
 
-    shop = Workshop(desk)
+    shop = await Workshop.open(desk)
     if beginning in ("agent", "graph"):
         await (new_agent if beginning == "agent" else new_graph)(shop)
         return

@@ -21,16 +21,15 @@ TYPING_PAUSE_SECONDS = 0.25
 
 
 class Workshop:
-    def __init__(self, desk: "Desk") -> None:
+    def __init__(self, desk: "Desk", catalog: Catalog) -> None:
         self.app, self.session, self.remapped = desk.app, desk.session, desk.remapped
         self.backend = desk.operations.backend
-        self.folder = self.catalog.folder
+        self.catalog, self.folder = catalog, catalog.folder
         self._imported: dict[tuple[Path, int], ToolFile] = {}
 
-    @property
-    def catalog(self) -> Catalog:
-        assert isinstance(self.session.shelf.source, Catalog)
-        return self.session.shelf.source
+    @classmethod
+    async def open(cls, desk: "Desk") -> "Workshop":
+        return cls(desk, await desk.operations.backend.call(lambda bench: bench.inspector.catalog()))
 
     def near(self, file: str | Path) -> str:
         return os.path.relpath(file, self.folder)
@@ -61,10 +60,14 @@ class Workshop:
         await take(self.app, then)
 
     async def reload(self) -> None:
+        """The panes would notice a change by themselves, but too late to select what is new."""
         # The first call may join a reading that began before the change.
         for _ in range(2):
-            self.session.shelf = await self.backend.call(read_shelf)
-        self.session.on_change()
+            self.catalog = await self.backend.call(lambda bench: bench.inspector.catalog())
+        shelf = await self.backend.call(read_shelf)
+        if self.session.shelf.source is not self.catalog:
+            self.session.shelf = shelf
+            self.session.on_change()
 
     def select(self, name: str) -> None:
         """Show an agent in the panes, as it is defined now."""
