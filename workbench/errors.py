@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Self
 
 
 class WorkbenchError(Exception):
     """A request was refused. The message gives the cause and the way out."""
+
+    terminal_advice = ""
+    """The end of the message, where that is of use only to someone at a command line."""
+
+    def advising(self, terminal_advice: str) -> Self:
+        self.terminal_advice = f" {terminal_advice}"
+        self.args = (f"{self}{self.terminal_advice}",)
+        return self
 
 
 class NotFound(WorkbenchError):

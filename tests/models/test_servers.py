@@ -2,6 +2,8 @@
 
 import json
 import socket
+import time
+from contextlib import suppress
 
 import pytest
 
@@ -98,6 +100,21 @@ async def test_silence_ends_at_the_tiers_timeout(ws, bench, hang):
     assert (await bench.resume(failed.run_id)).output == "ok"
 
 
+async def test_comments_and_pings_count_as_silence(ws, bench, monkeypatch):
+    def respond(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        self.begin(200, {"content-type": STREAM, "connection": "close"})
+        with suppress(OSError):
+            for _ in range(300):
+                self.wfile.write(b': alive\n\nevent: ping\ndata: {"type": "ping"}\n\n')
+                time.sleep(0.01)
+
+    monkeypatch.setattr("workbench.engine.model_calls.MAX_ATTEMPTS", 1)
+    monkeypatch.setattr(ws.api.RequestHandlerClass, "respond", respond)
+    ws.tier(base_url=ws.api.url, timeout=0.2)
+    assert "silent for 0.2 seconds" in (await bench.run("talker", "hi")).error.message
+
+
 async def test_a_reply_that_trickles_on_is_ended_too(ws, bench, monkeypatch):
     monkeypatch.setattr("workbench.engine.model_calls.MAX_ATTEMPTS", 1)
     monkeypatch.setattr("workbench.models.streaming._CALL_SECONDS", 0.5)
@@ -122,6 +139,7 @@ async def test_nonsense_fails_the_step_in_plain_words(ws, bench, monkeypatch):
             answer_with(ws, patch, 200, kind, body)
             failed = await bench.run("talker", "hi")
         assert failed.error.kind == "model" and words in failed.error.message, body[:80]
+        assert "attribute" not in failed.error.message
         assert (await bench.resume(failed.run_id)).output == "ok"
 
 

@@ -1,5 +1,7 @@
 """Reading and writing definitions."""
 
+import json
+
 from tests.support.workspace import probe
 
 
@@ -59,6 +61,25 @@ async def test_what_is_refused_writes_nothing(ws, root):
         assert [(await root.post(route, json=definition)).status_code for route in ("tools", "agents")] == [403, 403]
     assert files(ws) == before
     assert (await root.post("agents", json={"name": "new"})).status_code == 201, "others' old errors are no bar"
+
+
+async def test_a_broken_definition_can_be_replaced_unless_it_starts_a_command(ws, root):
+    ws.write("torn.yaml", "system_prompt: [")
+    ws.write("odd.yaml", "system_prompt: Hi\nmax_steps: many")
+    ws.write("lint.yaml", "implementation: run_command\nconfig: [")
+    for name, status in (("torn", 200), ("odd", 200), ("lint", 400)):
+        assert (await root.post("agents", json={"name": name, "system_prompt": "Hi"})).status_code == status
+    assert [agent["name"] for agent in (await root.get("agents")).json()] == ["odd", "torn"]
+
+
+async def test_a_masked_value_that_is_posted_back_keeps_what_is_stored(ws, root):
+    ws.define("stamp", implementation="mark", config={"name": "hunter2", "seconds": 1})
+    [shown] = (await root.get("tools")).json()
+    moved = await root.post("tools", json=shown | {"implementation": "send"})
+    assert (moved.status_code, list(moved.json()["fields"])) == (400, ["config.name", "config.seconds"])
+    saved = await root.post("tools", json=shown | {"config": shown["config"] | {"seconds": 2}})
+    assert (saved.status_code, saved.json()) == (200, shown)
+    assert json.loads((ws.dir / "stamp.json").read_text())["config"] == {"name": "hunter2", "seconds": 2}
 
 
 async def test_commands_and_keys_are_not_shown(ws, root):

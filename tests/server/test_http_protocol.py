@@ -22,14 +22,16 @@ async def test_the_description_and_the_manual_list_exactly_the_real_routes(one):
         for method in ("GET", "POST", "PUT", "DELETE"):
             url = re.sub(r"\{\w+\}", "x", path).removeprefix("/api/")
             response = await one.request(method, url, headers={"authorization": "Bearer wb_wrong"})
-            assert response.status_code == (401 if (method, path) in listed else 405), (method, path)
-            assert response.json()["error"]
+            assert response.status_code == 401 and response.json()["error"], (method, path)
+    assert (await one.get("no", headers={"authorization": ""})).status_code == 401
+    assert (await one.put("runs")).status_code == 405
 
 
 async def test_bad_requests_get_json_and_start_nothing(ws, one):
     ws.graph("job", None, probe("a"))
     ws.graph("shaped", None, probe("a"), input_schema={"type": "object"})
     ws.define("leaky", implementation="run_command", config={"command": "curl --key hunter2"})
+    ws.agent("chat")
     ws.graph("broken", None, {"id": "leaky"})
     for body, status, field in (
         (b"", 400, None),
@@ -43,12 +45,16 @@ async def test_bad_requests_get_json_and_start_nothing(ws, one):
         ({"agent": "job", "person": "root"}, 400, "person"),
         ({"agent": "job", "conversation_id": "c"}, 400, None),
         ({"agent": "shaped", "input": "text"}, 400, None),
-        ({"agent": "broken"}, 400, None),
+        ({"agent": "chat"}, 400, None),
+        ({"agent": "broken"}, 409, None),
         *(({"agent": name}, 404, None) for name in ("jbo", "mark", "read_file", "leaky")),
     ):
         response = await one.post("runs", content=body if isinstance(body, bytes) else json.dumps(body))
         assert (response.status_code, *response.json().get("fields", [None])) == (status, field), body
         assert response.json()["error"] and "hunter2" not in response.text and str(ws.dir) not in response.text
+        assert not re.search("--input-json|standard input", response.text)
+    assert "`workbench" not in (await one.get("conversations/none")).text
+    assert (await one.post("runs", json={"agent": "job"}, headers={"workbench-hops": "-1"})).status_code == 400
     for path, status in (
         ("runs?limit=-1", 400),
         ("runs?status=don", 400),

@@ -3,8 +3,12 @@
 import asyncio
 import json
 
+import httpx2
+
 from tests.support.workspace import call, probe, rule, until
 from workbench.server import carrier, feed
+from workbench.server.app import make_app
+from workbench.server.callers import Service
 
 LINES = {"accept": "application/x-ndjson"}
 JOB = {"agent": "job", "input": "x"}
@@ -49,6 +53,42 @@ async def test_a_budget_only_lowers_the_cap(ws, people, one):
     for agent, budget, cap in (("job", 9, 2e6), ("job", 0, 0), ("capped", 1.5, 1e6), ("capped", 0.5, 5e5)):
         run = (await one.post("runs", json={"agent": agent, "budget": budget})).json()
         assert (await one.get(f"runs/{run['run_id']}/events")).json()[0]["budget_micros"] == cap
+
+
+async def test_only_its_owner_resumes_a_run_and_never_above_the_cap(ws, one, two, root):
+    ws.graph("job", None, probe("a", "fail", times=3), budget=1)
+    path = f"runs/{(await one.post('runs', json=JOB | {'budget': 0.5})).json()['run_id']}"
+    assert [(await other.post(f"{path}/resume")).status_code for other in (two, root)] == [404, 404]
+    for budget, cap in ((9, 1e6), (0.25, 25e4)):
+        assert (await one.post(f"{path}/resume", json={"budget": budget})).json()["status"] == "failed"
+        assert (await one.get(path)).json()["steps"][0]["budget_micros"] == cap
+    assert (await one.post(f"{path}/resume")).json()["output"] == "a"
+    assert (await one.post(f"{path}/resume", json={"wait": False})).status_code == 202
+
+
+async def test_messages_to_a_busy_conversation_are_recorded_and_keep_their_order_over_a_stop(ws, people, server, one):
+    ws.serve(
+        rule("chat", {"tools": [call("mark", name="a", until="go")]}, times=1), rule("chat", "Yes."), settings=people
+    )
+    ws.agent("chat", tools=["mark"])
+    body = {"agent": "chat", "conversation_id": "c", "wait": False}
+    ids = [(await one.post("runs", json=body | {"input": str(n)})).json()["run_id"] for n in range(5)]
+    await until(ws.marks)
+    server.stopping = True
+    server.bench.interrupt()
+    assert [(await server.bench.wait(id)).status for id in ids] == ["interrupted"] * 5
+    for id in reversed(ids):
+        await server.bench.resume(id, wait=False)
+    ws.release("go")
+    assert [(await server.bench.wait(id)).output for id in ids] == ["Yes."] * 5
+    assert [turn["run_id"] for turn in (await server.bench.acting_as("one").conversation("c"))["turns"]] == ids
+
+
+async def test_a_server_that_is_stopping_starts_nothing(bench):
+    secret, _ = await (await bench.tokens()).issue("one", listed=False)
+    transport = httpx2.ASGITransport(make_app(Service(bench, lambda: None, lambda: True)))
+    async with httpx2.AsyncClient(transport=transport, headers={"authorization": f"Bearer {secret}"}) as client:
+        assert (await client.post("http://127.0.0.1/api/runs", json=JOB)).status_code == 503
 
 
 async def test_a_conversation_streams_and_keeps_its_trail(ws, people, one, two):

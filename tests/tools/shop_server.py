@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import sys
+import time
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
@@ -48,6 +49,8 @@ def crash() -> str:
 @server.tool()
 async def hang(mark: str) -> str:
     Path(mark).touch()
+    if mark.endswith("frozen"):
+        time.sleep(600)
     await asyncio.sleep(600)
     return "late"
 

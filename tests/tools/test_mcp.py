@@ -64,7 +64,10 @@ def web(url, monkeypatch):
 async def test_one_process_serves_all_runs_without_secrets_and_is_restarted(ws, monkeypatch, capfd):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "model-key")
     monkeypatch.setenv("MY_KEY", KEY)
-    define(ws, command=SERVER, env={"SHOP_KEY": "$MY_KEY", "PORT": 80, "FIXED_TOKEN": "written-in-the-file"})
+    monkeypatch.setattr("workbench.tools.mcp_session._PING_SECONDS", 1)
+    env = {"SHOP_KEY": "$MY_KEY", "PORT": 80, "FIXED_TOKEN": "written-in-the-file"}
+    define(ws, command=SERVER, env=env)
+    ws.graph("wait", "START -> shop.hang")
     ws.graph("count", "START -> shop.stock")
     for tool in ("environment", "refuse", "crash"):
         ws.graph(tool, None, node("it", f"shop.{tool}"))
@@ -79,8 +82,14 @@ async def test_one_process_serves_all_runs_without_secrets_and_is_restarted(ws, 
         os.kill(pids(ws)[0], signal.SIGKILL)
         await until(lambda: not alive(pids(ws)[0]))
         assert (await bench.run("count", 12345)).output == {"item": "12345", "left": 5}
-        assert "last words: [hidden]" in (await bench.run("crash")).error.message
+        define(ws, command=SERVER, env=env, timeout=0.2)
+        assert "ping" not in (await bench.run("wait", str(ws.root / "slow"))).error.message
+        assert "ignored a ping" in (await bench.run("wait", str(ws.root / "frozen"))).error.message
+        define(ws, command=SERVER, env=env)
         assert (await bench.run("count", "ink")).status == "done"
+        message, log = (await bench.run("crash")).error.message, ws.dir / ".workbench/logs/shop.log"
+        assert "logs/shop.log" in message and "last words" not in message
+        assert "last words: [hidden]" in log.read_text() and log.stat().st_mode & 0o777 == 0o600
     assert len(pids(ws)) == 3 and not any(map(alive, pids(ws)))
     assert KEY not in stored(ws) and "written-in-the-file" not in stored(ws)
     assert capfd.readouterr().err == ""
@@ -178,6 +187,19 @@ async def test_a_failed_handshake_fails_the_step_and_leaves_no_process(ws, bench
     result = await bench.run("clerk", "Go", script=ws.script(clerk=[{"text": "Hi"}]))
     assert result.error.kind == "tool" and words in result.error.message
     assert not any(map(alive, pids(ws))) and capfd.readouterr().err == ""
+
+
+async def test_a_failed_start_is_quoted_without_secrets_even_if_they_are_wrapped(ws, bench, monkeypatch):
+    monkeypatch.setenv("PLACE", "back-room")
+    monkeypatch.setattr("workbench.tools.mcp_log.MAX_BYTES", 100)
+    ws.write("words.txt", f"ERROR {KEY[:9]}   server.py:12\n      {KEY[9:]} in production, back-room, hunter22.")
+    env = {"SHOP_KEY": KEY, "MODE": "production", "AT": "$PLACE", "DB": "postgres://me:hunter22@db/shop"}
+    define(ws, command=["sh", "-c", "cat words.txt >&2"], env=env)
+    ws.graph("count", "START -> shop.stock")
+    for _ in range(5):
+        result = await bench.run("count", "pen")
+        assert result.error.message.endswith("ERROR [hidden] in production, [hidden], [hidden].")
+    assert [log.stat().st_size <= 100 for log in (ws.dir / ".workbench/logs").iterdir()] == [True, True]
 
 
 async def test_a_tool_that_the_server_lacks_is_named(ws, bench, web):

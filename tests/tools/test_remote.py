@@ -37,9 +37,15 @@ def far(tmp_path_factory):
         held = {"id": "hold", "ref": "send", "input": {"name": "{{ run.input }}", "until": "{{ run.input }}"}}
         far.graph("slow", "writer -> hold", held)
         far.graph("asking", "START -> agree")
-        far.graph("flaky", None, probe("shaky", "fail", times=1))
+        far.graph("flaky", "writer -> sent -> shaky", probe("sent", "send"), probe("shaky", "fail", times=2))
+        far.graph("twice", "writer -> again", {"id": "again", "ref": "writer"})
+        far.other_token = far.cli("token", "omar").stdout.strip()
         far.token = far.cli("token", "ines").stdout.strip()
+        far.env["OWN_TOKEN"] = far.other_token
         far.url, _ = serve(far)
+        config = {"url": far.url, "agent": "circle", "token_env": "OWN_TOKEN"}
+        far.define("back", implementation="remote", config=config)
+        far.graph("circle", "START -> back")
         yield far
 
 
@@ -58,6 +64,10 @@ def link(ws, far, monkeypatch):
 
 def get(far, path):
     return httpx2.get(f"{far.url}/api/{path}", headers={"Authorization": f"Bearer {far.token}"}).json()
+
+
+def post(far, path, **body):
+    return httpx2.post(f"{far.url}/api/{path}", json=body, headers={"Authorization": f"Bearer {far.token}"}).json()
 
 
 def runs(far, input):
@@ -95,12 +105,71 @@ def test_a_paused_remote_run_says_where_to_answer(ws, far, link):
     assert address in ws.cli("show", ws.sql("SELECT run_id FROM events")[0][0]).stdout
 
 
-async def test_a_failed_remote_run_gives_its_reason_and_a_resume_starts_another(bench, far, link):
-    link("flaky")
-    failed = await bench.run("job", "twice")
+async def test_a_retry_and_a_resume_go_on_with_the_same_failed_remote_run(ws, bench, far, link):
+    link("flaky", url=f"{far.url}/api/")
+    ws.graph("job", None, {"id": "away", "retries": 1})
+    failed = await bench.run("job", "flaky", budget=0.05)
     assert failed.error.kind == "tool" and "shaky broke" in failed.error.message
-    assert (await bench.resume(failed.run_id)).output == "shaky"
-    assert [run["status"] for run in runs(far, "twice")] == ["done", "failed"]
+    assert (await bench.fork(failed.run_id, "away")).pending[0].options == ["retry", "skip", "fail"]
+    done = await bench.resume(failed.run_id)
+    assert (done.output, done.cost_micros, far.marks().count("sent")) == ("shaky", 2000, 1)
+    assert [run["status"] for run in runs(far, "flaky")] == ["done"]
+
+
+async def test_a_raised_budget_goes_on_with_the_same_stopped_remote_run(bench, far, link):
+    link("twice")
+    stopped = await bench.run("job", "raised", budget=0.006)
+    assert (stopped.status, stopped.cost_micros) == ("stopped", 2000)
+    assert (await bench.resume(stopped.run_id, budget=0.02)).cost_micros == 4000
+    [there] = runs(far, "raised")
+    assert get(far, f"runs/{there['run_id']}")["steps"][0]["budget_micros"] == 20_000
+
+
+async def test_a_timeout_keeps_the_remote_run_and_only_a_person_replaces_it(bench, far, link, monkeypatch):
+    link("slow", timeout=0.5)
+    failed = await bench.run("job", "left", budget=1)
+    [there] = runs(far, "left")
+    assert there["status"] == "running" and f"workbench cancel {there['run_id']}" in failed.error.message
+
+    monkeypatch.setenv("FAR_TOKEN", far.other_token)
+    [question] = (await bench.resume(failed.run_id)).pending
+    assert "another person's" in question.question
+    monkeypatch.setenv("FAR_TOKEN", far.token)
+    assert (await bench.answer(question.token, "retry")).error.kind == "timeout" and len(runs(far, "left")) == 1
+
+    post(far, f"runs/{there['run_id']}/cancel")
+    [question] = (await bench.resume(failed.run_id)).pending
+    assert "was cancelled" in question.question and question.options == ["retry", "skip", "fail"]
+    far.release("left")
+    await bench.answer(question.token, "retry")
+    assert [run["status"] for run in runs(far, "left")][1:] == ["cancelled"]
+
+
+async def test_waiting_for_a_person_there_takes_neither_time_nor_a_place(ws, bench, far, link):
+    link("asking")
+    ws.graph("job", None, {"id": "away", "over": "input", "concurrency": 1}, timeout=1.5)
+    run_id = (await bench.run("job", ["one", "two"], wait=False)).run_id
+    await until(lambda: len(ws.sql("SELECT DISTINCT path FROM events WHERE path LIKE '%/waiting'")) == 2)
+    await asyncio.sleep(1.5)
+    assert (await bench.result(run_id)).status == "running"
+    for question in get(far, "pending"):
+        post(far, f"pending/{question['token']}", answer="yes")
+    assert (await bench.wait(run_id)).status == "done"
+
+
+async def test_a_caller_that_fails_elsewhere_names_the_remote_run_that_it_leaves(ws, bench, far, link):
+    link("asking")
+    ws.graph("job", "START -> away\nSTART -> broken", probe("broken", "fail"))
+    failed = await bench.run("job", "behind")
+    [there] = runs(far, "behind")
+    assert "broken broke" in failed.error.message and f"workbench cancel {there['run_id']}" in failed.error.message
+    assert post(far, f"runs/{there['run_id']}/cancel")["status"] == "cancelled"
+
+
+async def test_a_cycle_of_remote_calls_is_refused(bench, link):
+    link("circle")
+    message = (await bench.run("job", "round")).error.message
+    assert "more than 8 remote calls" in message and message.count("The remote run") == 8
 
 
 async def test_calls_side_by_side_stay_within_the_callers_budget(bench, far, link):
@@ -130,9 +199,9 @@ async def test_money_promised_to_a_remote_run_stays_reserved_over_a_resume(ws, f
         assert (await bench.wait(started.run_id)).status == "done"
 
 
-@pytest.mark.parametrize("how", ["cancel", "cancel-later", "time-cap", "timeout"])
+@pytest.mark.parametrize("how", ["cancel", "cancel-later", "time-cap"])
 async def test_ending_the_call_cancels_the_remote_run(ws, bench, far, link, how):
-    link("slow", **({"timeout": 1} if how == "timeout" else {}))
+    link("slow")
     ws.graph("job", "START -> away", **({"timeout": 1} if how == "time-cap" else {}))
     run_id = (await bench.run("job", how, wait=False)).run_id
     if how.startswith("cancel"):

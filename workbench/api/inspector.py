@@ -10,6 +10,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, suggest
 from workbench.journal.history import History
+from workbench.journal.inbox import Inbox
 from workbench.journal.state import RunState
 from workbench.values import JsonObject
 
@@ -30,6 +31,9 @@ class Inspector:
 
     async def history(self) -> History:
         return (await self._resources.store()).history
+
+    async def inbox(self) -> Inbox:
+        return (await self._resources.store()).inbox
 
     async def state(self, run: str) -> RunState:
         history = await self.history()

@@ -89,7 +89,9 @@ class Records:
         store = await self._resources.store()
         stored = await store.conversations.turns(self.person, id)
         if not stored:
-            raise NotFound(f"{self.person} has no conversation {id!r}. `workbench conversations` lists them.")
+            raise NotFound(f"{self.person} has no conversation {id!r}.").advising(
+                "`workbench conversations` lists them."
+            )
         states: dict[str, RunState] = {}
         turns = []
         for run_id, path, agent, at in stored:

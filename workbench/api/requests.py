@@ -31,6 +31,8 @@ class RunRequest:
     stub: bool = False
     breaks: tuple[str, ...] = ()
     fork: Fork | None = None
+    hops: int = 0
+    """How many `remote` calls led to it."""
 
     def header(self, plan: Plan, environment: Environment) -> JsonObject:
         agent, is_batch = plan.agents.get(self.name), self.concurrency is not None
@@ -44,12 +46,12 @@ class RunRequest:
             _require_items(input, self.concurrency)
         elif agent:
             if talks and not as_text(input).strip():
-                raise WorkbenchError(f"{self.name!r} needs a message. Give it as an argument, or on standard input.")
+                advice = "Give it as an argument, or on standard input."
+                raise WorkbenchError(f"{self.name!r} needs a message.").advising(advice)
             if agent.input_schema is not None and (wrong := violations(agent.input_schema, input)):
-                hint = " To give JSON on the command line, add --input-json." if isinstance(input, str) else ""
-                raise WorkbenchError(
-                    f"The input does not fit the input_schema of {self.name!r}: {' '.join(wrong)}{hint}"
-                )
+                error = WorkbenchError(f"The input does not fit the input_schema of {self.name!r}: {' '.join(wrong)}")
+                advice = "To give JSON on the command line, add --input-json."
+                raise error.advising(advice) if isinstance(input, str) else error
 
         caps = (self.budget, agent.budget if agent and not is_batch else None, environment.catalog.settings.budget)
         budget = next((budget_micros(cap) for cap in caps if cap is not None), None)
@@ -59,6 +61,7 @@ class RunRequest:
         optional = {
             "batch": is_batch and {"concurrency": self.concurrency},
             "stub": self.stub,
+            "hops": self.hops,
             "breaks": [_breakpoint(plan, name) for name in self.breaks],
             "forked_from": self.fork and self.fork.link(plan),
         }

@@ -24,7 +24,7 @@ class Resources:
         self.folder = folder
         self.home = home or state_folder(folder)
         self.providers = Providers()
-        self.servers = McpServers()
+        self.servers = McpServers(self.home)
         self._store: Store | None = None
         self._opening = asyncio.Lock()
         self._read: tuple[Hashable, Environment] | None = None

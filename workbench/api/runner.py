@@ -56,7 +56,8 @@ class Runner:
         self._tasks: set[asyncio.Task[object]] = set()
         self._postman: asyncio.Task[None] | None = None
 
-    async def start(self, request: RunRequest, listener: Listener | None) -> Held:
+    async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> Held:
+        """With `queue`, a run whose conversation is busy is recorded at once, and waits for its turn by itself."""
         resources = self._resources
         environment = await resources.environment()
         plan = resources.plan_for(environment, request.name, request.script, request.stub)
@@ -71,7 +72,10 @@ class Runner:
             try:
                 log = await store.create(run_id, header, plan.text, listener)
             except Busy:
-                await asyncio.sleep(BUSY_SECONDS)
+                if queue:
+                    header |= {"queued": True}
+                else:
+                    await asyncio.sleep(BUSY_SECONDS)
             else:
                 return self._hold(Driver(Run(log, store, plan, environment, providers, original)))
 

@@ -6,6 +6,7 @@ import getpass
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -41,6 +42,7 @@ class Workbench(Records):
 
     def __init__(self, resources: Resources, person: str) -> None:
         self.person = person
+        self._hops = 0
         self._resources = resources
         self._runner = Runner(resources)
         self.inspector = Inspector(resources, self._runner)
@@ -176,20 +178,11 @@ class Workbench(Records):
 
         With `reopen=False`, a run that has failed or stopped is refused, even if it did so a moment ago.
         """
-        store = await self._resources.store()
-        run_id = await store.history.expand(run)
-        status = (await store.history.summary(run_id)).status
-        if status == "cancelled":
-            raise Conflict(f"Run {run_id} was cancelled, and that is final. Start a new run.")
-        if status == "done" or (status == "paused" and budget is None and run_id not in await store.inbox.due()):
-            return await self.result(run_id)
-        if status != "running":
-            prepared = await self._runner.prepare(run_id)
-            cap = None if budget is None else await self._raised_cap(run_id, prepared, budget)
-            statuses = (*_WAITING, "failed", "stopped") if reopen else _WAITING
-            if held := await self._runner.take_up(run_id, prepared, statuses, on_event, cap):
-                return await _outcome(held, wait)
-        raise Conflict(f"Run {run_id} is already being run, or has just ended. See `workbench show {run_id}`.")
+        return await self._resume(run, budget, on_event, wait, reopen=reopen, may_lower=False)
+
+    async def resume_within(self, run: str, budget: float | None) -> Result:
+        """As `resume` without waiting, but `budget` may lower the cap. For the server, like `acting_as`."""
+        return await self._resume(run, budget, None, False, reopen=True, may_lower=True)
 
     async def cancel(self, run: str) -> Result:
         """End a run for good, whichever process has it."""
@@ -225,15 +218,16 @@ class Workbench(Records):
             held.driver.interrupt()
         return bool(self._runner.held)
 
-    def acting_as(self, person: str) -> Self:
+    def acting_as(self, person: str, hops: int = 0) -> Self:
         """The same open workbench, for another person. For the server; not part of the public interface."""
         other = copy.copy(self)
-        other.person = person
+        other.person, other._hops = person, hops
         return other
 
     async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
         try:
-            return await _outcome(await self._runner.start(request, on_event), wait)
+            started = await self._runner.start(replace(request, hops=self._hops), on_event, queue=not wait)
+            return await _outcome(started, wait)
         except Repeated as repeated:
             if repeated.agent != request.name:
                 raise
@@ -244,11 +238,30 @@ class Workbench(Records):
         held = await self._runner.take_up(run_id, await self._runner.prepare(run_id), _WAITING, on_event)
         return await (_outcome(held, wait) if held else self.wait(run_id) if wait else self.result(run_id))
 
-    async def _raised_cap(self, run_id: str, prepared: Prepared, budget: float) -> int:
+    async def _resume(
+        self, run: str, budget: float | None, on_event: Listener | None, wait: bool, *, reopen: bool, may_lower: bool
+    ) -> Result:
+        store = await self._resources.store()
+        run_id = await store.history.expand(run)
+        status = (await store.history.summary(run_id)).status
+        if status == "cancelled":
+            raise Conflict(f"Run {run_id} was cancelled, and that is final. Start a new run.")
+        if status == "done" or (status == "paused" and budget is None and run_id not in await store.inbox.due()):
+            return await self.result(run_id)
+        if status != "running":
+            prepared = await self._runner.prepare(run_id)
+            cap = None if budget is None else await self._new_cap(run_id, prepared, budget, may_lower)
+            statuses = (*_WAITING, "failed", "stopped") if reopen else _WAITING
+            if held := await self._runner.take_up(run_id, prepared, statuses, on_event, cap):
+                return await _outcome(held, wait)
+        refusal = Conflict(f"Run {run_id} is already being run, or has just ended.")
+        raise refusal.advising(f"See `workbench show {run_id}`.")
+
+    async def _new_cap(self, run_id: str, prepared: Prepared, budget: float, may_lower: bool) -> int:
         state, cap = await self.inspector.state(run_id), budget_micros(budget)
         require_prices(prepared.plan, state.header["agent"], capped=True)
         spent = state.steps[ROOT].cost_micros or 0 if ROOT in state.steps else 0
-        if cap < (least := max(state.header["budget_micros"] or 0, spent)):
+        if not may_lower and cap < (least := max(state.header["budget_micros"] or 0, spent)):
             raise WorkbenchError(f"A resume can only raise the budget of run {run_id}. Give at least {money(least)}.")
         return cap
 

@@ -12,6 +12,8 @@ from workbench.definitions.fields import Duration, Model
 from workbench.definitions.models import Tool
 
 CONNECTION_KEYS = ("command", "url", "env", "token_env")
+HOPS_HEADER = "Workbench-Hops"
+"""Counts the `remote` calls that led to a request, so that a cycle of them ends."""
 UNNAMED = "(first argument)"
 """Holds a bare value for an MCP tool until the server has said what its parameters are called."""
 

@@ -6,7 +6,8 @@ back before letting go of their own, so the count never touches zero during a ha
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, Self, TypeVar
 
 T = TypeVar("T")
@@ -37,6 +38,20 @@ class Activity:
             self._on_change(False)
             if self._parent:
                 self._parent.leave()
+
+    @contextmanager
+    def stepped_aside(self) -> Iterator[None]:
+        """For a task that waits for a person but must keep looking: clocks and places let go, and the run stays up."""
+        root = self
+        while root._parent:
+            root = root._parent
+        root.enter()
+        self.leave()
+        try:
+            yield
+        finally:
+            self.enter()
+            root.leave()
 
 
 class Signal:

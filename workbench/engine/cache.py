@@ -75,6 +75,8 @@ async def _has_a_past(scope: Scope) -> bool:
         return True
     if "conversation" not in step.detail:
         return False
+    if run.state.header.get("queued"):  # it has no turn yet, but there is one ahead of it
+        return True
     return (
         step.parent is not None or len(await run.store.conversations.turns(run.person, step.detail["conversation"])) > 1
     )

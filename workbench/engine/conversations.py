@@ -8,13 +8,14 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.transcript import rebuild, without_thoughts
 from workbench.errors import Conflict
-from workbench.journal.conversations import Busy, Turn
+from workbench.journal.conversations import Busy, Stalled, Turn
 from workbench.journal.state import ROOT, RunState, Step, holds
 from workbench.journal.store import Store
 from workbench.models.base import Opening, Speaker
 from workbench.values import JsonObject, as_text, digest
 
 BUSY_SECONDS = 0.05
+_STALLED_LOOKS = 100
 
 
 class Exchange(NamedTuple):
@@ -45,8 +46,8 @@ async def history(scope: Scope, speaker: Speaker) -> Past:
     step, run = scope.step, scope.run
     if "prompt" not in step.detail:
         scope.note(prompt=fingerprint(speaker) + ("-scripted" if run.plan.scripted else ""))
-    # The root joined as its run was created or claimed.
-    if "conversation" in step.detail and step.path != ROOT:
+    # The root joined as its run was created or claimed, unless the conversation was busy then.
+    if "conversation" in step.detail and (step.path != ROOT or run.state.header.get("queued")):
         await _join(scope, step.detail["conversation"])
     earlier = await exchanges_before(run.store, run.state, step.path)
 
@@ -123,6 +124,8 @@ def _visits_before(state: RunState, path: str) -> list[Exchange]:
 
 async def _join(scope: Scope, conversation: str) -> None:
     run = scope.run
+    # A server that starts again takes up a queued run and the one ahead of it at about the same moment.
+    looks_left = _STALLED_LOOKS if scope.here == ROOT else 0
     while True:
         scope.check()
         await run.log.commit()
@@ -137,6 +140,9 @@ async def _join(scope: Scope, conversation: str) -> None:
                 # The step ahead may be waiting for a person, and then so is this one.
                 await scope.park(Signal(scope.activity))
         except Conflict as refusal:
-            raise Failure("conversation", str(refusal)) from None
+            if not (isinstance(refusal, Stalled) and looks_left):
+                raise Failure("conversation", str(refusal)) from None
+            looks_left -= 1
+            await asyncio.sleep(BUSY_SECONDS)
         else:
             return

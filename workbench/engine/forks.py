@@ -52,7 +52,8 @@ def earlier_action(scope: Scope) -> Step | None:
     if original is None or original.header.get("stub"):
         return None
     for old in (*filter(None, [original.steps.get(step.path)]), *original.steps.values()):
-        acted = (old.status == "done" and not old.detail.get("given")) or old.detail.get("in_flight")
+        begun = old.detail.get("in_flight") or old.detail.get("remote")
+        acted = (old.status == "done" and not old.detail.get("given")) or begun
         if (
             acted
             and (old.kind, old.name) == (step.kind, step.name)

@@ -33,7 +33,8 @@ def restore(scope: Scope) -> None:
             _claims[account] = {}
             for step in (owner, *state.descendants(owner.path)):
                 if _promised(step):
-                    given_up = step.finished or any(holds(path, step.path) for path in state.halted)
+                    halted = any(holds(path, step.path) for path in state.halted)
+                    given_up = step.finished or halted or step.detail.get("remote_lost")
                     _claim(account, step, watched=not given_up)
 
 

@@ -90,11 +90,11 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
                 scope.note(tries=tries + 1)  # so that a resume asks again
                 raise Failure("abandoned", f"{tool.name} may already have acted, and a person chose to fail it.")
         scope.check()
-        # A remote run is found again by its key, so there is never a doubt about it.
+        # A remote run is found again by its key, so a crash leaves no doubt about it.
         scope.note(in_flight=not is_remote(tool), tries=tries + 1)
         try:
             return await _call(scope, tool, arguments)
-        except ToolTimeout:
+        except (ToolTimeout, remote_calls.Lost):
             continue
         except ToolError as error:
             scope.note(in_flight=isinstance(error, UnusableResult))
@@ -102,6 +102,8 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
 
 
 def _doubt(scope: Scope, tool: Tool) -> str | None:
+    if lost := scope.step.detail.get("remote_lost"):
+        return f"{tool.name}: {lost} It may have acted. Start a new one (retry), skip the call, or fail?"
     in_flight = scope.step.detail.get("in_flight")
     if in_flight:
         return f"{tool.name} gave no result, so it may or may not have acted. What should happen?"

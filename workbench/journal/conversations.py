@@ -6,6 +6,7 @@ from typing import NamedTuple
 from workbench.errors import Conflict
 from workbench.journal.database import Database
 from workbench.journal.events import now
+from workbench.journal.state import ROOT
 
 
 class Turn(NamedTuple):
@@ -31,6 +32,10 @@ class Busy(Conflict):
     def __init__(self, conversation: str, run_id: str, path: str) -> None:
         super().__init__(f"Conversation {conversation!r} is busy with run {run_id}.")
         self.run_id, self.path = run_id, path
+
+
+class Stalled(Conflict):
+    """The run that has the conversation was interrupted."""
 
 
 class Conversations:
@@ -61,13 +66,30 @@ class Conversations:
         if is_open and self._database.owner.is_alive(owner):
             raise Busy(conversation, str(last_run), str(last_path))
         if is_open:
-            way_out = "Answer its question" if status == "paused" else f"`workbench resume {last_run}`"
-            raise Conflict(
-                f"Conversation {conversation!r} is waiting on run {last_run}, which is "
-                f"{'paused' if status == 'paused' else 'interrupted'}. {way_out}, or `workbench cancel {last_run}`."
+            waiting, cancel = (
+                f"Conversation {conversation!r} is waiting on run {last_run}",
+                f"`workbench cancel {last_run}`",
             )
+            if status == "paused":
+                raise Conflict(f"{waiting}, which is paused.").advising(f"Answer its question, or {cancel}.")
+            raise Stalled(f"{waiting}, which is interrupted.").advising(f"`workbench resume {last_run}`, or {cancel}.")
+        if last:
+            self._require_first_in_queue(db, person, conversation, run_id)
         turn = (person, conversation, number + 1, run_id, path, agent, now())
         db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, 1)", turn)
+
+    def _require_first_in_queue(self, db: sqlite3.Connection, person: str, conversation: str, run_id: str) -> None:
+        """Runs that were recorded while the conversation was busy get their turns in the order of their arrival."""
+        ahead = db.execute(
+            "SELECT id, owner FROM runs WHERE status = 'running' AND +person = ?1"
+            " AND number < coalesce((SELECT number FROM runs WHERE id = ?3), number + 1)"
+            " AND NOT EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id)"
+            " AND (SELECT json_extract(data, '$.conversation_id') FROM events WHERE run_id = runs.id AND seq = 1) = ?2",
+            (person, conversation, run_id),
+        )
+        for earlier, owner in ahead.fetchall():
+            if self._database.owner.is_alive(owner):
+                raise Busy(conversation, earlier, ROOT)
 
     async def turns(self, person: str, conversation: str) -> list[Turn]:
         sql = "SELECT run_id, path, agent, at FROM turns WHERE person = ? AND conversation = ? ORDER BY number"

@@ -14,6 +14,7 @@ from workbench.journal.state import FINISHED, RunState
 from workbench.values import JsonObject, compact
 
 STATUSES = ("done", "failed", "stopped", "cancelled", "paused", "interrupted", "running")
+LAST_CHARACTER = "\U0010ffff"
 
 _SUMMARY = (
     "number, id, agent, person, scripted, preview, status, started_at, updated_at, length, cost_micros,"
@@ -64,7 +65,8 @@ class Verdict:
 async def expand(database: Database, table: str, column: str, prefix: str, noun: str, hint: str) -> str:
     """The one id that starts with the prefix."""
     sql = f"SELECT {column} FROM {table} WHERE {column} >= ? AND {column} < ? LIMIT 6"
-    found: list[str] = [row[0] for row in await database.read(sql, (prefix, prefix + "\U0010ffff"))] if prefix else []
+    rows = await database.read(sql, (prefix, prefix + LAST_CHARACTER)) if prefix else []
+    found: list[str] = [row[0] for row in rows]
     if not found:
         raise NotFound(f"There is no {noun} {prefix!r}. {hint}")
     if len(found) > 1:
@@ -78,6 +80,11 @@ class History:
 
     async def expand(self, prefix: str) -> str:
         return await expand(self._database, "runs", "id", prefix, "run", "`workbench runs` lists them.")
+
+    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
+        """At most two ids, among that person's runs or, for None, among all."""
+        sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR person = ?3) LIMIT 2"
+        return [id for (id,) in await self._database.read(sql, (prefix, prefix + LAST_CHARACTER, person))]
 
     async def version(self) -> object:
         """Differs whenever any process has written to the store, or a run's process has died."""

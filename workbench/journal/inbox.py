@@ -2,12 +2,13 @@
 
 import json
 import sqlite3
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from workbench.errors import Conflict
 from workbench.journal.database import Database, still_there
 from workbench.journal.events import now, timestamp
-from workbench.journal.history import expand
+from workbench.journal.history import LAST_CHARACTER, expand
 from workbench.journal.projections import CANCEL
 from workbench.journal.results import Question
 from workbench.values import Json, JsonObject, as_text, compact
@@ -42,6 +43,15 @@ class Inbox:
         [(run_id, path, at, data, deadline, reply)] = await self._database.read(sql, (token,))
         _refuse_if_closed(token, run_id, deadline, reply)
         return Question.asked(run_id, path, at, json.loads(data))
+
+    async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
+        """At most two, open or closed, among those that are `to` one of these names."""
+        rows = await self._database.read(
+            "SELECT run_id, path, asked_at, data FROM questions WHERE token >= ? AND token < ?"
+            " AND json_extract(data, '$.to') IN (SELECT value FROM json_each(?)) LIMIT 2",
+            (prefix, prefix + LAST_CHARACTER, compact(list(addressees))),
+        )
+        return [Question.asked(run_id, path, at, json.loads(data)) for run_id, path, at, data in rows]
 
     async def answer(self, token: str, answer: Json, person: str) -> None:
         def record(db: sqlite3.Connection) -> None:
@@ -98,8 +108,10 @@ def _refuse_if_closed(token: str, run_id: str, deadline: int | None, stored: str
             f"Question {token} was already answered: {reply['by']} said {as_text(reply['answer'])!r} "
             f"at {timestamp(reply['answered_at'])}."
         )
+    see = f"See `workbench show {run_id}`."
     if reply.get("outcome") == "withdrawn":
-        raise Conflict(f"Question {token} was withdrawn when its step ended. See `workbench show {run_id}`.")
+        raise Conflict(f"Question {token} was withdrawn when its step ended.").advising(see)
     if deadline is not None and (reply or deadline <= now()):
-        way_out = f"See `workbench show {run_id}`." if reply else f"`workbench resume {run_id}` goes on without it."
-        raise Conflict(f"Question {token} timed out at {timestamp(deadline)}, so the answer is too late. {way_out}")
+        way_out = see if reply else f"`workbench resume {run_id}` goes on without it."
+        late = Conflict(f"Question {token} timed out at {timestamp(deadline)}, so the answer is too late.")
+        raise late.advising(way_out)

@@ -58,7 +58,7 @@ class Store:
                 raise Repeated(key, *earlier)
             if fork := header.get("forked_from"):
                 still_there(db.execute("SELECT 1 FROM runs WHERE id = ?", (fork["run_id"],)))
-            if conversation is not None:
+            if conversation is not None and not header.get("queued"):
                 self.conversations.take_turn(db, person, conversation, run_id, ROOT, header["agent"])
 
         log = RunLog(self._database, run_id)

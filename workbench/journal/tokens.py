@@ -1,19 +1,15 @@
-"""Bearer tokens, and the look-ups that find only what a token's holder may see."""
+"""Bearer tokens."""
 
 import hashlib
-import json
 import secrets
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from workbench.journal.database import Database
 from workbench.journal.events import now, timestamp
 from workbench.journal.history import expand
-from workbench.journal.results import Question
-from workbench.values import JsonObject, compact
+from workbench.values import JsonObject
 
 _ID_CHARACTERS = 12
-_LAST = "\U0010ffff"
 
 
 class Token(NamedTuple):
@@ -51,20 +47,6 @@ class Tokens:
         hash = await expand(self._database, "tokens", "hash", prefix, "token", "`workbench token --list` lists them.")
         sql = "DELETE FROM tokens WHERE hash = ? RETURNING *"
         return [Token._make(row) for row in await self._database.write(lambda db: db.execute(sql, (hash,)).fetchall())]
-
-    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
-        """At most two ids, among that person's runs or, for None, among all."""
-        sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR person = ?3) LIMIT 2"
-        return [id for (id,) in await self._database.read(sql, (prefix, prefix + _LAST, person))]
-
-    async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
-        """At most two, open or closed, among those that are `to` one of these names."""
-        rows = await self._database.read(
-            "SELECT run_id, path, asked_at, data FROM questions WHERE token >= ? AND token < ?"
-            " AND json_extract(data, '$.to') IN (SELECT value FROM json_each(?)) LIMIT 2",
-            (prefix, prefix + _LAST, compact(list(addressees))),
-        )
-        return [Question.asked(run_id, path, at, json.loads(data)) for run_id, path, at, data in rows]
 
 
 def _hash(secret: str) -> str:

@@ -26,7 +26,7 @@ class _Reader(StreamReader):
         self._parts: dict[tuple[int, str], list[str]] = {}
         self._stop: Any = None
 
-    def take(self, event: Any) -> None:
+    def take(self, event: Any) -> bool:
         if event.type == "message_start":
             self._count(event.message.usage)
         elif event.type == "content_block_start":
@@ -36,6 +36,7 @@ class _Reader(StreamReader):
         elif event.type == "message_delta":
             self._count(event.usage)
             self._stop = event.delta
+        return True  # the SDK drops pings
 
     def reply(self) -> Reply | None:
         if self._stop is None or self._stop.stop_reason is None:

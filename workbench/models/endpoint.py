@@ -102,7 +102,7 @@ def _require_provider(name: str, tier: Tier, started_with: str | None) -> None:
             f"{tier.api_key_env} is never sent to an OpenAI tier. Change api_key_env under [models.{name}]."
         )
     if find_spec("openai") is None:
-        raise WorkbenchError(f"The tier {name!r} needs the openai library. Install it: pip install '.[openai]'")
+        raise WorkbenchError(f"The tier {name!r} needs the openai library. In your clone, run: pip install '.[openai]'")
 
 
 def _is_address(url: str) -> bool:

@@ -39,13 +39,16 @@ class ChunkReader(StreamReader):
         self._latest: dict[int | None, _Call] = {}
         self._finish: str | None = None
 
-    def take(self, event: Any) -> None:
-        chunk = event.to_dict(exclude_none=True, warnings=False)
+    def take(self, event: Any) -> bool:
+        chunk, said = event.to_dict(exclude_none=True, warnings=False), False
         for choice in chunk.get("choices", [])[:1]:
-            self._delta(choice.get("delta", {}))
+            delta = choice.get("delta", {})
+            self._delta(delta)
             self._finish = choice.get("finish_reason") or self._finish
+            said = any(value for key, value in delta.items() if key != "role") or bool(choice.get("finish_reason"))
         if usage := chunk.get("usage"):
             self._count(usage)
+        return said
 
     def reply(self) -> Reply | None:
         if self._finish in _BROKEN_OFF:

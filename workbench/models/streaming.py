@@ -46,7 +46,8 @@ class StreamReader(ABC):
         meter.usage, meter.unreported_bytes = self._estimate, 1
 
     @abstractmethod
-    def take(self, event: Any) -> None: ...
+    def take(self, event: Any) -> bool:
+        """Whether the event brought anything, unlike one that only keeps the connection open."""
 
     @abstractmethod
     def reply(self) -> Reply | None:
@@ -117,26 +118,33 @@ class StreamingProvider(ABC):
         except self.sdk.APIConnectionError as error:
             cause = error.__cause__ or error
             if isinstance(error, self.sdk.APITimeoutError) and "Connect" not in type(cause).__name__:
-                message = f"{host} was silent for {self._endpoint.silence_seconds:g} seconds (the `timeout` {tier})"
-            else:
-                message = f"The connection to {host} failed: {self._quote(str(cause) or type(cause).__name__)}"
+                raise self._silence(tier) from None
+            message = f"The connection to {host} failed: {self._quote(str(cause) or type(cause).__name__)}"
             raise ModelError(message, passing=True) from None
         except self.sdk.APIError as error:
             raise self._refusal(error, tier) from None
-        except NONSENSE as error:
-            raise ModelError(f"{host} sent a reply that makes no sense: {self._quote(error)}", passing=True) from None
+        except NONSENSE:
+            message = f"{host} sent a reply that makes no sense to the provider {self._endpoint.provider!r}"
+            raise ModelError(f"{message} (check `provider` and `base_url` {tier})", passing=True) from None
 
     async def _read(self, request: Request, meter: Meter, tier: str) -> Reply:
         host, reader = self._endpoint.host, None
+        patience, clock = self._endpoint.silence_seconds, asyncio.get_running_loop().time
         async with await self._open(request) as stream:
             kind = stream.response.headers.get("content-type", "").partition(";")[0].strip().lower()
             if kind == "text/event-stream":
                 reader = self.reader(request, meter)
             # Some proxies mislabel a stream, but a web page is not worth waiting for.
             if kind != "text/html":
-                async for event in stream:
-                    reader = reader or self.reader(request, meter)
-                    reader.take(event)
+                try:
+                    # The SDK's own limit starts afresh with every comment and ping.
+                    async with asyncio.timeout(patience) as silence:
+                        async for event in stream:
+                            reader = reader or self.reader(request, meter)
+                            if reader.take(event) and not silence.expired():
+                                silence.reschedule(clock() + patience)
+                except TimeoutError:
+                    raise self._silence(tier) from None
         if reader is None:
             what = self._quote(kind) or "something else"
             raise ModelError(f"{host} answered with {what}, not a model's reply (check `base_url` {tier})")
@@ -144,6 +152,10 @@ class StreamingProvider(ABC):
             raise ModelError(f"The stream from {host} ended before the reply was complete", passing=True)
         explanation = reply.explanation and self._quote(reply.explanation)
         return Reply(to_json(reply.content), self._quote(reply.stop_reason), explanation)
+
+    def _silence(self, tier: str) -> ModelError:
+        message = f"{self._endpoint.host} was silent for {self._endpoint.silence_seconds:g} seconds"
+        return ModelError(f"{message} (the `timeout` {tier})", passing=True)
 
     def _refusal(self, error: Any, tier: str) -> ModelError:
         # An error in mid-stream comes with status 200, or with none.

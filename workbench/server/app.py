@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -18,7 +19,8 @@ from workbench.server.callers import Service, identify
 from workbench.server.routes import OPERATIONS, Operation
 from workbench.server.wire import Refusal, reply
 
-_STATUSES = ((NotFound, 404), (Conflict, 409), (StoreError, 500), (WorkbenchError, 400))
+_STATUSES = ((NotFound, 404), (Conflict, 409), (DefinitionError, 409), (StoreError, 500), (WorkbenchError, 400))
+_STOPPING = "The server is stopping. Runs are kept, and go on when it is back."
 
 
 def make_app(service: Service) -> ASGIApp:
@@ -26,7 +28,7 @@ def make_app(service: Service) -> ASGIApp:
     for operation in OPERATIONS:
         by_path[operation.path][operation.method] = operation
     routes = [_route(service, path, operations) for path, operations in by_path.items()]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, Exception: _fault})
+    app = Starlette(routes=routes, exception_handlers={HTTPException: partial(_no_route, service), Exception: _fault})
     app.router.redirect_slashes = False
 
     async def quiet_at_shutdown(scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,13 +42,16 @@ def _route(service: Service, path: str, operations: dict[str, Operation]) -> Rou
     async def endpoint(request: Request) -> Response:
         try:
             operation = operations["GET" if request.method == "HEAD" else request.method]
-            return await operation.handler(await identify(service, request), request)
+            caller = await identify(service, request)
+            if service.stopping():
+                raise Refusal(503, _STOPPING)
+            return await operation.handler(caller, request)
         except WorkbenchError as error:
             return _refused(error, service.bench.inspector.folder)
         except ClientDisconnect:
             return reply({"error": "The body was cut short."}, 400)
         except asyncio.CancelledError:
-            return reply({"error": "The server is stopping. Runs are kept, and go on when it is back."}, 503)
+            return reply({"error": _STOPPING}, 503)
 
     return Route(path, endpoint, methods=list(operations))
 
@@ -55,7 +60,7 @@ def _refused(error: WorkbenchError, folder: Path) -> Response:
     if isinstance(error, Refusal):
         body = {"error": str(error)} | ({"fields": error.fields} if error.fields else {})
         return reply(body, error.status, {"www-authenticate": "Bearer"} if error.status == 401 else None)
-    message = str(error)
+    message = str(error).removesuffix(error.terminal_advice)
     if isinstance(error, DefinitionError):  # its messages may quote a definition that is not for callers to read
         files = ", ".join(dict.fromkeys(problem.file for problem in error.problems))
         message = f"There are errors in {files}. `workbench check` on the server lists them."
@@ -63,8 +68,12 @@ def _refused(error: WorkbenchError, folder: Path) -> Response:
     return reply({"error": message.replace(f"{folder}/", "")}, status)
 
 
-async def _no_route(request: Request, error: Exception) -> Response:
+async def _no_route(service: Service, request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
+    try:
+        await identify(service, request)
+    except WorkbenchError as refusal:
+        return _refused(refusal, service.bench.inspector.folder)
     message = f"There is no route for this {request.method}. /api/openapi.json lists the routes."
     return reply({"error": message}, error.status_code, error.headers)
 

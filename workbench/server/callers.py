@@ -25,6 +25,7 @@ class Service:
 
     bench: Workbench
     wake_carrier: Callable[[], None]
+    stopping: Callable[[], bool]
     saving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -50,11 +51,12 @@ class Caller:
     def addressed_as(self) -> list[str]:
         return [self.bench.person, *self.roles]
 
-    async def find_run(self, prefix: str) -> str:
-        return _only(await (await self.bench.tokens()).runs_starting(prefix, self.confined_to), "run", prefix)
+    async def find_run(self, prefix: str, *, own: bool = False) -> str:
+        person = self.bench.person if own else self.confined_to
+        return _only(await (await self.bench.inspector.history()).runs_starting(prefix, person), "run", prefix)
 
     async def find_question(self, prefix: str) -> Question:
-        found = await (await self.bench.tokens()).questions_starting(prefix, self.addressed_as)
+        found = await (await self.bench.inspector.inbox()).questions_starting(prefix, self.addressed_as)
         return _only(found, "question", prefix)
 
 

@@ -19,11 +19,13 @@ from workbench.errors import NotFound
 from workbench.server.callers import Caller
 from workbench.server.wire import Refusal, invalid, read_object, reply
 from workbench.tools.threads import in_thread
-from workbench.values import JsonObject
+from workbench.values import Json, JsonObject
 
 Kind: TypeAlias = Literal["agent", "tool"]
 
 _COMMANDS = ("run_command", "mcp", "remote")
+_NAMES_A_COMMAND = re.compile(rf"implementation\W+({'|'.join(_COMMANDS)})\b")
+_TELLING_KEYS = {"system_prompt", "graph", "implementation"}
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 
 
@@ -49,7 +51,7 @@ async def save_definition(kind: Kind, caller: Caller, request: Request) -> Respo
     async with caller.service.saving:
         catalog = await caller.bench.inspector.catalog()
         path = await in_thread(_place, catalog, kind, data["name"])
-        text = await in_thread(_text, data, path.suffix.lower())
+        text = await in_thread(_text, await in_thread(_unmasked, data, path), path.suffix.lower())
         errors = [problem for problem in await caller.bench.check_draft(path, text) if problem.severity == "error"]
         if errors:
             raise invalid("definition", [_fault(problem, catalog.folder, path) for problem in errors])
@@ -73,11 +75,41 @@ def _written(catalog: Catalog, kind: Kind, name: str) -> JsonObject | None:
     return {"name": name} | data | ({"system_prompt": document.body} if document.body else {})
 
 
-def _shown(data: JsonObject) -> JsonObject:
+def _replaceable(path: Path, kind: Kind, name: str) -> bool:
+    """A broken file is too, unless what can be read of it shows a command, the other kind, or no definition at all."""
+    if path.suffix == ".py":
+        return False
+    document = read_document(path)
+    if not isinstance(data := document.data, dict):
+        try:
+            return not _NAMES_A_COMMAND.search(path.read_text(errors="replace"))
+        except OSError:
+            return False
+    meant = path.stem == name or bool(document.body or _TELLING_KEYS & data.keys())
+    return meant and _kind_of(data) == kind and data.get("implementation") not in _COMMANDS
+
+
+def _private_config(data: Json) -> JsonObject:
     """What a definition fixes for a Python tool may well be a key."""
-    if _kind_of(data) == "tool" and data["implementation"] not in BUILTINS and data.get("config"):
-        return data | {"config": dict.fromkeys(data["config"])}
-    return data
+    if not isinstance(data, dict) or _kind_of(data) != "tool" or str(data["implementation"]) in BUILTINS:
+        return {}
+    return config if isinstance(config := data.get("config"), dict) else {}
+
+
+def _shown(data: JsonObject) -> JsonObject:
+    return data | {"config": dict.fromkeys(config)} if (config := _private_config(data)) else data
+
+
+def _unmasked(data: JsonObject, path: Path) -> JsonObject:
+    """A value that comes back as it was shown keeps what the file has."""
+    stored: Json = read_document(path).data if path.exists() else None
+    posted = _private_config(data)
+    kept = {key: value for key, value in _private_config(stored).items() if posted.get(key, value) is None}
+    kept = {key: value for key, value in kept.items() if value is not None}
+    if kept and stored["implementation"] != data["implementation"]:
+        advice = "A hidden value is not handed to another implementation. Give the value, or leave the key out."
+        raise invalid("definition", [(f"config.{key}", advice) for key in kept])
+    return data | {"config": posted | kept} if kept else data
 
 
 def _require_postable(kind: Kind, data: JsonObject) -> None:
@@ -97,7 +129,7 @@ def _place(catalog: Catalog, kind: Kind, name: str) -> Path:
     if path is None:
         path = catalog.folder / f"{name}.yaml"
         reason = f"{path.name} exists, and holds something else." if os.path.lexists(path) else None
-    elif not _written(catalog, kind, name):
+    elif not (_written(catalog, kind, name) or _replaceable(path, kind, name)):
         reason = f"{path.name} has this name, and is no {kind} definition that can be replaced over HTTP."
     else:
         linked = path.is_symlink() or not path.resolve().is_relative_to(catalog.folder)

@@ -40,7 +40,7 @@ async def serve(
         has_tokens = bool(await (await bench.tokens()).all())
         carrier = Carrier(bench, stopping, say)
         config = uvicorn.Config(
-            make_app(Service(bench, carrier.wake)),
+            make_app(Service(bench, carrier.wake, stopping)),
             interface="asgi3",
             lifespan="off",
             ws="none",

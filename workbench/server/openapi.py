@@ -17,7 +17,7 @@ class Description(NamedTuple):
     gives: Any
     body: type[BaseModel] | None = None
     query: type[BaseModel] | None = None
-    header: str | None = None
+    headers: tuple[str, ...] = ()
     also: int | None = None
     """A status of success besides 200."""
     lines: bool = False
@@ -68,5 +68,5 @@ def _parameters(path: str, about: Description) -> list[JsonObject]:
     return [
         *({"name": name, "in": "path", "required": True} | text for name in re.findall(r"\{(\w+)", path)),
         *({"name": name, "in": "query", "schema": schema} for name, schema in in_query.items()),
-        *([{"name": about.header, "in": "header"} | text] if about.header else []),
+        *({"name": name, "in": "header"} | text for name in about.headers),
     ]

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from workbench.definitions.models import Agent, ToolDefinition
+from workbench.definitions.servers import HOPS_HEADER
 from workbench.journal.results import Question, Result
 from workbench.server import definitions, runs
 from workbench.server.callers import Caller
@@ -48,7 +49,7 @@ OPERATIONS = [
             "Run an agent until it ends or pauses. With `wait: false` the reply comes at once, as a 202.",
             Result,
             body=runs.NewRun,
-            header="Idempotency-Key",
+            headers=("Idempotency-Key", HOPS_HEADER),
             also=202,
             lines=True,
         ),
@@ -67,6 +68,12 @@ OPERATIONS = [
         "/api/runs/{id}/events",
         runs.list_events,
         Description("list_events", "A run's journal so far.", list[JsonObject], query=runs.EventsQuery, lines=True),
+    ),
+    Operation(
+        "POST",
+        "/api/runs/{id}/resume",
+        runs.resume_run,
+        Description("resume_run", "Go on with a run of yours that failed or stopped.", Result, runs.Resume, also=202),
     ),
     Operation("POST", "/api/runs/{id}/cancel", runs.cancel_run, Description("cancel_run", "End a run.", Result)),
     Operation(

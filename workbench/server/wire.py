@@ -56,7 +56,7 @@ def checked(model: type[M], data: JsonObject) -> M:
         raise invalid("request", [(str(error["loc"][0]), f"{error['msg']}.") for error in failure.errors()]) from None
 
 
-async def read_object(request: Request) -> JsonObject:
+async def read_object(request: Request, *, optional: bool = False) -> JsonObject:
     too_large = Refusal(413, f"The body is over the limit of {MAX_INPUT_BYTES >> 20} MB.")
     if int(request.headers.get("content-length", 0)) > MAX_INPUT_BYTES:
         raise too_large
@@ -65,6 +65,8 @@ async def read_object(request: Request) -> JsonObject:
         body += chunk
         if len(body) > MAX_INPUT_BYTES:
             raise too_large
+    if optional and not body:
+        return {}
     try:
         data = await in_thread(parse_json, body.decode("utf-8-sig"))
     except ValueError as error:

@@ -1,6 +1,7 @@
 """How to reach a server, as its definition and the environment say now. None of this is ever stored."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
@@ -17,6 +18,9 @@ _HIDDEN = "[hidden]"
 # Hiding a shorter value would only garble the text around it.
 _SHORTEST_PRIVATE = 4
 _SHORTEST_SECRET = 8
+_URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@")
+# What a logger puts into a value that it wraps: white space, the edge of a box, a column with `file.py:12`.
+_WRAP = r"(?:[\s│]+(?:[\w.-]+:\d+\s+)?)?"
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,10 @@ class Connection:
         env = {name: _expanded(text) for name, text in written.items()}
         read = {name: _variable(name) for text in written.values() for name in Template(text).get_identifiers()}
         values = [*env.items(), *read.items()]
-        secrets = {token, *(value for name, value in values if names_a_secret(name))}
-        private = {*secrets, *(value for _, value in values), *_parts(url)}
+        passwords = [found for text in (url, *command, *env.values()) for found in _URL_PASSWORD.findall(text)]
+        secrets = {token, *passwords, *map(unquote, passwords)}
+        secrets |= {value for name, value in values if names_a_secret(name)}
+        private = {*secrets, *read.values(), *_parts(url)}
         return cls(
             tool.name,
             workspace / tool.folder,
@@ -66,6 +72,14 @@ class Connection:
 
     def redacted(self, message: str) -> str:
         return _hide(clean_text(message), self.private)
+
+    def redacted_log(self, text: str) -> str:
+        """Also finds a value that was broken over lines."""
+        text = self.redacted(text)
+        for value in sorted(self.private, key=len, reverse=True):
+            if len(characters := "".join(value.split())) >= _SHORTEST_PRIVATE:
+                text = re.sub(_WRAP.join(map(re.escape, characters)), _HIDDEN, text)
+        return text
 
     def without_secrets(self, value: Json) -> Json:
         if not self.secrets:
@@ -87,7 +101,7 @@ def _parts(url: str) -> list[str]:
     """An address can carry a credential nearly anywhere."""
     parts = urlsplit(url)
     segments = [segment for segment in parts.path.split("/") if len(segment) >= _SHORTEST_SECRET]
-    found = [url, parts.netloc, parts.password or "", parts.query, *segments]
+    found = [url, parts.netloc, parts.query, *segments]
     return [*found, *map(unquote, found), *(value for _, value in parse_qsl(parts.query))]
 
 

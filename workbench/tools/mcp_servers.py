@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Collection
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.errors import ToolError
 from workbench.tools.connections import Connection
+from workbench.tools.mcp_log import StderrLog
 from workbench.tools.threads import in_thread
 
 if TYPE_CHECKING:
@@ -14,7 +16,8 @@ if TYPE_CHECKING:
 
 
 class McpServers:
-    def __init__(self) -> None:
+    def __init__(self, home: Path) -> None:
+        self._home = home
         self._sessions: dict[Connection, Session] = {}
         self._users: dict[Connection, set[str]] = {}
         self._alive: set[asyncio.Task[None]] = set()
@@ -25,14 +28,16 @@ class McpServers:
             try:
                 await in_thread(import_module, "workbench.tools.mcp_session")  # the SDK takes a second to load
             except ImportError as error:
-                raise ToolError(f"The MCP SDK cannot be loaded ({error}). Run: pip install '.[mcp]'") from None
+                advice = "In your clone, run: pip install '.[mcp]'"
+                raise ToolError(f"The MCP SDK cannot be loaded ({error}). {advice}") from None
         from workbench.tools.mcp_session import Session
 
         session = self._sessions.get(connection)
         if session is None or not session.usable:
             if session:
                 session.stop()
-            session = self._sessions[connection] = Session(connection, timeout)
+            log = StderrLog(self._home, connection.name)
+            session = self._sessions[connection] = Session(connection, timeout, log)
             self._alive.add(session.task)
             session.task.add_done_callback(self._alive.discard)
         self._users.setdefault(connection, set()).add(run_id)

@@ -21,6 +21,7 @@ from pydantic import ValidationError
 
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
 from workbench.tools.connections import Connection
+from workbench.tools.mcp_log import StderrLog
 from workbench.values import Json, JsonObject, to_json
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ T = TypeVar("T")
 _STDERR_BYTES_KEPT = 65_536
 _QUOTED_CHARACTERS = 1_500
 _MAX_TOOLS = 10_000
+_PING_SECONDS = 3.0
 
 # The SDK logs tracebacks that quote what a server sent. They belong neither on a screen nor in a log.
 for _name in ("mcp.client", "mcp.shared", "mcp.os", "client"):
@@ -42,12 +44,13 @@ class SessionLost(ToolError):
 class Session:
     """The SDK must be entered and left by one task, so each session has its own."""
 
-    def __init__(self, connection: Connection, timeout: float) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, timeout: float, log: StderrLog) -> None:
+        self._connection, self._log = connection, log
         self._client: Client | None = None
         self._incoming: object = None
         self._fault = "It was stopped."
         self._stderr = b""
+        """Only from before the handshake, when the server had seen no one's data."""
         self._refusal: int | None = None
         self._settled = asyncio.Event()
         # Unlike a task's cancel, this lets the SDK finish ending the process.
@@ -67,7 +70,9 @@ class Session:
         await self._settled.wait()
         if self._client is None:
             how = "started" if self._connection.command else "reached"
-            raise ToolError(self._worded(f"The MCP server could not be {how}. {self._fault}"))
+            message = self._connection.redacted(f"The MCP server could not be {how}. {self._fault}")
+            tail = self._connection.redacted_log(self._stderr.decode(errors="replace")).strip()[-_QUOTED_CHARACTERS:]
+            raise ToolError(message + (f"\nThe end of its stderr:\n{tail}" if tail else ""))
 
     async def list_tools(self, timeout: float) -> list[JsonObject]:
         async def pages(client: Client) -> list[JsonObject]:
@@ -106,7 +111,11 @@ class Session:
         except ToolError:
             raise
         except TimeoutError:
-            raise ToolTimeout(self._worded(f"The MCP server gave no answer within {timeout:g}s.")) from None
+            message = f"The MCP server gave no answer within {timeout:g}s."
+            if not await self._answers_a_ping():
+                self.stop()
+                message += " It ignored a ping too, so the next call starts afresh."
+            raise ToolTimeout(self._worded(message)) from None
         except SessionNotFoundError:
             self.stop()
             raise SessionLost("The MCP server has forgotten this connection.") from None
@@ -123,6 +132,17 @@ class Session:
             raise (UnusableResult if unclear else ToolError)(self._worded(self._reason(error))) from None
         except Exception as error:  # the SDK lets out whatever a strange reply causes
             raise UnusableResult(self._worded(f"The MCP server's reply is unusable. {self._reason(error)}")) from None
+
+    async def _answers_a_ping(self) -> bool:
+        assert self._client
+        try:
+            async with asyncio.timeout(_PING_SECONDS):
+                await self._client.session.send_ping()
+        except (ConnectionClosedError, SessionNotFoundError):
+            return False
+        except Exception as error:  # newer servers have no ping, and to say so is an answer
+            return isinstance(error, MCPError)
+        return True
 
     async def _hold(self, timeout: float) -> None:
         transport = self._process() if self._connection.command else self._http()
@@ -160,7 +180,10 @@ class Session:
 
     def _read_stderr(self, pipe: int) -> None:
         with suppress(BlockingIOError):
-            self._stderr = (self._stderr + os.read(pipe, _STDERR_BYTES_KEPT))[-_STDERR_BYTES_KEPT:]
+            if data := os.read(pipe, _STDERR_BYTES_KEPT):
+                self._log.add(self._connection.redacted_log(data.decode(errors="replace")))
+                if self._client is None:
+                    self._stderr = (self._stderr + data)[-_STDERR_BYTES_KEPT:]
 
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
@@ -191,9 +214,8 @@ class Session:
         return f"{self._connection.redacted(str(error))[:_QUOTED_CHARACTERS] or type(error).__name__}{status}"
 
     def _worded(self, message: str) -> str:
-        redacted = self._connection.redacted
-        tail = redacted(self._stderr.decode(errors="replace")).strip()[-_QUOTED_CHARACTERS:]
-        return redacted(message) + (f"\nThe end of its stderr:\n{tail}" if tail else "")
+        where = f" Its stderr is in {self._log.name}, in the state folder." if self._connection.command else ""
+        return self._connection.redacted(message) + where
 
 
 def _value(result: CallToolResult) -> Json:

@@ -2,10 +2,12 @@
 
 import asyncio
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import httpx2
 from pydantic import BaseModel, Field, ValidationError
 
+from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import ToolError
 from workbench.tools.connections import Connection
 from workbench.values import MICROS_PER_DOLLAR, Json, JsonObject, parse_json
@@ -71,20 +73,35 @@ class RemoteRun(BaseModel):
     def ended(self) -> bool:
         return self.status not in ("running", "paused", "interrupted")
 
+    @property
+    def resumable(self) -> bool:
+        return self.status in ("failed", "stopped")
+
+
+def _terms(budget_micros: int | None) -> JsonObject:
+    return {"wait": False} | ({} if budget_micros is None else {"budget": budget_micros / MICROS_PER_DOLLAR})
+
 
 class Remote:
     def __init__(self, connection: Connection, patience: float) -> None:
         """Blocks while it loads certificates. `patience` is the seconds that one request may take."""
-        self.url = connection.url.rstrip("/")
+        url = connection.url.rstrip("/")
+        self.url = url.removesuffix("/api") if urlsplit(url).path else url
         self.patience = patience
         self._connection = connection
         self._http = httpx2.AsyncClient(headers=connection.headers, timeout=None, follow_redirects=False)
 
-    async def start(self, agent: str, input: Json, key: str, budget_micros: int | None) -> RemoteRun:
+    async def start(self, agent: str, input: Json, key: str, budget_micros: int | None, hops: int) -> RemoteRun:
         """The same key always gives the same run."""
-        budget = {} if budget_micros is None else {"budget": budget_micros / MICROS_PER_DOLLAR}
-        body = {"agent": agent, "input": input, "wait": False} | budget
-        return await self._request("POST", "", body, {"Idempotency-Key": key})
+        body = {"agent": agent, "input": input} | _terms(budget_micros)
+        return await self._request("POST", "", body, {"Idempotency-Key": key, HOPS_HEADER: str(hops)})
+
+    async def resume(self, run_id: str, budget_micros: int | None) -> None:
+        try:
+            await self._request("POST", f"/{run_id}/resume", _terms(budget_micros))
+        except Refused:  # it may be going already
+            if (await self.look(run_id)).resumable:
+                raise
 
     async def look(self, run_id: str) -> RemoteRun:
         return await self._request("GET", f"/{run_id}")
