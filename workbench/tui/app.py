@@ -1,6 +1,7 @@
 """The application: it opens the workbench, starts the feeds, and closes it all again."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,8 @@ from workbench.tui.themes import dress
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
 _FIRST_FRAME_SECONDS = 1
+# A full collection halts both threads for a tenth of a second, and streams would bring one on every two seconds.
+_GARBAGE_THRESHOLDS = 2000, 10, 50
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
@@ -141,6 +144,7 @@ class WorkbenchApp(App[WorkbenchError]):
         self.desk.sync()
         self._retitle()
         await self.desk.wait_for_refresh()
+        gc.set_threshold(*_GARBAGE_THRESHOLDS)
         self._when_open()
         if not self.session.shelf.listed and self.session.wish is None:
             self._spawn(greet(self.desk, self._beginning))

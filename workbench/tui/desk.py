@@ -11,7 +11,9 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.widget import Widget
 
 from workbench.errors import WorkbenchError
 from workbench.tui import bars
@@ -41,6 +43,9 @@ class Desk(Screen[None], inherit_bindings=False):
     player: Player
     detail: DetailPane
     questions: QuestionsPane
+
+    # The widgets that gain and lose the focus repaint themselves. Textual would repaint the whole screen.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
     AUTO_FOCUS = ""
     # With priority, keys take effect in the order that they were typed, however fast.
