@@ -99,13 +99,13 @@ async def stats(user: User) -> None:
 
 
 async def composer(user: User) -> None:
-    await user.press("1", "g", "E", "j", "j", "j")
+    await user.press("1", "g", "E", "j", "j")
     await user.sees("No problems")
 
 
 async def composer_agent(user: User) -> None:
-    await user.press("1", "g", "E", *["j"] * 9, "o", *["tab"] * 4)
-    await user.type(", re")
+    await user.press("1", "g", "E", "o", *["tab"] * 4)
+    await user.type("triage-")
     await user.sees("no tool named")
 
 

@@ -32,7 +32,6 @@ async def test_a_save_keeps_comments_and_an_invalid_one_loses_nothing(folder):
         await user.press("escape")
         await user.sees("You have unsaved changes")
         await user.press("g", *["backspace"] * 3)
-        await user.stops_seeing("zzz")
         await user.type("read_f")
         await user.press("enter", "ctrl+g")
         await user.sees("Saved desk/fixer.yaml")
@@ -170,3 +169,13 @@ async def test_hostile_text_stays_text_and_is_saved_as_it_was(folder):
         await user.sees("Saved")
     files["ask.yaml"]["config"]["question"] = "[/b]?"
     assert yaml.safe_load((folder / "ask.yaml").read_text()) == files["ask.yaml"]
+
+
+async def test_a_fan_out_is_tried_on_a_list_by_a_remapped_key(folder, tmp_path):
+    write(tmp_path, {"config/workbench/tui.toml": '[keys]\ntry_node = "f9"'})
+    write(folder, {"each.yaml": "graph: {nodes: [{id: all, ref: look_up, over: input}]}"})
+    async with opened(folder, SMALL, agent="each") as user:
+        await user.press("E", "f9")
+        await user.type("[tea, milk]")
+        await user.press("ctrl+g")
+        await user.sees("Fault 17 is about tea.", "Fault 17 is about milk.")

@@ -25,8 +25,9 @@ class Attempt(NamedTuple):
     draft: Draft
     prefix: str = ""
     """Where the form's keys are in it, as problems write that."""
-    subject: str = ""
-    """The node that it is about."""
+    node: str = ""
+    edge: int | None = None
+    """With `node`, the part of a graph that it is about."""
 
 
 class Refused(Exception):

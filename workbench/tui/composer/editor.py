@@ -38,7 +38,7 @@ def _run(command: list[str]) -> str | None:
         code = subprocess.run(command, check=False).returncode
     except OSError as error:
         return f"The editor {command[0]} cannot be started: {error.strerror}."
-    return f"The editor {command[0]} ended with the code {code}." if code else None
+    return f"The editor {command[0]} ended with the code {code}." if code > 0 else None
 
 
 def _command(file: Path, line: int) -> list[str]:

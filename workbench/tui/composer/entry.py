@@ -12,12 +12,12 @@ from textual.widgets import Static, TextArea
 
 from workbench.display.text import safe
 from workbench.tui.composer.menu import Step
-from workbench.tui.composer.notation import TEXT, Notation
+from workbench.tui.composer.notation import LIST, TEXT, Notation
 from workbench.tui.text import content
 from workbench.values import Json
 
 _LONGEST_EDITED = 50_000
-_LONGEST_FAULT = 600
+_LONGEST_FAULT = _LONGEST_FRAGMENT = 600
 
 
 class Choice(NamedTuple):
@@ -62,6 +62,12 @@ class TextBox(TextArea):
             indent = before[: len(before) - len(before.lstrip(" "))]
             self.replace("\n" + indent, *self.selection, maintain_selection_offset=False)
 
+    async def on_key(self, event: events.Key) -> None:
+        """Left to Textual, a backspace would take effect only after the letters that were typed just behind it."""
+        for binding in self._bindings.key_to_bindings.get(event.key, ()):
+            if await self.app.run_action(binding.action, self):
+                event.prevent_default().stop()
+
     def on_paste(self, event: events.Paste) -> None:
         event.text = safe(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
@@ -95,7 +101,7 @@ class Entry(Horizontal):
         """What has been typed of the word that a choice would complete."""
         box = self.box
         before = box.text if self._is_whole else box.get_text_range((0, 0), box.cursor_location)
-        found = re.search(self.spec.notation.fragment, before[-_LONGEST_FAULT:])
+        found = re.search(self.spec.notation.fragment, before[-_LONGEST_FRAGMENT:])
         return found[0] if found else ""
 
     def read(self) -> Json:
@@ -118,8 +124,10 @@ class Entry(Horizontal):
         return starting + others, 0 if starting and self.spec.notation.completes else None
 
     def put(self, text: str) -> None:
-        """In place of the fragment."""
+        """In place of the fragment; or after it, if that is a finished item of a list."""
         box = self.box
+        if self.spec.notation is LIST and any(choice.label == self.fragment for choice in self.spec.choices()):
+            box.insert(", ")
         row, column = end = box.document.end if self._is_whole else box.cursor_location
         start = (0, 0) if self._is_whole else (row, max(0, column - len(self.fragment)))
         box.replace(safe(text), start, end, maintain_selection_offset=False)

@@ -32,6 +32,7 @@ class FormSheet(Sheet):
         self.view_frame = Frame(view, id="view", title=view_title)
         self._about, self._list = Static(id="about"), Rows(self._draw, self._point_at)
         self._guide = Frame(self._about, self._list, id="guide")
+        self._side = Vertical(self._guide, self.view_frame, id="side")
         self._offers: list[Choice] = []
         self._offered_for: tuple[Entry, str] | None = None
         self._list.can_focus = view.can_focus = False
@@ -46,8 +47,7 @@ class FormSheet(Sheet):
 
     def body(self) -> Widget:
         fields = VerticalScroll(*self.entries.values(), can_focus=False)
-        side = Vertical(self._guide, self.view_frame, id="side")
-        return Container(Frame(fields, self.remarks, id="fields", is_current=True), side)
+        return Container(Frame(fields, self.remarks, id="fields", is_current=True), self._side)
 
     def hints(self) -> dict[str, str]:
         enter = "next" if self.entry is not self._shown[-1] else self.SUBMITS
@@ -87,6 +87,7 @@ class FormSheet(Sheet):
             self._offered_for = entry, entry.box.text
             self._offers, cursor = entry.offers()
             self._list.show(len(self._offers), cursor)
+            self._side.set_class(not self._offers, "-bare")
             self._list.scroll_home(animate=False)
         self.sync_bars()
 

@@ -35,19 +35,16 @@ class _PartForm(DraftForm):
         self._done, self._drawing = done, Drawing(lambda _box: None)
         super().__init__(shop, specs, data, self._drawing, "Graph")
 
-    def place(self, attempt: Attempt) -> Place:
-        raise NotImplementedError
-
     def on_mount(self) -> None:
         self._drawing.show(self.wiring.layout, {}, {}, None, None)
 
     def preview(self, attempt: Attempt) -> None:
-        wiring, (node, edge) = Wiring(self.shop, attempt.draft), self.place(attempt)
+        wiring, node, edge = Wiring(self.shop, attempt.draft), attempt.node, attempt.edge
         self._drawing.show(wiring.layout, {}, wiring.stress(edge), node if edge is None else None, node)
 
     async def accept(self, attempt: Attempt, then: Step) -> None:
         self.draft.set((), attempt.draft.data)
-        self._done(self.place(attempt))
+        self._done(Place(attempt.node, attempt.edge))
         await take(self.shop.app, then)
 
 
@@ -83,15 +80,13 @@ class NodeForm(_PartForm):
             return None
         with blaming("id"):
             if self._node is None:
-                given["ref"] = None if given.get("ref") == id and id in self.shop.catalog.files else given.get("ref")
+                if given.get("ref") == id and (id in self.shop.catalog.files or id in self.shop.catalog.tools):
+                    del given["ref"]
                 add_node(draft, {key: value for key, value in (given | {"id": id}).items() if value is not None})
             else:
                 change_node(draft, self._node, dict(values) | ({"id": id} if "id" in values else {}))
         listed = Wiring(self.shop, draft).listed(str(id))
         return Attempt(draft, f"graph.nodes.{listed[0] if listed else ''}.", str(id))
-
-    def place(self, attempt: Attempt) -> Place:
-        return Place(attempt.subject)
 
     def _callees(self) -> list[Choice]:
         making = partial(partial, shop=self.shop, folder=self.draft.path.parent, done=self._take_new)
@@ -156,10 +151,7 @@ class EdgeForm(_PartForm):
             elif values:
                 ends = {"source": values.get("from"), "target": values.get("to")}
                 change_edge(draft, index, **ends, **{key: values[key] for key in guards if key in values})
-        return Attempt(draft, f"graph.edges.{index}.", source)
-
-    def place(self, attempt: Attempt) -> Place:
-        return Place(attempt.subject, int(attempt.prefix.split(".")[2]))
+        return Attempt(draft, f"graph.edges.{index}.", source, index)
 
     def _ends(self, terminal: str) -> list[Choice]:
         nodes = [Choice(id, node.target or "a value") for id, node in self.wiring.nodes.items()]

@@ -28,7 +28,7 @@ async def compose_file(shop: Workshop, path: Path, node: str | None = None) -> N
         raise WorkbenchError(f"{reason}\nPress {shop.session.keys['edit']} to open it in your editor.") from None
     if specs:
         await shop.app.push_screen(DefinitionForm(shop, "tool", specs, draft, lambda _: None))
-    elif "graph" in draft.data:
+    elif draft.data.get("graph") is not None:
         await _open_graph(shop, draft, node)
     else:
         await shop.app.push_screen(DefinitionForm(shop, "agent", agent_specs(shop, name_of(draft)), draft, shop.follow))

@@ -64,7 +64,7 @@ class Trial(FormSheet):
     @property
     def heading(self) -> list[str]:
         name, graph, node, _ = self._subject
-        return [f"Try {node or name}", *([f"runs {name}", f"in {graph}"] if node else [])]
+        return [f"Try {node or name}", *[f"runs {name}"] * (node not in (None, name)), *[f"in {graph}"] * bool(graph)]
 
     @property
     def is_changed(self) -> bool:

@@ -52,7 +52,7 @@ def _keys(remapped: Mapping[str, str]) -> list[Block]:
             for a in actions
         ]
         blocks += section(group, rows)
-    advice = f'To change a key, put its id under [keys] in {preferences_file()}, as in: new_run = "N"'
+    advice = f'To change a key, put its id under [keys] in {preferences_file()}, as in: new_run = "f5"'
     return blocks + section("Your own keys", [note(advice)])
 
 
