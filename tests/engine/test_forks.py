@@ -145,7 +145,7 @@ async def test_a_conversation_branches_and_the_original_stays_as_it_was(ws, benc
     assert heard() == ["1", "2"]
     if not as_node:
         await bench.run("chat", "4", conversation=fork.conversation_id)
-        assert heard() == ["1", "2", "4"]
+        assert heard() == ["1", "2", "4"] and len((await bench.conversation(fork.conversation_id))["turns"]) == 3
 
 
 async def test_a_breakpoint_shows_the_input_and_steps_node_by_node(ws):
@@ -157,15 +157,16 @@ async def test_a_breakpoint_shows_the_input_and_steps_node_by_node(ws):
         result = await bench.answer(result.pending[0].token, "step")
         assert (ws.marks(), result.pending[0].path) == (["a", "b"], "c#break")
         assert (await bench.answer(result.pending[0].token, "continue")).output == "d"
-        with pytest.raises(WorkbenchError, match="no node 'e'"):
-            await bench.run("job", breaks=["e"])
+        for mistyped in ("e", "nope/b", "b#2"):
+            with pytest.raises(WorkbenchError, match=f"no node '{mistyped}'"):
+                await bench.run("job", breaks=[mistyped])
 
 
 async def test_at_a_breakpoint_the_output_can_be_given_by_hand(ws, bench):
     ws.agent("sorter", output_schema=LABEL)
     ws.graph("inner", "sorter ?a-> a\nsorter ?b-> b", probe("a"), probe("b"))
     ws.graph("job", None, {"id": "inner"})
-    result = await bench.run("job", "go", breaks=["sorter"], script=ws.script())
+    result = await bench.run("job", "go", breaks=["inner/sorter"], script=ws.script())
     for answer in ("output", "nonsense"):
         result = await bench.answer(result.pending[0].token, answer)
     assert "does not fit" in result.pending[0].question
@@ -201,3 +202,29 @@ async def test_a_placeholder_fits_its_schema(ws, bench, schema):
     ws.agent("any", output_schema=schema, max_steps=1)
     result = await bench.run("any", "go", stub=True)
     assert (result.status, result.error) == ("done", None)
+
+
+async def test_a_template_that_reads_the_changed_step_across_a_skip_is_not_left_stale(ws, bench):
+    reads = "{{nodes.echo.output}}"
+    nodes = [probe("base"), probe("extra"), {"id": "each", "ref": "echo", "over": "[1]", "input": reads}]
+    flow = "echo ?never-> extra\nbase, extra -> each, text"
+    ws.graph("job", flow, *nodes, {"id": "text", "value": reads})
+    fork = await bench.fork((await bench.run("job", "old")).run_id, "echo", output="new")
+    assert (fork.output.count("new"), ws.marks()) == (2, ["base"])
+
+
+async def test_a_fork_of_a_fork_knows_the_actions_of_every_run_behind_it(ws, bench):
+    ws.graph("job", "echo ?send-> mail\necho ?else-> END", probe("mail", "send"))
+    detour = await bench.fork((await bench.run("job", "send")).run_id, "echo", output="other")
+    assert "already called send" in (await bench.fork(detour.run_id, "echo")).pending[0].question
+
+
+async def test_a_text_agent_can_be_given_only_text(ws, bench):
+    ws.agent("writer")
+    ws.graph("job", None, {"id": "writer"})
+    result = await bench.run("job", "go", breaks=["writer"], stub=True)
+    for answer in ("output", "42"):
+        result = await bench.answer(result.pending[0].token, answer)
+    assert result.output == "42"
+    with pytest.raises(WorkbenchError, match="not of type 'string'"):
+        await bench.fork(result.run_id, "writer", output={"a": 1})

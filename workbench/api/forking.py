@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from workbench.engine import by_hand
+from workbench.engine.forks import actions_of
 from workbench.engine.plan import Plan
 from workbench.engine.questions import accepted
 from workbench.errors import NotFound, WorkbenchError
@@ -27,7 +28,8 @@ class Fork(NamedTuple):
         """What the new run records of where it came from."""
         step = self._step()
         self._require_still_there(plan, step)
-        link = {"run_id": self.original.run_id, "length": self.original.seq, "path": self.at}
+        link: JsonObject = {"run_id": self.original.run_id, "length": self.original.seq, "path": self.at}
+        link["actions"] = actions_of(self.original, plan)
         if self.output is RUN_AGAIN:
             return link
         try:

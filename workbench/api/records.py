@@ -9,13 +9,13 @@ from workbench.api.resources import Resources
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.saving import problems_if_written
+from workbench.engine.conversations import whole_conversation
 from workbench.engine.environment import Environment
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.journal.events import timestamp
 from workbench.journal.history import STATUSES, RunSummary
 from workbench.journal.results import Question, Result
-from workbench.journal.state import RunState
 from workbench.journal.tokens import Tokens
 from workbench.journal.views import event_views, step_views
 from workbench.tools.builtin import refusal
@@ -92,14 +92,12 @@ class Records:
             raise NotFound(f"{self.person} has no conversation {id!r}.").advising(
                 "`workbench conversations` lists them."
             )
-        states: dict[str, RunState] = {}
         turns = []
-        for run_id, path, agent, at in stored:
-            state = states[run_id] = states.get(run_id) or await store.history.state(run_id)
-            if step := state.steps.get(path):
-                turn = {"run_id": run_id, "path": path, "agent": agent, "at": timestamp(at)}
-                outcome = {"status": state.status_of(step), "error": step.error and step.error.to_dict()}
-                turns.append(turn | outcome | {"cost_micros": step.cost_micros, "messages": rebuild(state, path)})
+        for state, path in await whole_conversation(store, stored):
+            step = state.steps[path]
+            turn = {"run_id": state.run_id, "path": path, "agent": step.name, "at": timestamp(step.started_at)}
+            outcome = {"status": state.status_of(step), "error": step.error and step.error.to_dict()}
+            turns.append(turn | outcome | {"cost_micros": step.cost_micros, "messages": rebuild(state, path)})
         return {"id": id, "person": self.person, "turns": turns}
 
     async def notes(self, query: str | None = None, *, scope: str | None = None, limit: int = 50) -> list[JsonObject]:

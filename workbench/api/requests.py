@@ -1,6 +1,7 @@
 """Checks a request for a new run before anything is recorded, and writes its first event."""
 
 import math
+import re
 import secrets
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from workbench.engine.plan import Plan
 from workbench.errors import WorkbenchError, suggest
 from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, as_text, clean_text, to_json, to_micros
 
+_PART = re.compile(r"(?P<name>[^#\[]+)(?P<visit>#\d+)?(?P<item>\[\d+\])?")
 _MAX_DOLLARS = 1e9
 _MAX_NAME_CHARACTERS = 500
 
@@ -62,7 +64,7 @@ class RunRequest:
             "batch": is_batch and {"concurrency": self.concurrency},
             "stub": self.stub,
             "hops": self.hops,
-            "breaks": [_breakpoint(plan, name) for name in self.breaks],
+            "breaks": [_breakpoint(plan, self.name, name) for name in self.breaks],
             "forked_from": self.fork and self.fork.link(plan),
         }
         return {
@@ -93,13 +95,29 @@ def budget_micros(dollars: float) -> int:
     return to_micros(dollars)
 
 
-def _breakpoint(plan: Plan, name: str) -> str:
-    """A node's id, or the path of one visit of it."""
+def _breakpoint(plan: Plan, root: str, name: str) -> str:
+    """A node's id, or the path of one visit of it. One that is mistyped would let an action through."""
     nodes = [node for topology in plan.topologies.values() for node in topology.nodes]
-    if name.rpartition("/")[2].partition("#")[0] not in nodes:
+    if name not in nodes and not _leads_to_node(plan, root, name):
         known = f"The nodes: {', '.join(nodes[:30])}." if nodes else "Only a graph has nodes."
         raise WorkbenchError(f"There is no node {name!r} to break at.{suggest(name, nodes)} {known}")
     return name
+
+
+def _leads_to_node(plan: Plan, root: str, path: str) -> bool:
+    current, is_node = plan.agents.get(root), False
+    for part in path.split("/"):
+        if current is None or not (found := _PART.fullmatch(part)):
+            return False
+        if topology := plan.topologies.get(current.name):
+            node = topology.nodes.get(found["name"])
+            if node is None or (found["visit"] and not topology.loops[node.id]):
+                return False
+            current, is_node = plan.agents.get(node.target or ""), not found["item"]
+        else:
+            team = [member.to for member in current.team]
+            current, is_node = plan.agents[found["name"]] if found["name"] in team else None, False
+    return is_node
 
 
 def _require_items(items: Json, concurrency: int | None) -> None:

@@ -64,12 +64,16 @@ class Report:
     async def finish(self, bench: Workbench, result: Result) -> int:
         history = await bench.inspector.history()
         is_batch = "batch" in await history.header(result.run_id)
-        state = await history.state(result.run_id) if is_batch or sys.stderr.isatty() else None
+        state = await history.state(result.run_id) if is_batch or result.forked_from or sys.stderr.isatty() else None
         items = item_views(state) if state and is_batch else None
         if sys.stderr.isatty() and state:
             output.say(summary(result, state), COLOURS[result.status])
         self._print(result, items)
         _advise(result, _program(bench))
+        if state and result.forked_from and result.status in ("done", "failed"):
+            changed = state.header["forked_from"]["path"]
+            if changed not in state.steps or state.steps[changed].status == "skipped":
+                output.say(f"On today's definitions the fork never reached {changed!r}.", "yellow")
         failed = [item for item in items or () if item["status"] in UNSUCCESSFUL]
         if failed and result.status not in UNSUCCESSFUL:
             output.say(f"{len(failed):,} of {count(len(items or ()), 'item')} failed.", "red")

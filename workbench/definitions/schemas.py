@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from workbench.definitions.document import Where
+from workbench.definitions.patterns import pattern_fault
 from workbench.definitions.plain_schemas import is_plain
 from workbench.values import Json, JsonObject, compact
 
@@ -139,17 +140,6 @@ def _matches(pattern: str, text: str) -> bool:
         return bool(regex.search(pattern, text, timeout=_PATTERN_SECONDS))
     except TimeoutError:
         raise _SlowPattern(pattern) from None
-
-
-def pattern_fault(pattern: str) -> str | None:
-    """Why the text is not a regular expression, if it is not."""
-    import regex
-
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
-        return str(error)
-    return None
 
 
 @cache

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from workbench.definitions.document import Document, Where
+from workbench.definitions.patterns import pattern_fault
 from workbench.definitions.problems import DefinitionError, in_order
 from workbench.definitions.reading import read_document
-from workbench.definitions.schemas import pattern_fault
 from workbench.definitions.script import Case, Script
 from workbench.definitions.shaping import build_list
 

@@ -34,8 +34,11 @@ async def _ask_output(scope: Scope, call: Call, shown: str) -> Json:
         number += 1
         wording = Wording(f"{objection}Type the output of {call.path}, as JSON or plain text.", shown)
         typed = await ask(scope, f"{call.path}#break#{number}", "breakpoint", wording)
+        plan, value = scope.run.plan, json_or_text(typed)
+        if by_hand.schema_of(plan, call.kind, call.name) == by_hand.TEXT and not isinstance(value, str):
+            value = typed
         try:
-            return by_hand.shaped(scope.run.plan, call.kind, call.name, json_or_text(typed))
+            return by_hand.shaped(plan, call.kind, call.name, value)
         except ValueError as error:
             objection = f"{error} "
 

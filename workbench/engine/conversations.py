@@ -72,6 +72,11 @@ async def exchanges_before(store: Store, state: RunState, path: str) -> list[Exc
     return await _trunk(store, first) + exchanges
 
 
+async def whole_conversation(store: Store, turns: list[Turn]) -> list[Exchange]:
+    exchanges = await _load(store, turns)
+    return await _trunk(store, exchanges[0]) + exchanges if exchanges else []
+
+
 async def _trunk(store: Store, first: Exchange) -> list[Exchange]:
     """A fork's conversation branches off the original's, at the first message that the fork did not copy."""
     fork, conversation = first.state, first.state.steps[first.path].detail.get("branch_of")
@@ -87,8 +92,8 @@ async def _trunk(store: Store, first: Exchange) -> list[Exchange]:
     return await _load(store, await store.conversations.turns(original.header["person"], conversation), original)
 
 
-async def _load(store: Store, turns: list[Turn], known: RunState) -> list[Exchange]:
-    exchanges, states = [], {known.run_id: known}
+async def _load(store: Store, turns: list[Turn], *known: RunState) -> list[Exchange]:
+    exchanges, states = [], {state.run_id: state for state in known}
     for turn in turns:
         if turn.run_id not in states:
             states[turn.run_id] = await store.history.state(turn.run_id)

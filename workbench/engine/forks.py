@@ -6,15 +6,17 @@ from functools import partial
 
 from workbench.engine import by_hand
 from workbench.engine.failures import Failure
+from workbench.engine.plan import Plan
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Body, Call
 from workbench.journal import events
 from workbench.journal.events import Event
 from workbench.journal.state import RunState, Step, holds
-from workbench.values import Json, JsonObject, compact
+from workbench.values import Json, JsonObject, compact, digest
 
 # The rest of a step's detail is about how the original got its result.
 _KEPT_DETAIL = ("asked", "reply", "notes", "items", "model", "speaker", "alone", "continues", "given", "start_edges")
+SKIPPED = {"skipped": True}
 _SIDE_BY_SIDE = ("graph", "fanout")
 
 
@@ -40,27 +42,33 @@ def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
     old = run.original.steps.get(call.path)
     if old is None or (old.kind, old.name) != (call.kind, call.name) or not _follows_copies(scope, call):
         return scope._replace(copying=False), call, body
+    # Their input does not hold what their templates read, so they are worked out again, which costs nothing.
+    if call.kind in ("value", "fanout") and not old.detail.get("given"):
+        return scope, call, body
     settled = old.status == "done" or (old.handled and call.handled)
     if settled and call.path not in run.state.steps and compact(old.input) == compact(call.input):
         return scope, call._replace(retries=0, detail={"copied": True}), partial(_copy, old)
     return scope, call, body
 
 
-def earlier_action(scope: Scope) -> Step | None:
-    """The original's call that this one would repeat: the same tool at the same place, or with the same arguments."""
-    original, step = scope.run.original, scope.step
-    if original is None or original.header.get("stub"):
-        return None
-    for old in (*filter(None, [original.steps.get(step.path)]), *original.steps.values()):
-        begun = old.detail.get("in_flight") or old.detail.get("remote")
-        acted = (old.status == "done" and not old.detail.get("given")) or begun
-        if (
-            acted
-            and (old.kind, old.name) == (step.kind, step.name)
-            and (old.path == step.path or old.input == step.input)
-        ):
-            return old
-    return None
+def actions_of(original: RunState, plan: Plan) -> list[list[str]]:
+    """The path, tool and digest of the arguments of each action that the run, or any run behind it, may have taken."""
+    actions = list(original.header.get("forked_from", {}).get("actions", ()))
+    for step in () if original.header.get("stub") else original.steps.values():
+        tool = plan.tool(step.name) if step.kind in ("tool", "evaluator") else None
+        taken = step.status == "done" and step.output != SKIPPED and step.detail.keys().isdisjoint(("given", "copied"))
+        if tool and tool.acts and not tool.idempotent and (taken or any(map(step.detail.get, ("in_flight", "remote")))):
+            actions.append([step.path, step.name, digest(step.input)])
+    return actions
+
+
+def earlier_action(scope: Scope) -> str | None:
+    """How this call would repeat one that was made before the fork, if it would."""
+    step, actions = scope.step, scope.run.state.header.get("forked_from", {}).get("actions", ())
+    same_tool = [(path, arguments) for path, name, arguments in actions if name == step.name]
+    if same_tool and digest(step.input) in (arguments for _, arguments in same_tool):
+        return "with these arguments"
+    return "here, with other arguments" if any(path == step.path for path, _ in same_tool) else None
 
 
 def _follows_copies(scope: Scope, call: Call) -> bool:

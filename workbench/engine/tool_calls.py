@@ -17,8 +17,6 @@ from workbench.tools.builtin import READERS, call_builtin
 from workbench.tools.decorator import ToolContext
 from workbench.values import Json, JsonObject, digest, to_json
 
-SKIPPED = {"skipped": True}
-
 
 async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
     if tool.roles:
@@ -85,7 +83,7 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
             wording = Wording(doubt, _shown(arguments), ("retry", "skip", "fail"))
             choice = await ask(scope, scope.child("recovery", tries), "recovery", wording)
             if choice == "skip":
-                return SKIPPED
+                return forks.SKIPPED
             if choice == "fail":
                 scope.note(tries=tries + 1)  # so that a resume asks again
                 raise Failure("abandoned", f"{tool.name} may already have acted, and a person chose to fail it.")
@@ -107,8 +105,7 @@ def _doubt(scope: Scope, tool: Tool) -> str | None:
     in_flight = scope.step.detail.get("in_flight")
     if in_flight:
         return f"{tool.name} gave no result, so it may or may not have acted. What should happen?"
-    if in_flight is None and (earlier := forks.earlier_action(scope)):
-        how = "with these arguments" if earlier.input == scope.step.input else "here, with other arguments"
+    if in_flight is None and (how := forks.earlier_action(scope)):
         return f"The original run already called {tool.name} {how}. Call it again (retry), skip it, or fail?"
     return None
 

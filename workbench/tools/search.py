@@ -1,11 +1,11 @@
 """search_files."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import regex
 
+from workbench.definitions.patterns import pattern_fault
 from workbench.errors import ToolError
 from workbench.tools.text import MAX_CHARS, Deadline, NotText, lines
 from workbench.tools.walls import Area
@@ -14,7 +14,6 @@ from workbench.values import clean_text
 MATCH_SECONDS = 2.0
 
 _SHOWN_CHARS = 400
-_MAX_REPEATS = 200_000
 
 
 def search_files(area: Area, pattern: str, path: str = ".", max_results: int = 100) -> str:
@@ -31,13 +30,9 @@ def search_files(area: Area, pattern: str, path: str = ".", max_results: int = 1
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:
-    try:
-        # Compiling has no time-out, and writes counted repeats out in full.
-        if math.prod(int(count) or 1 for count in regex.findall(r"\{(\d+)", pattern)) > _MAX_REPEATS:
-            raise ToolError("The pattern's repeat counts are too large. Use + or * instead.")
-        return regex.compile(pattern)
-    except (regex.error, ValueError, RecursionError) as error:
-        raise ToolError(f"The pattern is not a valid regular expression: {error}.") from None
+    if fault := pattern_fault(pattern):
+        raise ToolError(f"The pattern is not a valid regular expression: {fault}.")
+    return regex.compile(pattern)
 
 
 def _hits(area: Area, start: Path, pattern: regex.Pattern[str]) -> Iterator[str]:

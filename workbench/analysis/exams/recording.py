@@ -76,6 +76,11 @@ def _require_repeatable(state: RunState, plan: Plan) -> None:
     for step in state.steps.values():
         if is_breakpoint(step) and not step.finished:
             raise Conflict(f"Run {state.run_id} waits at a breakpoint, and a task has none. Let it go on first.")
+        if step.kind == "question" and step.name == "recovery":
+            raise WorkbenchError(
+                f"In run {state.run_id} a person decided whether {step.parent or 'its tool'} should act. A task would "
+                "act without asking. Use a run in which that was not in doubt."
+            )
         unrecorded = step.status == "done" and step.kind in ("graph", "fanout") and not state.below(step.path)
         if unrecorded and step.detail.get("items") != 0 and plan.speakers_below(step.name):
             raise WorkbenchError(
