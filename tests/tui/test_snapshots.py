@@ -24,16 +24,16 @@ async def test_screens(folder, size, snapshot):
     runs = await run_headless(folder, "desk", "It looks odd", "doomed export", "It crashes")
     screens = []
     async with opened(folder, size, demo=True, agent="desk") as user:
-        for keys, awaited in [
+        for keys, *awaited in [
             ((), "press n"),
             (("2",), "✓ verified"),
             (("4", "j", "t"), "Edges"),
             (("3",), "✓ sort"),
-            (("a",), "Too vague"),
+            (("a",), "Too vague", "⏸ paused · scripted"),
             (("escape", "n"), "earlier"),
         ]:
             await user.press(*keys)
-            await user.sees(awaited, *["✓ verified"] * bool(keys))
+            await user.sees(*awaited, *["✓ verified"] * bool(keys))
             screens.append(await user.settled())
     ids = "|".join(run.run_id[:8] for run in runs)
     assert re.sub(ids, "(run id)", "\n\n".join(screens) + "\n") == snapshot.use_extension(Screens)
