@@ -79,3 +79,12 @@ def test_a_batch_shows_a_bar(ws):
     ws.release("go")
     terminal.expect('"index": 29')
     assert terminal.process.wait(60) == 0
+
+
+def test_the_tui_takes_early_keys_and_puts_the_terminal_back_on_sigterm(desk):
+    desk.cli("run", "desk", "odd", "--stub", code=3)
+    terminal = Terminal(desk)
+    wait_for(lambda: terminal.type("2") or terminal.shows("which?"))
+    terminal.process.terminate()
+    terminal.expect("\x1b[?1049l")
+    assert terminal.process.wait(60) == 143 and not terminal.shows("Traceback")

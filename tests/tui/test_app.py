@@ -95,3 +95,16 @@ def test_keys_are_unique_documented_and_leave_multiplexers_theirs():
     assert not any(re.fullmatch(r"ctrl\+[abhjkls]", key) for key in keys)
     manual = (Path(__file__).parents[2] / "docs/tui.md").read_text()
     assert [id for id in ACTIONS if f"`{id}`" not in manual] == []
+
+
+async def test_keys_just_behind_others_neither_crash_nor_change_the_input(folder):
+    async with opened(folder, demo=True, agent="desk") as user:
+        await user.press("ctrl+p", "pageup", "pagedown")
+        await user.settled()
+        await user.press("escape")
+        await user.settled()
+        await user.press("n")
+        await user.sees("[ ] Use stubs")
+        await user.press("enter", "2")
+        await user.until(lambda: user.app.session.runs.rows, "the run")
+        assert user.app.session.runs.rows[0].preview == "It crashes"

@@ -110,3 +110,33 @@ async def test_a_new_question_rings_and_retitles_but_leaves_the_focus(folder, mo
         await user.sees("1 waiting")
         assert written == ["bell", "\x1b]2;(1) workbench\x07"]
         assert user.app.desk.pane is user.app.desk.agents
+
+
+async def test_typing_on_after_a_question_is_answered_elsewhere_answers_nothing(folder):
+    asker(folder, "{question: Your name}")
+    [typed] = await run_headless(folder, "poll", "x")
+    await run_headless(folder, "desk", "Second")
+    async with opened(folder) as user, Workbench.open(folder) as elsewhere:
+        await user.press("a")
+        await user.type("It took ")
+        await elsewhere.answer(typed.pending[0].token, "other")
+        await user.sees("closed elsewhere")
+        await user.type("maybe 2")
+        await user.sees("It took maybe 2")
+        await user.press("ctrl+c")
+        await user.stops_seeing("closed elsewhere")
+        assert len(await elsewhere.pending()) == 1
+
+
+async def test_neither_a_repeated_enter_nor_a_double_click_answers_unread(folder, monkeypatch):
+    monkeypatch.setattr("workbench.tui.desk._DOUBLE_CLICK_SECONDS", 60)
+    await run_headless(folder, "desk", "First", "Second", "Third")
+    async with opened(folder) as user:
+        await user.press("5", *["enter"] * 4)
+        await user.sees("1 of 3", "Press a number", within="#questions")
+        await user.press("right", "enter")
+        await user.sees("1 of 2", within="#questions")
+        for _ in range(2):
+            await user.click("2 praise", "#questions")
+        await user.settled()
+        await user.sees("1 of 1", within="#questions")

@@ -35,4 +35,6 @@ def run_tui(
 
 def _collect_again() -> None:
     gc.freeze()
+    # A full collection halts both threads for a tenth of a second, and streams would bring one on every two seconds.
+    gc.set_threshold(2000, 10, 50)
     gc.enable()

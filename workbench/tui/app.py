@@ -1,13 +1,14 @@
 """The application: it opens the workbench, starts the feeds, and closes it all again."""
 
 import asyncio
-import gc
+import signal
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -21,6 +22,7 @@ from workbench.tui.composer.sheet import Sheet
 from workbench.tui.composer.welcome import Beginning, greet
 from workbench.tui.desk import Desk
 from workbench.tui.dialogs.ask import Ask
+from workbench.tui.dialogs.palette import Palette
 from workbench.tui.model.backend import Backend
 from workbench.tui.model.feed import Feed
 from workbench.tui.model.loading import follow_files, load
@@ -33,8 +35,6 @@ from workbench.tui.themes import dress
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
 _FIRST_FRAME_SECONDS = 1
-# A full collection halts both threads for a tenth of a second, and streams would bring one on every two seconds.
-_GARBAGE_THRESHOLDS = 2000, 10, 50
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
@@ -43,6 +43,7 @@ class WorkbenchApp(App[WorkbenchError]):
 
     CSS_PATH = "app.tcss"
     TITLE = "workbench"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "leave_dialog", priority=True, show=False)]
 
     def __init__(
         self,
@@ -85,6 +86,9 @@ class WorkbenchApp(App[WorkbenchError]):
     def on_mount(self) -> None:
         self.set_keymap(self._preferences.keys)
         self._write(_SAVE_TITLE)
+        if not self.is_headless:  # so that the terminal is put back, and runs are left resumable
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, partial(self._leave, code=128 + number))
         self.run_worker(self._follow())
         for problem in self._preferences.problems:
             self.notify(problem, severity="warning")
@@ -106,9 +110,15 @@ class WorkbenchApp(App[WorkbenchError]):
         else:
             self._leave()
 
-    def action_help_quit(self) -> None:
-        """ctrl+c in a dialog."""
-        self.call_later(self.action_quit)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "leave_dialog" or self.screen is not self.desk
+
+    def action_leave_dialog(self) -> None:
+        self.simulate_key("escape")
+
+    def action_command_palette(self) -> None:
+        if not isinstance(self.screen, Palette):
+            self.push_screen(Palette(id="--command-palette"))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield from screen.commands() if isinstance(screen, Sheet) else ()
@@ -144,7 +154,6 @@ class WorkbenchApp(App[WorkbenchError]):
         self.desk.sync()
         self._retitle()
         await self.desk.wait_for_refresh()
-        gc.set_threshold(*_GARBAGE_THRESHOLDS)
         self._when_open()
         if not self.session.shelf.listed and self.session.wish is None:
             self._spawn(greet(self.desk, self._beginning))
@@ -174,9 +183,9 @@ class WorkbenchApp(App[WorkbenchError]):
             self._waiting = waiting
             self._write(f"\x1b]2;{f'({waiting}) ' * bool(waiting)}{self.TITLE}\x07")
 
-    def _leave(self, refusal: WorkbenchError | None = None) -> None:
+    def _leave(self, refusal: WorkbenchError | None = None, code: int = 0) -> None:
         self._write(_RESTORE_TITLE)
-        self.exit(refusal)
+        self.exit(refusal, code)
 
     def _write(self, sequence: str) -> None:
         """Textual has no call for the title of the terminal."""

@@ -58,6 +58,7 @@ def _run_facts(session: Session, width: int) -> list[Part]:
     return [
         Part(state.header["agent"], "bold"),
         Part(state.run_id[:SHORT_ID] if width >= _ROOMY else "", DIM),
+        Part("" if session.cursor is None else "replay", "bold magenta"),
         status_part(state.status),
         Part(f"batch {progress(state, root)}" if root and root.kind == "fanout" else ""),
         Part(f"fork of {original[:SHORT_ID]}" if original else "", FORKED, _click("original")),

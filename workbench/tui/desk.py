@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import time
 from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar
@@ -36,6 +37,7 @@ _TABS_BELOW = 100
 _NARROWEST_STEPS, _FRAME = 38, 3
 _PLAY_SECONDS = 0.05
 _ARRIVAL_SECONDS = 2
+_DOUBLE_CLICK_SECONDS = 0.5
 
 
 class Desk(Screen[None], inherit_bindings=False):
@@ -66,6 +68,7 @@ class Desk(Screen[None], inherit_bindings=False):
         self.came_from: Pane = self.agents
         self.is_zoomed = False
         self.ready = asyncio.Event()
+        self._last_click: tuple[object, float] = None, 0
         self._header = Bar(partial(bars.header, session, workspace), "header")
         self._tabs, self._footer = Bar(partial(bars.tabs, self), "tabs"), Bar(partial(bars.footer, self), "footer")
         self._left = Vertical(self.agents, self.runs, id="left")
@@ -129,6 +132,8 @@ class Desk(Screen[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "act":
             return True
+        if not self.ready.is_set():
+            return False
         chosen = ACTIONS[str(parameters[0])]
         is_early = chosen.needs_selection and not (self.session.arrived.is_set() or self.questions.is_answering)
         return bool(is_early or chosen.when(self)) and (chosen.while_typing or not self.is_typing)
@@ -153,7 +158,12 @@ class Desk(Screen[None], inherit_bindings=False):
         self.player.go_to(round(fraction * (self.player.length - 1)))
 
     def action_choose(self, number: int) -> None:
-        self.questions.choose(number)
+        """A click. The second half of a double click would land on the next question's button."""
+        question, now = self.session.inbox.current, time.monotonic()
+        clicked, at = self._last_click
+        if question == clicked or now - at > _DOUBLE_CLICK_SECONDS:
+            self._last_click = question, now
+            self.questions.choose(number)
 
     def action_send_choices(self) -> None:
         self.questions.send_choices()

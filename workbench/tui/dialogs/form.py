@@ -76,7 +76,10 @@ class Editor(TextArea):
         if event.key == "enter" or event.key in _NEW_LINE_KEYS:
             event.prevent_default().stop()
             if event.key == "enter":
-                self.post_message(self.Submitted())
+                # Keys that are typed just behind must not change the text before the dialog has read it.
+                self.read_only = True
+                self.screen.post_message(self.Submitted())
+                self.screen.call_later(setattr, self, "read_only", False)
             else:
                 self.replace("\n", *self.selection, maintain_selection_offset=False)
 

@@ -17,6 +17,7 @@ from workbench.tui.model.shelf import Listed
 from workbench.tui.pages.trail import glimpse
 from workbench.tui.text import BREAKPOINT, DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
+from workbench.tui.widgets.tickbox import Tickbox
 from workbench.values import Json
 
 
@@ -45,11 +46,11 @@ class NewRun(ModalScreen[Request]):
         self._caption, self._refusal = Static(classes="caption"), Refusal()
         is_stubbed = bool(earlier and earlier.stub)
         is_scripted = bool(example) and not is_stubbed and (demo or bool(earlier and earlier.scripted))
-        self._scripted = Checkbox(
+        self._scripted = Tickbox(
             "Use the example's scripted replies, not a model", is_scripted, id="scripted", compact=True
         )
         self._scripted.display = bool(example) and not demo
-        self._stub = Checkbox("Use stubs: placeholder replies, and no tool acts (ctrl+t)", is_stubbed, compact=True)
+        self._stub = Tickbox("Use stubs: placeholder replies, and no tool acts (ctrl+t)", is_stubbed, compact=True)
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
@@ -120,7 +121,12 @@ class NewRun(ModalScreen[Request]):
             self.dismiss(request)
 
     async def _recall(self) -> None:
-        for given in await self._operations.earlier_inputs(self._agent.name):
+        try:
+            earlier = await self._operations.earlier_inputs(self._agent.name)
+        except WorkbenchError as error:
+            self._refusal.tell(error)
+            return
+        for given in earlier:
             if given not in self._offers:
                 self._offers.append(given)
         self._show_offers()

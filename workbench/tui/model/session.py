@@ -144,6 +144,7 @@ class Session:
     def refuse(self, reason: str) -> None:
         self.timeline = self.cursor = self.state = self.path = self.box = None
         self.levels, self.trouble = (), reason
+        self.agent = next((row.agent for row in self.runs.rows if row.run_id == self.run_id), None)
         self.arrived.set()
 
     def advance(self) -> None:

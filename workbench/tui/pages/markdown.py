@@ -4,9 +4,10 @@ from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
 from rich.padding import Padding
 from rich.syntax import Syntax
+from rich.table import Table
 from rich.theme import Theme
 
 # With HTML on, text such as List<int> would vanish. A model's line breaks are meant.
@@ -29,9 +30,20 @@ class _Code(CodeBlock):
         yield Padding(Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True), (0, 0, 0, 2))
 
 
+class _Table(TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            assert isinstance(table, Table)
+            table.show_edge = False
+            for column in table.columns:
+                column.overflow = "fold"  # an ellipsis would hide the very figures that a table is for
+            yield table
+
+
 class Prose(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
         "heading_open": _Heading,
+        "table_open": _Table,
         "fence": _Code,
         "code_block": _Code,
     }

@@ -100,6 +100,8 @@ class GraphPane(Pane):
         session = self.session
         if session.wish is None and session.listed:
             return [*problem_blocks(session.listed.problems), BLANK, note("Save the file, and this is drawn again.")]
+        if session.trouble:
+            return [note("This run cannot be shown: it was deleted, or its record is damaged.")]
         if session.wish:
             return [note("This run has no graph."), self.hint("steps", "for its steps.")]
         return [note("Add an agent's file to the workspace, and it is drawn here." if session.is_loaded else "")]

@@ -12,6 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.journal import events
 from workbench.journal.results import Question
 from workbench.journal.state import RunState
+from workbench.tui.dialogs.ask import Ask
 from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.operations import Operations
 from workbench.tui.model.session import Session, Wish
@@ -47,7 +48,9 @@ class QuestionsPane(Pane):
         self._question: Question | None = None
         self._asker: RunState | None = None
         self._ticked: frozenset[int] = frozenset()
-        self._option = 0
+        self._option: int | None = None
+        """None until the user picks one, so that a repeated `enter` approves nothing."""
+        self._sent: Question | None = None
         self._drafts: dict[str, str] = {}
 
     def compose(self) -> ComposeResult:
@@ -130,11 +133,12 @@ class QuestionsPane(Pane):
 
     def action_tick(self) -> None:
         if self._question and self._question.cardinality == "multiple":
-            self.choose(self._option)
+            self.choose(self._option or 0)
 
     def move_across(self, by: int) -> None:
         if self.is_answering and self._question and self._question.options:
-            self._option = (self._option + by) % len(self._question.options)
+            start = -(by > 0) if self._option is None else self._option
+            self._option = (start + by) % len(self._question.options)
 
     def turn_page(self, by: int) -> None:
         self._card.move(by * self._card.page)
@@ -147,7 +151,7 @@ class QuestionsPane(Pane):
                 self._send(self._text.value)
         elif self._question.cardinality == "multiple":
             self.send_choices()
-        else:
+        elif self._option is not None:
             self.choose(self._option)
         return None
 
@@ -165,6 +169,7 @@ class QuestionsPane(Pane):
 
     def _send(self, answer: str | list[str]) -> None:
         assert self._question
+        self._sent = self._question
         self._operations.spawn(self._operations.answer(self._question, answer))
         self.move_on_from(self._question)
 
@@ -174,7 +179,11 @@ class QuestionsPane(Pane):
             self._drafts[self._question.token] = self._text.value
         if self.screen.focused is self._text:
             self.screen.set_focus(self.view)
-        self._question, self._ticked, self._option = question, frozenset(), 0
+            if self._question != self._sent and self._question not in self._listed:
+                # The rest of what is being typed would otherwise act as commands, and could answer the next one.
+                told = "That question has just been closed elsewhere, so this answer was not sent."
+                self.app.push_screen(Ask(told, "Go on", "Close", self._text.value))
+        self._question, self._ticked, self._option = question, frozenset(), None
         self._text.value = self._drafts.pop(question.token, "") if question else ""
         known = self._asker
         if question and read and not (known and known.run_id == question.run_id and question.token in known.questions):
@@ -196,7 +205,7 @@ class QuestionsPane(Pane):
             hint = [Part(key, KEY), Part(", then a number", DIM)]
         else:
             hint = [Part("Numbers tick, enter sends" if several else "Press a number", "yellow")]
-        cursor = self._option if self.is_answering else None
+        cursor = None if not self.is_answering else -1 if self._option is None else self._option
         self._choices.show(question.options, self._ticked if several else None, cursor, hint)
 
     def _pick(self, number: int) -> None:

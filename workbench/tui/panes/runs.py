@@ -45,7 +45,8 @@ class RunsPane(Pane):
     def sources(self) -> tuple[object, ...]:
         session = self.session
         then = session.moment if session.cursor is not None else None
-        return session.runs.rows, session.runs.rows_query, session.run_id, then, events.now() // 20_000
+        runs = session.runs
+        return runs.rows, runs.rows_query, session.run_id, session.shelf, then, events.now() // 20_000
 
     def redraw(self) -> None:
         session, runs = self.session, self.session.runs
@@ -59,7 +60,9 @@ class RunsPane(Pane):
         elif runs.rows_query != Query():
             self.view.set_notice([note("No run matches."), self.hint("back", "to clear the filter.")])
         else:
-            self.view.set_notice([note("No runs yet."), self.hint("new_run", "to start one.")])
+            can_run = bool(self.session.shelf.listed)
+            advice = self.hint("new_run", "to start one.") if can_run else self.hint("new", "to make an agent.")
+            self.view.set_notice([note("No runs yet."), advice])
         if runs.rows_query and runs.rows_query != self._query:
             self._query = runs.rows_query
             if self._rows and cursor is None and self.filter.value:

@@ -22,7 +22,7 @@ class Choices(Lines):
         self._lines: list[list[Part]] = []
 
     def show(self, options: list[str], ticked: Collection[int] | None, cursor: int | None, hint: list[Part]) -> None:
-        """`ticked` is None if only one can be chosen; `cursor` is None until the user is answering."""
+        """`ticked` is None if only one can be chosen; `cursor` is None until the user is answering, then -1."""
         self._buttons, self._cursor = [], cursor
         for number, option in enumerate(options):
             tick = "" if ticked is None else "[x] " if number in ticked else "[ ] "

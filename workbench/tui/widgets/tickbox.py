@@ -1,0 +1,10 @@
+"""A checkbox whose state can be told without colour."""
+
+from textual.content import Content
+from textual.widgets import Checkbox
+
+
+class Tickbox(Checkbox):
+    @property
+    def _button(self) -> Content:
+        return Content("[x]" if self.value else "[ ]")
