@@ -123,7 +123,7 @@ def test_a_failing_run_fails_the_same_way_through_a_kill_at_every_commit(ws):
 
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_leaves_a_real_model_run_resumable(ws, sent, code):
+async def test_a_signal_leaves_a_real_model_run_resumable(ws, bench, sent, code):
     ws.agent("worker", tools=["mark"])
     ws.serve(
         rule("worker", {"thinking": "First.", "tools": [call("mark", name="one")]}, turn=0),
@@ -134,9 +134,9 @@ def test_a_signal_leaves_a_real_model_run_resumable(ws, sent, code):
     wait_for(lambda: len(ws.calls()) == 2)
     process.send_signal(sent)
     assert process.wait(60) == code
-    [run] = ws.json("runs", "--status", "interrupted")
+    [run] = await bench.runs(status="interrupted")
     ws.agent("worker", tools=["echo"], max_steps=1)  # the run keeps its own definitions, and so its signatures
-    assert ws.cli("resume", run["run_id"][:6]).stdout == "finished\n"
+    assert (await bench.resume(run.run_id)).output == "finished"
     assert (ws.marks(), len(ws.calls())) == (["one"], 3)
 
 

@@ -6,6 +6,7 @@ It is a program of its own because it forks, which spares each try the cost of s
 """
 
 import asyncio
+import gc
 import itertools
 import json
 import os
@@ -17,6 +18,9 @@ from pathlib import Path
 from workbench import Workbench
 from workbench.api import workbench  # noqa: F401
 from workbench.definitions.catalog import load_catalog
+from workbench.definitions.schemas import violations
+from workbench.definitions.script_file import read_script
+from workbench.display.text import one_line
 from workbench.engine.plan import Plan
 from workbench.journal.database import Database
 from workbench.models.scripted import ScriptedProvider
@@ -96,9 +100,18 @@ def in_child(folder, agent, budget, commit):
     os._exit(0)
 
 
+def warm_up(folder, agent):
+    """Load and build here, once, what every child would otherwise."""
+    script = read_script(folder / "scripts/script.json")
+    Plan.model_validate_json(Plan.make(load_catalog(folder, PythonTools().import_file), agent, script).text)
+    violations({"type": "object"}, {})
+    one_line("", 1)
+    gc.freeze()
+
+
 def main(folder, agent, budget=None):
     folder, budget = Path(folder), budget and float(budget)
-    Plan.make(load_catalog(folder, PythonTools().import_file), agent, None)  # warms what the children share
+    warm_up(folder, agent)
     for commit in itertools.count():
         shutil.rmtree(folder / ".workbench", ignore_errors=True)
         for scratch in ("calls", "marks"):

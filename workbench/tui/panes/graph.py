@@ -53,10 +53,8 @@ class GraphPane(Pane):
         steps = steps_by_box(state, level, agent)
         marks = {box.id: Standing("pending") for box in diagram.boxes if is_selectable(box.id)}
         marks |= standings(state, agent, steps)
-        ran = [
-            (not step.finished, step.started_at, box) for box, [*_, step] in steps.items() if step.status != "skipped"
-        ]
-        active = max(ran)[2] if ran and agent.graph else None
+        ran = [step for step in state.below(own.path) if step.node and step.status != "skipped"] if own else []
+        active = max(reversed(ran), key=lambda step: not step.finished).node if ran else None
         self.view.show(layout, marks, link_states(diagram, own, steps), session.box, session.box or active)
 
     def sync(self) -> None:
