@@ -8,6 +8,7 @@ import sqlite3
 from tests.tui.driving import write
 from workbench import Workbench
 from workbench.api.examples import write_examples
+from workbench.journal import words
 
 BRANCHES = 8
 _WORDS = [
@@ -63,7 +64,9 @@ def with_runs(folder, total):
             " head) VALUES (?, ?, ?, ?, 'ines', '', 0, 0, 0, 1, '')",
             rows,
         )
-        db.execute("INSERT INTO run_words (run_words) VALUES ('rebuild')")
+        db.executemany(
+            words.INSERT, [words.entry(*run) for run in db.execute("SELECT number, id, agent, preview FROM runs")]
+        )
     asyncio.run(run(100))
     return folder
 

@@ -4,7 +4,7 @@ from tests.tui.driving import write
 from workbench import Workbench
 from workbench.tui.model.run_list import Query
 
-WORDS = ["Refund", "refunds", "refusal", "export", "退款 now"]
+WORDS = ["Refund", "refunds", "refusal", "Écran", "退款 now"]
 FILTERS = [
     "ref",
     "refu",
@@ -15,6 +15,9 @@ FILTERS = [
     "ticket1",
     "ticket10 ref",
     "退",
+    "退款",
+    "款退",
+    "écra",
     '"refund*',
     "退 tick",
 ]

@@ -11,6 +11,7 @@ from workbench.journal.database import Database
 from workbench.journal.events import Event, Row
 from workbench.journal.results import Error, Question, Result, Usage
 from workbench.journal.state import FINISHED, RunState
+from workbench.journal.words import UNSPACED, spaced
 from workbench.values import JsonObject, compact
 
 STATUSES = ("done", "failed", "stopped", "cancelled", "paused", "interrupted", "running")
@@ -112,8 +113,8 @@ class History:
         else:
             tests["status = ?"] = status
 
-        terms = "".join(c if c.isalnum() else " " for c in words).split()
-        indexed = " AND ".join([await self._words_starting(term.lower()) for term in terms if term.isascii()])
+        terms = "".join(c if c.isalnum() else " " for c in spaced(words)).split()
+        indexed = " AND ".join([await self._words_starting(term.lower()) for term in terms])
         source, order, leading = "runs", "number", []
         if (indexed or (status and agent)) and (index := await self._narrow_index(status, agent)):
             source = f"runs INDEXED BY {index}"
@@ -121,8 +122,8 @@ class History:
         elif indexed:
             source, order = "(SELECT rowid AS hit FROM run_words(?)) CROSS JOIN runs ON number = hit", "hit"
             leading = [indexed]
-        # The index splits on spaces, which some scripts do not have.
-        tests |= {f"preview LIKE ? /* {n} */": f"%{term}%" for n, term in enumerate(terms) if not term.isascii()}
+        # The index has these characters one by one, and does not know their order.
+        tests |= {f"instr(agent || ' ' || preview, ?) /* {n} */": run for n, run in enumerate(UNSPACED.findall(words))}
         tests[f"{order} < ?"] = before
 
         tests = {test: value for test, value in tests.items() if value is not None}
@@ -223,7 +224,7 @@ class History:
 
     async def _words_starting(self, prefix: str) -> str:
         """A search for them. One for a long prefix reads all its matches at once; one for whole words, a page."""
-        if len(prefix) > _INDEXED_PREFIX:
+        if len(prefix) > _INDEXED_PREFIX and prefix.isascii():
             await self._database.read(_VOCABULARY)
             found = await self._database.read(_NEXT_WORDS, (prefix, _FEW_WORDS))
             if len(found) < _FEW_WORDS:

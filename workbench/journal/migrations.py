@@ -24,11 +24,10 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_original ON runs (forked_from) WHERE forked_from IS NOT NULL;
+CREATE INDEX runs_by_person ON runs (person);
 CREATE INDEX runs_by_agent ON runs (agent);
 CREATE UNIQUE INDEX runs_by_key ON runs (person, key) WHERE key IS NOT NULL;
-CREATE VIRTUAL TABLE run_words USING fts5(
-    id, agent, preview, content=runs, content_rowid=number, detail=none, columnsize=0, prefix='1 2 3'
-);
+CREATE VIRTUAL TABLE run_words USING fts5(words, content='', detail=none, columnsize=0, prefix='1 2 3');
 
 CREATE TABLE questions (
     token TEXT PRIMARY KEY, run_id TEXT NOT NULL, path TEXT NOT NULL, asked_at INTEGER NOT NULL, deadline INTEGER,

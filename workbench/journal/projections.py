@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import astuple
 
 from workbench.errors import StoreError
-from workbench.journal import events
+from workbench.journal import events, words
 from workbench.journal.events import Event, Row
 from workbench.journal.state import ROOT, RunState, Step
 from workbench.values import as_text, compact
@@ -30,8 +30,7 @@ def create(db: sqlite3.Connection, event: Event, row: Row, owner: str, plan: str
             *(preview, owner, row.at, row.at, row.hash, header.get("forked_from", {}).get("run_id")),
         ),
     ).lastrowid
-    words = (number, row.run_id, header["agent"], preview)
-    db.execute("INSERT INTO run_words (rowid, id, agent, preview) VALUES (?, ?, ?, ?)", words)
+    db.execute(words.INSERT, words.entry(number, row.run_id, header["agent"], preview))
     db.execute(_INSERT_EVENT, row)
 
 

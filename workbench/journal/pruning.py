@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from workbench.journal import words
 from workbench.journal.database import Database
 from workbench.values import compact
 
@@ -62,8 +63,8 @@ def _needed(db: sqlite3.Connection, old: set[str]) -> set[str]:
 
 def _delete(db: sqlite3.Connection, run_ids: list[str]) -> None:
     chosen = (compact(run_ids),)
-    words = f"SELECT 'delete', number, id, agent, preview FROM runs WHERE id {_CHOSEN}"
-    db.execute(f"INSERT INTO run_words (run_words, rowid, id, agent, preview) {words}", chosen)
+    indexed = db.execute(f"SELECT number, id, agent, preview FROM runs WHERE id {_CHOSEN}", chosen).fetchall()
+    db.executemany(words.DELETE, (words.entry(*run) for run in indexed))
     db.execute("INSERT INTO run_words (run_words) VALUES ('optimize')")
     for table in ("events", "questions", "inbox", "live", "turns"):
         db.execute(f"DELETE FROM {table} WHERE run_id {_CHOSEN}", chosen)
