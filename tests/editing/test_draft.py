@@ -91,7 +91,18 @@ def test_a_file_changed_outside_is_overwritten_only_on_request(tmp_path, draft_o
     assert draft.path.read_text() == "max_steps: 2\n"
 
 
-def test_undo_goes_back_past_a_save(tmp_path):
+def test_undo_goes_back_past_a_save(tmp_path, draft_of):
+    text = "graph:\n  nodes:\n    - {id: a, value: 1}\n    # about b\n    - {id: 'b', value: 2}  # B\n"
+    noted = draft_of(text, "noted.yaml")
+    noted.delete(("graph", "nodes", 1))
+    noted.save(tmp_path, IMPORT)
+    noted.undo()
+    noted.set(("graph", "nodes", 0, "value"), 3)
+    assert noted.text == text.replace("1", "3")
+    noted.undo()
+    noted.save(tmp_path, IMPORT)
+    assert noted.path.read_text() == text
+
     draft = Draft.new(tmp_path / "sales" / "desk.json")
     for steps in (1, 2, 2):
         draft.set(("max_steps",), steps)

@@ -35,16 +35,19 @@ class ChangedOutside(WorkbenchError):
 class _Version(NamedTuple):
     data: JsonObject
     text: str
+    source: Source
+    """What its text, and that of the next change, is made from."""
 
 
 class Draft:
-    """The text is always made from the file as it was opened, so a value that is put back leaves no trace."""
+    """The text is made from the file as it was opened or saved, so a value that is put back leaves no trace."""
 
     def __init__(self, path: Path, stored: bytes | None, text: str) -> None:
         self.path = path.absolute()
-        self._stored, self._source = stored, Source(self.path, text)
-        self._now = _Version(self._source.data, text)
-        self._earlier: list[JsonObject] = []
+        self._stored, self._stored_text = stored, text
+        source = Source(self.path, text)
+        self._now = _Version(source.data, text, source)
+        self._earlier: list[_Version] = []
         self._imports: dict[Path, tuple[Hashable, ToolFile]] = {}
         self._importing = Lock()
 
@@ -74,7 +77,7 @@ class Draft:
 
     @property
     def changed(self) -> bool:
-        return self._now.text != self._source.text
+        return self._now.text != self._stored_text
 
     def set(self, where: Where, value: Json) -> None:
         """Makes whatever is missing on the way. The index after a list's last item adds one."""
@@ -98,8 +101,7 @@ class Draft:
         """False if there is no change to take back."""
         if not self._earlier:
             return False
-        self._now = _Version(self._earlier[-1], self._source.holding(self._earlier[-1]))
-        self._earlier.pop()
+        self._now = self._earlier.pop()
         return True
 
     def problems(self, folder: Path, import_tools: ImportTools) -> list[Problem]:
@@ -143,7 +145,8 @@ class Draft:
                 replace_file(target, data)
             except OSError as error:
                 raise StoreError(f"{self.path} cannot be written: {error.strerror}. It is as it was.") from None
-        self._stored, self._source = data, Source(self.path, text)
+        self._stored, self._stored_text = data, text
+        self._now = self._now._replace(source=Source(self.path, text))
 
     def _change(self, data: Json) -> None:
         try:
@@ -151,9 +154,9 @@ class Draft:
         except ValueError as error:
             raise WorkbenchError(f"A definition cannot hold this value: {error}.") from None
         data = Source(self.path, self.text).with_aliases_followed(data)
-        version = _Version(data, self._source.holding(data))
+        version = self._now._replace(data=data, text=self._now.source.holding(data))
         if version != self._now:
-            self._earlier.append(self._now.data)
+            self._earlier.append(self._now)
             self._now = version
 
     def _imported(self, file: Path, import_tools: ImportTools) -> ToolFile:
