@@ -42,6 +42,8 @@ async def test_an_output_by_hand_survives_its_refusal(folder):
         await user.type('{"kind": "praise"}')
         await user.press("enter")
         await user.sees("fork of", "⏸ paused", "sort given")
+        await user.press("D")
+        await user.sees("none yet")
     assert len(await runs(folder)) == 2
 
 
@@ -88,11 +90,9 @@ async def test_a_breakpoint_waits_steps_and_takes_an_output(folder):
         await user.press("enter")
         await user.sees("⏸ sort", within="#graph")
         await user.sees("before sort", "input ❯ It crashes", within="#questions")
-        await user.press("a", "3")
-        await user.sees("Type the output of sort", within="#questions")
-        await user.press("a")
-        await user.sees("Output of sort")
-        await user.press("[", "ctrl+o", "]", "enter")
+        await user.press("f")
+        await user.sees("press a, then 3")
+        await user.press("a", "3", "[", "ctrl+o", "]", "enter")
         await user.sees("does not fit", within="#questions")
         await user.press("a")
         await user.sees("Output of sort")

@@ -30,7 +30,7 @@ def render_diff(report: Diff, width: int) -> list[Line]:
         if pair.a and pair.b and _both_ran(pair):
             for key in (key for key in pair.differs if key != "status"):
                 lines += heading(f"{key.capitalize()} of {pair.path or 'the run'}", width)
-                lines += _contrast(pair.a[key], pair.b[key], column)
+                lines += _contrast(_shown(pair.a, key), _shown(pair.b, key), column)
     for change in report.definitions:
         lines += heading(f"Definition of {change.name}: {change.field}", width)
         lines += _contrast(change.a, change.b, column)
@@ -52,6 +52,11 @@ def _about(letter: str, run: Result, column: int) -> list[str]:
 
 def _both_ran(pair: StepPair) -> bool:
     return all(step and step["status"] != "skipped" for step in (pair.a, pair.b))
+
+
+def _shown(step: JsonObject, key: str) -> Json:
+    is_to_come = key == "output" and step[key] is None and step["status"] not in ("done", "failed", "cancelled")
+    return "none yet" if is_to_come else step[key]
 
 
 def _figures(step: JsonObject | None) -> Segment:

@@ -1,5 +1,6 @@
 """What the actions on forks and breakpoints do."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,7 +10,8 @@ from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.journal.results import Question
 from workbench.journal.state import RunState, Step
-from workbench.tui.model.breakpoints import awaited_path
+from workbench.tui.model.breakpoints import awaited_node, awaited_path
+from workbench.tui.model.operations import Operations
 from workbench.tui.model.session import Session, Wish
 from workbench.tui.pages.runs import run_row
 from workbench.tui.pages.trail import said
@@ -19,10 +21,15 @@ from workbench.values import Json, parse_json
 if TYPE_CHECKING:
     from workbench.tui.desk import Desk
     from workbench.tui.dialogs.pick import Option
+    from workbench.tui.dialogs.write import Write
 
 Choice = tuple["Option", Callable[[], Awaitable[object]]]
 
+BY_HAND = "output"
+"""The third answer to a breakpoint."""
+
 _QUOTED_CELLS = 280
+_POLLS, _POLL_SECONDS = 200, 0.05
 
 
 async def offer(desk: "Desk", title: str, about: str, choices: list[Choice]) -> None:
@@ -71,6 +78,10 @@ def _fork_point(session: Session, run: RunState) -> Step:
     """As it is now, also in a replay."""
     path = session.path_in_run
     step = None if path is None else run.steps.get(awaited_path(path) or path)
+    held = [question.path for question in run.questions.values() if awaited_path(question.path)]
+    if step is None and any(path in (each, awaited_path(each)) or session.box == awaited_node(each) for each in held):
+        key = session.keys["answer"]
+        raise WorkbenchError(f"That waits at a breakpoint. To give its output by hand, press {key}, then 3.")
     if step is None or step.status == "skipped":
         raise WorkbenchError("That did not run. Fork at a step that did, such as the one that chose the way.")
     return step
@@ -129,16 +140,44 @@ def toggle_breakpoint(desk: "Desk") -> None:
 
 async def give_output(desk: "Desk", question: Question) -> None:
     """Answer a breakpoint's request for its node's output. If the last one did not fit, it is there to mend."""
-    from workbench.tui.dialogs.write import Write
-
     state = await desk.operations.backend.call(lambda bench: bench.inspector.state(question.run_id))
     stem, _, number = question.path.rpartition("#")
     refused = state.steps.get(f"{stem}#{int(number) - 1}")
+    text = _result_of(refused) if refused else ""
+    await desk.app.push_screen(output_dialog(desk.operations, question, desk.questions.move_on_from, text))
+
+
+def output_dialog(
+    operations: Operations, question: Question, on_answered: Callable[[Question], None], text: str = ""
+) -> "Write":
+    """For a breakpoint, or its request for an output. Nothing is answered until the text is sent."""
+    from workbench.tui.dialogs.write import Write
+
+    is_requested = question.cardinality == "text"
 
     async def send(typed: str) -> None:
-        await desk.operations.answer(question, typed)
-        desk.questions.move_on_from(question)
+        nonlocal is_requested
+        if not typed.strip():
+            raise WorkbenchError('Type the output first. For an empty text, type "".')
+        if not is_requested:
+            await operations.answer(question, BY_HAND)
+            is_requested = True
+            on_answered(question)
+        request = question if question.cardinality == "text" else await _request_after(operations, question)
+        await operations.answer(request, typed)
+        on_answered(request)
 
-    about = f"{one_line(question.question, _QUOTED_CELLS)}\n\nIts input: {one_line(question.context, _QUOTED_CELLS)}"
-    text = _result_of(refused) if refused else ""
-    await desk.app.push_screen(Write(f"Output of {awaited_path(question.path)}", about, text, "Send", send))
+    asked = question.question if is_requested else "Type it as JSON or plain text. The node will not run."
+    about = f"{one_line(asked, _QUOTED_CELLS)}\n\nIts input: {one_line(question.context, _QUOTED_CELLS)}"
+    return Write(f"Output of {awaited_path(question.path)}", about, text, "Send", send)
+
+
+async def _request_after(operations: Operations, pause: Question) -> Question:
+    """The run asks for the output once it has taken up the answer, which another process may have to do."""
+    for _ in range(_POLLS):
+        state = await operations.backend.call(lambda bench: bench.inspector.state(pause.run_id))
+        for question in state.questions.values():
+            if question.path.startswith(f"{pause.path}#"):
+                return question
+        await asyncio.sleep(_POLL_SECONDS)
+    raise WorkbenchError("The run has not asked for the output yet. Send it again in a moment.")

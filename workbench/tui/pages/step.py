@@ -109,9 +109,9 @@ def _question(step: Step, asked: Question) -> list[Block]:
         answer = section("Answer", value_blocks(reply["answer"]), Part(f"by {reply['by']}", DIM))
     else:
         answer = section("Answer", [note(f"None: the question {_CLOSED[reply['outcome']]}.")] if reply else [])
-    return answer + section(
-        "Breakpoint" if awaited_path(step.path) else "Question", blocks, Part(f"to {asked.to}", DIM)
-    )
+    if visit := awaited_path(step.path):
+        return answer + section("Breakpoint", blocks, Part(f"before {visit}", DIM))
+    return answer + section("Question", blocks, Part(f"to {asked.to}", DIM))
 
 
 _CLOSED = {"expired": "timed out", "withdrawn": "was withdrawn"}

@@ -1,6 +1,6 @@
 """One inbox for the questions of all runs."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import ClassVar
 
@@ -12,6 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.journal import events
 from workbench.journal.results import Question
 from workbench.journal.state import RunState
+from workbench.tui.debugging import BY_HAND, output_dialog
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.model.breakpoints import awaited_path
 from workbench.tui.model.operations import Operations
@@ -100,15 +101,19 @@ class QuestionsPane(Pane):
             self.sync()
             self.screen.set_focus(self._text if question.cardinality == "text" else self.view)
 
-    def choose(self, number: int) -> None:
+    def choose(self, number: int) -> Awaitable[None] | None:
+        """If that opens a dialog, gives the wait for it to be ready for keys."""
         question = self._question
         if question and number < len(question.options):
             self._option = number
             if question.cardinality == "multiple":
                 self._ticked ^= {number}
                 self.sync()
+            elif awaited_path(question.path) and question.options[number] == BY_HAND:
+                return self.app.push_screen(output_dialog(self._operations, question, self.move_on_from))
             else:
                 self._send(question.options[number])
+        return None
 
     def send_choices(self) -> None:
         if self._question:
@@ -128,8 +133,9 @@ class QuestionsPane(Pane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.is_answering
 
-    def action_choose(self, number: int) -> None:
-        self.choose(number)
+    async def action_choose(self, number: int) -> None:
+        if opening := self.choose(number):
+            await opening
 
     def action_tick(self) -> None:
         if self._question and self._question.cardinality == "multiple":
