@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.display.figures import ago, duration, money
 from workbench.display.text import one_line
+from workbench.engine.plan import Plan
 from workbench.errors import WorkbenchError
 from workbench.journal import events
 from workbench.journal.results import Result
@@ -48,17 +49,21 @@ class Trial(FormSheet):
         samples = example.inputs if example and example.agent == subject.name else []
         self._inputs = [Choice(VALUE.write(given), "sample") for given in samples]
         self._replies = [
-            Choice(_STUBS, "placeholders that fit the schemas; free"),
-            *([Choice(_SCRIPT, "the example's scripted replies; free")] if example else []),
-            Choice(_MODEL, "the real model; it costs money"),
+            Choice(_STUBS, "free placeholders; tools that act are not called"),
+            *([Choice(_SCRIPT, "the example's free replies; tools really run")] if example else []),
+            Choice(_MODEL, "it costs money; tools really run"),
         ]
         self._result: Result | None = None
+        self._needs_model = _needs_model(shop, subject.name)
+        about = ("" if self._needs_model else "It really runs. ") + _about_input(shop, subject)
         specs = [
-            Spec("input", "Input", _about_input(shop, subject), VALUE, lambda: self._inputs),
-            Spec("replies", "Replies", "Who answers for the model. Tools really run.", TEXT, lambda: self._replies),
+            Spec("input", "Input", about, VALUE, lambda: self._inputs),
+            Spec("replies", "Replies", "Who answers for the model.", TEXT, lambda: self._replies),
             Spec("answer", "Answer", "The run waits for your answer to the question below.", TEXT, self._options),
         ]
-        super().__init__(shop, specs, {"replies": _SCRIPT if example else _STUBS}, self._page, "Result")
+        replies = _MODEL if not self._needs_model else _SCRIPT if example else _STUBS
+        super().__init__(shop, specs, {"replies": replies}, self._page, "Result")
+        self.entries["replies"].display = self._needs_model
         self.entries["answer"].display = False
 
     @property
@@ -118,14 +123,16 @@ class Trial(FormSheet):
         shown = None
         while shown is None or shown.status in ("running", "paused"):
             try:
-                result, steps = await self.shop.backend.call(partial(_standing, run_id))
+                result, steps, is_stubbed = await self.shop.backend.call(partial(_standing, run_id))
             except WorkbenchError as error:
                 self._page.show(plain(str(error), "red"), error)
                 return
             self._result = result
             if shown is None or result.pending[:1] != shown.pending[:1]:
                 self._ask(result)
-            self._page.show(_result_page(result, steps), (run_id, result.status))
+            page = _result_page(result, steps, shows_cost=self._needs_model)
+            limits = _limits_of_stubs(self.shop, steps) if is_stubbed and result.status != "running" else []
+            self._page.show([page[0], *limits, *page[1:]], (run_id, result.status))
             shown = result
             await asyncio.sleep(_POLL_SECONDS * (1 if result.status == "running" else 5))
 
@@ -159,6 +166,23 @@ class Trial(FormSheet):
         self.offer(afresh=True)
 
 
+def _needs_model(shop: Workshop, name: str) -> bool:
+    try:
+        return bool(Plan.make(shop.catalog, name, None).speakers)
+    except WorkbenchError:  # starting it will say what is wrong
+        return True
+
+
+def _limits_of_stubs(shop: Workshop, steps: list[RunStep]) -> list[Block]:
+    notes = ["With stubs, a tool that acts is not called: it only shows success."]
+    if any(step.status == "skipped" for step in steps):
+        notes.append(
+            "A stubbed classifier is always sure. To go another way, leave the composer, select it in this run, "
+            f"press {shop.session.keys['fork']} and give its output by hand."
+        )
+    return [note(text, "yellow") for text in notes]
+
+
 def _about_input(shop: Workshop, subject: Subject) -> str:
     tool, agent = shop.catalog.tools.get(subject.name), shop.catalog.agents.get(subject.name)
     schema = tool.parameters if tool else agent.input_schema if agent else None
@@ -184,18 +208,18 @@ async def _recorded_inputs(subject: Subject, bench: "Workbench") -> list[tuple[J
     return [(given, about) for given, about in found if given not in (None, "")]
 
 
-async def _standing(run_id: str, bench: "Workbench") -> tuple[Result, list[RunStep]]:
+async def _standing(run_id: str, bench: "Workbench") -> tuple[Result, list[RunStep], bool]:
     state = await bench.inspector.state(run_id)
     steps = [step._replace(status=state.status_of(step)) for step in state.below("")[-_STEPS_NAMED:]]
-    return state.result(), steps
+    return state.result(), steps, bool(state.header.get("stub"))
 
 
-def _result_page(result: Result, steps: list[RunStep]) -> list[Block]:
+def _result_page(result: Result, steps: list[RunStep], *, shows_cost: bool) -> list[Block]:
     facts = [
         status_part(result.status),
         Part("no real model" if result.scripted else "", SCRIPTED),
         Part(duration(result.duration_ms) if result.status not in ("running", "paused") else ""),
-        Part(money(result.cost_micros)),
+        Part(money(result.cost_micros) if shows_cost else ""),
         Part(f"run {result.run_id[:8]}", DIM),
     ]
     trail = [part for step in steps for part in (glyph(step.status), Part(f"{step.node or step.name}  ", DIM))]
