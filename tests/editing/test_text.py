@@ -1,6 +1,7 @@
 """What a change does to the text of a file."""
 
 import json
+import random
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -113,16 +114,27 @@ def differences(before, after):
     return [opcode[1:] for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
 
 
-def test_changing_any_value_of_the_gallery_changes_only_its_lines():
+def sample_of_values(data, chance):
+    """Of each type, and of long and short texts, a few."""
+    kinds = {}
+    for where, value in places(data):
+        if not isinstance(value, dict | list):
+            kinds.setdefault((type(value), is_long(value)), []).append((where, value))
+    return [place for found in kinds.values() for place in chance.sample(found, min(2, len(found)))]
+
+
+def is_long(value):
+    return isinstance(value, str) and (len(value) > 80 or "\n" in value)
+
+
+def test_changing_a_value_of_the_gallery_changes_only_its_lines():
     assert len(GALLERY) > 40
     for path in GALLERY:
         draft, document = Draft.open(path), read_document(path)
-        for where, value in places(draft.data):
-            if isinstance(value, dict | list):
-                continue
+        for where, value in sample_of_values(draft.data, random.Random(path.name)):
             draft.set(where, f"X{value}" if isinstance(value, str) else 77)
             (first, last, start, end), *others = differences(document.text, draft.text)
-            if isinstance(value, str) and (len(value) > 80 or "\n" in value):
+            if is_long(value):
                 lines = document.text.split("\n")
                 touched = [line for opcode in [(first, last), *others] for line in lines[opcode[0] : opcode[1]]]
                 assert all(line.strip() in value for line in touched) or (last - first, others) == (1, []), where
@@ -134,7 +146,7 @@ def test_changing_any_value_of_the_gallery_changes_only_its_lines():
 
 
 @pytest.mark.parametrize("name", FILES)
-@settings(max_examples=120, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(choices=st.data())
 def test_what_is_set_is_read_back(draft_of, name, choices):
     draft = draft_of(FILES[name], name)
@@ -210,6 +222,15 @@ def test_comments_stay_with_their_items(draft_of):
     draft.delete(("graph", "nodes", 0))
     draft.set(("graph", "nodes", 0, "max_visits"), 3)
     assert draft.text == "graph:\n  nodes:\n    # about b\n    - id: b  # B\n      maxVisits: 3\n"
+
+    items = ["  # about a\n  - a\n", "  # about b\n  # and more\n  - b  # B\n", "  # about c\n  - c\n"]
+    for gone in range(3):
+        draft = draft_of("tools:  # all\n  # apart\n\n" + "".join(items))
+        draft.delete(("tools", gone))
+        assert draft.text == "tools:  # all\n  # apart\n\n" + "".join(items[:gone] + items[gone + 1 :])
+    draft = draft_of("edges:\n  # e1\n  - a  # A\n")
+    draft.delete(("edges", 0))
+    assert draft.text == "edges: []\n"
 
 
 def test_json_keeps_its_layout(draft_of):

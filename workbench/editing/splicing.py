@@ -77,12 +77,16 @@ class Splicer:
         return entries
 
     def _block(self, span: Span, entries: list[_Entry]) -> str:
-        """Comments on lines of their own stay, even above an entry that goes."""
+        """The comments right above an item go with it. Those above a key, or set off by a blank line, stay."""
         text, values = self._text, _values(span)
         ends = [self._line_end(value.end) for value in values]
         starts = [span.start, *(self._skip(end) for end in ends[:-1])]
         indent = " " * self._column(span.start)
         above = ["", *(text[end + 1 : at - self._column(at)] for end, at in zip(ends, starts[1:], strict=False))]
+        if span.kind == "list":
+            for gone in set(range(len(values))) - {entry.origin for entry in entries}:
+                rest = _without_own_comments("\n" + above[gone], len(indent))[1:]
+                above[gone] = rest if rest.strip() else ""
         spread = span.kind == "list" and all(value.is_block for value in values)
         lines, passed = [], 0
         for entry in entries:
@@ -101,8 +105,12 @@ class Splicer:
         text, style, end = self._text, self._style, self._line_end(span.end)
         if entry.merges:
             return text[mark:end]
+        is_list = span.is_block and span.kind == "list"
         if (kept := self._kept(span, entry.old, entry.new)) is not None:
-            return text[mark : span.start] + kept + text[self._end(span) : end]
+            lead = text[mark : span.start]
+            if is_list and 0 not in origins(entry.old, entry.new):
+                lead = _without_own_comments(lead, self._column(span.start))
+            return lead + kept + text[self._end(span) : end]
         written = style.after_mark(entry.key, entry.new, indent, span.style if span.kind == "scalar" else "")
         is_text_block = span.style in ("|", ">")
         if is_text_block and isinstance(entry.new, str) and (inner := re.search(r"\n( +)\S", text[span.start : end])):
@@ -111,7 +119,7 @@ class Splicer:
         if entry.key is None and anchor and "\n" in written and not isinstance(entry.new, str):
             written = f"\n{indent} {written}"
         has_header = span.is_block or is_text_block
-        remark = _REMARK.search(text, mark, span.start)
+        remark = _REMARK.search(text, mark, min(span.start, self._line_end(mark)) if is_list else span.start)
         if not remark and not span.is_block:
             remark = _REMARK.search(text, span.start if has_header else span.end, self._line_end(span.start))
         if not has_header and not remark:
@@ -180,6 +188,11 @@ class Splicer:
 
 def _values(span: Span) -> list[Span]:
     return span.parts[1::2] if span.kind == "mapping" else span.parts
+
+
+def _without_own_comments(before: str, column: int) -> str:
+    """`before` leads up to an item. A comment that is indented further than the item belongs to the one above."""
+    return re.sub(rf"(?<=\n)(?: {{0,{column}}}#.*\n)+(?= *\Z)", "", before)
 
 
 def _trailing_space(text: str) -> str:
