@@ -63,6 +63,7 @@ async def test_the_triage_graph_is_built_run_and_answered_from_an_empty_workspac
         await user.press("ctrl+g")
 
         await user.press("a", "down", "down", "enter")
+        await user.sees("New question")
         await fill(user, "ask", "", "Which is it?", "bug, question")
         await user.press("ctrl+g", "tab", "down", "enter", "ctrl+g")
         await user.sees("run in list order", "→ ask")
@@ -79,7 +80,7 @@ async def test_the_triage_graph_is_built_run_and_answered_from_an_empty_workspac
         await user.press("k", "k", "k")
         await connect(user, "ticket", "bug")
         await connect(user, "reply", "question")
-        await user.sees("No problems", "unsaved")
+        await user.sees("No problems", "unsaved", "u undo")
         assert not (folder / "triage.yaml").exists()
 
         await user.press("r")

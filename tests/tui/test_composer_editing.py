@@ -50,6 +50,13 @@ async def test_a_file_changed_outside_is_overwritten_only_when_told(folder):
         await user.press("enter")
         await user.sees("Mine", "unsaved")
         assert file.read_text() == NOTED
+        await user.press("ctrl+g", "r")
+        await user.sees("Files tickets.")
+        await user.type("2")
+        await user.sees("'fixer' is used by desk/desk.yaml")
+        await user.press("backspace", "tab", "ctrl+u")
+        await user.type("Mine")
+        file.write_text(NOTED + "# again\n")
         await user.press("ctrl+g", "o")
         await user.sees("Saved")
     assert yaml.safe_load(file.read_text())["description"] == "Mine"
@@ -59,8 +66,12 @@ async def test_a_condition_is_completed_and_checked_as_it_is_typed(folder):
     write(folder, {"desk/sorter.yaml": "output_schema: {properties: {kind: {enum: [bug, praise]}, confidence: {}}}"})
     file = folder / "desk/desk.yaml"
     before = file.read_text()
+    task = "- {name: t, agent: desk, expect: [nodes.sort.status == 'done']}"
+    write(folder, {"exams/one.yaml": task, "exams/other.yaml": task.replace("sort", "fix")})
     async with opened(folder, LARGE, agent="desk") as user:
-        await user.press("E", "c")
+        await user.press("E", "enter", "tab", "2", "ctrl+g")
+        await user.sees("Exams still say 'sort'", "exams/one.yaml.")
+        await user.press("u", "c")
         await user.type("thank")
         await user.press("tab", "tab")
         await user.type("output.k")
@@ -80,7 +91,7 @@ async def test_a_condition_is_completed_and_checked_as_it_is_typed(folder):
 
 
 async def test_a_flow_is_edited_as_text_beside_its_drawing(folder):
-    write(folder, {"chain.yaml": "graph:\n  flow: |\n    sorter -> fixer  # first\n"})
+    write(folder, {"chain.yaml": "graph:\n  flow: |\n    START -> sorter -> fixer  # first\n"})
     async with opened(folder, SMALL, agent="chain") as user:
         await user.press("E")
         await user.sees("Flow", "No problems")
@@ -93,9 +104,11 @@ async def test_a_flow_is_edited_as_text_beside_its_drawing(folder):
         await user.until(lambda: user.text().count("which") > 2, "the drawing")
         await user.press("ctrl+g")
         await user.sees("Saved chain.yaml")
+        await user.press("tab", "enter")
+        await user.sees("Node sorter")
     assert (
         folder / "chain.yaml"
-    ).read_text() == "graph:\n  flow: |\n    sorter -> fixer  # first\n    fixer -> which\n"
+    ).read_text() == "graph:\n  flow: |\n    START -> sorter -> fixer  # first\n    fixer -> which\n"
 
 
 async def test_a_node_is_tried_on_its_input_from_a_past_run(folder):
@@ -105,6 +118,10 @@ async def test_a_node_is_tried_on_its_input_from_a_past_run(folder):
         await user.sees("Try sort", "It crashes", past.run_id[:8], "script")
         await user.press("down", "enter", "ctrl+g")
         await user.sees("✓ done", "confidence  0.9")
+        await user.press("escape", "r", "x", "tab", "ctrl+u", *"stubs", "ctrl+g")
+        await user.sees("a tool that acts is not called", "Which kind is it?")
+        await user.press("down", "enter", "enter")
+        await user.sees("always sure")
 
 
 async def test_the_tools_view_says_who_uses_each_and_makes_a_definition(folder):
@@ -178,4 +195,5 @@ async def test_a_fan_out_is_tried_on_a_list_by_a_remapped_key(folder, tmp_path):
         await user.press("E", "f9")
         await user.type("[tea, milk]")
         await user.press("ctrl+g")
-        await user.sees("Fault 17 is about tea.", "Fault 17 is about milk.")
+        await user.sees("Fault 17 is about tea.", "Fault 17 is about milk.", "really runs")
+        assert not any(word in user.text() for word in ("Replies", "$", "no real model"))

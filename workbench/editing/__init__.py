@@ -1,6 +1,7 @@
 """Changing definitions while their files stay as their authors wrote them."""
 
 from workbench.editing.draft import ChangedOutside, Draft
+from workbench.editing.exams import exams_naming
 from workbench.editing.graphs import add_node, change_edge, change_node, connect, remove_edge, remove_node
 from workbench.editing.offers import OUTPUT_STARTERS, new_path, users_of
 from workbench.editing.schema import config_schema, definition_schema
@@ -15,6 +16,7 @@ __all__ = [
     "config_schema",
     "connect",
     "definition_schema",
+    "exams_naming",
     "new_path",
     "remove_edge",
     "remove_node",

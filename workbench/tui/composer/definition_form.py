@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.editing import Draft, new_path
-from workbench.tui.composer.draft_form import Attempt, DraftForm, blaming
+from workbench.editing import Draft, new_path, users_of
+from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
 from workbench.tui.composer.entry import Spec
 from workbench.tui.composer.menu import Step, take
 from workbench.tui.composer.workshop import Workshop, name_of, scratch
@@ -62,7 +62,15 @@ class DefinitionForm(DraftForm):
                 draft.delete(where) if value is None else draft.set(where, value)
         if draft.data.get("config") == {} and start.data.get("config"):
             draft.delete(("config",))
+        if isinstance(start, Draft) and name_of(draft) != name_of(start):
+            self._require_unused(name_of(start))
         return Attempt(draft)
+
+    def _require_unused(self, name: str) -> None:
+        shop = self.shop
+        if files := [shop.near(shop.catalog.files[user]) for user in users_of(shop.catalog).get(name, ())]:
+            advice = "Keep the name, or leave this form and change it in all these files with your editor"
+            raise Refused("name", f"{name!r} is used by {', '.join(files)}. {advice} ({shop.session.keys['edit']}).")
 
     def preview(self, attempt: Attempt) -> None:
         self.view_frame.retitle(self.shop.near(attempt.draft.path))

@@ -28,6 +28,8 @@ class Attempt(NamedTuple):
     node: str = ""
     edge: int | None = None
     """With `node`, the part of a graph that it is about."""
+    caution: str = ""
+    """What it would break that `check` does not look at."""
 
 
 class Refused(Exception):
@@ -98,6 +100,7 @@ class DraftForm(FormSheet):
             attempt, problems = None, []
         if attempt:
             self.preview(attempt)
+            warnings[""] = [attempt.caution] if attempt.caution else []
             for problem in problems:
                 key, message = self._place(problem, attempt)
                 is_early = not (self.has_tried or self.is_changed or attempt.draft.path.exists())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from workbench.definitions.models import ELSE, END, ERROR, START
-from workbench.editing import Draft, add_node, change_edge, change_node, connect
+from workbench.editing import Draft, add_node, change_edge, change_node, connect, exams_naming
 from workbench.tui.composer import opening
 from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
 from workbench.tui.composer.entry import Choice, Spec
@@ -45,6 +45,8 @@ class _PartForm(DraftForm):
     async def accept(self, attempt: Attempt, then: Step) -> None:
         self.draft.set((), attempt.draft.data)
         self._done(Place(attempt.node, attempt.edge))
+        if attempt.caution:
+            self.shop.app.notify(attempt.caution, severity="warning")
         await take(self.shop.app, then)
 
 
@@ -86,7 +88,13 @@ class NodeForm(_PartForm):
             else:
                 change_node(draft, self._node, dict(values) | ({"id": id} if "id" in values else {}))
         listed = Wiring(self.shop, draft).listed(str(id))
-        return Attempt(draft, f"graph.nodes.{listed[0] if listed else ''}.", str(id))
+        return Attempt(draft, f"graph.nodes.{listed[0] if listed else ''}.", str(id), caution=self._caution(str(id)))
+
+    def _caution(self, id: str) -> str:
+        old, shop = self._node, self.shop
+        files = exams_naming(shop.folder, name_of(self.draft), old) if old and old != id else []
+        names = ", ".join(map(shop.near, files))
+        return f"Exams still say {old!r}. Change it to {id!r} in {names}." if files else ""
 
     def _callees(self) -> list[Choice]:
         making = partial(partial, shop=self.shop, folder=self.draft.path.parent, done=self._take_new)

@@ -70,8 +70,8 @@ class GraphSheet(Sheet):
         if self._place is None:
             return {"add_node": "add a node", "graph_settings": "describe"}
         first = {"next_field": "flow"} if self._flow else dict.fromkeys(("add_node", "connect"), "")
-        rest = ("save", "remove", "try_node", "undo", "try_graph", "open_definition", "edit")
-        return first | {"open": "change"} | dict.fromkeys(rest, "")
+        rest = ("save", "remove", "try_node", "undo", "try_graph", "open_definition")
+        return first | {"open": "edit"} | dict.fromkeys(rest, "") | {"edit": "editor"}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         is_for_text = action == "act" and self.is_typing and parameters[0] not in _WHILE_TYPING
@@ -242,7 +242,8 @@ class GraphSheet(Sheet):
 
     def _select(self, place: Place | None) -> None:
         wiring, faulty = self._wiring, self._faulty
-        places = places_in(wiring)
+        # A node comes first, and a flow's edges are changed in its text alone.
+        places = [*map(Place, wiring.nodes), *(() if self._flow else places_in(wiring))]
         self._place = next((each for each in (place, place and Place(place.node), *places) if each in places), None)
         node, edge = self._place or (None, None)
         marks = {place.node: Standing("failed") for place in faulty}

@@ -73,7 +73,8 @@ async def define_tool(
 ) -> None:
     blank = Blank({"implementation": implementation}, folder or shop.folder)
     specs = tool_specs(shop, implementation)
-    await shop.app.push_screen(DefinitionForm(shop, "tool", specs, blank, done or shop.follow))
+    kind = "question" if implementation == "ask_human" else "tool"
+    await shop.app.push_screen(DefinitionForm(shop, kind, specs, blank, done or shop.follow))
 
 
 def node_field(shop: Workshop, graph: str, node: str | None) -> str:

@@ -52,12 +52,21 @@ class Workshop:
                 Item("Go on editing", lambda: None, "the file stays as it is", "g"),
                 Item("Overwrite it", partial(self.save, draft, then, overwrite=True), "the other change is lost", "o"),
             ]
+            if draft.path.is_file():
+                items.insert(1, Item("Reload it", partial(self._reopen, draft.path), "your changes are lost", "r"))
             intro = f"{self.near(draft.path)} was changed by something else while you had it open."
             await self.app.push_screen(Menu("Not saved", items, intro))
             return
         await self.reload()
         self.app.notify(f"Saved {self.near(draft.path)}.", timeout=2)
         await take(self.app, then)
+
+    async def _reopen(self, path: Path) -> None:
+        from workbench.tui.composer.opening import compose_file  # whose screens import this module
+
+        await self.reload()
+        self.app.pop_screen()
+        await compose_file(self, path)
 
     async def reload(self) -> None:
         """The panes would notice a change by themselves, but too late to select what is new."""

@@ -1,0 +1,34 @@
+"""Which exams a change to a graph would break."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from workbench.definitions.reading import read_document
+from workbench.editing import renaming
+from workbench.values import Json
+
+
+def exams_naming(folder: Path, graph: str, node: str) -> list[Path]:
+    """The exam files with a task for the graph that expects something of the node, or answers it."""
+    return [
+        file
+        for file in _exam_files(folder)
+        if isinstance(tasks := read_document(file).data, list) and any(_names(task, graph, node) for task in tasks)
+    ]
+
+
+def _exam_files(folder: Path) -> Iterator[Path]:
+    for file in sorted(folder.glob("**/exams/**/*")):
+        is_hidden = any(part[0] == "." for part in file.relative_to(folder).parts)
+        if not is_hidden and file.suffix.lower() in (".yaml", ".yml", ".json"):
+            yield file
+
+
+def _names(task: Json, graph: str, node: str) -> bool:
+    if not isinstance(task, dict) or task.get("agent") != graph:
+        return False
+    answers, expect = task.get("answers"), task.get("expect")
+    if isinstance(answers, dict) and any(path.partition("/")[0].partition("#")[0] == node for path in answers):
+        return True
+    lines = [line for line in expect if isinstance(line, str)] if isinstance(expect, list) else []
+    return any(renaming.in_expression(line, node, f"{node}_") != line for line in lines)
