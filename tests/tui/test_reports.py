@@ -113,3 +113,14 @@ def test_a_remote_call_says_where_its_question_is_answered():
     for path in ("", "away"):
         page = step_page(state, state.steps[path], {}, {}, 0)
         assert notice in [part.text for block in page for part in block.parts]
+
+
+async def test_exams_that_would_call_real_models_ask_first(folder, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
+    write(folder, {"exams/real.yaml": "- {name: real, agent: desk, input: x, expect: [status == 'done']}"})
+    async with opened(folder, agent="desk") as user:
+        await user.press("X")
+        await user.sees("1 task will call real models")
+        await user.press("escape")
+        await user.stops_seeing("real models")
+    assert not (folder / ".workbench/exams").exists()

@@ -1,9 +1,10 @@
 """Which exams a change to a graph would break."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
+from workbench.definitions.exam_files import exam_files
 from workbench.definitions.reading import read_document
+from workbench.definitions.workspace import state_folder
 from workbench.editing import renaming
 from workbench.values import Json
 
@@ -12,16 +13,9 @@ def exams_naming(folder: Path, graph: str, node: str) -> list[Path]:
     """The exam files with a task for the graph that expects something of the node, or answers it."""
     return [
         file
-        for file in _exam_files(folder)
+        for file in exam_files(folder, state_folder(folder))
         if isinstance(tasks := read_document(file).data, list) and any(_names(task, graph, node) for task in tasks)
     ]
-
-
-def _exam_files(folder: Path) -> Iterator[Path]:
-    for file in sorted(folder.glob("**/exams/**/*")):
-        is_hidden = any(part[0] == "." for part in file.relative_to(folder).parts)
-        if not is_hidden and file.suffix.lower() in (".yaml", ".yml", ".json"):
-            yield file
 
 
 def _names(task: Json, graph: str, node: str) -> bool:

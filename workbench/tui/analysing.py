@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from workbench.display.figures import count
 from workbench.errors import WorkbenchError
 from workbench.tui.debugging import Choice, offer
 from workbench.tui.dialogs.ask import Ask
@@ -48,8 +49,16 @@ async def stats(desk: "Desk") -> None:
 
 
 async def exams(desk: "Desk") -> None:
-    assert desk.session.agent
-    await _report(desk, f"Exams · {desk.session.agent}", partial(reports.exam, desk.session.agent))
+    name = desk.session.agent
+    assert name
+    sit = partial(_report, desk, f"Exams · {name}", partial(reports.exam, name))
+    if not (paid := await desk.operations.backend.call(partial(reports.paid_tasks, name))):
+        await sit()
+        return
+    question = f"Run these exams? With no script, {count(paid, 'task')} will call real models."
+    await desk.app.push_screen(
+        Ask(question, "Run them", "Leave it"), lambda reply: None if reply is None else desk.operations.spawn(sit())
+    )
 
 
 async def save_exam(desk: "Desk") -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from workbench.analysis.exams.expectations import fault_in, names_of
 from workbench.analysis.exams.scripting import script_of
-from workbench.analysis.exams.tasks import EXAMS
 from workbench.analysis.exams.yaml_writing import as_yaml
 from workbench.analysis.past import is_breakpoint
 from workbench.api import Workbench
+from workbench.definitions.exam_files import EXAMS
 from workbench.display.figures import SHORT
 from workbench.engine.plan import Plan
 from workbench.errors import Conflict, WorkbenchError

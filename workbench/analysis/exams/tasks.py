@@ -1,8 +1,7 @@
 """Finds and checks exam files. Whatever can be known to be wrong is refused before any task runs."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import Field
@@ -10,10 +9,10 @@ from pydantic import Field
 from workbench.analysis.exams.expectations import fault_in
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.document import Document
+from workbench.definitions.exam_files import exam_files
 from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.problems import DefinitionError, in_order
 from workbench.definitions.reading import read_document
-from workbench.definitions.scan import SKIPPED_FOLDERS
 from workbench.definitions.script import Case, Script
 from workbench.definitions.script_file import read_script
 from workbench.definitions.shaping import build_list
@@ -23,9 +22,7 @@ from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.models.endpoint import endpoint_of
 from workbench.values import Json, JsonObject
 
-EXAMS = "exams"
 JUDGE, JUDGE_TIER = "judge", "default"
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Judged(Model):
@@ -48,6 +45,7 @@ class Task:
     file: Path
     written: Written
     script: Script | None
+    calls_models: bool = False
 
     @property
     def judge_script(self) -> Script | None:
@@ -57,7 +55,7 @@ class Task:
 def find_tasks(catalog: Catalog, home: Path, name: str | None) -> list[Task]:
     """`name` is an exam file's stem, an agent or a task. Faults in exams that it does not choose are passed over."""
     catalog.require_settings()
-    documents = [read_document(file) for file in _exam_files(catalog.folder, home)]
+    documents = [read_document(file) for file in exam_files(catalog.folder, home)]
     written = {document: build_list(Written, document.data, document) for document in documents}
     chosen = [
         (document, index, task)
@@ -92,17 +90,6 @@ def find_tasks(catalog: Catalog, home: Path, name: str | None) -> list[Task]:
     return tasks
 
 
-def _exam_files(workspace: Path, home: Path) -> Iterator[Path]:
-    seen = {os.path.realpath(home)}
-    passed_over = SKIPPED_FOLDERS - {EXAMS}
-    for place, folders, files in os.walk(workspace, followlinks=True):
-        seen.add(os.path.realpath(place))
-        visible = (name for name in sorted(folders) if name[0] != "." and name not in passed_over)
-        folders[:] = [name for name in visible if os.path.realpath(Path(place, name)) not in seen]
-        if EXAMS in Path(place).relative_to(workspace).parts:
-            yield from (Path(place, f) for f in sorted(files) if f[0] != "." and f.lower().endswith(_SUFFIXES))
-
-
 class _Check:
     def __init__(self, catalog: Catalog, document: Document, index: int) -> None:
         self._catalog, self._document, self._index = catalog, document, index
@@ -123,7 +110,8 @@ class _Check:
             if not all(isinstance(a, str | int | float) for a in (answer if isinstance(answer, list) else [answer])):
                 self._report("An answer is text, or a list of texts.", "answers", path)
         self._expectations(task, plan)
-        return task
+        judged = task.judge_script is None and any(isinstance(each, Judged) for each in written.expect)
+        return replace(task, calls_models=judged or bool(plan and plan.speakers and written.script is None))
 
     def _expectations(self, task: Task, plan: Plan | None) -> None:
         if not task.written.expect:

@@ -1,9 +1,11 @@
 """The reports of `workbench.analysis`. They are made on the engine's loop, where that package is also loaded."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from workbench.errors import WorkbenchError
 from workbench.tui.model.session import Wish
 
 if TYPE_CHECKING:
@@ -42,6 +44,16 @@ async def stats(name: str, bench: "Workbench", _progress: Progress) -> Report:
     from workbench import analysis
 
     return Report(partial(analysis.render_stats, await analysis.stats(bench, name)))
+
+
+async def paid_tasks(name: str, bench: "Workbench") -> int:
+    from workbench.analysis.exams.tasks import find_tasks
+
+    try:
+        tasks = await asyncio.to_thread(find_tasks, await bench.inspector.catalog(), bench.inspector.home, name)
+    except WorkbenchError:  # the report has room to say why none will run
+        return 0
+    return sum(task.calls_models for task in tasks)
 
 
 async def exam(name: str, bench: "Workbench", progress: Progress) -> Report:
