@@ -10,7 +10,6 @@ from workbench.definitions.fields import Model
 from workbench.definitions.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import resolve_path
-from workbench.editing.schema_file import point_at_schema, write_schema
 from workbench.errors import WorkbenchError
 from workbench.tools.isolation import offline_wrapper
 from workbench.values import Json
@@ -56,6 +55,8 @@ def bundled_examples() -> list[Example]:
 
 def write_examples(workspace: Path, names: list[str]) -> None:
     """Copy examples into a workspace, with settings if it has none, and the schema. Only that is ever overwritten."""
+    from workbench.editing.schema_file import point_at_schema, write_schema  # the TUI loads this module as it starts
+
     if taken := [name for name in names if (workspace / name).exists()]:
         raise WorkbenchError(f"{workspace / taken[0]} already exists, so nothing was written. Choose another folder.")
     try:

@@ -10,8 +10,9 @@ from pathlib import Path
 from workbench.analysis.exams.expectations import names_of
 from workbench.analysis.exams.judging import judge
 from workbench.analysis.exams.outcomes import Exam, Miss, Outcome, total_cost
-from workbench.analysis.exams.tasks import EXAMS, Task, find_tasks
+from workbench.analysis.exams.tasks import Task, find_tasks
 from workbench.api import Workbench
+from workbench.definitions.exam_files import EXAMS
 from workbench.errors import StoreError, WorkbenchError
 from workbench.expressions import parse
 from workbench.journal.results import Result
