@@ -120,7 +120,7 @@ async def test_exams_that_would_call_real_models_ask_first(folder, monkeypatch):
     write(folder, {"exams/real.yaml": "- {name: real, agent: desk, input: x, expect: [status == 'done']}"})
     async with opened(folder, agent="desk") as user:
         await user.press("X")
-        await user.sees("1 task will call real models")
+        await user.sees("1 task will call real")
         await user.press("escape")
-        await user.stops_seeing("real models")
+        await user.stops_seeing("Run these exams?")
     assert not (folder / ".workbench/exams").exists()
