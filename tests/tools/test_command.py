@@ -1,5 +1,6 @@
 import asyncio
 import os
+import select
 import socket
 import sys
 
@@ -71,6 +72,22 @@ async def test_background_processes_end_with_the_command(site, ending):
                 await call
         # The pipe ends only when every process that holds it is gone.
         assert await asyncio.wait_for(asyncio.to_thread(alive.read), 30) == ""
+
+
+async def test_a_cancel_while_the_command_starts_ends_its_background_processes(site):
+    os.mkfifo(site.workspace / "alive")
+    alive = os.open(site.workspace / "alive", os.O_RDONLY | os.O_NONBLOCK)
+    script = "exec 3>alive; (sleep 5; echo survived >&3) & echo begun >&3; wait"
+    call = asyncio.create_task(site.call("run_command", {"command": ["sh", "-c", script]}))
+    # Each wait blocks the loop, so the command gets ahead while its pipes are still being connected.
+    while not select.select([alive], [], [], 0.1)[0]:
+        await asyncio.sleep(0)
+    call.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await call
+    os.set_blocking(alive, True)
+    with open(alive) as pipe:
+        assert pipe.read() == "begun\n"
 
 
 async def test_network_false_cuts_the_command_off(site):

@@ -40,14 +40,7 @@ def command_refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> s
 async def run_command(tool: Tool, walls: Walls, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
     argv, cwd = await in_thread(_prepare, tool, walls, args)
     try:
-        transport, child = await asyncio.get_running_loop().subprocess_exec(
-            _Child,
-            *argv,
-            stdin=PIPE,
-            cwd=cwd,
-            env=child_environment(walls.secrets) | {"PWD": str(cwd)},
-            start_new_session=True,
-        )
+        transport, child = await _start(argv, cwd, child_environment(walls.secrets) | {"PWD": str(cwd)})
     except (OSError, ValueError) as error:
         raise ToolError(f"The command {tool.config['command'][0]!r} could not be started: {error}.") from None
     try:
@@ -88,6 +81,20 @@ def _prepare(tool: Tool, walls: Walls, args: Sequence[str]) -> tuple[list[str], 
         )
     wrapper = None if tool.config["network"] else offline_wrapper()
     return [*(wrapper or ()), str(Path(program).absolute()), *fixed, *args], _cwd(tool, walls.workspace)
+
+
+async def _start(argv: list[str], cwd: Path, env: dict[str, str]) -> tuple[asyncio.SubprocessTransport, "_Child"]:
+    loop = asyncio.get_running_loop()
+    starting = loop.create_task(
+        loop.subprocess_exec(_Child, *argv, stdin=PIPE, cwd=cwd, env=env, start_new_session=True)
+    )
+    try:
+        # Cancelled here, asyncio would kill only the first process, and then wait for all the others.
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with suppress(OSError, ValueError):
+            await _end(*await starting)
+        raise
 
 
 async def _end(transport: asyncio.SubprocessTransport, child: "_Child") -> None:

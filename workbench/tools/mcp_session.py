@@ -169,9 +169,10 @@ class Session:
         os.set_blocking(reading, False)
         loop.add_reader(reading, self._read_stderr, reading)
         try:
-            with os.fdopen(writing, "w") as stderr:
+            # Cancelled while it starts, the server would lose its first process and keep that one's children.
+            with os.fdopen(writing, "w") as stderr, anyio.CancelScope(shield=True) as starting:
                 async with stdio_client(parameters, errlog=stderr) as streams:
-                    self._incoming = streams[0]
+                    starting.shield, self._incoming = False, streams[0]
                     yield streams
         finally:
             loop.remove_reader(reading)
