@@ -86,7 +86,7 @@ async def test_a_cancel_while_the_command_starts_ends_its_background_processes(s
     with pytest.raises(asyncio.CancelledError):
         await call
     os.set_blocking(alive, True)
-    with open(alive) as pipe:
+    with os.fdopen(alive) as pipe:
         assert pipe.read() == "begun\n"
 
 
