@@ -93,6 +93,14 @@ async def test_tasks_run_side_by_side_with_no_waiting_and_no_shared_notes(ws, be
         ({"expect": ["status == done"]}, "1.expect.0", "Unknown name 'done'"),
         ({"expect": ["nodes.repyl == null"]}, "1.expect.0", "Did you mean 'reply'"),
         ({"expect": ["!nodes.reply.state"]}, "1.expect.0", "Did you mean 'status'"),
+        ({"expect": ["status != 'faild'"]}, "1.expect.0", "Did you mean 'failed'"),
+        ({"expect": ["nodes.fix.status != 'skiped'"]}, "1.expect.0", "Did you mean 'skipped'"),
+        ({"expect": ["nodes.sort.output.kind != 'bugs'"]}, "1.expect.0", "Did you mean 'bug'"),
+        ({"expect": ["!nodes.sort.output.confidense"]}, "1.expect.0", "Did you mean 'confidence'"),
+        ({"expect": ["error.knid == null"]}, "1.expect.0", "Did you mean 'kind'"),
+        ({"expect": ["pending[0].pth != 'ask'"]}, "1.expect.0", "Did you mean 'path'"),
+        ({"agent": "sorter", "expect": ["output.kind != 'Bug'"]}, "1.expect.0", "Did you mean 'bug'"),
+        (DONE | {"answers": {"asq#2": "bug"}}, "1.answers.asq#2", "Did you mean 'ask'"),
         ({"expect": [{"judge": "It is kind."}]}, "1.expect.0", "no way to reach a model"),
         (DONE | {"agent": "dsek"}, "1.agent", "Did you mean 'desk'"),
         (DONE | {"script": None}, "1.agent", "no way to reach a model"),
@@ -144,6 +152,15 @@ async def test_a_real_run_becomes_a_task_that_needs_no_model(ws, bench):
     Path(first.exam).write_text("mine")
     assert (await record_exam(bench, result.run_id)).exam != first.exam
     assert Path(first.exam).read_text() == "mine"
+
+
+async def test_a_field_beyond_the_schema_is_not_expected(ws, desk, bench):
+    script = ws.write(
+        "scripts/more.json", {"sorter": [{"turns": [{"output": {"kind": "bug", "confidence": 1, "x": 2}}]}]}
+    )
+    recording = await record_exam(bench, (await bench.run("sorter", "Hi", script=script)).run_id)
+    assert "output.kind ==" in Path(recording.exam).read_text()
+    assert (await exam(bench)).failed == 0
 
 
 async def test_paused_failed_and_cached_runs_can_be_recorded(ws, desk, bench):

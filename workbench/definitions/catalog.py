@@ -47,7 +47,7 @@ def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile]) -> "Cat
 
 
 class Catalog:
-    """`agents`, `tools` and `skills` hold what is well formed. Only `require` says that a name is fit to run."""
+    """`agents`, `tools` and `skills` hold what is well formed. That does not make it fit to run."""
 
     def __init__(
         self,
@@ -118,6 +118,9 @@ class Catalog:
             seen.update(fresh)
             reached.extend(fresh)
         return reached
+
+    def is_fit(self, name: str) -> bool:
+        return not self._errors_of(name)
 
     def require(self, name: str) -> None:
         """Raises NotFound or DefinitionError unless the name is fit to run."""

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from itertools import count, islice
 from pathlib import Path
 
-from workbench.analysis.exams.expectations import fault_in, names_of
+from workbench.analysis.exams.expectations import Readable, names_of
 from workbench.analysis.exams.scripting import script_of
 from workbench.analysis.exams.yaml_writing import as_yaml
 from workbench.analysis.past import is_breakpoint
@@ -59,7 +59,8 @@ async def record_exam(bench: Workbench, run: str) -> Recording:
     asked = [step for step in state.steps.values() if step.kind == "question" and not is_breakpoint(step)]
     if answers := {step.path: step.output["answer"] for step in asked if step.status == "done"}:
         task["answers"] = answers
-    task["expect"] = [line for line in _expectations(result, state, plan, passing) if not fault_in(line, None)]
+    readable = Readable(catalog, result.agent)
+    task["expect"] = [line for line in _expectations(result, state, plan, passing) if not readable.fault_in(line)]
 
     _write({script_file: script, exam_file: [task]} if plan.speakers else {exam_file: [task]})
     written = str(script_file) if plan.speakers else None

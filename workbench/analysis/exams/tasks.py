@@ -1,12 +1,13 @@
 """Finds and checks exam files. Whatever can be known to be wrong is refused before any task runs."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import Field
 
-from workbench.analysis.exams.expectations import fault_in
+from workbench.analysis.exams.expectations import Readable
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.document import Document
 from workbench.definitions.exam_files import exam_files
@@ -106,23 +107,30 @@ class _Check:
             self._report(
                 f"There is no person {written.person!r} in workbench.toml. Use: {', '.join(people)}.", "person"
             )
-        for path, answer in written.answers.items():
-            if not all(isinstance(a, str | int | float) for a in (answer if isinstance(answer, list) else [answer])):
-                self._report("An answer is text, or a list of texts.", "answers", path)
-        self._expectations(task, plan)
+        self._answers(written, plan)
+        self._expectations(task)
         judged = task.judge_script is None and any(isinstance(each, Judged) for each in written.expect)
         return replace(task, calls_models=judged or bool(plan and plan.speakers and written.script is None))
 
-    def _expectations(self, task: Task, plan: Plan | None) -> None:
+    def _answers(self, written: Written, plan: Plan | None) -> None:
+        topology = plan.topologies.get(written.agent) if plan else None
+        for path, answer in written.answers.items():
+            node = re.split(r"[/#\[]", path)[0]
+            if not all(isinstance(a, str | int | float) for a in (answer if isinstance(answer, list) else [answer])):
+                self._report("An answer is text, or a list of texts.", "answers", path)
+            elif topology and node not in topology.nodes:
+                message = f"{written.agent} has no node {node!r}, so nothing asks there."
+                self._report(message + suggest(node, topology.nodes), "answers", path)
+
+    def _expectations(self, task: Task) -> None:
         if not task.written.expect:
             self._report(
                 "This task expects nothing, so it could never fail. Add a line such as status == 'done'.", "expect"
             )
-        topology = plan.topologies.get(task.written.agent) if plan else None
-        nodes = None if plan is None else list(topology.nodes) if topology else []
+        readable = Readable(self._catalog, task.written.agent)
         for place, expectation in enumerate(task.written.expect):
             if isinstance(expectation, str):
-                if fault := fault_in(expectation, nodes):
+                if fault := readable.fault_in(expectation):
                     self._report(fault, "expect", place)
             elif not expectation.judge.strip():
                 self._report("Say what the judge is to look for.", "expect", place, JUDGE)

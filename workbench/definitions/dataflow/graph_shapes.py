@@ -78,6 +78,11 @@ class GraphShapes:
             return self.declared(START)
         return self._once("output", source, lambda: self._output(self.topology.nodes[source]))
 
+    def outcome(self, node: str) -> Shape:
+        """Its output, or its failure if an edge takes that."""
+        handled = any(self.topology.edges[index].route == ERROR for index in self.topology.outgoing[node])
+        return union([self.output(node), _FAILURE if handled else ()])
+
     def input(self, source: str) -> Shape:
         if source == START:
             return self.declared(START)
@@ -93,7 +98,7 @@ class GraphShapes:
             case ("run", "input", *_):
                 return self.declared(START), 2
             case ("nodes", str(other), "input" | "output" as side, *_) if other in self.topology.nodes:
-                return union([self.input(other) if side == "input" else self._outcome(other), NULL]), 3
+                return union([self.input(other) if side == "input" else self.outcome(other), NULL]), 3
             case ("run" | "nodes", *_):
                 return ANY, 1
             case ("visits", *_):
@@ -135,10 +140,6 @@ class GraphShapes:
             return result
         results = list_of(union([result, _FAILURE]) if node.on_item_error == "collect" else result)
         return results if node.into is None else record({node.into: results})
-
-    def _outcome(self, node: str) -> Shape:
-        handled = any(self.topology.edges[index].route == ERROR for index in self.topology.outgoing[node])
-        return union([self.output(node), _FAILURE if handled else ()])
 
     def _input(self, node: Node) -> Shape:
         arrivals = [(self.topology.edges[i].source, self._carried(i)) for i in self.topology.incoming[node.id]]

@@ -17,11 +17,15 @@ from workbench.values import Json
 
 def find_bad_reads(graph: GraphShapes) -> Iterator[Finding]:
     for where, source, key, expression in _expressions(graph):
-        scope = graph.scope(source, key)
-        faults = [*_missing_fields(expression, scope), *_impossible_values(expression, scope)]
+        faults = list(misreads(expression, graph.scope(source, key)))
         if key not in ("condition", "over", "forward"):
             faults += _early_reads(expression, source, graph.topology)
         yield from ((where, fault) for fault in faults)
+
+
+def misreads(expression: Expression, scope: Scope) -> Iterator[str]:
+    yield from _missing_fields(expression, scope)
+    yield from _impossible_values(expression, scope)
 
 
 def _expressions(graph: GraphShapes) -> Iterator[tuple[Where, str, str, Expression]]:
