@@ -75,6 +75,20 @@ async def test_branches_stream_side_by_side_from_a_model(folder, monkeypatch):
             await user.sees("Heading south.", "(cut short)", within="#detail")
 
 
+async def test_a_model_call_that_is_tried_again_says_why(folder, monkeypatch):
+    rules = [
+        {"when": {}, "times": 1, "reply": {"status": 429, "retry_after": 0}},
+        {"when": {}, "reply": {"text": "Here at last."}},
+    ]
+    with FakeAnthropic(rules) as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
+        [run] = await run_headless(folder, "fixer", "Go", script=None)
+    async with opened(folder, replay=run.run_id) as user:
+        await user.press("}")
+        await user.sees("Here at last.", "↻", "answered 429", within="#detail")
+
+
 async def test_a_run_of_another_workbench_streams_here_and_can_be_cancelled(folder):
     async with opened(folder) as user, Workbench.open(folder) as elsewhere:
         run = await elsewhere.run("desk", "slow", script=folder / "desk/scripts/desk.yaml", wait=False)

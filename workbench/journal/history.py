@@ -19,7 +19,7 @@ LAST_CHARACTER = "\U0010ffff"
 
 _SUMMARY = (
     "number, id, agent, person, scripted, preview, status, started_at, updated_at, length, cost_micros,"
-    " input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, owner"
+    " forked_from, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, owner"
 )
 _INDEXED_PREFIX = 3  # as run_words was made
 _FEW_WORDS, _FEW_RUNS = 16, 200
@@ -48,6 +48,7 @@ class RunSummary(NamedTuple):
     updated_at: int
     length: int
     cost_micros: int | None
+    forked_from: str | None
     usage: Usage
 
 
@@ -129,7 +130,7 @@ class History:
         tests = {test: value for test, value in tests.items() if value is not None}
         sql = f"SELECT {_SUMMARY} FROM {source} WHERE {' AND '.join(tests) or 1} ORDER BY {order} DESC LIMIT ?"
         rows = await self._database.read(sql, (*leading, *tests.values(), limit))
-        found = [RunSummary._make((*row[:11], Usage(*row[11:15]))) for row in rows]
+        found = [RunSummary._make((*row[:12], Usage(*row[12:16]))) for row in rows]
         return [
             run._replace(status="interrupted") if run.status == "running" and (row[-1] or "") in dead else run
             for run, row in zip(found, rows, strict=True)
@@ -158,7 +159,7 @@ class History:
             person=run.person,
             conversation_id=header.get("conversation_id"),
             scripted=bool(run.scripted),
-            forked_from=header.get("forked_from", {}).get("run_id"),
+            forked_from=run.forked_from,
         )
 
     async def forks(self, run_id: str) -> list[str]:

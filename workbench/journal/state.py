@@ -216,6 +216,11 @@ def _step_finished(state: RunState, event: Event) -> None:
         state.steps[path] = state.steps[path]._replace(earlier=earlier, retried=step.retried + 1)
 
 
+def _retry(state: RunState, event: Event) -> None:
+    retry = {key: event.data[key] for key in ("message", "delay_ms")}
+    _note(state, event.path, {"retries": [*state.steps[event.path].detail.get("retries", ()), retry]})
+
+
 def _halted(state: RunState, event: Event) -> None:
     state.halted[event.path] = Ending(event.data["status"], Error(**event.data["error"]))
 
@@ -254,6 +259,7 @@ _TRANSITIONS: dict[str, Callable[[RunState, Event], None]] = {
     events.STEP_STARTED: _step_started,
     events.STEP_NOTED: _step_noted,
     events.STEP_FINISHED: _step_finished,
+    events.RETRY: _retry,
     events.HALTED: _halted,
     events.CHARGED: _charged,
     events.QUESTION_ASKED: _question_asked,

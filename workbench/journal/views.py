@@ -9,7 +9,7 @@ from workbench.journal.state import HALTED, ROOT, RunState, Step
 from workbench.values import JsonObject
 
 # The rest of a step's detail is the engine's own bookkeeping.
-_PUBLIC_DETAIL = ("cached", "copied", "edges", "given", "incomplete", "items", "model", "partial")
+_PUBLIC_DETAIL = ("cached", "copied", "edges", "given", "incomplete", "items", "model", "partial", "retries")
 
 
 def step_view(state: RunState, step: Step) -> JsonObject:

@@ -12,7 +12,7 @@ from workbench.display.figures import GLYPHS
 from workbench.tui.actions import GROUPS, key_names
 from workbench.tui.pages.blocks import Block, line, note, section
 from workbench.tui.preferences import preferences_file
-from workbench.tui.text import BREAKPOINT, DIM, KEY, SCRIPTED, Part, joined, status_part
+from workbench.tui.text import BREAKPOINT, DIM, FORKED, KEY, SCRIPTED, Part, joined, status_part
 from workbench.tui.widgets.document import Document
 
 
@@ -59,6 +59,7 @@ def _keys(remapped: Mapping[str, str]) -> list[Block]:
 def _signs() -> list[Block]:
     edges = [Part("━▶ fired", "green"), Part("─▶ undecided", "white"), Part("┄▷ ruled out", DIM)]
     marks = [Part("×2 visits"), Part("↻ an agent that looped"), Part("§ scripted replies", SCRIPTED)]
-    debugging = [BREAKPOINT._replace(text=f"{BREAKPOINT.text} a breakpoint"), Part("!2 warnings", "yellow")]
+    breakpoint = BREAKPOINT._replace(text=f"{BREAKPOINT.text} a breakpoint")
+    debugging = [breakpoint, Part("↳ a fork", FORKED), Part("!2 warnings", "yellow")]
     rows = [list(map(status_part, GLYPHS)), edges, marks, debugging]
     return section("Signs", [line(*joined(row), lead=(Part("  "),)) for row in rows])

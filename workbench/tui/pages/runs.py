@@ -16,7 +16,8 @@ _JSON_SYNTAX = re.compile(r'"[^"]*": |["{}]')
 def run_title(run: "RunSummary", status: str) -> list[Part]:
     """Of an input that is an object, the values say more than the keys."""
     gist = _JSON_SYNTAX.sub("", run.preview) if run.preview.startswith('{"') else run.preview
-    return [glyph(status), Part(f"{run.agent} ", "bold"), Part(" ".join(gist.split()))]
+    fork = Part("↳ " * bool(run.forked_from), FORKED)
+    return [glyph(status), fork, Part(f"{run.agent} ", "bold"), Part(" ".join(gist.split()))]
 
 
 def run_row(run: "RunSummary", relation: str) -> tuple[list[Part], list[Part]]:

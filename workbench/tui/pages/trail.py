@@ -1,6 +1,6 @@
 """What an agent did, in order: its reasoning, its words, and each call with its result."""
 
-from workbench.display.figures import count
+from workbench.display.figures import count, duration
 from workbench.display.text import one_line
 from workbench.journal.state import RunState, Step
 from workbench.tui.model.timeline import Streams
@@ -27,7 +27,11 @@ def said(step: Step, streams: Streams) -> tuple[str, str]:
 
 def reply_blocks(step: Step, streams: Streams, *, with_text: bool = True) -> list[Block]:
     reasoning, text = said(step, streams)
-    blocks = plain(reasoning.strip(), f"italic {DIM}", (Part("∴ ", DIM),)) if reasoning.strip() else []
+    blocks = [
+        note(f"↻ {retry['message']}; again after {duration(retry['delay_ms'])}", "yellow")
+        for retry in step.detail.get("retries", ())
+    ]
+    blocks += plain(reasoning.strip(), f"italic {DIM}", (Part("∴ ", DIM),)) if reasoning.strip() else []
     if with_text and text.strip():
         blocks += [BLANK] * bool(blocks) + (plain(text) if text.lstrip()[0] == "{" else prose(text))
     if step.detail.get("incomplete") and step.status != "running":
