@@ -75,6 +75,16 @@ async def test_branches_stream_side_by_side_from_a_model(folder, monkeypatch):
             await user.sees("Heading south.", "(cut short)", within="#detail")
 
 
+async def test_a_backspace_keeps_its_place_among_keys_that_come_at_once(folder):
+    async with opened(folder, agent="desk") as user:
+        await user.press("/", "a", "x", "backspace", "b", "left", "c")
+        await user.sees("acb", within="#runs")
+        await user.press("escape", "n")
+        await user.sees("New run")
+        await user.press("d", "x", "backspace", "e", "left", "f")
+        await user.sees("dfe")
+
+
 async def test_a_model_call_that_is_tried_again_says_why(folder, monkeypatch):
     rules = [
         {"when": {}, "times": 1, "reply": {"status": 429, "retry_after": 0}},

@@ -1,22 +1,20 @@
 """One field of a form: its label, its text, its choices and what is wrong with it."""
 
-import asyncio
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from workbench.display.text import safe
 from workbench.tui.composer.menu import Step
 from workbench.tui.composer.notation import LIST, TEXT, Notation
 from workbench.tui.text import content
+from workbench.tui.widgets.area import LONGEST_EDITED, Area
 from workbench.values import Json
 
-_LONGEST_EDITED = 50_000
 _LONGEST_FAULT = _LONGEST_FRAGMENT = 600
 
 
@@ -40,20 +38,10 @@ class Spec(NamedTuple):
     is_required: bool = False
 
 
-class TextBox(TextArea):
+class TextBox(Area):
     def __init__(self, text: str, placeholder: str = "") -> None:
-        is_long = len(text) > _LONGEST_EDITED
-        shown = f"({len(text):,} characters, too many to edit here)" if is_long else safe(text)
-        super().__init__(
-            shown, compact=True, highlight_cursor_line=False, read_only=is_long, placeholder=content(placeholder)
-        )
-        self.cursor_blink = False
-
-    async def catch_up(self) -> None:
-        """Wait until every key that was sent here has been typed."""
-        done = asyncio.Event()
-        if self.call_later(done.set):
-            await done.wait()
+        super().__init__(text, placeholder)
+        self.read_only = len(text) > LONGEST_EDITED
 
     def break_line(self) -> None:
         if not self.read_only:
@@ -61,15 +49,6 @@ class TextBox(TextArea):
             before = self.document[row][:column]
             indent = before[: len(before) - len(before.lstrip(" "))]
             self.replace("\n" + indent, *self.selection, maintain_selection_offset=False)
-
-    async def on_key(self, event: events.Key) -> None:
-        """Left to Textual, a backspace would take effect only after the letters that were typed just behind it."""
-        for binding in self._bindings.key_to_bindings.get(event.key, ()):
-            if await self.app.run_action(binding.action, self):
-                event.prevent_default().stop()
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = safe(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 class Entry(Horizontal):

@@ -9,15 +9,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Select, Static, TextArea
+from textual.widgets import Select, Static
 
-from workbench.display.text import one_line, safe
+from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.tui.text import content
+from workbench.tui.widgets.area import Area, editable
 from workbench.values import Json, JsonObject, parse_json
 
 _NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
-_LONGEST_SHOWN = 50_000
 _LONGEST_REFUSAL = 1500
 _LEFT_OUT = object()
 
@@ -35,7 +35,7 @@ class Refusal(Static):
         self.call_after_refresh(self.scroll_visible)
 
 
-class Editor(TextArea):
+class Editor(Area):
     class Submitted(Message):
         pass
 
@@ -44,14 +44,13 @@ class Editor(TextArea):
         self._kinds = {kinds} if isinstance(kinds, str) else set(kinds)
         hint = "" if self._kinds <= {"string", "null"} else " or ".join(sorted(self._kinds))
         hint += ", as JSON" if self._kinds & {"array", "object"} else ""
-        super().__init__(compact=True, highlight_cursor_line=False, placeholder=hint, classes=classes)
-        self.cursor_blink = False
+        super().__init__(placeholder=hint, classes=classes)
         self._given: tuple[str, Json] = ("", _LEFT_OUT)
 
     def fill(self, value: Json) -> None:
         """Until it is edited, the value is given back exactly, whatever had to be left out to show it."""
         text = "" if value is _LEFT_OUT else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        self.text = safe(text) if len(text) <= _LONGEST_SHOWN else f"({len(text):,} characters, too many to edit here)"
+        self.text = editable(text)
         self._given = self.text, value
 
     def read(self, name: str) -> Json:
@@ -72,7 +71,7 @@ class Editor(TextArea):
                 f"{name} takes the type {self.placeholder}. {one_line(text, 40)!r} is not that."
             ) from None
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if event.key == "enter" or event.key in _NEW_LINE_KEYS:
             event.prevent_default().stop()
             if event.key == "enter":
@@ -82,9 +81,6 @@ class Editor(TextArea):
                 self.screen.call_later(setattr, self, "read_only", False)
             else:
                 self.replace("\n", *self.selection, maintain_selection_offset=False)
-
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = safe(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 class Picker(Select[int]):
