@@ -5,14 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.api import Workbench
-    from workbench.errors import ToolError, WorkbenchError
+    from workbench.errors import Aborted, Conflict, NotFound, ToolError, WorkbenchError
     from workbench.journal.results import Question, Result
     from workbench.tools.decorator import ToolContext, tool
 
-__all__ = ["Question", "Result", "ToolContext", "ToolError", "Workbench", "WorkbenchError", "tool"]
+__all__ = [
+    "Aborted",
+    "Conflict",
+    "NotFound",
+    "Question",
+    "Result",
+    "ToolContext",
+    "ToolError",
+    "Workbench",
+    "WorkbenchError",
+    "tool",
+]
 
 # Loaded on first use, so that `workbench --help` does not pay for the engine.
 _HOMES = {
+    "Aborted": "workbench.errors",
+    "Conflict": "workbench.errors",
+    "NotFound": "workbench.errors",
     "Question": "workbench.journal.results",
     "Result": "workbench.journal.results",
     "ToolContext": "workbench.tools.decorator",

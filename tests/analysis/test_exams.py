@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests.support.workspace import call, probe, rule, wait_for
 from workbench.analysis import exam, record_exam, render_exam
-from workbench.analysis.exams.yaml_writing import as_yaml
 from workbench.definitions.document import Document
 from workbench.definitions.yaml_text import read_yaml
+from workbench.definitions.yaml_writing import as_yaml
 from workbench.errors import WorkbenchError
 
 RELEASE = """

@@ -8,8 +8,6 @@ from workbench.editing import ChangedOutside, Draft
 from workbench.errors import WorkbenchError
 from workbench.tools.python import PythonTools
 
-IMPORT = PythonTools().import_file
-
 
 @pytest.mark.parametrize(
     ("mark", "encoding"),
@@ -25,7 +23,7 @@ def test_saving_keeps_the_encoding_and_line_ends(tmp_path, draft_of, mark, encod
     draft = draft_of(mark + "---\r\n# é😀\nmax_steps: 1\r\n---\r\nHello\r\n".encode(encoding), "desk.md")
     draft.set(("max_steps",), 2)
     draft.set(("system_prompt",), "Hello\nyou")
-    draft.save(tmp_path, IMPORT)
+    draft.save(tmp_path, PythonTools().import_file)
     assert draft.path.read_bytes() == mark + "---\r\n# é😀\nmax_steps: 2\r\n---\r\nHello\r\nyou\r\n".encode(encoding)
     assert not draft.changed
 
@@ -38,7 +36,7 @@ def test_saving_keeps_permissions_and_symlinks(tmp_path):
     (folder / "desk.yaml").symlink_to(real)
     draft = Draft.open(folder / "desk.yaml")
     draft.set(("max_steps",), 2)
-    draft.save(folder, IMPORT)
+    draft.save(folder, PythonTools().import_file)
     assert draft.path.is_symlink()
     assert (real.read_text(), real.stat().st_mode & 0o777) == ("max_steps: 2\n", 0o640)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["agents", "real.yaml"]
@@ -48,7 +46,7 @@ def test_an_invalid_draft_is_kept_but_not_saved(tmp_path, draft_of):
     draft = draft_of("maxSteps: 1\n")
     draft.set(("max_steps",), "many")
     with pytest.raises(DefinitionError) as refusal:
-        draft.save(tmp_path, IMPORT)
+        draft.save(tmp_path, PythonTools().import_file)
     assert [(p.file, p.line, p.field) for p in refusal.value.problems] == [(str(draft.path), 1, "max_steps")]
     assert (draft.path.read_text(), draft.data) == ("maxSteps: 1\n", {"max_steps": "many"})
 
@@ -57,9 +55,9 @@ def test_a_rename_is_blamed_for_what_it_breaks_and_for_nothing_else(tmp_path, dr
     (tmp_path / "boss.yaml").write_text("delegates: [desk]\n")
     (tmp_path / "broken.yaml").write_text("typo: 1\n")
     draft = draft_of("max_steps: 1\n")
-    assert draft.problems(tmp_path, IMPORT) == []
+    assert draft.problems(tmp_path, PythonTools().import_file) == []
     draft.set(("name",), "counter")
-    assert [(p.file, p.field) for p in draft.problems(tmp_path, IMPORT)] == [
+    assert [(p.file, p.field) for p in draft.problems(tmp_path, PythonTools().import_file)] == [
         (str(tmp_path / "boss.yaml"), "delegates.0")
     ]
 
@@ -69,7 +67,10 @@ def test_tools_are_imported_again_only_when_they_change(ws):
     draft = Draft.new(ws.dir / "desk.md")
 
     def fields():
-        return [p.field for p in draft.problems(ws.dir, lambda path: imported.append(path) or IMPORT(path))]
+        return [
+            p.field
+            for p in draft.problems(ws.dir, lambda path: imported.append(path) or PythonTools().import_file(path))
+        ]
 
     for name, expected in (("mar", ["tools.0"]), ("mark", [])):
         draft.set(("tools",), [name])
@@ -85,9 +86,9 @@ def test_a_file_changed_outside_is_overwritten_only_on_request(tmp_path, draft_o
     draft.set(("max_steps",), 2)
     draft.path.unlink() if event == "deleted" else draft.path.write_text("max_steps: 3\n")
     with pytest.raises(ChangedOutside, match=event):
-        draft.save(tmp_path, IMPORT)
+        draft.save(tmp_path, PythonTools().import_file)
     assert not draft.path.exists() if event == "deleted" else draft.path.read_text() == "max_steps: 3\n"
-    draft.save(tmp_path, IMPORT, overwrite=True)
+    draft.save(tmp_path, PythonTools().import_file, overwrite=True)
     assert draft.path.read_text() == "max_steps: 2\n"
 
 
@@ -95,21 +96,21 @@ def test_undo_goes_back_past_a_save(tmp_path, draft_of):
     text = "graph:\n  nodes:\n    - {id: a, value: 1}\n    # about b\n    - {id: 'b', value: 2}  # B\n"
     noted = draft_of(text, "noted.yaml")
     noted.delete(("graph", "nodes", 1))
-    noted.save(tmp_path, IMPORT)
+    noted.save(tmp_path, PythonTools().import_file)
     noted.undo()
     noted.set(("graph", "nodes", 0, "value"), 3)
     assert noted.text == text.replace("1", "3")
     noted.undo()
-    noted.save(tmp_path, IMPORT)
+    noted.save(tmp_path, PythonTools().import_file)
     assert noted.path.read_text() == text
 
     draft = Draft.new(tmp_path / "sales" / "desk.json")
     for steps in (1, 2, 2):
         draft.set(("max_steps",), steps)
-    draft.save(tmp_path, IMPORT)
+    draft.save(tmp_path, PythonTools().import_file)
     assert draft.undo()
     assert (draft.data, draft.changed) == ({"max_steps": 1}, True)
-    draft.save(tmp_path, IMPORT)
+    draft.save(tmp_path, PythonTools().import_file)
     assert draft.path.read_text() == '{\n  "max_steps": 1\n}\n'
     assert [draft.undo(), draft.undo(), draft.data] == [True, False, {}]
 
@@ -123,9 +124,11 @@ def test_what_cannot_be_parsed_is_not_opened(draft_of, name, text):
 
 
 def test_a_draft_with_errors_can_still_be_drawn(tmp_path, draft_of):
-    agent = draft_of("max_steps: many\ngraph: {flow: a -> b}\n").agent(tmp_path, IMPORT)
+    agent = draft_of("max_steps: many\ngraph: {flow: a -> b}\n").agent(tmp_path, PythonTools().import_file)
     assert (agent.name, [(edge.source, edge.to) for edge in agent.graph.edges]) == ("desk", [("a", "b")])
-    astray = draft_of("graph: {nodes: [{id: a}], edges: [{from: a, to: typo}]}\n").agent(tmp_path, IMPORT)
+    astray = draft_of("graph: {nodes: [{id: a}], edges: [{from: a, to: typo}]}\n").agent(
+        tmp_path, PythonTools().import_file
+    )
     assert [(link.id, link.target) for link in diagram_of(astray).links] == [(0, "typo")]
-    assert draft_of("graph: {flow: a -> START}\n").agent(tmp_path, IMPORT) is None
-    assert draft_of("implementation: recall\n").agent(tmp_path, IMPORT) is None
+    assert draft_of("graph: {flow: a -> START}\n").agent(tmp_path, PythonTools().import_file) is None
+    assert draft_of("implementation: recall\n").agent(tmp_path, PythonTools().import_file) is None

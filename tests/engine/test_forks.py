@@ -228,3 +228,14 @@ async def test_a_text_agent_can_be_given_only_text(ws, bench):
     assert result.output == "42"
     with pytest.raises(WorkbenchError, match="not of type 'string'"):
         await bench.fork(result.run_id, "writer", output={"a": 1})
+
+
+@pytest.mark.parametrize(("given", "raised", "cap"), [(0.05, None, 0.05), (None, None, 7), (None, 6, 6)])
+async def test_a_fork_keeps_a_budget_that_was_given_and_else_takes_todays(ws, bench, given, raised, cap):
+    ws.write("workbench.toml", "budget = 5")
+    ws.graph("job", None, probe("breakpoint", "fail"))
+    original = await bench.run("job", budget=given)
+    await bench.resume(original.run_id, budget=raised)
+    ws.write("workbench.toml", "budget = 7")
+    fork = await bench.fork(original.run_id, "breakpoint")
+    assert (await bench.steps(fork.run_id))[0]["budget_micros"] == cap * 1_000_000

@@ -267,6 +267,6 @@ async def test_an_action_whose_result_cannot_be_kept_is_not_silently_retried(ws,
 
 async def test_resuming_what_is_due_never_reopens_a_failure(ws, bench):
     failed = await bench.run("fail", "x")
-    with pytest.raises(WorkbenchError, match="just ended"):
+    with pytest.raises(WorkbenchError, match="has failed"):
         await bench.resume(failed.run_id, reopen=False)
     assert ws.marks() == ["x"]

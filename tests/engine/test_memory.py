@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support.workspace import call, rule
+from tests.support.workspace import call, probe, rule, until
 from workbench import WorkbenchError
 
 
@@ -136,10 +136,33 @@ async def test_a_tool_that_sees_its_nodes_input_is_cached_by_it(ws, bench):
     assert [(await bench.run("job", name)).output["input"] for name in ("ann", "bob")] == ["ann", "bob"]
 
 
+RATE = "from lib.rates import RATE\nfrom workbench import tool\n@tool\ndef rate(): return RATE"
+
+
+async def test_the_cache_goes_by_the_code_that_really_ran(ws, bench):
+    ws.write("tools/rate.py", RATE)
+    ws.write("tools/lib/rates.py", "RATE = 1")
+    ws.graph("job", None, probe("slow", until="edited"), {"id": "rate", "input": {}, "cache": True})
+    first = await bench.run("job", wait=False)
+    await until(ws.marks)
+    ws.write("tools/lib/rates.py", "RATE = 222")
+    ws.release("edited")
+    assert [(await bench.wait(first.run_id)).output, (await bench.run("job")).output] == [1, 222]
+
+
+async def test_work_that_reads_the_runs_id_is_not_served_to_another_run(ws, bench):
+    ws.graph("job", None, {"id": "stamp", "value": "Run {{run.id}}"}, cache=True)
+    for result in [await bench.run("job") for _ in range(2)]:
+        assert result.output == f"Run {result.run_id}"
+
+
 async def test_no_input_reaches_a_shared_scope_or_another_persons(ws):
     ws.graph("peek", None, {"id": "recall", "input": {}}, memory={"scope": "{{input}}"})
     ws.graph("desk", None, {"id": "recall", "input": {}}, memory={"scope": "customer-{{input}}"})
+    ws.graph("own", None, {"id": "recall", "input": {}}, memory={"scope": "{{ run.person }}"})
     async with ws.open("ann") as ann, ws.open("bob") as bob:
         await ann.run("remember", "private")
         assert [(await bob.run("peek", name)).output for name in ("ann", "@ann")] == [[], []]
+        assert (await ann.run("peek", "ann")).output == []
+        assert [note["text"] for note in (await ann.run("own")).output] == ["private"]
         assert [(await bob.run("desk", blank)).error.kind for blank in (None, " ")] == ["template"] * 2

@@ -183,3 +183,11 @@ async def test_a_call_cancelled_before_any_reply_is_charged_its_input(ws, bench)
     started = await bench.run("slow", "x" * 1000, wait=False)
     await until(ws.calls)
     assert 1000 < (await bench.cancel(started.run_id)).cost_micros < 2000
+
+
+@pytest.mark.parametrize(("model", "cost"), [("claude-sonnet-4-6", 3750), ("local", 3000)])
+async def test_a_price_without_cache_rates_has_the_usual_ones(ws, bench, model, cost):
+    ws.tier(model=model, price={"input": 3, "output": 15})
+    ws.agent("writer")
+    script = ws.script(writer=[{"text": "ok", "usage": {"cache_write_tokens": 1000}}])
+    assert (await bench.run("writer", "Hi", script=script)).cost_micros == cost

@@ -111,6 +111,13 @@ async def test_an_approval_comes_up_the_tree_and_survives_a_restart(ws, answer, 
     assert ws.marks() == marks and ("ann denied" in results(ws, "clerk")[0]["content"]) == (answer == "deny")
 
 
+async def test_an_approval_names_what_is_fixed_but_keeps_its_value(ws, bench):
+    ws.define("post", implementation="send", config={"name": "hunter2"}, approval=True)
+    [question] = (await bench.run("post", {"seconds": 0})).pending
+    assert json.loads(question.context) == {"seconds": 0, "name": "(fixed by its definition)"}
+    assert (await bench.answer(question.token, "approve")).output == "hunter2"
+
+
 async def test_a_denied_node_is_not_retried(ws, bench):
     ws.graph("job", None, probe("look", retries=2), approval="all")
     result = await bench.answer((await bench.run("job")).pending[0].token, "deny")

@@ -31,8 +31,8 @@ async def test_by_default_only_old_runs_that_are_over_are_deleted(ws, bench):
 
     await bench.prune(0, statuses=["failed", "paused", "interrupted"])
     assert (await kept(bench), await bench.pending()) == ({running.run_id}, [])
-    for age, statuses in (("soon", ["done"]), (0, ["running"])):
-        with pytest.raises(WorkbenchError, match=r"not a duration|cannot be pruned"):
+    for age, statuses in (("soon", ["done"]), (0, ["running"]), (30, ["done"]), ("1.5", ["done"]), (0, "done")):
+        with pytest.raises(WorkbenchError, match=r"not a duration|cannot be pruned|a unit|is a list"):
             await bench.prune(age, statuses=statuses)
 
 

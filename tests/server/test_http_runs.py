@@ -85,7 +85,7 @@ async def test_messages_to_a_busy_conversation_are_recorded_and_keep_their_order
 
 
 async def test_a_server_that_is_stopping_starts_nothing(bench):
-    secret, _ = await (await bench.tokens()).issue("one", listed=False)
+    secret, _ = await (await bench.inspector.tokens()).issue("one", listed=False)
     transport = httpx2.ASGITransport(make_app(Service(bench, lambda: None, lambda: True)))
     async with httpx2.AsyncClient(transport=transport, headers={"authorization": f"Bearer {secret}"}) as client:
         assert (await client.post("http://127.0.0.1/api/runs", json=JOB)).status_code == 503

@@ -21,7 +21,7 @@ def start(ws, token):
 
 
 async def issue(bench):
-    return (await (await bench.tokens()).issue("one", listed=False))[0]
+    return (await (await bench.inspector.tokens()).issue("one", listed=False))[0]
 
 
 def test_tokens_are_made_listed_and_revoked_and_never_kept(ws, people):

@@ -128,9 +128,8 @@ async def test_failures_become_tool_errors(tools, write, kind, body, message):
         ("@tool('name')\ndef f(): ...", 2, "only the keywords"),
     ],
 )
-async def test_a_broken_file_is_a_problem_and_its_tools_are_gone(tools, write, source, line, message):
+async def test_a_broken_file_is_a_problem_and_gives_no_tools(tools, write, source, line, message):
     write("1 / 0", "tools/broken.py")
-    tools.import_file(write("@tool\ndef f(): ..."))
     loaded = tools.import_file(path := write(source))
     assert (loaded.signatures, loaded.names, loaded.problem.file, loaded.problem.line) == ((), ("f",), str(path), line)
     assert message in loaded.problem.message
@@ -144,9 +143,18 @@ async def test_each_folder_has_its_own_helpers_and_they_are_read_again(tools, wr
         tools.import_file(write(f"@tool\ndef {name}():\n import words\n return words.WORD", f"{name}/tools/main.py"))
     assert [await tools.call(name, {}, no_context) for name in "ab"] == ["a", "b"]
     write("WORD = 'c'", "a/tools/words.py")
-    tools.import_file(tmp_path / "a/tools/main.py")
-    assert [await tools.call(name, {}, no_context) for name in "ab"] == ["c", "b"]
+    later = PythonTools()
+    later.import_file(tmp_path / "a/tools/main.py")
+    assert [await each.call("a", {}, no_context) for each in (tools, later)] == ["a", "c"]
     assert not list(tmp_path.rglob("__pycache__"))
+
+
+def test_the_modules_of_a_reading_go_with_it(write):
+    tools, before = PythonTools(), set(sys.modules)
+    tools.import_file(write("@tool\ndef f(): ..."))
+    own = {name for name in sys.modules.keys() - before if name.startswith("_workbench_tools")}
+    del tools
+    assert own and own.isdisjoint(sys.modules)
 
 
 async def test_siblings_share_a_module_and_register_only_their_own_tools(tools, write):

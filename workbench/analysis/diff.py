@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from workbench.analysis.past import arrow, began_at, is_breakpoint, went_to
+from workbench.analysis.past import arrow, began_at, went_to
 from workbench.api import Workbench
 from workbench.display.figures import count
 from workbench.engine.plan import Plan
@@ -59,7 +59,7 @@ class _Side(NamedTuple):
 
     def below(self, path: str) -> list[Step]:
         """A model call shows in what its agent did next."""
-        return [step for step in self.state.below(path) if step.kind != "model" and not is_breakpoint(step)]
+        return [step for step in self.state.below(path) if step.kind != "model" and not step.is_breakpoint]
 
     def opening(self, step: Step) -> str:
         if step.kind == "graph":

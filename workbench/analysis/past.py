@@ -60,10 +60,6 @@ def began_at(topology: Topology, graph: Step) -> list[str]:
     return targets(topology, START, graph.detail.get("start_edges", plain))
 
 
-def is_breakpoint(step: Step) -> bool:
-    return (step.kind, step.name, step.node) == ("question", "breakpoint", None)
-
-
 def arrow(nodes: Iterable[str]) -> str:
     return f"→ {', '.join(nodes) or 'nowhere'}"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from statistics import median
 
 from workbench.analysis.confidence import Band, Guess, bands_of, guess_of
-from workbench.analysis.past import DEFAULT_LIMIT, PastRun, is_breakpoint, runs_of, went_to
+from workbench.analysis.past import DEFAULT_LIMIT, PastRun, runs_of, went_to
 from workbench.api import Workbench
 from workbench.journal.state import HALTED, Step
 from workbench.values import JsonObject
@@ -111,7 +111,7 @@ async def stats(bench: Workbench, name: str, *, limit: int = DEFAULT_LIMIT) -> S
         for call in run.steps:
             whole.add(run, call)
             for step in () if _is_borrowed(call) else run.state.below(call.path):
-                if not is_breakpoint(step):
+                if not step.is_breakpoint:
                     parts[step.node or ("model" if step.kind == "model" else step.name)].add(run, step)
     if not found:
         (await bench.inspector.catalog()).reach(name)  # refuses a name that is unknown

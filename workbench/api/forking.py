@@ -49,7 +49,7 @@ class Fork(NamedTuple):
                 f"Run {run_id} has no step {self.at!r}. {'The nearest are' if near else 'It has'}: {listed}. "
                 f"`workbench show {run_id}` lists them all."
             )
-        if step.status == "skipped" or step.name == "breakpoint":
+        if step.status == "skipped" or step.is_breakpoint:
             what = "was skipped. Fork at the step that decided so" if step.status == "skipped" else "is a breakpoint"
             raise WorkbenchError(f"{self.at!r} {what}.")
         return step

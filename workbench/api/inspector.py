@@ -1,10 +1,16 @@
 """The closer look that the faces need. It is not part of the public interface."""
 
+from functools import partial
+from pathlib import Path
+
 from workbench.api.resources import Resources
 from workbench.api.runner import Runner
 from workbench.definitions.catalog import Catalog
+from workbench.definitions.problems import Problem, in_order
+from workbench.definitions.saving import problems_if_written
 from workbench.engine.conversations import exchanges_before, messages_of
 from workbench.engine.dialogue import without_delegates
+from workbench.engine.environment import Environment
 from workbench.engine.mcp_tools import with_offers
 from workbench.engine.plan import Plan
 from workbench.engine.transcript import rebuild
@@ -12,6 +18,10 @@ from workbench.errors import NotFound, suggest
 from workbench.journal.history import History
 from workbench.journal.inbox import Inbox
 from workbench.journal.state import RunState
+from workbench.journal.tokens import Tokens
+from workbench.tools.builtin import refusal
+from workbench.tools.python import PythonTools
+from workbench.tools.threads import in_thread
 from workbench.values import JsonObject
 
 
@@ -35,6 +45,15 @@ class Inspector:
     async def inbox(self) -> Inbox:
         return (await self._resources.store()).inbox
 
+    async def tokens(self) -> Tokens:
+        return (await self._resources.store()).tokens
+
+    async def check_draft(self, path: Path, text: str) -> list[Problem]:
+        """What `check` would say of this file, and newly of others, once saved."""
+        environment = await self._resources.environment()
+        folder, check = environment.catalog.folder, partial(problems_of, environment)
+        return await in_thread(problems_if_written, folder, path, text, PythonTools().import_file, check)
+
     async def state(self, run: str) -> RunState:
         history = await self.history()
         return await history.state(await history.expand(run))
@@ -46,6 +65,11 @@ class Inspector:
     async def due(self) -> list[str]:
         """Paused runs that could go on: a question was answered, or is past its deadline."""
         return await (await self._resources.store()).inbox.due()
+
+    async def resumable(self) -> list[str]:
+        """The interrupted runs, oldest first, and then those that are due."""
+        interrupted = await (await self.history()).summaries(status="interrupted", limit=-1)
+        return [run.run_id for run in reversed(interrupted)] + await self.due()
 
     async def prompt(self, state: RunState, path: str) -> JsonObject:
         """What the model step at `path` was sent: `model`, `system`, `tools`, `messages` and `output_schema`."""
@@ -60,3 +84,13 @@ class Inspector:
         earlier = await exchanges_before(await self._resources.store(), state, caller.path)
         messages = messages_of(earlier, caller.detail.get("prompt")) + rebuild(state, caller.path, until=path)
         return speaker.model_dump(include={"model", "system", "tools", "output_schema"}) | {"messages": messages}
+
+
+def problems_of(environment: Environment, catalog: Catalog, name: str | None = None) -> list[Problem]:
+    problems = catalog.problems(name)
+    for tool in filter(None, map(catalog.tools.get, catalog.reach(name) if name else catalog.files)):
+        if reason := refusal(tool, environment.catalog.folder, environment.allowed):
+            field = "config.root" if "root" in tool.config else "config"
+            file, line = catalog.locate(tool.name, field)
+            problems.append(Problem("error", str(file), line, field, reason))
+    return in_order(problems)

@@ -4,7 +4,9 @@ import contextlib
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
+from workbench.api.requests import listed
 from workbench.api.resources import Resources
 from workbench.definitions.fields import seconds_of
 from workbench.errors import WorkbenchError, suggest
@@ -17,16 +19,19 @@ _PRUNABLE = [status for status in STATUSES if status != "running"]
 
 
 async def prune(
-    resources: Resources, older_than: str | float, statuses: Iterable[str], cache: bool, dry_run: bool
+    resources: Resources, older_than: str | Literal[0], statuses: Iterable[str], cache: bool, dry_run: bool
 ) -> JsonObject:
-    statuses = list(statuses)
+    statuses, written = listed("statuses", statuses), str(older_than).strip()
+    is_any_age = written.rstrip("smhd") == "0"
+    if not is_any_age and written[-1:].isdecimal():  # read as seconds, it would delete nearly everything
+        raise WorkbenchError(f"Give the age a unit, as in {written}d or {written}h.")
     for status in statuses:
         if status not in _PRUNABLE:
             raise WorkbenchError(
                 f"{status!r} cannot be pruned.{suggest(status, _PRUNABLE)} Use: {', '.join(_PRUNABLE)}."
             )
     try:
-        age = 0 if str(older_than).rstrip("smhd") == "0" else seconds_of(older_than)
+        age = 0 if is_any_age else seconds_of(written)
     except ValueError as error:
         raise WorkbenchError(f"{error}, or 0 for any age.") from None
     before, store = now() - round(age * 1000), await resources.store()

@@ -1,26 +1,19 @@
 """The half of `Workbench` that looks after what is kept: definitions, runs, conversations and notes."""
 
 from collections.abc import Iterable
-from functools import partial
-from pathlib import Path
+from typing import Literal
 
+from workbench.api.inspector import problems_of
 from workbench.api.pruning import prune
 from workbench.api.resources import Resources
-from workbench.definitions.catalog import Catalog
-from workbench.definitions.problems import Problem, in_order
-from workbench.definitions.saving import problems_if_written
+from workbench.definitions.problems import Problem
 from workbench.engine.conversations import whole_conversation
-from workbench.engine.environment import Environment
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.journal.events import timestamp
 from workbench.journal.history import STATUSES, RunSummary
 from workbench.journal.results import Question, Result
-from workbench.journal.tokens import Tokens
 from workbench.journal.views import event_views, step_views
-from workbench.tools.builtin import refusal
-from workbench.tools.python import PythonTools
-from workbench.tools.threads import in_thread
 from workbench.values import JsonObject
 
 
@@ -33,17 +26,7 @@ class Records:
     async def check(self, name: str | None = None) -> list[Problem]:
         """Every problem in the workspace, or in what a run of `name` would reach."""
         environment = await self._resources.environment()
-        return _problems(environment, environment.catalog, name)
-
-    async def check_draft(self, path: Path, text: str) -> list[Problem]:
-        """What `check` would say of this file, and newly of others, once saved. Not part of the public interface."""
-        environment = await self._resources.environment()
-        folder, check = environment.catalog.folder, partial(_problems, environment)
-        return await in_thread(problems_if_written, folder, path, text, PythonTools().import_file, check)
-
-    async def tokens(self) -> Tokens:
-        """For the server and its command; not part of the public interface."""
-        return (await self._resources.store()).tokens
+        return problems_of(environment, environment.catalog, name)
 
     async def runs(
         self, name: str | None = None, *, status: str | None = None, limit: int = 50, person: str | None = None
@@ -112,7 +95,7 @@ class Records:
 
     async def prune(
         self,
-        older_than: str | float = "30d",
+        older_than: str | Literal[0] = "30d",
         *,
         statuses: Iterable[str] = ("done", "cancelled"),
         cache: bool = False,
@@ -125,13 +108,3 @@ class Records:
         store = await self._resources.store()
         pending = [] if run.status in ("done", "failed", "cancelled") else await store.inbox.pending(run_id=run.run_id)
         return await store.history.result(run, pending)
-
-
-def _problems(environment: Environment, catalog: Catalog, name: str | None = None) -> list[Problem]:
-    problems = catalog.problems(name)
-    for tool in filter(None, map(catalog.tools.get, catalog.reach(name) if name else catalog.files)):
-        if reason := refusal(tool, environment.catalog.folder, environment.allowed):
-            field = "config.root" if "root" in tool.config else "config"
-            file, line = catalog.locate(tool.name, field)
-            problems.append(Problem("error", str(file), line, field, reason))
-    return in_order(problems)

@@ -3,7 +3,9 @@
 import math
 import re
 import secrets
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from workbench.api.forking import Fork
 from workbench.definitions.schemas import violations
@@ -11,8 +13,10 @@ from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
 from workbench.engine.fanout import MAX_ITEMS
 from workbench.engine.plan import Plan
-from workbench.errors import WorkbenchError, suggest
+from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, as_text, clean_text, to_json, to_micros
+
+T = TypeVar("T")
 
 _PART = re.compile(r"(?P<name>[^#\[]+)(?P<visit>#\d+)?(?P<item>\[\d+\])?")
 _MAX_DOLLARS = 1e9
@@ -31,7 +35,7 @@ class RunRequest:
     """Makes it a batch over the input's items."""
     script: Script | None = None
     stub: bool = False
-    breaks: tuple[str, ...] = ()
+    breaks: Sequence[str] = ()
     fork: Fork | None = None
     hops: int = 0
     """How many `remote` calls led to it."""
@@ -57,11 +61,15 @@ class RunRequest:
 
         caps = (self.budget, agent.budget if agent and not is_batch else None, environment.catalog.settings.budget)
         budget = next((budget_micros(cap) for cap in caps if cap is not None), None)
-        if budget is None and self.fork:
-            budget = self.fork.original.header["budget_micros"]
+        is_given = self.budget is not None
+        if self.fork and not is_given:
+            original = self.fork.original.header
+            is_given = original.get("budget_given", False)
+            budget = original["budget_micros"] if is_given or budget is None else budget
         require_prices(plan, self.name, budget is not None)
         optional = {
             "batch": is_batch and {"concurrency": self.concurrency},
+            "budget_given": is_given,
             "stub": self.stub,
             "hops": self.hops,
             "breaks": [_breakpoint(plan, self.name, name) for name in self.breaks],
@@ -78,6 +86,13 @@ class RunRequest:
             "plan": plan.hash,
         } | {key: value for key, value in optional.items() if value}
 
+    def require_same_kind(self, run_id: str, header: JsonObject) -> None:
+        """A rehearsal that was started with this key must not pass for the real work."""
+        asked = _kind(self.name, self.concurrency is not None, self.stub, self.script is not None)
+        earlier = _kind(header["agent"], "batch" in header, "stub" in header, header["scripted"])
+        if asked != earlier:
+            raise Conflict(f"The key {self.key!r} already belongs to {run_id}, a {earlier}. Use another key.")
+
     def _input(self) -> Json:
         try:
             input = to_json(self.input)
@@ -89,10 +104,22 @@ class RunRequest:
         return input
 
 
+def listed(what: str, several: Iterable[T]) -> list[T]:
+    """Text is iterable too, but nobody means its letters."""
+    if isinstance(several, str | bytes):
+        raise WorkbenchError(f"{what} is a list. For one, write [{several!r:.60}].")
+    return list(several)
+
+
 def budget_micros(dollars: float) -> int:
     if not (math.isfinite(dollars) and 0 <= dollars <= _MAX_DOLLARS):
         raise WorkbenchError(f"{dollars} is not a budget. Give an amount in dollars, such as 0.50.")
     return to_micros(dollars)
+
+
+def _kind(name: str, is_batch: bool, is_stubbed: bool, is_scripted: bool) -> str:
+    replies = "stubbed " if is_stubbed else "scripted " if is_scripted else ""
+    return f"{replies}{'batch' if is_batch else 'run'} of {name!r}"
 
 
 def _breakpoint(plan: Plan, root: str, name: str) -> str:

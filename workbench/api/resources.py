@@ -9,7 +9,7 @@ from workbench.definitions.script import Script
 from workbench.definitions.workspace import state_folder
 from workbench.engine.environment import Environment
 from workbench.engine.plan import Plan
-from workbench.errors import StoreError
+from workbench.errors import StoreError, WorkbenchError
 from workbench.journal.store import Store
 from workbench.models.providers import Providers
 from workbench.tools.mcp_servers import McpServers
@@ -26,6 +26,7 @@ class Resources:
         self.providers = Providers()
         self.servers = McpServers(self.home)
         self._store: Store | None = None
+        self._is_closed = False
         self._opening = asyncio.Lock()
         self._read: tuple[Hashable, Environment] | None = None
         self._reading: asyncio.Task[Environment] | None = None
@@ -36,6 +37,8 @@ class Resources:
         """Opened on first use, so that checking definitions writes nothing."""
         if self._store is None:
             async with self._opening:
+                if self._is_closed:
+                    raise WorkbenchError("This workbench is closed. Use it inside its `async with` block.")
                 self._store = self._store or await Store.open(self.home)
         return self._store
 
@@ -66,8 +69,9 @@ class Resources:
     async def close(self) -> None:
         await self.servers.close()
         await self.providers.close()
-        if self._store:
-            await self._store.close()
+        store, self._store, self._is_closed = self._store, None, True
+        if store:
+            await store.close()
 
     def _refresh(self) -> Environment:
         current = fingerprint(self.folder)

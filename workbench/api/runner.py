@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import secrets
 import shutil
+from collections.abc import Awaitable, Coroutine
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
@@ -16,7 +17,7 @@ from workbench.engine.forks import original_of
 from workbench.engine.plan import Plan
 from workbench.engine.remote_calls import cancel_unwatched
 from workbench.engine.scope import Run
-from workbench.errors import StoreError
+from workbench.errors import StoreError, WorkbenchError
 from workbench.journal.conversations import Busy
 from workbench.journal.log import Listener
 from workbench.journal.results import Result
@@ -37,9 +38,16 @@ class Held(NamedTuple):
         try:
             return await asyncio.shield(self.task)
         except asyncio.CancelledError:
-            self.driver.interrupt()
-            await asyncio.wait([self.task])
+            await self.stop()
             raise
+
+    async def stop(self) -> None:
+        self.driver.interrupt()
+        await asyncio.wait([self.task])
+
+
+T = TypeVar("T")
+Taken = TypeVar("Taken", bound=Held | None)
 
 
 class Prepared(NamedTuple):
@@ -55,6 +63,7 @@ class Runner:
         self.held: dict[str, Held] = {}
         self._tasks: set[asyncio.Task[object]] = set()
         self._postman: asyncio.Task[None] | None = None
+        self._is_closing = False
 
     async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> Held:
         """With `queue`, a run whose conversation is busy is recorded at once, and waits for its turn by itself."""
@@ -68,16 +77,19 @@ class Runner:
         original = await self._original(run_id, header)
         if original:
             await in_thread(_copy_output, resources.home / "output", original.run_id, run_id)
+
+        async def create() -> Held:
+            log = await store.create(run_id, header, plan.text, listener)
+            return self._hold(Driver(Run(log, store, plan, environment, providers, original)))
+
         while True:
             try:
-                log = await store.create(run_id, header, plan.text, listener)
+                return await self._in_one_go(create())
             except Busy:
                 if queue:
-                    header |= {"queued": True}
+                    header["queued"] = True
                 else:
                     await asyncio.sleep(BUSY_SECONDS)
-            else:
-                return self._hold(Driver(Run(log, store, plan, environment, providers, original)))
 
     async def prepare(self, run_id: str, *, to_work: bool = True) -> Prepared:
         """All that can refuse a resume, done before anything changes. A cancel needs no model or tool."""
@@ -99,19 +111,45 @@ class Runner:
     ) -> Held | None:
         """None if the run has none of these statuses, or a live process has it."""
         store = await self._resources.store()
-        log = await store.claim(run_id, statuses, rejoin="failed" in statuses)
-        if log is None:
-            return None
-        log.listeners += [listener] if listener else []
-        driver = Driver(Run(log, store, *prepared))
-        driver.resume(budget_micros)
-        return self._hold(driver)
+
+        async def claim() -> Held | None:
+            log = await store.claim(run_id, statuses, rejoin="failed" in statuses)
+            if log is None:
+                return None
+            log.listen(listener)
+            driver = Driver(Run(log, store, *prepared))
+            driver.resume(budget_micros)
+            return self._hold(driver)
+
+        return await self._in_one_go(claim())
+
+    def interrupt(self) -> None:
+        for held in self.held.values():
+            held.driver.interrupt()
 
     async def close(self) -> None:
-        """Wait for the runs that are held, which the caller has interrupted."""
+        """Interrupt every run, those that are only just being taken too."""
+        self._is_closing = True
+        self.interrupt()
         if self._postman:
             self._postman.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        while going := [task for task in self._tasks if not task.done()]:
+            await asyncio.gather(*going, return_exceptions=True)
+
+    async def _in_one_go(self, taking: Coroutine[None, None, Taken]) -> Taken:
+        """A cancel between the commit and `_hold` would leave a run that this process owns and nothing drives."""
+        task = self._track(taking)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            await asyncio.wait([self._track(_let_go(task))])
+            raise
+
+    def _track(self, work: Coroutine[None, None, T]) -> "asyncio.Task[T]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
 
     async def _original(self, run_id: str, header: JsonObject) -> RunState | None:
         """The run that this one is a fork of, as it stood then."""
@@ -122,19 +160,17 @@ class Runner:
 
     def _hold(self, driver: Driver) -> Held:
         run_id = driver.run.state.run_id
-        held = self.held[run_id] = Held(driver, asyncio.create_task(self._drive(driver)))
+        held = self.held[run_id] = Held(driver, self._track(self._drive(driver)))
 
-        def release(task: "asyncio.Task[Result]") -> None:
-            self._tasks.discard(task)
+        def release(_: object) -> None:
             if self.held.get(run_id) is held:
                 del self.held[run_id]
 
-        self._tasks.add(held.task)
         held.task.add_done_callback(release)
-        if self._postman is None or self._postman.done():
-            self._postman = asyncio.create_task(self._deliver())
-            self._tasks.add(self._postman)
-            self._postman.add_done_callback(self._tasks.discard)
+        if self._is_closing:
+            driver.interrupt()
+        elif self._postman is None or self._postman.done():
+            self._postman = self._track(self._deliver())
         return held
 
     async def _drive(self, driver: Driver) -> Result:
@@ -159,6 +195,12 @@ class Runner:
                 for run_id in await inbox.runs_with_letters():
                     if held := self.held.get(run_id):
                         held.driver.check_inbox()
+
+
+async def _let_go(taking: Awaitable[Held | None]) -> None:
+    with contextlib.suppress(WorkbenchError):
+        if held := await taking:
+            await held.stop()
 
 
 def _copy_output(folder: Path, original: str, fork: str) -> None:

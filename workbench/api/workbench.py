@@ -5,7 +5,7 @@ import copy
 import getpass
 import os
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -13,7 +13,7 @@ from typing import Self
 from workbench.api.forking import RUN_AGAIN, Fork
 from workbench.api.inspector import Inspector
 from workbench.api.records import Records
-from workbench.api.requests import RunRequest, budget_micros
+from workbench.api.requests import RunRequest, budget_micros, listed
 from workbench.api.resources import Resources
 from workbench.api.runner import POLL_SECONDS, Held, Prepared, Runner
 from workbench.definitions.script import Script
@@ -60,7 +60,6 @@ class Workbench(Records):
         try:
             yield bench
         finally:
-            bench.interrupt()
             await bench._runner.close()
             await resources.close()
 
@@ -78,8 +77,9 @@ class Workbench(Records):
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
+        breaks = listed("breaks", breaks)
         request = RunRequest(
-            name, input, self.person, budget, conversation, key, script=_read(script), stub=stub, breaks=tuple(breaks)
+            name, input, self.person, budget, conversation, key, script=_read(script), stub=stub, breaks=breaks
         )
         return await self._start(request, on_event, wait)
 
@@ -109,7 +109,7 @@ class Workbench(Records):
             concurrency=header.get("batch", {}).get("concurrency"),
             script=plan.script if script is None else _read(script),
             stub=plan.stub and script is None,
-            breaks=tuple(breaks),
+            breaks=listed("breaks", breaks),
             fork=Fork(original, at, output),
         )
         return await self._start(request, on_event, wait)
@@ -128,8 +128,9 @@ class Workbench(Records):
         wait: bool = True,
     ) -> Result:
         """One run over all the items. Its output is their outputs in order, with `{"error": ...}` for a failure."""
+        items = listed("items", items)
         request = RunRequest(
-            name, list(items), self.person, budget, key=key, concurrency=concurrency, script=_read(script), stub=stub
+            name, items, self.person, budget, key=key, concurrency=concurrency, script=_read(script), stub=stub
         )
         return await self._start(request, on_event, wait)
 
@@ -152,6 +153,7 @@ class Workbench(Records):
 
         held = runner.held.get(run_id)
         if held:
+            held.driver.run.log.listen(on_event if resume else None)
             held.driver.check_inbox()
         if not resume:
             return await self.result(run_id)
@@ -161,6 +163,7 @@ class Workbench(Records):
             if taken := await runner.take_up(run_id, prepared, _WAITING, on_event):
                 return await _outcome(taken, wait)
         if held := runner.held.get(run_id):
+            held.driver.run.log.listen(on_event)
             held.driver.check_inbox()
             return await _outcome(held, wait)
         return await self.result(run_id)
@@ -214,8 +217,7 @@ class Workbench(Records):
 
     def interrupt(self) -> bool:
         """Stop the runs that this workbench holds, leaving them resumable. Returns whether it held any."""
-        for held in self._runner.held.values():
-            held.driver.interrupt()
+        self._runner.interrupt()
         return bool(self._runner.held)
 
     def acting_as(self, person: str, hops: int = 0) -> Self:
@@ -225,18 +227,24 @@ class Workbench(Records):
         return other
 
     async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
-        try:
-            started = await self._runner.start(replace(request, hops=self._hops), on_event, queue=not wait)
-            return await _outcome(started, wait)
-        except Repeated as repeated:
-            if repeated.agent != request.name:
-                raise
-            run_id = repeated.run_id
+        while (run_id := await self._earlier(request)) is None:
+            with suppress(Repeated):  # another process started it just now
+                started = await self._runner.start(replace(request, hops=self._hops), on_event, queue=not wait)
+                return await _outcome(started, wait)
         result = await (self.wait(run_id) if wait else self.result(run_id))
         if result.status != "interrupted":
             return result
         held = await self._runner.take_up(run_id, await self._runner.prepare(run_id), _WAITING, on_event)
         return await (_outcome(held, wait) if held else self.wait(run_id) if wait else self.result(run_id))
+
+    async def _earlier(self, request: RunRequest) -> str | None:
+        """The run of which the request is a repeat."""
+        if request.key is None:
+            return None
+        history = await self.inspector.history()
+        if run_id := await history.keyed(request.person, request.key):
+            request.require_same_kind(run_id, await history.header(run_id))
+        return run_id
 
     async def _resume(
         self, run: str, budget: float | None, on_event: Listener | None, wait: bool, *, reopen: bool, may_lower: bool
@@ -248,6 +256,8 @@ class Workbench(Records):
             raise Conflict(f"Run {run_id} was cancelled, and that is final. Start a new run.")
         if status == "done" or (status == "paused" and budget is None and run_id not in await store.inbox.due()):
             return await self.result(run_id)
+        if status in ("failed", "stopped") and not reopen:
+            raise Conflict(f"Run {run_id} has {status}, and was not to be reopened.")
         if status != "running":
             prepared = await self._runner.prepare(run_id)
             cap = None if budget is None else await self._new_cap(run_id, prepared, budget, may_lower)

@@ -8,7 +8,7 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, reporting_options
 from workbench.cli.session import with_bench
-from workbench.display.figures import count
+from workbench.display.figures import SHORT, count
 from workbench.errors import Conflict
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def _list(questions: "list[Question]") -> None:
         for detail, colour in (
             (question.context, ""),
             (options if question.options else None, ""),
-            (f"{where} · run {question.run_id[:8]} · to {question.to}{until}", "dim"),
+            (f"{where} · run {question.run_id[:SHORT]} · to {question.to}{until}", "dim"),
         ):
             if detail:
                 output.line(" " * 14, (one_line(detail, width), colour))

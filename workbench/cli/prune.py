@@ -29,9 +29,6 @@ if TYPE_CHECKING:
 def prune(shared: Shared, older_than: str, statuses: tuple[str, ...], cache: bool, dry_run: bool, as_json: bool) -> int:
     """Delete old runs and their output folders, and free the disk."""
 
-    if older_than.isdecimal() and int(older_than):
-        raise click.UsageError(f"Give --older-than a unit, as in {older_than}d or {older_than}h.")
-
     async def work(bench: "Workbench") -> None:
         pruned = await bench.prune(older_than, statuses=statuses, cache=cache, dry_run=dry_run)
         runs = count(len(pruned["runs"]), "run")

@@ -16,8 +16,7 @@ _AT_ONCE = 8
 
 async def resume_all(bench: Workbench, report: Report) -> int:
     """Exits with the worst outcome. A run that is refused stops no other."""
-    interrupted = await (await bench.inspector.history()).summaries(status="interrupted", limit=-1)
-    run_ids = [run.run_id for run in reversed(interrupted)] + await bench.inspector.due()
+    run_ids = await bench.inspector.resumable()
     places = asyncio.Semaphore(_AT_ONCE)
     refused = []
 

@@ -54,7 +54,7 @@ def token(shared: Shared, name: str | None, listing: bool, revoke: str | None, a
     async def issue(bench: "Workbench") -> None:
         catalog = await bench.inspector.catalog()
         catalog.require_settings()
-        secret, made = await (await bench.tokens()).issue(bench.person, listed=bool(catalog.settings.people))
+        secret, made = await (await bench.inspector.tokens()).issue(bench.person, listed=bool(catalog.settings.people))
         if as_json:
             output.data(made.to_dict() | {"token": secret})
         else:
@@ -62,7 +62,7 @@ def token(shared: Shared, name: str | None, listing: bool, revoke: str | None, a
             output.say(f"Token {made.to_dict()['id']} is for {made.person}. It cannot be shown again.")
 
     async def list_them(bench: "Workbench") -> None:
-        found = [each.to_dict() for each in await (await bench.tokens()).all() if name in (None, each.person)]
+        found = [each.to_dict() for each in await (await bench.inspector.tokens()).all() if name in (None, each.person)]
         if as_json:
             output.data(found)
         elif found:
@@ -72,7 +72,7 @@ def token(shared: Shared, name: str | None, listing: bool, revoke: str | None, a
 
     async def end(bench: "Workbench") -> None:
         assert revoke is not None
-        for ended in await (await bench.tokens()).revoke(revoke):
+        for ended in await (await bench.inspector.tokens()).revoke(revoke):
             if as_json:
                 output.data(ended.to_dict())
             else:

@@ -155,6 +155,10 @@ class Tool(Model):
     approval: bool = False
     roles: list[str] = Field(default_factory=list)
 
+    @property
+    def leaves_a_trace(self) -> bool:
+        return self.acts or (self.builtin and self.implementation == "remember")
+
 
 class Skill(Model):
     name: str

@@ -55,10 +55,20 @@ def scan(workspace: Path) -> Scan:
     return found
 
 
+def code_below(tools: Path) -> list[Path]:
+    """The tool files of a folder, and the packages beside them that they may import."""
+    found: list[Path] = []
+    for folder, below, names in os.walk(tools):
+        below[:] = (name for name in below if name.isidentifier() and name != "__pycache__")
+        found += (Path(folder, name) for name in names if name.endswith(".py") and name[0] != ".")
+    return sorted(filter(os.path.isfile, found))
+
+
 def fingerprint(folder: Path) -> Hashable:
     """Changes whenever loading the catalog again could give something else. It opens no file."""
     found = scan(folder)
-    paths = (folder / SETTINGS_FILE, *found.definitions, *found.python, *found.skills)
+    code = [file for tools in sorted({file.parent for file in found.python}) for file in code_below(tools)]
+    paths = (folder / SETTINGS_FILE, *found.definitions, *code, *found.skills)
     return (*((str(path), _stamp(path)) for path in paths), *found.problems)
 
 

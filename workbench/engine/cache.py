@@ -1,8 +1,7 @@
 """Serving an earlier result. An entry lists what its work read, and is used only if each read still gives the same."""
 
-import hashlib
-
-from workbench.definitions.models import Cache, Tool
+from workbench.definitions.dataflow.read_checks import placeholders
+from workbench.definitions.models import Agent, Cache, Tool
 from workbench.definitions.servers import defined_as
 from workbench.engine import memory, remote_calls
 from workbench.engine.failures import Failure
@@ -84,7 +83,7 @@ async def _has_a_past(scope: Scope) -> bool:
 
 def _acted_or_asked(scope: Scope, step: Step) -> bool:
     tool = scope.run.plan.tool(step.name) if step.kind in ("tool", "evaluator") else None
-    acted = tool is not None and (tool.acts or (tool.builtin and tool.implementation == "remember"))
+    acted = tool is not None and tool.leaves_a_trace
     # A failure may not happen again, so what came of it is not worth keeping. A failed read is checked like any other.
     flawed = step.error is not None and not (step.kind == "tool" and "reads" in step.detail)
     flawed = flawed or bool(step.detail.get("copied"))  # nothing is known of what the original read
@@ -118,11 +117,18 @@ def _fingerprint(scope: Scope, name: str) -> str:
     for reached in plan.reach(name):
         parts += [(plan.agents.get(reached) or plan.tools[reached]).model_dump(), plan.folders.get(reached)]
         if (tool := plan.tools.get(reached)) and not tool.builtin:
-            folder = catalog.files[tool.implementation].parent
-            parts += [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(folder.glob("*.py"))]
+            parts.append(scope.run.environment.python.digest(tool.implementation))
         elif tool and (today := catalog.tools.get(defined_as(tool))) and today.connection:
             parts.append(_reached_through(scope, tool))
+        elif (agent := plan.agents.get(reached)) and _reads_the_runs_id(agent):
+            parts.append(scope.run.state.run_id)
     return digest(parts)
+
+
+def _reads_the_runs_id(agent: Agent) -> bool:
+    templates = placeholders((), agent.model_dump(include={"graph", "memory"}))
+    paths = (path[:2] for _, expression in templates for path in expression.references())
+    return any(path in (("run",), ("run", "id"), ("run", None)) for path in paths)
 
 
 def _reached_through(scope: Scope, tool: Tool) -> Json:

@@ -33,12 +33,13 @@ def _named(scope: Scope, agent: str, template: str) -> str:
         name = as_text(render(template, names))
     except ExpressionError as error:
         raise Failure("template", f"The memory scope of {agent}: {error}") from None
-    parts = [part.evaluate(names) for part in parse_template(template) if not isinstance(part, str)]
+    written = parse_template(template)
+    parts = [part.evaluate(names) for part in written if not isinstance(part, str)]
     if any(part is None or not as_text(part).strip() for part in (name, *parts)):
         raise Failure("template", f"The memory scope of {agent}, {template!r}, has an empty part, so notes would mix.")
-    if name == scope.run.person:
+    if [part if isinstance(part, str) else part.text.strip() for part in written] == ["run.person"] and parts:
         return _personal(scope)
-    # No input can name another person's own scope.
+    # No input can name a person's own scope.
     return f"@{name}" if name.startswith("@") else name
 
 

@@ -11,13 +11,12 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.journal import events
 from workbench.journal.results import Usage
-from workbench.models.base import Meter, ModelError, Reply, Request
+from workbench.models.base import Meter, ModelError, Reply, Request, likely_tokens
 from workbench.values import Json, JsonObject
 
 MAX_ATTEMPTS = 5
 _FIRST_BACKOFF_SECONDS = 0.5
 _MAX_RETRY_AFTER_SECONDS = 60
-_BYTES_PER_TOKEN = 4
 # A provider's count is an estimate too.
 _COUNT_MARGIN = 1.02
 _COUNT_SLACK = 10
@@ -99,7 +98,7 @@ def _settle(scope: Scope, request: Request, grant: ledger.Grant | None, meter: M
     charge: JsonObject = {"provider_usage": meter.provider_usage}
     if meter.unreported_bytes:
         # A broken stream never gets its final count.
-        streamed = -(-meter.unreported_bytes // _BYTES_PER_TOKEN)
+        streamed = likely_tokens(meter.unreported_bytes)
         usage = replace(usage, output_tokens=min(request.max_tokens, max(usage.output_tokens, streamed)))
         charge["estimated"] = True
     cost = rates.cost(usage) if rates else None
@@ -107,8 +106,7 @@ def _settle(scope: Scope, request: Request, grant: ledger.Grant | None, meter: M
         run.log.append(events.CHARGED, scope.here, {"usage": asdict(usage), "cost_micros": cost} | charge)
     if grant:
         ledger.settle(scope.accounts, grant, cost or 0, usage.total)
-        run.settled.set()
-        run.settled = asyncio.Event()
+        run.announce_settlement()
 
 
 async def _back_off(scope: Scope, error: ModelError, attempt: int) -> None:

@@ -1,6 +1,5 @@
 """The money that remote runs may still spend. They outlive this process, so it is worked out from the journal."""
 
-import asyncio
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -64,8 +63,7 @@ def update(scope: Scope, *, watched: bool = True) -> None:
     """Make the accounts agree with what the journal now says of this step's remote run."""
     for account in _accounts(scope):
         _claim(account, scope.step, watched=watched)
-    scope.run.settled.set()
-    scope.run.settled = asyncio.Event()
+    scope.run.announce_settlement()
 
 
 def _accounts(scope: Scope) -> list[Account]:

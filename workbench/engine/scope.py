@@ -56,6 +56,10 @@ class Run:
         self.log.append(events.HALTED, path, {"status": ending.status, "error": ending.error.to_dict()})
         self.wake_parked()
 
+    def announce_settlement(self) -> None:
+        self.settled.set()
+        self.settled = asyncio.Event()
+
     def wake_parked(self) -> None:
         for signal in self.parked:
             signal.wake()

@@ -25,7 +25,7 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         raise Failure("tool", f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
     if tool.builtin and tool.implementation == "ask_human":
         return await await_answer(Wording.of(tool.config, arguments), scope, arguments)
-    if scope.run.plan.stub and (tool.acts or (tool.builtin and tool.implementation == "remember")):
+    if scope.run.plan.stub and tool.leaves_a_trace:
         return _not_called(tool)
     if tool.builtin and tool.implementation == "mcp":
         arguments = await mcp_tools.fitted(scope, tool, arguments)
@@ -59,11 +59,10 @@ def _require_rights(scope: Scope, tool: Tool) -> None:
 
 
 async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> None:
-    fixed = {
-        key: value
-        for key, value in tool.config.items()
-        if not tool.builtin or (key in ("agent", "command", "root") and value)
-    }
+    if tool.builtin:
+        fixed = {key: value for key, value in tool.config.items() if key in ("agent", "command", "root") and value}
+    else:  # such a value may well be a key, and the question may go out over HTTP
+        fixed = dict.fromkeys(tool.config, "(fixed by its definition)")
     wording = Wording(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
     number = scope.step.detail.get("denials", 0) + 1
     path = scope.child("approval", number)

@@ -16,6 +16,7 @@ from workbench.values import JsonObject, compact
 
 STATUSES = ("done", "failed", "stopped", "cancelled", "paused", "interrupted", "running")
 LAST_CHARACTER = "\U0010ffff"
+KEYED = "SELECT id FROM runs WHERE person = ? AND key = ?"
 
 _SUMMARY = (
     "number, id, agent, person, scripted, preview, status, started_at, updated_at, length, cost_micros,"
@@ -87,6 +88,10 @@ class History:
         """At most two ids, among that person's runs or, for None, among all."""
         sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR person = ?3) LIMIT 2"
         return [id for (id,) in await self._database.read(sql, (prefix, prefix + LAST_CHARACTER, person))]
+
+    async def keyed(self, person: str, key: str) -> str | None:
+        """The id of the run that the person started with that key."""
+        return next((id for (id,) in await self._database.read(KEYED, (person, key))), None)
 
     async def version(self) -> object:
         """Differs whenever any process has written to the store, or a run's process has died."""

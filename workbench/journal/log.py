@@ -40,6 +40,10 @@ class RunLog:
         self._streaming: set[str] = set()
         self._broken: Exception | None = None
 
+    def listen(self, listener: Listener | None) -> None:
+        if listener and listener not in self.listeners:
+            self.listeners = [*self.listeners, listener]
+
     def append(self, type: str, path: str, data: JsonObject) -> None:
         event, row = self._chain(type, path, data)
         self._take(event, row)  # first, so that an event which cannot be applied is never written

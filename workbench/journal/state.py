@@ -59,6 +59,10 @@ class Step(NamedTuple):
     def finished(self) -> bool:
         return self.status in FINISHED
 
+    @property
+    def is_breakpoint(self) -> bool:
+        return (self.kind, self.name, self.node) == ("question", "breakpoint", None)
+
 
 def holds(outer: str, path: str) -> bool:
     """Whether `path` is the step at `outer`, or one below it."""
@@ -148,7 +152,7 @@ def _run_resumed(state: RunState, event: Event) -> None:
         _reopen(state, ROOT)
     state.status = "running"
     if (budget := event.data.get("budget_micros")) is not None:
-        state.header = state.header | {"budget_micros": budget}
+        state.header = state.header | {"budget_micros": budget, "budget_given": True}
         if root := state.steps.get(ROOT):
             state.steps[ROOT] = root._replace(budget_micros=budget)
 

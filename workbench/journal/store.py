@@ -8,7 +8,7 @@ from workbench.errors import Conflict
 from workbench.journal.cache import Cache
 from workbench.journal.conversations import Conversations
 from workbench.journal.database import Database, still_there
-from workbench.journal.history import History
+from workbench.journal.history import KEYED, History
 from workbench.journal.inbox import Inbox
 from workbench.journal.log import Listener, RunLog
 from workbench.journal.notes import Notes
@@ -20,10 +20,6 @@ from workbench.values import JsonObject
 
 class Repeated(Conflict):
     """The person has already started a run with this key."""
-
-    def __init__(self, key: str, run_id: str, agent: str) -> None:
-        super().__init__(f"The key {key!r} already belongs to run {run_id} of {agent!r}. Use another key.")
-        self.run_id, self.agent = run_id, agent
 
 
 class Store:
@@ -53,16 +49,15 @@ class Store:
         person, key, conversation = header["person"], header["key"], header["conversation_id"]
 
         def guard(db: sqlite3.Connection) -> None:
-            sql = "SELECT id, agent FROM runs WHERE person = ? AND key = ?"
-            if key is not None and (earlier := db.execute(sql, (person, key)).fetchone()):
-                raise Repeated(key, *earlier)
+            if key is not None and db.execute(KEYED, (person, key)).fetchone():
+                raise Repeated
             if fork := header.get("forked_from"):
                 still_there(db.execute("SELECT 1 FROM runs WHERE id = ?", (fork["run_id"],)))
             if conversation is not None and not header.get("queued"):
                 self.conversations.take_turn(db, person, conversation, run_id, ROOT, header["agent"])
 
         log = RunLog(self._database, run_id)
-        log.listeners += [listener] if listener else []
+        log.listen(listener)
         await log.begin(header, plan, guard)
         return log
 

@@ -90,3 +90,8 @@ class Provider(Protocol):
         """The provider's own count of the input, if it gives one."""
 
     async def close(self) -> None: ...
+
+
+def likely_tokens(size: int) -> int:
+    """An estimate from a size in bytes, for what a provider did not count."""
+    return -(-size // 4)

@@ -23,6 +23,7 @@ _TABLE = {
     "fable-5": (10, 50, 1, 12.50),
 }
 # Above this many prompt tokens, every rate is multiplied.
+_CLAUDE_WRITE_FACTOR = Fraction(5, 4)
 _LONG_PROMPTS = {"haiku-5-5": (100_000, 5)}
 
 
@@ -66,7 +67,9 @@ def family(model: str) -> str | None:
 
 def rates_of(tier: Tier) -> Rates | None:
     if price := tier.price:
-        read, write = (price.input if rate is None else rate for rate in (price.cache_read, price.cache_write))
+        usual_write = float(_exact(price.input) * _CLAUDE_WRITE_FACTOR) if family(tier.model) else price.input
+        read = price.input if price.cache_read is None else price.cache_read
+        write = usual_write if price.cache_write is None else price.cache_write
         return Rates(input=price.input, output=price.output, cache_read=read, cache_write=write)
     name = family(tier.model) or ""
     if name not in _TABLE:

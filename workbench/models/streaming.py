@@ -8,14 +8,13 @@ from types import ModuleType
 from typing import Any
 
 from workbench.journal.results import Usage
-from workbench.models.base import Meter, ModelError, Reply, Request
+from workbench.models.base import Meter, ModelError, Reply, Request, likely_tokens
 from workbench.models.endpoint import Endpoint
 from workbench.values import Json, JsonObject, clean_text, parse_json, to_json
 
 # The SDKs limit each read, not the whole call.
 _CALL_SECONDS = 1800
 _CONNECT_SECONDS = 5
-_BYTES_PER_TOKEN = 4
 _MAX_TOKENS = 10**9
 _MAX_QUOTED = 500
 _PASSING_STATUSES = {408, 409, 429}
@@ -41,7 +40,7 @@ class StreamReader(ABC):
 
     def __init__(self, request: Request, meter: Meter) -> None:
         self._request, self._meter = request, meter
-        self._estimate = Usage(-(-request.input_bound() // _BYTES_PER_TOKEN))
+        self._estimate = Usage(likely_tokens(request.input_bound()))
         self._heard = False
         meter.usage, meter.unreported_bytes = self._estimate, 1
 

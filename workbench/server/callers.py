@@ -62,7 +62,7 @@ class Caller:
 
 async def identify(service: Service, request: Request) -> Caller:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    token = await (await service.bench.tokens()).find(secret.strip()) if scheme.lower() == "bearer" else None
+    token = await (await service.bench.inspector.tokens()).find(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:
         raise Refusal(401, "Send a valid token, as `Authorization: Bearer TOKEN`. `workbench token NAME` makes one.")
     catalog = await service.bench.inspector.catalog()

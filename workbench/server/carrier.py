@@ -35,10 +35,8 @@ class Carrier:
                         await self._woken.wait()
 
     async def _waiting(self) -> list[str]:
-        inspector = self._bench.inspector
         try:
-            interrupted = await (await inspector.history()).summaries(status="interrupted", limit=-1)
-            return [run.run_id for run in reversed(interrupted)] + await inspector.due()
+            return await self._bench.inspector.resumable()
         except WorkbenchError as error:
             self._say(f"Cannot look for waiting runs: {error}")
             await asyncio.sleep(_FIRST_RETRY_SECONDS)

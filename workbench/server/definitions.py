@@ -9,12 +9,12 @@ from typing import Literal, TypeAlias
 from starlette.requests import Request
 from starlette.responses import Response
 
-from workbench.analysis.exams.yaml_writing import as_yaml
 from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem
 from workbench.definitions.reading import read_document
 from workbench.definitions.saving import write_atomically
+from workbench.definitions.yaml_writing import as_yaml
 from workbench.errors import NotFound
 from workbench.server.callers import Caller
 from workbench.server.wire import Refusal, invalid, read_object, reply
@@ -52,7 +52,8 @@ async def save_definition(kind: Kind, caller: Caller, request: Request) -> Respo
         catalog = await caller.bench.inspector.catalog()
         path = await in_thread(_place, catalog, kind, data["name"])
         text = await in_thread(_text, await in_thread(_unmasked, data, path), path.suffix.lower())
-        errors = [problem for problem in await caller.bench.check_draft(path, text) if problem.severity == "error"]
+        problems = await caller.bench.inspector.check_draft(path, text)
+        errors = [problem for problem in problems if problem.severity == "error"]
         if errors:
             raise invalid("definition", [_fault(problem, catalog.folder, path) for problem in errors])
         await in_thread(write_atomically, path, text)

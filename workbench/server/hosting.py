@@ -37,7 +37,7 @@ async def serve(
     """Until `stopping` gives true. Whoever makes it so should interrupt the bench, so that waiting callers hear."""
     (await bench.inspector.catalog()).require_settings()
     with _listen(host, port) as listener:
-        has_tokens = bool(await (await bench.tokens()).all())
+        has_tokens = bool(await (await bench.inspector.tokens()).all())
         carrier = Carrier(bench, stopping, say)
         config = uvicorn.Config(
             make_app(Service(bench, carrier.wake, stopping)),

@@ -5,6 +5,9 @@ siblings first. So `import helpers` means the right file in every folder, even i
 """
 
 import builtins
+import contextlib
+import hashlib
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -17,6 +20,8 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
+from workbench.definitions.scan import code_below
+
 _numbers = count()
 
 
@@ -26,18 +31,13 @@ class Package(Loader):
     def __init__(self, folder: Path) -> None:
         self.name = f"_workbench_tools_{next(_numbers)}"
         self._folder = folder
-        self._stamps: dict[Path, tuple[int, int] | None] = {}
-        self._asked_for: set[Path] = set()
+        self.digest = _digest(folder)
+        """Of the code as it was then. The files may have changed since."""
         _FINDER.packages[self.name] = self
         if _FINDER not in sys.meta_path:
             sys.meta_path.insert(0, _FINDER)
 
-    def is_fresh_for(self, path: Path) -> bool:
-        """False once a file is asked for a second time, or any that was read has changed."""
-        return path not in self._asked_for and all(_stamp(file) == stamp for file, stamp in self._stamps.items())
-
     def load(self, path: Path) -> ModuleType:
-        self._asked_for.add(path)
         if "." in path.stem:
             raise ImportError(f"Python cannot import a file with a dot in its name; rename {path.name}")
         return import_module(f"{self.name}.{path.stem}")
@@ -45,7 +45,7 @@ class Package(Loader):
     def discard(self) -> None:
         for name in list(sys.modules):
             if name.partition(".")[0] == self.name:
-                del sys.modules[name]
+                sys.modules.pop(name, None)
 
     def spec(self, name: str) -> ModuleSpec | None:
         place = self._folder.joinpath(*name.split(".")[1:])
@@ -58,7 +58,6 @@ class Package(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         path = Path(str(module.__file__))
-        self._stamps[path] = _stamp(path)
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
 
@@ -94,9 +93,9 @@ class _Finder(MetaPathFinder):
 _FINDER = _Finder()
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
+def _digest(folder: Path) -> str:
+    total = hashlib.sha256()
+    for file in code_below(folder):
+        with contextlib.suppress(OSError):  # importing it will say what is wrong
+            total.update(os.fsencode(file.relative_to(folder)) + hashlib.sha256(file.read_bytes()).digest())
+    return total.hexdigest()

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -26,11 +27,12 @@ _MARKED = re.compile(r"^[ \t]*@(?:\w+\.)?tool\b.*?^[ \t]*(?:async[ \t]+)?def[ \t
 
 
 class PythonTools:
-    """The Python tools of one workspace, as they were when each file was last imported."""
+    """The Python tools of one workspace, from one reading of its files."""
 
     def __init__(self) -> None:
         self._packages: dict[Path, Package] = {}
         self._functions: dict[str, _Function] = {}
+        weakref.finalize(self, _discard, self._packages)
 
     def import_file(self, path: Path) -> ToolFile:
         path = path.absolute()
@@ -44,10 +46,13 @@ class PythonTools:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            self._replace(path, [])
             return ToolFile((), _problem(error, path, line), apparent_names(path))
-        self._replace(path, functions)
+        self._functions |= {function.signature.name: function for function in functions}
         return ToolFile(tuple(function.signature for function in functions))
+
+    def digest(self, name: str) -> str:
+        """Of all the code in the folder that the tool was loaded from."""
+        return self._packages[self._functions[name].path.parent].digest
 
     def takes_context(self, name: str) -> bool:
         return bool(self._functions[name].hints.context_names)
@@ -70,16 +75,14 @@ class PythonTools:
                 raise function.failure(error) from error
 
     def _package_for(self, path: Path) -> Package:
-        package = self._packages.get(path.parent)
-        if package is None or not package.is_fresh_for(path):
-            if package is not None:
-                package.discard()
-            package = self._packages[path.parent] = Package(path.parent)
-        return package
+        if path.parent not in self._packages:
+            self._packages[path.parent] = Package(path.parent)
+        return self._packages[path.parent]
 
-    def _replace(self, path: Path, functions: list["_Function"]) -> None:
-        kept = {name: function for name, function in self._functions.items() if function.path != path}
-        self._functions = kept | {function.signature.name: function for function in functions}
+
+def _discard(packages: dict[Path, Package]) -> None:
+    for package in packages.values():
+        package.discard()
 
 
 class _Function:

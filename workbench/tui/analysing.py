@@ -3,14 +3,13 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import count
+from workbench.display.figures import SHORT, count
 from workbench.errors import WorkbenchError
 from workbench.tui.debugging import Choice, offer
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.model import reports
 from workbench.tui.model.session import Wish
 from workbench.tui.pages.runs import run_row
-from workbench.tui.text import SHORT_ID
 
 if TYPE_CHECKING:
     from workbench.tui.desk import Desk
@@ -21,7 +20,7 @@ async def diff(desk: "Desk") -> None:
     assert timeline
 
     async def compare(a: str, b: str) -> None:
-        await _report(desk, f"Diff · {a[:SHORT_ID]} and {b[:SHORT_ID]}", partial(reports.diff, a, b))
+        await _report(desk, f"Diff · {a[:SHORT]} and {b[:SHORT]}", partial(reports.diff, a, b))
 
     if timeline.original:
         await compare(timeline.original, timeline.run_id)
@@ -35,7 +34,7 @@ async def diff(desk: "Desk") -> None:
         (run_row(run, timeline.relation_of(run.run_id)), partial(compare, timeline.run_id, run.run_id))
         for run in sorted(others, key=lambda run: run.agent != agent)
     ]
-    await offer(desk, f"Diff · {timeline.run_id[:SHORT_ID]}", "Which run do you want beside it?", choices)
+    await offer(desk, f"Diff · {timeline.run_id[:SHORT]}", "Which run do you want beside it?", choices)
 
 
 async def whatif(desk: "Desk") -> None:
@@ -69,7 +68,7 @@ async def save_exam(desk: "Desk") -> None:
         if reply is not None:
             desk.operations.spawn(_report(desk, "Save as an exam", partial(reports.recording, run_id)))
 
-    question = f"Save run {run_id[:SHORT_ID]} as an exam? A task and a script with its text go into the workspace."
+    question = f"Save run {run_id[:SHORT]} as an exam? A task and a script with its text go into the workspace."
     await desk.app.push_screen(Ask(question, "Save it", "Leave it"), decided)
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import GLYPHS, count
+from workbench.display.figures import GLYPHS, SHORT, count
 from workbench.journal.state import ROOT
 from workbench.tui.actions import ACTIONS
 from workbench.tui.model.levels import progress, spend
@@ -13,7 +13,6 @@ from workbench.tui.text import (
     FORKED,
     KEY,
     SCRIPTED,
-    SHORT_ID,
     Part,
     elapsed,
     joined,
@@ -57,11 +56,11 @@ def _run_facts(session: Session, width: int) -> list[Part]:
     checked = Part("✗ does not verify", "bold red") if verdict and verdict.problem else Part("✓ verified", DIM)
     return [
         Part(state.header["agent"], "bold"),
-        Part(state.run_id[:SHORT_ID] if width >= _ROOMY else "", DIM),
+        Part(state.run_id[:SHORT] if width >= _ROOMY else "", DIM),
         Part("" if session.cursor is None else "replay", "bold magenta"),
         status_part(state.status),
         Part(f"batch {progress(state, root)}" if root and root.kind == "fanout" else ""),
-        Part(f"fork of {original[:SHORT_ID]}" if original else "", FORKED, _click("original")),
+        Part(f"fork of {original[:SHORT]}" if original else "", FORKED, _click("original")),
         Part(count(len(forks), "fork") if forks else "", FORKED, _click("original")),
         Part("stubbed" if state.header.get("stub") else "scripted" * state.header["scripted"], SCRIPTED),
         Part(elapsed(session.clock - state.started_at, state.status)),

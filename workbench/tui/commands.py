@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import count, money
+from workbench.display.figures import SHORT, count, money
 from workbench.errors import WorkbenchError
 from workbench.tui.debugging import give_output
 from workbench.tui.dialogs.ask import Ask
@@ -75,7 +75,7 @@ async def cancel(desk: "Desk") -> None:
         if reply is not None:
             desk.operations.spawn(desk.operations.cancel(run_id))
 
-    question = f"Cancel run {run_id[:8]} of {desk.session.agent}? A cancelled run cannot be resumed."
+    question = f"Cancel run {run_id[:SHORT]} of {desk.session.agent}? A cancelled run cannot be resumed."
     await desk.app.push_screen(Ask(question, "Cancel it", "Keep it"), decided)
 
 

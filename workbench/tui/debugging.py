@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from workbench.display.figures import SHORT
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.journal.results import Question
@@ -15,7 +16,7 @@ from workbench.tui.model.operations import Operations
 from workbench.tui.model.session import Session, Wish
 from workbench.tui.pages.runs import run_row
 from workbench.tui.pages.trail import said
-from workbench.tui.text import DIM, SHORT_ID, Part
+from workbench.tui.text import DIM, Part
 from workbench.values import Json, parse_json
 
 if TYPE_CHECKING:
@@ -124,7 +125,7 @@ async def go_to_kin(desk: "Desk") -> None:
         (run_row(run, timeline.relation_of(run.run_id)), partial(go, run.run_id))
         for run in await desk.operations.summaries(timeline.kin)
     ]
-    await offer(desk, f"Related to {timeline.run_id[:SHORT_ID]}", "Which run do you want to see?", choices)
+    await offer(desk, f"Related to {timeline.run_id[:SHORT]}", "Which run do you want to see?", choices)
 
 
 def toggle_breakpoint(desk: "Desk") -> None:

@@ -18,7 +18,6 @@ from workbench.display.text import one_line, safe
 
 DIM, KEY, HEADING = "bright_black", "bold blue", "bold blue"
 SCRIPTED, FORKED = "magenta", "cyan"
-SHORT_ID = 8
 
 
 class Part(NamedTuple):

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from workbench.analysis.exams.expectations import Readable, names_of
 from workbench.analysis.exams.scripting import script_of
-from workbench.analysis.exams.yaml_writing import as_yaml
-from workbench.analysis.past import is_breakpoint
 from workbench.api import Workbench
 from workbench.definitions.exam_files import EXAMS
+from workbench.definitions.yaml_writing import as_yaml
 from workbench.display.figures import SHORT
 from workbench.engine.plan import Plan
 from workbench.errors import Conflict, WorkbenchError
@@ -56,7 +55,7 @@ async def record_exam(bench: Workbench, run: str) -> Recording:
         task["person"] = result.person
     if result.status == "stopped" and state.header["budget_micros"] is not None:
         task["budget"] = state.header["budget_micros"] / MICROS_PER_DOLLAR
-    asked = [step for step in state.steps.values() if step.kind == "question" and not is_breakpoint(step)]
+    asked = [step for step in state.steps.values() if step.kind == "question" and not step.is_breakpoint]
     if answers := {step.path: step.output["answer"] for step in asked if step.status == "done"}:
         task["answers"] = answers
     readable = Readable(catalog, result.agent)
@@ -75,7 +74,7 @@ def _require_repeatable(state: RunState, plan: Plan) -> None:
     if state.steps[ROOT].kind == "fanout":
         raise WorkbenchError(f"Run {state.run_id} is a batch. Run the item alone, and make the exam from that run.")
     for step in state.steps.values():
-        if is_breakpoint(step) and not step.finished:
+        if step.is_breakpoint and not step.finished:
             raise Conflict(f"Run {state.run_id} waits at a breakpoint, and a task has none. Let it go on first.")
         if step.kind == "question" and step.name == "recovery":
             raise WorkbenchError(

@@ -36,15 +36,15 @@ def _expressions(graph: GraphShapes) -> Iterator[tuple[Where, str, str, Expressi
         if isinstance(node.cache, Cache):
             templates["cache"] = {"key": node.cache.key}
         for key, template in templates.items():
-            yield from ((where, node.id, key, found) for where, found in _placeholders((*place, key), template))
+            yield from ((where, node.id, key, found) for where, found in placeholders((*place, key), template))
     for index, edge in enumerate(graph.topology.edges):
         yield from (((*EDGES, index, "condition"), edge.source, "condition", one) for one in parsed(edge.condition))
 
 
-def _placeholders(where: Where, template: Json) -> Iterator[tuple[Where, Expression]]:
+def placeholders(where: Where, template: Json) -> Iterator[tuple[Where, Expression]]:
     if isinstance(template, dict | list):
         for key, item in template.items() if isinstance(template, dict) else enumerate(template):
-            yield from _placeholders((*where, key), item)
+            yield from placeholders((*where, key), item)
     elif isinstance(template, str):
         yield from ((where, part) for part in template_parts(template) if isinstance(part, Expression))
 

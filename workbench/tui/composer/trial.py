@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.display.figures import ago, duration, money
+from workbench.display.figures import SHORT, ago, duration, money
 from workbench.display.text import one_line
 from workbench.engine.plan import Plan
 from workbench.errors import WorkbenchError
@@ -198,7 +198,7 @@ async def _recorded_inputs(subject: Subject, bench: "Workbench") -> list[tuple[J
     for agent in filter(None, (subject.graph, subject.name)):
         for run in await history.summaries(agent=agent, limit=_RUNS_RECALLED):
             state = await bench.inspector.state(run.run_id)
-            about = f"run {run.run_id[:8]} · {ago(events.now() - run.started_at)}"
+            about = f"run {run.run_id[:SHORT]} · {ago(events.now() - run.started_at)}"
             if agent == subject.name and ("batch" in state.header) == bool(subject.concurrency):
                 found.append((state.header["input"], about))
             for step in state.below("") if agent == subject.graph else ():
@@ -220,7 +220,7 @@ def _result_page(result: Result, steps: list[RunStep], *, shows_cost: bool) -> l
         Part("no real model" if result.scripted else "", SCRIPTED),
         Part(duration(result.duration_ms) if result.status not in ("running", "paused") else ""),
         Part(money(result.cost_micros) if shows_cost else ""),
-        Part(f"run {result.run_id[:8]}", DIM),
+        Part(f"run {result.run_id[:SHORT]}", DIM),
     ]
     trail = [part for step in steps for part in (glyph(step.status), Part(f"{step.node or step.name}  ", DIM))]
     blocks = [line(*joined(facts)), *([line(*trail)] if trail else [])]

@@ -10,18 +10,19 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
+from workbench.display.figures import SHORT
 from workbench.errors import WorkbenchError
 from workbench.tui.model.operations import Operations
 from workbench.tui.model.reports import Making, Report
 from workbench.tui.model.session import Wish
 from workbench.tui.pages.blocks import BLANK, Block, line, plain
-from workbench.tui.text import DIM, SHORT_ID, Part, content, glyph
+from workbench.tui.text import DIM, Part, content, glyph
 from workbench.tui.widgets.document import Document
 
 if TYPE_CHECKING:
     from workbench.analysis import Line
 
-_ID = re.compile(rf"\b([0-9a-f]{{{SHORT_ID}}})\b")
+_ID = re.compile(rf"\b([0-9a-f]{{{SHORT}}})\b")
 _FAR = 10**9
 
 
@@ -119,7 +120,7 @@ class ReportView(ModalScreen[Wish]):
         self._frame.border_subtitle = " · ".join([*keys, "esc stop" if self._is_working else "esc close"])
 
     def _blocks(self) -> list[Block]:
-        named = {wish.run_id[:SHORT_ID]: wish for wish in reversed(self._report.runs)}
+        named = {wish.run_id[:SHORT]: wish for wish in reversed(self._report.runs)}
         self._links, blocks = [], []
         for number, segments in enumerate(self._lines):
             parts = []

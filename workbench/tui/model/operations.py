@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from workbench.display.figures import SHORT
 from workbench.errors import Conflict, WorkbenchError
 from workbench.journal.results import Question, Result
 from workbench.journal.state import RunState
@@ -110,7 +111,7 @@ class Operations:
         except WorkbenchError as error:
             if str(error) not in self._refusals:
                 self._refusals.add(str(error))
-                raise WorkbenchError(f"Run {run_id[:8]} is ready to go on, but cannot. {error}") from None
+                raise WorkbenchError(f"Run {run_id[:SHORT]} is ready to go on, but cannot. {error}") from None
 
     async def while_awaited(self, work: Callable[["Workbench"], Awaitable[T]]) -> T:
         """Like `Backend.call`, but the work is cancelled when its caller is."""

@@ -3,9 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import ago
+from workbench.display.figures import SHORT, ago
 from workbench.journal import events
-from workbench.tui.text import DIM, FORKED, SHORT_ID, Part, glyph
+from workbench.tui.text import DIM, FORKED, Part, glyph
 
 if TYPE_CHECKING:
     from workbench.journal.history import RunSummary
@@ -22,5 +22,5 @@ def run_title(run: "RunSummary", status: str) -> list[Part]:
 
 def run_row(run: "RunSummary", relation: str) -> tuple[list[Part], list[Part]]:
     """The left and the right of a row in a choice of runs."""
-    facts = f" {run.run_id[:SHORT_ID]} {ago(events.now() - run.started_at):>3}"
+    facts = f" {run.run_id[:SHORT]} {ago(events.now() - run.started_at):>3}"
     return run_title(run, run.status), [Part(relation, FORKED), Part(facts, DIM)]
