@@ -29,6 +29,10 @@ class StoreError(WorkbenchError):
     """The store cannot be read or written."""
 
 
+class Unavailable(StoreError):
+    """The fault is around the store, not in it: a full disk, a folder that cannot be written, another program."""
+
+
 class Aborted(StoreError):
     """A write failed after the work had begun, so this is no mere refusal. What was recorded is kept."""
 

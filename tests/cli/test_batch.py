@@ -72,3 +72,12 @@ def test_batch_prints_a_line_for_each_item_and_exits_1_if_any_failed(ws):
         (2, "failed", None),
     ]
     assert lines[2]["error"]["kind"] == "no_output" and "1 of 3 items failed" in done.stderr
+    assert "[0] gate?" in done.stderr and "--failed" not in done.stderr
+    assert "Let it end first" in ws.cli("fork", ws.sql("SELECT id FROM runs")[0][0], "--failed", code=2).stderr
+
+
+def test_failed_items_run_again_by_the_command_that_is_named(ws):
+    ws.graph("job", None, {"id": "fail", "input": {"name": "{{input}}", "times": 1}})
+    advice = ws.cli("batch", "job", "-", "--key", "k", stdin="a\nb\n", code=1).stderr.partition("again: workbench ")[2]
+    assert [json.loads(line)["output"] for line in ws.cli(*advice.split()).stdout.splitlines()] == ["a", "b"]
+    assert "had another input" in ws.cli("batch", "job", "-", "--key", "k", stdin="c\n", code=1).stderr

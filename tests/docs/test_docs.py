@@ -60,6 +60,12 @@ def test_links_and_named_files_exist(page):
     ] == []
 
 
+def test_the_tests_that_hold_the_guarantees_exist():
+    written = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs/runs.md").read_text())
+    assert named and [name for name in named if f"def {name}(" not in written] == []
+
+
 def test_ci_runs_the_readmes_test_line():
     assert blocks("README.md", "sh")[1].strip() in (ROOT / ".ci/run").read_text()
 

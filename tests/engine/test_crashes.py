@@ -165,3 +165,19 @@ def test_everything_at_once_survives_a_kill_at_every_commit(ws):
     assert outcome(whole) == ["done", "side planned", None]
     for report in killed:
         assert shape(report) == shape(whole) and (report["made"] + report["later"]).count("mail") == 1
+
+
+def test_time_that_was_used_before_a_kill_still_counts(ws):
+    def noted():
+        sql = "SELECT json_extract(data, '$.active_ms.agent') AS ms FROM events WHERE ms ORDER BY seq"
+        return [ms for (ms,) in ws.sql(sql)]
+
+    ws.graph("job", None, probe("nap", until="never"), timeout=10)
+    process = ws.start("run", "job", "x")
+    wait_for(lambda: ws.marks() and noted())
+    process.kill()
+    process.wait()
+    before = noted()
+    ws.start("resume", "--all")
+    [first, *_] = wait_for(lambda: noted()[len(before) :])
+    assert first >= before[-1] + 990

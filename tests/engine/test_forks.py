@@ -239,3 +239,24 @@ async def test_a_fork_keeps_a_budget_that_was_given_and_else_takes_todays(ws, be
     ws.write("workbench.toml", "budget = 7")
     fork = await bench.fork(original.run_id, "breakpoint")
     assert (await bench.steps(fork.run_id))[0]["budget_micros"] == cap * 1_000_000
+
+
+async def test_only_the_failed_items_of_a_batch_run_again(ws, bench):
+    flaky = {"id": "fail", "input": {"name": "{{input}}!", "times": "{{input.length}}"}}
+    ws.graph("job", "mark ?ok-> END\nmark ?else-> fail", flaky)
+    original = await bench.batch("job", ["a", "ok", "bb"])
+    second = await bench.fork(original.run_id, failed=True)
+    assert (second.output[:2], sorted(ws.marks()[5:])) == (["a!", "ok"], ["a!", "bb!"])
+    third = await bench.fork(second.run_id, failed=True)
+    assert (third.output, ws.marks()[7:]) == (["a!", "ok", "bb!"], ["bb!"])
+    single = await bench.run("job", "ok")
+    for run, at, words in ((third, None, "No item"), (single, None, "not a batch"), (second, "[0]", "either")):
+        with pytest.raises(WorkbenchError, match=words):
+            await bench.fork(run.run_id, at, failed=True)
+
+
+async def test_a_failed_items_agent_starts_afresh(ws, bench):
+    ws.agent("sorter", output_schema={"type": "integer"}, max_steps=1)
+    original = await bench.batch("sorter", ["a"], script=ws.script(sorter=[{"text": "no number"}]))
+    assert original.output[0]["error"]["kind"] == "invalid_output"
+    assert (await bench.fork(original.run_id, failed=True, script=ws.script(sorter=[{"output": 7}]))).output == [7]

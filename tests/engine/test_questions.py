@@ -26,6 +26,21 @@ async def test_a_question_outlives_its_process_and_records_who_answered(gated):
     assert step["answered_by"] == "bob" and step["answered_at"] >= question.asked_at
 
 
+async def test_a_run_keeps_its_prompt_model_and_prices(ws):
+    ws.question("gate", "yes")
+    ws.agent("writer")
+    ws.graph("job", None, {"id": "gate"}, {"id": "writer"})
+    ws.serve(rule("writer", {"text": "ok", "usage": {"input_tokens": 100, "output_tokens": 10}}))
+    ws.tier(base_url=ws.api.url, model="first", price={"input": 1, "output": 1})
+    async with ws.open() as bench:
+        [question] = (await bench.run("job")).pending
+    ws.define("writer", system_prompt="Another prompt")
+    ws.tier(base_url=ws.api.url, model="second", price={"input": 9, "output": 9})
+    async with ws.open() as bench:
+        result = await bench.answer(question.token, "yes")
+    assert (result.cost_micros, [body["model"] for body in ws.calls("writer")]) == (110, ["first"])
+
+
 @pytest.mark.parametrize("wrong", ["maybe", "", ["yes", "no"], [], None, {"answer": "yes"}])
 async def test_a_wrong_answer_leaves_the_question_open(gated, bench, wrong):
     [question] = (await bench.run("job")).pending

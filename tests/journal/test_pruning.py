@@ -68,3 +68,10 @@ async def test_a_cached_result_that_names_a_deleted_file_goes_with_it(ws, bench)
     await bench.run("job")
     await bench.prune(0)
     assert Path((await bench.run("job")).output["output_dir"]).is_dir()
+
+
+async def test_a_folder_that_cannot_be_removed_is_named(ws, bench):
+    run_id = (await bench.run("echo", "x")).run_id
+    (ws.dir / ".workbench" / "output").mkdir()
+    (link := ws.dir / ".workbench" / "output" / run_id).symlink_to(ws.dir / "tools")
+    assert (await bench.prune(0))["left"] == [str(link)] and (ws.dir / "tools" / "probes.py").exists()

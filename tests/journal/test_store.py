@@ -126,6 +126,29 @@ async def test_verify_finds_any_tampering_and_resume_refuses_it(ws, bench, tampe
     assert ws.marks() == ["first", "broken"]
 
 
+async def test_an_altered_record_is_shown_with_a_warning_and_makes_no_exam(ws, bench):
+    run_id = (await bench.run("echo", "true")).run_id
+    ws.sql("UPDATE events SET data = replace(data, '\"true\"', '\"fake\"')")
+    assert "do not trust it" in ws.cli("show", run_id).stderr
+    assert "damaged" in ws.cli("exam", "--from", run_id, code=2).stderr
+
+
+async def test_damage_in_a_page_that_no_run_needs_is_found(ws):
+    async with ws.open() as bench:
+        await bench.run("echo", "x")
+    [(page, size)] = ws.sql("SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'notes'")
+    with (ws.dir / ".workbench" / "runs.db").open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xa5" * size)
+    assert "damaged" in ws.cli("verify", code=1).stderr and "damaged" in ws.cli("doctor", code=1).stdout
+
+
+async def test_an_output_folder_that_cannot_be_made_fails_the_step(ws, bench):
+    await bench.runs()
+    (ws.dir / ".workbench" / "output").touch()
+    assert "cannot be made" in (await bench.run("whereabouts")).error.message
+
+
 @pytest.mark.parametrize("fault", ["newer", "foreign", "garbage", "truncated"])
 async def test_a_store_that_cannot_be_read_is_refused_and_left_untouched(ws, fault):
     async with ws.open() as bench:
@@ -219,5 +242,6 @@ def test_a_read_only_folder_is_refused_with_the_way_out(ws):
 
     refused = cli("run", "mark", "x")
     assert (refused.returncode, ws.marks(), cli("check").returncode) == (2, [], 0)
+    assert cli("verify").returncode == 2, "1 would say that the store is damaged"
     assert "WORKBENCH_HOME" in refused.stderr and "Traceback" not in refused.stderr
     assert cli("run", "mark", "x", WORKBENCH_HOME=str(ws.root / "state")).stdout == "x\n"

@@ -100,6 +100,23 @@ async def test_a_batch_shows_how_its_items_stand(folder):
         await user.sees("batch 2/3", "2 of 3 ended", "✓ 1 done · ✗ 1 failed · ⏸ 1 paused", "Failures")
         await user.press("j")
         await user.sees("✓ sort", "✓ fix", within="#graph")
+        await user.press("a", "2")
+        await user.sees("✓ done", within="#header")
+        await user.press("4", "g", "f")
+        await user.sees("1 Run the 1 failed item again")
+        await user.press("enter")
+        await user.sees("fork of", "[0] ▸ copied", "[1] ▸ forked")
+
+
+async def test_exams_that_could_act_wait_for_a_yes(folder):
+    tool = "from workbench import tool\n@tool(acts=True)\ndef pay(): return 1"
+    write(folder, {"tools/pay.py": tool, "till.yaml": "graph: {nodes: [{id: pay}]}"})
+    write(folder, {"exams/till.yaml": "- {name: pays, agent: till, expect: [output == 1]}"})
+    async with opened(folder, agent="till") as user:
+        await user.press("X")
+        await user.sees("Run these exams?", "these act: pay")
+        await user.press("enter")
+        await user.sees("1 passed")
 
 
 def test_a_remote_call_says_where_its_question_is_answered():

@@ -11,7 +11,8 @@ _LONGEST_BAR = 24
 def render_stats(report: Stats, width: int) -> list[Line]:
     if not report.runs:
         return paragraph(f"{report.name} has not run yet.", width)
-    lines = paragraph(f"{report.name}: {counted(report.runs, report.scripted)}", width, "bold")
+    calls = f", which called it {report.whole.runs:,} times" if report.whole.runs > report.runs else ""
+    lines = paragraph(f"{report.name}: {counted(report.runs, report.scripted)}{calls}", width, "bold")
     if report.scripted:
         lines += paragraph("Scripted runs are counted, though their times and costs are a script's.", width, "dim")
     if report.left_out:

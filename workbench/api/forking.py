@@ -8,9 +8,9 @@ from workbench.engine import by_hand
 from workbench.engine.forks import actions_of
 from workbench.engine.plan import Plan
 from workbench.engine.questions import accepted
-from workbench.errors import NotFound, WorkbenchError
+from workbench.errors import Conflict, NotFound, WorkbenchError
 from workbench.journal.results import Question
-from workbench.journal.state import RunState, Step
+from workbench.journal.state import FINISHED, ROOT, RunState, Step
 from workbench.values import Json, JsonObject, to_json
 
 _PATHS_LISTED = 8
@@ -23,6 +23,25 @@ class Fork(NamedTuple):
     original: RunState
     at: str
     output: object
+    of_failed: bool = False
+    """All the failed items of a batch run again. `at` is the first of them."""
+
+    @classmethod
+    def asked(cls, original: RunState, at: str | None, output: object, failed: bool) -> "Fork":
+        if failed == (at is not None) or (failed and output is not RUN_AGAIN):
+            raise WorkbenchError(
+                "Fork either at one step, which may be given an output, or for a batch's failed items."
+            )
+        if at is not None:
+            return cls(original, at, output)
+        if "batch" not in original.header:
+            raise WorkbenchError(f"Run {original.run_id} is not a batch. Resume it, or fork it at a step.")
+        if original.status not in FINISHED:  # both runs would go on with the items that are left
+            raise Conflict(f"Batch {original.run_id} is {original.status}. Let it end first, or cancel it.")
+        for item in original.below(ROOT):
+            if item.error:
+                return cls(original, item.path, output, of_failed=True)
+        raise WorkbenchError(f"No item of batch {original.run_id} has failed.")
 
     def link(self, plan: Plan) -> JsonObject:
         """What the new run records of where it came from."""
@@ -31,7 +50,7 @@ class Fork(NamedTuple):
         link: JsonObject = {"run_id": self.original.run_id, "length": self.original.seq, "path": self.at}
         link["actions"] = actions_of(self.original, plan)
         if self.output is RUN_AGAIN:
-            return link
+            return link | {"failed": True} if self.of_failed else link
         try:
             return link | {"output": self._output(plan, step)}
         except ValueError as error:

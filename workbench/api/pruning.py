@@ -1,6 +1,7 @@
 """`prune`: old runs, and the files that they left."""
 
 import contextlib
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,21 +33,25 @@ async def prune(
             )
     try:
         age = 0 if is_any_age else seconds_of(written)
-    except ValueError as error:
-        raise WorkbenchError(f"{error}, or 0 for any age.") from None
+    except ValueError:
+        raise WorkbenchError(
+            f"{written!r} is not a duration. Write one like 90d, 12h or 30m, or 0 for any age."
+        ) from None
     before, store = now() - round(age * 1000), await resources.store()
     size = await in_thread(_size, resources.home)
     pruned = await store.prune(before, statuses, cache=cache, dry_run=dry_run)
-    if not dry_run:
-        await in_thread(_remove_files, resources.home, pruned.run_ids, before)
+    left = [] if dry_run else await in_thread(_remove_files, resources.home, pruned.run_ids, before)
     freed = 0 if dry_run else max(0, size - await in_thread(_size, resources.home))
-    return {"runs": pruned.run_ids, "spared": pruned.spared, "bytes_freed": freed, "dry_run": dry_run}
+    return {"runs": pruned.run_ids, "spared": pruned.spared, "left": left, "bytes_freed": freed, "dry_run": dry_run}
 
 
-def _remove_files(home: Path, run_ids: list[str], before: int) -> None:
+def _remove_files(home: Path, run_ids: list[str], before: int) -> list[str]:
+    """Gives the folders that could not be removed."""
     failed_exams = [folder for folder in home.glob("exams/*") if folder.lstat().st_mtime * 1000 <= before]
-    for folder in (*(home / "output" / run_id for run_id in run_ids if run_id.isalnum()), *failed_exams):
+    folders = [*(home / "output" / run_id for run_id in run_ids if run_id.isalnum()), *failed_exams]
+    for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
+    return [str(folder) for folder in folders if os.path.lexists(folder)]
 
 
 def _size(home: Path) -> int:

@@ -59,6 +59,8 @@ class Records:
     async def verify(self, run: str | None = None) -> list[JsonObject]:
         """For one run or all: `run_id`, `ok`, `events`, `head` and `problem`."""
         history = (await self._resources.store()).history
+        if run is None:
+            await history.require_sound_file()
         run_ids = await history.recorded_ids() if run is None else [await history.expand(run)]
         return [(await history.verify(run_id)).to_dict() for run_id in run_ids]
 

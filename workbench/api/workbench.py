@@ -86,9 +86,10 @@ class Workbench(Records):
     async def fork(
         self,
         run: str,
-        at: str,
+        at: str | None = None,
         *,
         output: object = RUN_AGAIN,
+        failed: bool = False,
         budget: float | None = None,
         script: str | Path | Script | None = None,
         breaks: Iterable[str] = (),
@@ -97,7 +98,8 @@ class Workbench(Records):
     ) -> Result:
         """A new run on today's definitions, in which the step at `at` runs again or takes `output`.
 
-        What does not depend on that step is copied at no cost. A scripted run's fork is scripted too.
+        With `failed` in place of `at`, the failed items of a batch run again. What does not depend on the change is
+        copied at no cost. A scripted run's fork is scripted too.
         """
         original = await self.inspector.state(run)
         header, plan = original.header, await self.inspector.plan(original)
@@ -110,7 +112,7 @@ class Workbench(Records):
             script=plan.script if script is None else _read(script),
             stub=plan.stub and script is None,
             breaks=listed("breaks", breaks),
-            fork=Fork(original, at, output),
+            fork=Fork.asked(original, at, output, failed),
         )
         return await self._start(request, on_event, wait)
 

@@ -1,5 +1,6 @@
 """`batch`."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -44,23 +45,14 @@ def batch(
 ) -> int:
     """Run an agent on each item of FILE (- for standard input)."""
     from workbench.cli.batch_files import read_items
-    from workbench.cli.report import Report
+    from workbench.cli.report import Report, noting_a_repeat
 
     report, items = Report(**reporting), read_items(file, format)
 
     async def work(bench: "Workbench") -> int:
-        return await report.follow(
-            bench,
-            lambda listener: bench.batch(
-                name,
-                items,
-                concurrency=concurrency,
-                budget=budget,
-                key=key,
-                script=script,
-                stub=stub,
-                on_event=listener,
-            ),
+        start = partial(
+            bench.batch, name, items, concurrency=concurrency, budget=budget, key=key, script=script, stub=stub
         )
+        return await report.follow(bench, noting_a_repeat(key, items, lambda listener: start(on_event=listener)))
 
     return with_bench(shared, work)

@@ -55,6 +55,7 @@ async def _examine(bench: "Workbench") -> AsyncIterator[Finding]:
         yield Finding("definitions", "ok", count(len(catalog.agents), "agent"))
 
     try:
+        await (await bench.inspector.history()).require_sound_file()
         questions, interrupted = await bench.pending(), await bench.runs(status="interrupted", limit=1)
     except WorkbenchError as error:
         yield Finding("store", "error", str(error))

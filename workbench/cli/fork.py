@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 @command("fork")
 @click.argument("run", shell_complete=completion.runs)
-@click.option("--at", required=True, metavar="PATH", help="The step to run again, as `show` names it.")
+@click.option("--at", metavar="PATH", help="The step to run again, as `show` names it.")
 @click.option("--output", metavar="JSON", help="Give the step this output, or a question this answer, instead.")
+@click.option("--failed", is_flag=True, help="In place of --at: run the failed items of a batch again.")
 @budget_option
 @script_option
 @break_option
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
 def fork(
     shared: Shared,
     run: str,
-    at: str,
+    at: str | None,
     output: str | None,
+    failed: bool,
     budget: float | None,
     script: str | None,
     breaks: tuple[str, ...],
@@ -36,13 +38,17 @@ def fork(
     from workbench.api.forking import RUN_AGAIN
     from workbench.cli.report import Report
 
+    if at is None and not failed:
+        raise click.UsageError(
+            "Say where to fork: --at PATH, or --failed for a batch. `workbench show` lists the paths."
+        )
     report, given = Report(**reporting), RUN_AGAIN if output is None else _parse(output)
 
     async def work(bench: "Workbench") -> int:
         return await report.follow(
             bench,
             lambda listener: bench.fork(
-                run, at, output=given, budget=budget, script=script, breaks=breaks, on_event=listener
+                run, at, output=given, failed=failed, budget=budget, script=script, breaks=breaks, on_event=listener
             ),
         )
 

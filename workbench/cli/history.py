@@ -10,9 +10,9 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, limit_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import COLOURS, GLYPHS, SHORT, count, duration, money
+from workbench.display.figures import COLOURS, GLYPHS, SHORT, count, duration, fork_point, money
 from workbench.display.text import one_line
-from workbench.errors import StoreError
+from workbench.errors import StoreError, Unavailable
 from workbench.values import JsonObject
 
 if TYPE_CHECKING:
@@ -63,6 +63,9 @@ def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
     async def work(bench: "Workbench") -> None:
         result = await bench.result(run)
         state = await bench.inspector.state(result.run_id)
+        for verdict in await bench.verify(result.run_id):
+            if not verdict["ok"]:
+                output.say(f"The record of this run is damaged, so do not trust it: {verdict['problem']}.", "red")
         if prompt is not None:
             output.data(await bench.inspector.prompt(state, prompt))
             return
@@ -73,7 +76,7 @@ def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
         output.line((summary(result, state), COLOURS[result.status]))
         output.line((f"started {local_time(result.started_at)} by {result.person}", "dim"))
         if fork := state.header.get("forked_from"):
-            output.line((f"a fork of {fork['run_id']} at {fork['path'] or 'its root'}", "dim"))
+            output.line((f"a fork of {fork['run_id']} {fork_point(fork)}", "dim"))
         if forks:
             output.line((f"forked as {', '.join(forks)}", "dim"))
         output.line(("input   ", "dim"), one_line(result.input, output.width() - 8))
@@ -111,6 +114,8 @@ def verify(shared: Shared, run: str | None, as_json: bool) -> int:
     async def work(bench: "Workbench") -> int:
         try:
             verdicts = await bench.verify(run)
+        except Unavailable:
+            raise
         except StoreError as error:
             output.say(f"Error: {error}", "red")
             return 1
@@ -145,9 +150,9 @@ def _tree(steps: list[JsonObject]) -> Iterator[list[str | tuple[str, str]]]:
             title = f"{'  ' * depth}{GLYPHS[step['status']]} {step['path'] or step['name']}"
             title += f" (attempt {step['attempt']})" if step["attempt"] > 1 else ""
             yield [(title, COLOURS[step["status"]]), (step["kind"], "dim"), figures(step), outcome(step, 400)]
-            if latest[step["path"]] is step:
-                yield from walk(step["path"], depth + 1)
             for decision in decisions(step):
                 yield ["", "", "", (decision, "dim")]
+            if latest[step["path"]] is step:
+                yield from walk(step["path"], depth + 1)
 
     return walk(None, 0)

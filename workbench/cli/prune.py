@@ -42,5 +42,7 @@ def prune(shared: Shared, older_than: str, statuses: tuple[str, ...], cache: boo
             output.say(f"Nothing to delete that is {' or '.join(statuses)} and older than {older_than}.")
         if pruned["spared"] and not as_json:
             output.say(f"Kept {count(pruned['spared'], 'old run')} that a later fork or conversation needs.")
+        for folder in pruned["left"]:
+            output.say(f"Could not remove {folder}. Nothing needs it now, so delete it by hand.", "yellow")
 
     return with_bench(shared, work)

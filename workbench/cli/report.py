@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import shlex
 import sys
 from collections.abc import Awaitable, Callable, Iterator
@@ -21,7 +22,7 @@ from workbench.journal.log import Listener
 from workbench.journal.results import Result
 from workbench.journal.state import UNSUCCESSFUL
 from workbench.journal.views import item_views
-from workbench.values import JsonObject
+from workbench.values import JsonObject, to_json
 
 Action: TypeAlias = Callable[[Listener | None], Awaitable[Result]]
 
@@ -77,6 +78,8 @@ class Report:
         failed = [item for item in items or () if item["status"] in UNSUCCESSFUL]
         if failed and result.status not in UNSUCCESSFUL:
             output.say(f"{len(failed):,} of {count(len(items or ()), 'item')} failed.", "red")
+        if failed and result.status == "done":
+            output.say(f"To run only those again: {_program(bench)} fork {result.run_id[:SHORT]} --failed")
         return session.signal_code() if result.status == "interrupted" else 1 if failed else _EXIT_CODES[result.status]
 
     def _print(self, result: Result, items: list[JsonObject] | None) -> None:
@@ -101,6 +104,19 @@ class Report:
                 yield progress.take
         else:
             yield None
+
+
+def noting_a_repeat(key: str | None, input: object, action: Action) -> Action:
+    """A key gives its earlier run whatever the input, which must not pass unseen."""
+
+    async def act(listener: Listener | None) -> Result:
+        result = await action(listener)
+        if key is not None and result.input != to_json(input):
+            run = result.run_id[:SHORT]
+            output.say(f"The key {key!r} belongs to run {run}, which had another input. This is its result.", "yellow")
+        return result
+
+    return act
 
 
 def _answering(bench: Workbench, token: str, answer: list[str]) -> Action:
@@ -137,7 +153,8 @@ def _advise(result: Result, program: str) -> None:
     elif result.status == "paused":
         output.say(f"Run {run} is paused, waiting for {count(len(result.pending), 'answer')}:", COLOURS["paused"])
         for question in result.pending[:_QUESTIONS_LISTED]:
-            output.say(f"  {one_line(question.question, 200)}")
+            item = re.match(r"\[\d+\]", question.path)
+            output.say(f"  {f'{item[0]} ' if item else ''}{one_line(question.question, 200)}")
             if question.context:
                 lines = readable(question).splitlines() or [""]
                 for line in lines[:_CONTEXT_LINES] + ["…"] * (len(lines) > _CONTEXT_LINES):

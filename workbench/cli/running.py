@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -51,27 +52,25 @@ def run(
     **reporting: bool,
 ) -> int:
     """Run an agent on INPUT, or on standard input."""
-    from workbench.cli.report import Report
+    from workbench.cli.report import Report, noting_a_repeat
 
     report = Report(**reporting)
     text = _read_stdin() if input is None else input
     value = _parse(text) if input_json else text
 
     async def work(bench: "Workbench") -> int:
-        return await report.follow(
-            bench,
-            lambda listener: bench.run(
-                name,
-                value,
-                budget=budget,
-                conversation=conversation,
-                key=key,
-                script=script,
-                stub=stub,
-                breaks=breaks,
-                on_event=listener,
-            ),
+        start = partial(
+            bench.run,
+            name,
+            value,
+            budget=budget,
+            conversation=conversation,
+            key=key,
+            script=script,
+            stub=stub,
+            breaks=breaks,
         )
+        return await report.follow(bench, noting_a_repeat(key, value, lambda listener: start(on_event=listener)))
 
     return with_bench(shared, work)
 

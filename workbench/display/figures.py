@@ -1,6 +1,6 @@
 """Amounts, times and statuses, written the same way everywhere."""
 
-from workbench.values import MICROS_PER_DOLLAR
+from workbench.values import MICROS_PER_DOLLAR, JsonObject
 
 _STATUSES = {
     "done": ("✓", "green"),
@@ -59,3 +59,8 @@ def count(n: int, noun: str) -> str:
     if noun.endswith("y") and not noun.endswith(("ay", "ey", "oy")):
         return f"{n:,} {noun[:-1]}ies"
     return f"{n:,} {noun}{'es' if noun.endswith(('s', 'x', 'ch', 'sh')) else 's'}"
+
+
+def fork_point(link: JsonObject) -> str:
+    """Where a run was forked, from its `forked_from`."""
+    return "for its failed items" if link.get("failed") else f"at {link['path'] or 'its root'}"

@@ -25,7 +25,7 @@ async def run_agent(agent: Agent, scope: Scope, input: Json) -> Json:
     if agent.timeout is None:
         return await work(scope)
     try:
-        return await timed(scope, "agent", agent.timeout, work)
+        return await timed(scope, "agent", agent.timeout, work, through_crashes=True)
     except OutOfTime:
         limit = duration(round(agent.timeout * 1000))
         raise Failure("time", f"{agent.name} reached its timeout of {limit}.", status="stopped") from None

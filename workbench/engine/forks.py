@@ -11,7 +11,7 @@ from workbench.engine.scope import Scope
 from workbench.engine.steps import Body, Call
 from workbench.journal import events
 from workbench.journal.events import Event
-from workbench.journal.state import RunState, Step, holds
+from workbench.journal.state import ROOT, RunState, Step, holds
 from workbench.values import Json, JsonObject, compact, digest
 
 # The rest of a step's detail is about how the original got its result.
@@ -34,12 +34,15 @@ def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
     run = scope.run
     assert run.original
     fork = run.state.header["forked_from"]
+    old = run.original.steps.get(call.path)
+    if fork.get("failed") and old and old.error and (old.parent == ROOT or not old.handled):
+        # With its turns copied, an agent would come to the same bad end.
+        return scope._replace(copying=call.kind in _SIDE_BY_SIDE), call, body
     if call.path == fork["path"]:
         return scope._replace(copying=False), call, by_hand.giving(fork["output"]) if "output" in fork else body
     if holds(call.path, fork["path"]):
         return scope, call, body
 
-    old = run.original.steps.get(call.path)
     if old is None or (old.kind, old.name) != (call.kind, call.name) or not _follows_copies(scope, call):
         return scope._replace(copying=False), call, body
     # Their input does not hold what their templates read, so they are worked out again, which costs nothing.

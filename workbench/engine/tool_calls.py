@@ -144,7 +144,10 @@ async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
 
 def _context(scope: Scope) -> ToolContext:
     run_id, output_dir = scope.run.state.run_id, scope.output_dir
-    output_dir.mkdir(parents=True, exist_ok=True)
+    try:
+        output_dir.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ToolError(f"Its output folder {output_dir} cannot be made: {error.strerror}.") from None
     return ToolContext(run_id, scope.here, scope.run.person, output_dir, to_json(scope.input), _key(scope))
 
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import aiosqlite
 
-from workbench.errors import NotFound, StoreError, WorkbenchError
+from workbench.errors import NotFound, StoreError, Unavailable, WorkbenchError
 from workbench.journal.locks import Owner, WriteLock
 from workbench.journal.migrations import migrate, version_of
 from workbench.values import clean_text
@@ -77,6 +77,12 @@ class Database:
         future = self._loop.create_future()
         self.submit(lambda: operation, lambda value, error: settle(future, value, error))
         return cast(T, await future)
+
+    async def require_sound(self) -> None:
+        """Reads every page. Other work meets damage only in the pages that it needs."""
+        [(finding,), *_] = await self.read("PRAGMA quick_check(1)")
+        if finding != "ok":
+            raise self._damaged(finding.splitlines()[-1])
 
     async def compact(self) -> None:
         """Give the space of deleted rows back to the disk."""
@@ -184,15 +190,19 @@ class Database:
             return error
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            way_out = "It is damaged and has been left as it is. Restore it from a backup, or move it away."
-        elif code.startswith("SQLITE_BUSY"):
+            return self._damaged(error)
+        if code.startswith("SQLITE_BUSY"):
             way_out = "Another program holds it. Close that program and try again."
         else:
             way_out = (
                 "Check that the disk has room and that the folder can be written, or set WORKBENCH_HOME to "
                 "another folder. What was already recorded is kept, and `workbench resume` goes on from there."
             )
-        return StoreError(f"Cannot use the store {self.file}: {error}. {way_out}")
+        return Unavailable(f"Cannot use the store {self.file}: {error}. {way_out}")
+
+    def _damaged(self, sign: object) -> StoreError:
+        way_out = "It is damaged and has been left as it is. Restore it from a backup, or move it away."
+        return StoreError(f"Cannot use the store {self.file}: {sign}. {way_out}")
 
 
 def still_there(found: sqlite3.Cursor) -> Any:

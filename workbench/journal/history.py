@@ -203,6 +203,9 @@ class History:
             parts.setdefault((path, kind), []).append(text)
         return {key: "".join(texts) for key, texts in parts.items()}
 
+    async def require_sound_file(self) -> None:
+        await self._database.require_sound()
+
     async def recorded_ids(self) -> list[str]:
         """Every run that has a row or an event."""
         return [row[0] for row in await self._database.read("SELECT id FROM runs UNION SELECT run_id FROM events")]

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import SHORT, count
+from workbench.display.figures import SHORT
 from workbench.errors import WorkbenchError
 from workbench.tui.debugging import Choice, offer
 from workbench.tui.dialogs.ask import Ask
@@ -51,10 +51,10 @@ async def exams(desk: "Desk") -> None:
     name = desk.session.agent
     assert name
     sit = partial(_report, desk, f"Exams · {name}", partial(reports.exam, name))
-    if not (paid := await desk.operations.backend.call(partial(reports.paid_tasks, name))):
+    if not (risks := await desk.operations.backend.call(partial(reports.exam_risks, name))):
         await sit()
         return
-    question = f"Run these exams? With no script, {count(paid, 'task')} will call real models."
+    question = " ".join(["Run these exams?", *risks])
     await desk.app.push_screen(
         Ask(question, "Run them", "Leave it"), lambda reply: None if reply is None else desk.operations.spawn(sit())
     )

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import SHORT
+from workbench.display.figures import SHORT, count
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.journal.results import Question
-from workbench.journal.state import RunState, Step
+from workbench.journal.state import FINISHED, ROOT, RunState, Step
 from workbench.tui.model.breakpoints import awaited_node, awaited_path
 from workbench.tui.model.operations import Operations
 from workbench.tui.model.session import Session, Wish
@@ -51,8 +51,8 @@ async def fork(desk: "Desk") -> None:
     run, step = session.timeline.head, _fork_point(session, session.timeline.head)
     title, old, asked = f"Fork at {step.path or step.name}", _result_of(step), step.detail.get("asked")
 
-    async def start(*output: Json) -> None:
-        await desk.operations.fork(run, step.path, *output)
+    async def start(*output: Json, at: str | None = step.path) -> None:
+        await desk.operations.fork(run, at, *output)
         desk.chat.agent = None
         desk.show(desk.steps)
 
@@ -69,6 +69,10 @@ async def fork(desk: "Desk") -> None:
             choices.append((row, partial(start, option)))
     else:
         choices.append((([Part("Give another answer" if asked else "Give its output by hand")], []), by_hand))
+    is_ended_batch = "batch" in run.header and run.status in FINISHED
+    if is_ended_batch and (failed := sum(bool(item.error) for item in run.below(ROOT))):
+        again: Choice = ([Part(f"Run the {count(failed, 'failed item')} again")], []), partial(start, at=None)
+        choices.insert(0 if step.path == ROOT else len(choices), again)
     about = "A new run on today's files. What does not depend on this step is copied at no cost."
     if breaks := desk.operations.breaks_for(run.header["agent"]):
         about += f" It pauses before {', '.join(breaks)}."

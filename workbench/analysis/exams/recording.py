@@ -36,6 +36,7 @@ class Recording:
 async def record_exam(bench: Workbench, run: str) -> Recording:
     """The files go beside the agent's own, under a name that is not taken."""
     state, result = await bench.inspector.state(run), await bench.result(run)
+    await (await bench.inspector.history()).sound_events(state.run_id)  # refuses a record that was altered
     plan, catalog = await bench.inspector.plan(state), await bench.inspector.catalog()
     _require_repeatable(state, plan)
     catalog.reach(result.agent)  # refuses an agent that is gone

@@ -47,6 +47,8 @@ class Task:
     written: Written
     script: Script | None
     calls_models: bool = False
+    acting_tools: frozenset[str] = frozenset()
+    """Those within its reach that must not be repeated."""
 
     @property
     def judge_script(self) -> Script | None:
@@ -110,7 +112,9 @@ class _Check:
         self._answers(written, plan)
         self._expectations(task)
         judged = task.judge_script is None and any(isinstance(each, Judged) for each in written.expect)
-        return replace(task, calls_models=judged or bool(plan and plan.speakers and written.script is None))
+        calls_models = judged or bool(plan and plan.speakers and written.script is None)
+        acting = (tool.name for tool in (plan.tools.values() if plan else ()) if tool.acts and not tool.idempotent)
+        return replace(task, calls_models=calls_models, acting_tools=frozenset(acting))
 
     def _answers(self, written: Written, plan: Plan | None) -> None:
         topology = plan.topologies.get(written.agent) if plan else None

@@ -64,12 +64,14 @@ class Operations:
         self._session.select_run(Wish(result.run_id))
         return result
 
-    async def fork(self, original: RunState, at: str, *output: Json) -> None:
-        """With no output, the step runs again."""
+    async def fork(self, original: RunState, at: str | None, *output: Json) -> None:
+        """With no output, the step runs again. With no step, a batch's failed items do."""
         from workbench.api.forking import RUN_AGAIN
 
         run_id, given, breaks = original.run_id, (*output, RUN_AGAIN)[0], self.breaks_for(original.header["agent"])
-        result = await self.backend.call(lambda bench: bench.fork(run_id, at, output=given, breaks=breaks, wait=False))
+        result = await self.backend.call(
+            lambda bench: bench.fork(run_id, at, output=given, failed=at is None, breaks=breaks, wait=False)
+        )
         self._session.select_run(Wish(result.run_id))
 
     def breaks_for(self, agent: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from workbench.display.figures import count
 from workbench.errors import WorkbenchError
 from workbench.tui.model.session import Wish
 
@@ -46,14 +47,20 @@ async def stats(name: str, bench: "Workbench", _progress: Progress) -> Report:
     return Report(partial(analysis.render_stats, await analysis.stats(bench, name)))
 
 
-async def paid_tasks(name: str, bench: "Workbench") -> int:
+async def exam_risks(name: str, bench: "Workbench") -> list[str]:
+    """What a person should agree to first."""
     from workbench.analysis.exams.tasks import find_tasks
 
     try:
         tasks = await asyncio.to_thread(find_tasks, await bench.inspector.catalog(), bench.inspector.home, name)
     except WorkbenchError:  # the report has room to say why none will run
-        return 0
-    return sum(task.calls_models for task in tasks)
+        return []
+    risks = []
+    if paid := sum(task.calls_models for task in tasks):
+        risks.append(f"With no script, {count(paid, 'task')} will call real models.")
+    if acting := sorted({tool for task in tasks for tool in task.acting_tools}):
+        risks.append(f"Tools really run, and these act: {', '.join(acting)}.")
+    return risks
 
 
 async def exam(name: str, bench: "Workbench", progress: Progress) -> Report:

@@ -77,7 +77,8 @@ def label_of(step: Step) -> str:
 
 def origin_of(state: RunState, step: Step) -> str:
     """How a step that did not simply run came about."""
-    is_fork_point = step.path == state.header.get("forked_from", {}).get("path")
+    fork = state.header.get("forked_from", {})
+    is_fork_point = step.parent == ROOT if fork.get("failed") else step.path == fork.get("path")
     marked = (mark for mark in ("copied", "given") if step.detail.get(mark))
     return next(marked, "forked" if is_fork_point else "")
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from workbench.definitions.models import Agent
-from workbench.display.figures import SHORT, count
+from workbench.display.figures import SHORT, count, fork_point
 from workbench.journal.results import Question
 from workbench.journal.state import ROOT, RunState, Step
 from workbench.tui.model.breakpoints import awaited_path
@@ -25,7 +25,7 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
     """What came of it stands first once it has ended; until then the newest stands last."""
     head = [line(*_facts(state, step, clock)), *_tokens(state, step)]
     if step.path == ROOT and (fork := state.header.get("forked_from")):
-        head.append(note(f"A fork of {fork['run_id'][:SHORT]} at {fork['path'] or 'its root'}", FORKED))
+        head.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
     if step.path == ROOT and step.kind == "fanout":
         return head + batch_blocks(state) + (_outcome(step, agents) if step.finished else _work(state, step, streams))
     if step.status == "skipped":
