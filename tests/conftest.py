@@ -13,7 +13,13 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_collection_finish():
-    gc.freeze()  # the libraries that are loaded by now make every full collection slow
+    # With so many libraries loaded, the usual pace of collections takes a fifth of the time.
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 100)
+
+
+def pytest_xdist_auto_num_workers():
+    return min(8, (os.cpu_count() or 1) + 1)  # one more, as tests often wait
 
 
 @pytest.fixture(autouse=True)
