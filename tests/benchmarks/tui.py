@@ -16,7 +16,7 @@ from tests.support import fake_anthropic
 from tests.tui.driving import opened
 from workbench.tui.model.run_list import Query
 
-ROUNDS = 7
+ROUNDS, STARTS = 7, 25
 MINIMAL = """
 from textual.app import App
 from textual.widgets import Static
@@ -51,11 +51,12 @@ def first_frame(scratch):
     programs = [((sys.executable, "-c", MINIMAL), ("ready",))]
     programs += [((*WORKBENCH, "--dir", str(_stored(scratch, total))), content) for total in (100, 100_000)]
     times = [[], [], []]
-    for _ in range(ROUNDS):
+    for _ in range(STARTS):
         for (command, texts), taken in zip(programs, times, strict=True):
             with Terminal(*command) as terminal:
                 taken.append(terminal.seconds_until(*texts))
-    minimal, few, many = map(min, times)
+    # Not the best: a short start fits into a quiet moment more often than a long one, so that ratio swings widely.
+    minimal, few, many = map(statistics.median, times)
     compare("first frame / minimal app", few, minimal, 2.5)
     compare("first frame, 100,000 / 100 runs", many, few, 1.5)
 

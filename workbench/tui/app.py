@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -30,7 +30,7 @@ from workbench.tui.model.operations import Operations, Work
 from workbench.tui.model.session import Session
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
-from workbench.tui.themes import dress
+from workbench.tui.themes import Themed
 
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
@@ -38,7 +38,7 @@ _FIRST_FRAME_SECONDS = 1
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
-class WorkbenchApp(App[WorkbenchError]):
+class WorkbenchApp(Themed[WorkbenchError]):
     """It exits with the error, if it cannot open."""
 
     CSS_PATH = "app.tcss"
@@ -57,10 +57,10 @@ class WorkbenchApp(App[WorkbenchError]):
         on_open: Callable[[], None] = lambda: None,
     ) -> None:
         """`on_open` is called once the workspace is on the screen."""
-        super().__init__()
+        self._preferences = read_preferences([*ACTIONS, *KEYS])
+        super().__init__(self._preferences.theme)
         self._when_open, self._beginning = on_open, beginning
         self._first_agent, self._first_run = agent, replay
-        self._preferences = read_preferences([*ACTIONS, *KEYS])
         remapped = self._preferences.keys
         self.session = Session(demo, {id: key_names(action, remapped)[0] for id, action in ACTIONS.items()})
         self._backend = Backend(folder, person)
@@ -69,7 +69,6 @@ class WorkbenchApp(App[WorkbenchError]):
         complain = partial(self.notify, severity="error")
         self._feed = Feed(self.session, self._backend, self._announce, self._operations.carry_on, complain)
         self._waiting = 0
-        dress(self, self._preferences.theme)
 
     async def on_load(self) -> None:
         """The first frame has the content, unless that is slow in coming: a Python tool may import much."""

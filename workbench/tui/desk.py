@@ -87,6 +87,10 @@ class Desk(Screen[None], inherit_bindings=False):
         self.show(self.pane)
         self.ready.set()
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        if not self.stack_updates:  # the first time, everything has just been styled
+            event.refresh_styles = False
+
     def on_unmount(self) -> None:
         self.session.on_change = lambda: None
 

@@ -1,11 +1,13 @@
 """The dark and the light theme. Each also says what the terminal's named colours look like."""
 
-from typing import Any
+from typing import TypeVar
 
 from rich.terminal_theme import TerminalTheme
 from textual.app import App
 from textual.color import Color
 from textual.theme import Theme
+
+Outcome = TypeVar("Outcome")
 
 # Black is the faintest shade that still shows, and white is the shade of lines.
 _NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white", "grey", "text", "background")
@@ -16,12 +18,21 @@ _PALETTES = {
 THEME_NAMES = tuple(_PALETTES)
 
 
-def dress(app: App[Any], theme: str) -> None:
-    app.animation_level = "none"
-    app.ansi_theme_dark, app.ansi_theme_light = map(terminal_theme, THEME_NAMES)
-    for name in THEME_NAMES:
-        app.register_theme(widget_theme(name))
-    app.theme = theme
+class Themed(App[Outcome]):
+    def __init__(self, theme: str) -> None:
+        super().__init__()
+        self.animation_level = "none"
+        self.ansi_theme_dark, self.ansi_theme_light = map(terminal_theme, THEME_NAMES)
+        for name in THEME_NAMES:
+            self.register_theme(widget_theme(name))
+        self.theme = theme
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Each setting above asks for this, and would have all styles parsed again before there is a screen."""
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:
+            self.stylesheet.set_variables(self.get_css_variables())
 
 
 def _palette(name: str) -> dict[str, str]:

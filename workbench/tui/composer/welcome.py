@@ -5,14 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from textual.app import App
-
 from workbench.errors import WorkbenchError
 from workbench.tui.actions import ACTIONS
 from workbench.tui.composer.keys import KEYS
 from workbench.tui.composer.menu import Item, Menu
 from workbench.tui.preferences import read_preferences
-from workbench.tui.themes import dress
+from workbench.tui.themes import Themed
 
 if TYPE_CHECKING:
     from workbench.tui.desk import Desk
@@ -35,16 +33,15 @@ def _greeting(intro: str, choose: Callable[[Beginning], object]) -> Menu:
     return Menu("Welcome to workbench", items, f"{intro}\nWhat would you like to begin with?")
 
 
-class Greeter(App[Beginning]):
+class Greeter(Themed[Beginning]):
     """It asks before there is a folder for the store, and writes nothing."""
 
     CSS_PATH = "../app.tcss"
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, folder: Path) -> None:
-        super().__init__()
         self._folder, self._preferences = folder, read_preferences([*ACTIONS, *KEYS])
-        dress(self, self._preferences.theme)
+        super().__init__(self._preferences.theme)
 
     def on_mount(self) -> None:
         self.set_keymap(self._preferences.keys)

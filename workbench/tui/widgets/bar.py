@@ -27,4 +27,5 @@ class Bar(Widget):
         self.sync()
 
     def render_line(self, y: int) -> Strip:
+        self._parts = self._parts or self._draw(self.size.width)  # it is told its size only after the first frame
         return strip(self._parts).crop_extend(0, self.size.width, None).apply_style(self.rich_style)

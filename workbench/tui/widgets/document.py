@@ -1,6 +1,6 @@
 """A page of blocks. It takes a fast stream, as only the blocks that changed are wrapped again."""
 
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from workbench.tui.pages.blocks import Block
@@ -35,6 +35,11 @@ class Document(Lines):
 
     def line(self, number: int, width: int) -> Strip | None:
         return self._lines[number] if number < len(self._lines) else None
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if not self._width:  # it is told its size only after the first frame
+            self._wrap(at_end=True)
+        return super().render_lines(crop)
 
     def on_resize(self) -> None:
         if self.width != self._width or self._grows:
