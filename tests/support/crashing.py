@@ -7,7 +7,6 @@ It is a program of its own because it forks, which spares each try the cost of s
 
 import asyncio
 import gc
-import itertools
 import json
 import os
 import shutil
@@ -21,6 +20,7 @@ from workbench.definitions.catalog import load_catalog
 from workbench.definitions.schemas import violations
 from workbench.definitions.script_file import read_script
 from workbench.display.text import one_line
+from workbench.engine import driver  # noqa: F401
 from workbench.engine.plan import Plan
 from workbench.journal.database import Database
 from workbench.models.scripted import ScriptedProvider
@@ -48,16 +48,25 @@ def watch_calls(log):
     ScriptedProvider.complete, PythonTools.call = noted_complete, noted_call
 
 
-def die_at(commit):
-    """Even numbers die just before a commit, and odd ones just after it."""
-    transact, moments = Database._transact, itertools.count()
+def die_next(mark):
+    """Die just before or just after a commit: at the first such moment beyond the one in the file, and note it there.
+
+    A moment is the number of events on disk, and how many moments ago that changed. A count of commits would not do:
+    how events are grouped varies with the load, so some commit could be passed over in every try.
+    """
+    transact, last, moment = Database._transact, json.loads(mark.read_text()), [0, 0]
+
+    def pass_moment(db):
+        [(events,)] = db.execute("SELECT count(*) FROM events")
+        moment[:] = events, moment[1] + 1 if events == moment[0] else 0
+        if moment > last:
+            mark.write_text(json.dumps(moment))
+            os._exit(KILLED)
 
     def dying(self, operations):
-        if next(moments) == commit:
-            os._exit(KILLED)
+        pass_moment(self._writer)
         outcomes = transact(self, operations)
-        if next(moments) == commit:
-            os._exit(KILLED)
+        pass_moment(self._writer)
         return outcomes
 
     Database._transact = dying
@@ -86,13 +95,13 @@ async def finish(folder, agent, budget):
         print(json.dumps(report), flush=True)
 
 
-def in_child(folder, agent, budget, commit):
+def in_child(folder, agent, budget, mark):
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     try:
         watch_calls(folder.parent / "calls")
-        if commit is not None:
-            die_at(commit)
+        if mark:
+            die_next(mark)
         asyncio.run(finish(folder, agent, budget))
     except BaseException:
         traceback.print_exc()
@@ -112,11 +121,13 @@ def warm_up(folder, agent):
 def main(folder, agent, budget=None):
     folder, budget = Path(folder), budget and float(budget)
     warm_up(folder, agent)
-    for commit in itertools.count():
+    mark = folder.parent / "moment"
+    mark.write_text("[0, 0]")
+    while True:
         shutil.rmtree(folder / ".workbench", ignore_errors=True)
         for scratch in ("calls", "marks"):
             (folder.parent / scratch).write_text("")
-        code = in_child(folder, agent, budget, commit)
+        code = in_child(folder, agent, budget, mark)
         if code != KILLED or (code := in_child(folder, agent, budget, None)):
             sys.exit(code)
 
