@@ -11,6 +11,7 @@ JsonObject: TypeAlias = dict[str, Any]
 
 MAX_DEPTH = 64
 MAX_INPUT_BYTES = 16 * 1024 * 1024
+MAX_ITEMS = 100_000
 MICROS_PER_DOLLAR = 1_000_000
 
 _MAX_INTEGER_BITS = 13_000  # Python refuses to write or read more than 4,300 digits

@@ -339,6 +339,7 @@ def write_workspace(folder: Path, workload: str, n: int) -> None:
 async def workbench(b: Bench) -> None:
     with b.timed("import_seconds"):
         from workbench import Workbench
+        from workbench.engine import driver  # noqa: F401 (or the first run would import it)
 
     folder = b.db.parent / "agents"
     write_workspace(folder, b.workload, b.n)

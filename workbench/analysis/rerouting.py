@@ -10,6 +10,7 @@ from workbench.engine.failures import Failure
 from workbench.engine.plan import Plan
 from workbench.engine.schedule import NodesView, Schedule, Skip, Start
 from workbench.engine.scope import child_path
+from workbench.engine.wiring import wiring_of
 from workbench.journal.state import Step
 from workbench.values import Json, JsonObject
 
@@ -28,9 +29,9 @@ class Departure:
 
 class Walk:
     def __init__(self, today: Plan, run: PastRun, graph: Step) -> None:
-        self._today, self._state, self._graph = today, run.state, graph
+        self._state, self._graph = run.state, graph
         self._now, self._then = today.topologies[graph.name], run.plan.topologies[graph.name]
-        self._schedule = Schedule(self._now)
+        self._schedule, self._wiring = Schedule(self._now), wiring_of(today, self._now)
         self._due: list[tuple[Step, Start]] = []
         about = {"input": graph.input, "id": run.state.run_id, "person": run.state.header["person"]}
         self._names: JsonObject = {"input": graph.input, "run": about}
@@ -63,7 +64,7 @@ class Walk:
         input = self._arrived(node, step, start)
         view = NodesView(self._schedule, self._now, node.id, {"input": input, "output": step.output})
         names = self._names | {"input": input, "output": step.output, "visits": start.visit, "nodes": view}
-        decisions = decide(self._now, node.id, names, nodes.label_field(self._today, node), not ok)
+        decisions = decide(self._now, node.id, names, self._wiring[node.id].label_field, not ok)
         if found := self._compare(step.path, node.id, was, decisions, ok=ok):
             return found
         if not ok and not step.handled:
@@ -84,7 +85,7 @@ class Walk:
         if "continues" in step.detail:
             return step.input
         arrivals = [(self._now.edges[index].source, value) for index, value in start.arrivals.items()]
-        fields = {id: nodes.label_field(self._today, self._now.nodes[id]) for id, _ in arrivals if id != START}
+        fields = {id: self._wiring[id].label_field for id, _ in arrivals if id != START}
         try:
             return routing.merge(node.merge, arrivals, fields | {START: "route"})
         except Failure:

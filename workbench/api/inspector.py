@@ -9,9 +9,7 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.saving import problems_if_written
 from workbench.engine.conversations import exchanges_before, messages_of
-from workbench.engine.dialogue import without_delegates
 from workbench.engine.environment import Environment
-from workbench.engine.mcp_tools import with_offers
 from workbench.engine.plan import Plan
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, suggest
@@ -73,6 +71,9 @@ class Inspector:
 
     async def prompt(self, state: RunState, path: str) -> JsonObject:
         """What the model step at `path` was sent: `model`, `system`, `tools`, `messages` and `output_schema`."""
+        from workbench.engine.dialogue import without_delegates
+        from workbench.engine.mcp_tools import with_offers
+
         step = state.steps.get(path)
         if step is None or step.kind != "model" or step.parent is None:
             calls = [path for path, step in state.steps.items() if step.kind == "model"]

@@ -4,17 +4,15 @@ import math
 import re
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from workbench.api.forking import Fork
 from workbench.definitions.schemas import violations
 from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
-from workbench.engine.fanout import MAX_ITEMS
 from workbench.engine.plan import Plan
 from workbench.errors import Conflict, WorkbenchError, suggest
-from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, as_text, clean_text, to_json, to_micros
+from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, JsonObject, as_text, clean_text, to_json, to_micros
 
 T = TypeVar("T")
 
@@ -23,8 +21,7 @@ _MAX_DOLLARS = 1e9
 _MAX_NAME_CHARACTERS = 500
 
 
-@dataclass(frozen=True)
-class RunRequest:
+class RunRequest(NamedTuple):
     name: str
     input: object
     person: str

@@ -6,16 +6,14 @@ import secrets
 import shutil
 from collections.abc import Awaitable, Coroutine
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
 from workbench.engine.conversations import BUSY_SECONDS
-from workbench.engine.driver import Driver
 from workbench.engine.environment import Environment
 from workbench.engine.forks import original_of
 from workbench.engine.plan import Plan
-from workbench.engine.remote_calls import cancel_unwatched
 from workbench.engine.scope import Run
 from workbench.errors import StoreError, WorkbenchError
 from workbench.journal.conversations import Busy
@@ -26,11 +24,14 @@ from workbench.models.providers import TierProviders
 from workbench.tools.threads import in_thread
 from workbench.values import JsonObject
 
+if TYPE_CHECKING:
+    from workbench.engine.driver import Driver
+
 POLL_SECONDS = 0.1
 
 
 class Held(NamedTuple):
-    driver: Driver
+    driver: "Driver"
     task: "asyncio.Task[Result]"
 
     async def result(self) -> Result:
@@ -80,7 +81,7 @@ class Runner:
 
         async def create() -> Held:
             log = await store.create(run_id, header, plan.text, listener)
-            return self._hold(Driver(Run(log, store, plan, environment, providers, original)))
+            return self._hold(Run(log, store, plan, environment, providers, original))
 
         while True:
             try:
@@ -117,9 +118,9 @@ class Runner:
             if log is None:
                 return None
             log.listen(listener)
-            driver = Driver(Run(log, store, *prepared))
-            driver.resume(budget_micros)
-            return self._hold(driver)
+            held = self._hold(Run(log, store, *prepared))
+            held.driver.resume(budget_micros)
+            return held
 
         return await self._in_one_go(claim())
 
@@ -158,8 +159,10 @@ class Runner:
         history, _ = await (await self._resources.store()).history.sound_events(fork["run_id"])
         return original_of(run_id, history[: fork["length"]])
 
-    def _hold(self, driver: Driver) -> Held:
-        run_id = driver.run.state.run_id
+    def _hold(self, run: Run) -> Held:
+        from workbench.engine.driver import Driver  # with most of the engine, which only looking does not need
+
+        run_id, driver = run.state.run_id, Driver(run)
         held = self.held[run_id] = Held(driver, self._track(self._drive(driver)))
 
         def release(_: object) -> None:
@@ -173,12 +176,14 @@ class Runner:
             self._postman = self._track(self._deliver())
         return held
 
-    async def _drive(self, driver: Driver) -> Result:
+    async def _drive(self, driver: "Driver") -> Result:
         run, cut_short = driver.run, False
         try:
             result = await driver.drive()
             cut_short = result.error is not None and result.error.kind in ("cancelled", "time")
             if result.status == "cancelled" and run.plan.calls_remote:
+                from workbench.engine.remote_calls import cancel_unwatched
+
                 await cancel_unwatched(run)
             return result
         finally:

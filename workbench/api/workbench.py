@@ -6,7 +6,6 @@ import getpass
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -231,7 +230,7 @@ class Workbench(Records):
     async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
         while (run_id := await self._earlier(request)) is None:
             with suppress(Repeated):  # another process started it just now
-                started = await self._runner.start(replace(request, hops=self._hops), on_event, queue=not wait)
+                started = await self._runner.start(request._replace(hops=self._hops), on_event, queue=not wait)
                 return await _outcome(started, wait)
         result = await (self.wait(run_id) if wait else self.result(run_id))
         if result.status != "interrupted":

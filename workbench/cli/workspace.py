@@ -51,7 +51,7 @@ def list_(shared: Shared, every: bool, as_json: bool) -> int:
         order = ("graph", "team", "agent", "tool")
         entries = sorted((e for e in catalog.entries() if e.file or every), key=lambda entry: order.index(entry.kind))
         if as_json:
-            output.data([vars(entry) | {"file": entry.file and str(entry.file)} for entry in entries])
+            output.data([entry._asdict() | {"file": entry.file and str(entry.file)} for entry in entries])
         elif entries:
             rows: list[list[str | tuple[str, str]]] = [
                 [

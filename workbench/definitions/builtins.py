@@ -1,7 +1,6 @@
 """The built-in tools as a caller sees them: their settings, arguments and results."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -41,8 +40,7 @@ class InterviewConfig(Model):
     model_tier: str = "default"
 
 
-@dataclass(frozen=True)
-class Builtin:
+class Builtin(NamedTuple):
     description: str
     config: type[Model]
     parameters: JsonObject

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from workbench.definitions.agent_checks import check_agents
 from workbench.definitions.dataflow import GraphShapes, find_warnings
@@ -23,8 +22,7 @@ from workbench.errors import NotFound, suggest
 __all__ = ["Catalog", "Entry", "fingerprint", "load_catalog"]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     name: str
     kind: Literal["agent", "graph", "team", "tool"]
     description: str

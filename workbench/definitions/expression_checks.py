@@ -1,7 +1,7 @@
 """Checks the syntax of conditions and templates, and the names that they read."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.definitions.document import Document, Where
 from workbench.errors import suggest
@@ -18,8 +18,7 @@ _ONLY = {
 }
 
 
-@dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(NamedTuple):
     """What may be read at one place in a file."""
 
     document: Document

@@ -1,13 +1,12 @@
 """What the catalog learns about Python tools from whoever imports them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.definitions.problems import Problem
 from workbench.values import JsonObject
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(NamedTuple):
     name: str
     description: str
     parameters: JsonObject
@@ -18,8 +17,7 @@ class Signature:
     line: int = 1
 
 
-@dataclass(frozen=True)
-class ToolFile:
+class ToolFile(NamedTuple):
     signatures: tuple[Signature, ...]
     problem: Problem | None = None
     names: tuple[str, ...] = ()

@@ -10,10 +10,9 @@ from workbench.engine.activity import Activity, Group
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Call, Trouble, perform
+from workbench.engine.wiring import kind_of
 from workbench.expressions import parse
-from workbench.values import Json
-
-MAX_ITEMS = 100_000
+from workbench.values import MAX_ITEMS, Json
 
 
 async def run_batch(scope: Scope, call: Call, concurrency: int) -> Json:
@@ -26,7 +25,7 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
     # Noted on a resume too, so that whoever is watching knows how far it had got.
     scope.note(items=len(items), items_ended=sum(step.finished for step in scope.run.state.below(scope.here)))
     results: list[Json] = [None] * len(items)
-    kind, name = nodes.kind_of(scope.run.plan, node), node.target or node.id
+    kind, name = kind_of(scope.run.plan, node), node.target or node.id
     handled, is_batch = node.on_item_error == "collect", scope.step.parent is None
     trouble = Trouble(scope)
     started = working = 0

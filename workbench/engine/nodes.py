@@ -2,24 +2,14 @@
 
 from collections.abc import Mapping
 
-from workbench.definitions import decisions
 from workbench.definitions.models import Cache, Node
 from workbench.engine import calls
 from workbench.engine.failures import Failure
-from workbench.engine.plan import Plan
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Call, perform, refuse
 from workbench.expressions import ExpressionError, render
 from workbench.tools.walls import Narrowing
 from workbench.values import Json, as_text
-
-
-def kind_of(plan: Plan, node: Node) -> str:
-    return "value" if node.target is None else plan.kind_of(node.target)
-
-
-def label_field(plan: Plan, node: Node) -> str:
-    return decisions.label_field(node, kind_of(plan, node) == "question")
 
 
 def fill(node: Node, key: str, template: Json, names: Mapping[str, Json]) -> Json:

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from workbench.definitions.decisions import decide
+from workbench.definitions.decisions import decide, label_field
 from workbench.definitions.models import ERROR, Node, Tool
 from workbench.definitions.topology import Topology
-from workbench.engine import nodes
 from workbench.engine.plan import Plan
 from workbench.values import JsonObject
 
@@ -34,14 +33,19 @@ def wiring_of(plan: Plan, topology: Topology) -> dict[str, Wired]:
     return wiring
 
 
+def kind_of(plan: Plan, node: Node) -> str:
+    """Of one call of the node."""
+    return "value" if node.target is None else plan.kind_of(node.target)
+
+
 def _wire(plan: Plan, topology: Topology, node: Node) -> Wired:
     edges = [topology.edges[index] for index in topology.outgoing[node.id]]
-    field, decided = nodes.label_field(plan, node), None
+    field, decided = label_field(node, kind_of(plan, node) == "question"), None
     if all(edge.plain for edge in edges) and not node.has("forward"):
         decided = {"edges": decide(topology, node.id, {}, field, False)} if edges else {}
     return Wired(
         node,
-        "fanout" if node.over is not None else nodes.kind_of(plan, node),
+        "fanout" if node.over is not None else kind_of(plan, node),
         node.target or node.id,
         field,
         any(edge.route == ERROR for edge in edges),

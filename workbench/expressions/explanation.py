@@ -1,7 +1,7 @@
 """Says why a condition holds or does not."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.expressions.evaluation import Evaluation
 from workbench.expressions.operations import kind_of, plain, truthy
@@ -18,8 +18,7 @@ _VERBS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     holds: bool
     reads: dict[str, Json]
     """Each reference that was evaluated, as it was written, and its value. A long value is cut, as text."""

@@ -10,7 +10,7 @@ class ExpressionError(Exception):
     """An expression cannot be read, or a template names something that is not there."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Node:
     """Was written as `text[start:end]`."""
 
@@ -18,31 +18,31 @@ class Node:
     end: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Constant(Node):
     value: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class ListOf(Node):
     items: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Key(Node):
     """A step in a chain: `.field`, `['field']` or `[0]`."""
 
     key: str | int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Index(Node):
     """A step in a chain, with a key that has to be computed."""
 
     key: Node
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Call(Node):
     """A step in a chain: `.method(arguments)`."""
 
@@ -50,7 +50,7 @@ class Call(Node):
     arguments: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Reference(Node):
     """A name, which is the first step, and the fields and indexes after it."""
 
@@ -61,7 +61,7 @@ class Reference(Node):
         return tuple(step.key if isinstance(step, Key) else None for step in self.steps)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Chain(Node):
     """Steps that a reference cannot hold: from a method call on, or after a value that has no name."""
 
@@ -69,19 +69,19 @@ class Chain(Node):
     steps: tuple[Key | Index | Call, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Not(Node):
     operand: Node
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Comparison(Node):
     operator: str
     left: Node
     right: Node
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Series(Node):
     """Two or more operands, joined by one of `&&`, `||` and `??`."""
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from workbench.errors import NotFound, WorkbenchError
@@ -53,8 +52,7 @@ class RunSummary(NamedTuple):
     usage: Usage
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     run_id: str
     length: int
     head: str

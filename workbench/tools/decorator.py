@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 from workbench.values import Json
 
@@ -26,8 +26,7 @@ class ToolContext:
     """The same on every attempt of the step, so it can serve as an idempotency key."""
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(NamedTuple):
     acts: bool
     idempotent: bool
     roles: tuple[str, ...]

@@ -1,10 +1,9 @@
 """What is to be drawn, without any positions."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(NamedTuple):
     id: str
     label: str
     reserve: int = 0
@@ -15,8 +14,7 @@ class Box:
     """Shown until a run gives the box another."""
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     id: int
     source: str
     target: str
@@ -24,8 +22,7 @@ class Link:
     back: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Diagram:
+class Diagram(NamedTuple):
     boxes: tuple[Box, ...]
     links: tuple[Link, ...] = ()
     listed: bool = False

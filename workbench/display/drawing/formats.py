@@ -1,7 +1,6 @@
 """A diagram as plain text, or as the source of a Mermaid flowchart."""
 
 import re
-from dataclasses import replace
 
 from workbench.display.drawing.diagram import Diagram
 from workbench.display.drawing.layout import lay_out
@@ -12,7 +11,7 @@ _MERMAID_SYNTAX = re.compile(r"[^\w ,.?!'()/=≠≥≤…-]")
 
 
 def to_text(diagram: Diagram) -> str:
-    still = replace(diagram, boxes=tuple(replace(box, reserve=0) for box in diagram.boxes))
+    still = diagram._replace(boxes=tuple(box._replace(reserve=0) for box in diagram.boxes))
     return "\n".join("".join(segment.text for segment in line).rstrip() for line in paint(lay_out(still)))
 
 

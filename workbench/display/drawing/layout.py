@@ -1,7 +1,6 @@
 """From a diagram to cells. Links run downward, and back links upward."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from rich.cells import cell_len
 
@@ -20,10 +19,9 @@ _TRUNK, _INDENT = 2, 6
 
 def lay_out(diagram: Diagram) -> Layout:
     """The same diagram always gives the same layout. Every link must name boxes of the diagram."""
-    diagram = replace(
-        diagram,
-        boxes=tuple(replace(box, label=_fit(box.label), badge=_fit(box.badge)) for box in diagram.boxes),
-        links=tuple(replace(link, label=_fit(link.label)) for link in diagram.links),
+    diagram = diagram._replace(
+        boxes=tuple(box._replace(label=_fit(box.label), badge=_fit(box.badge)) for box in diagram.boxes),
+        links=tuple(link._replace(label=_fit(link.label)) for link in diagram.links),
     )
     canvas = Canvas()
     (_draw_list if diagram.listed else _draw_layers)(diagram, canvas)

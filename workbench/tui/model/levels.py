@@ -1,7 +1,6 @@
 """What the Graph pane draws: one agent, with the marks of one of its steps."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -80,9 +79,9 @@ def diagram_for(agent: Agent) -> Diagram:
         if box.id in shares:
             share = "" if (budget := shares[box.id]) is None else money(to_micros(budget))
             room = _SPEND_CELLS + len(f" of {share}") * bool(share)
-            box = replace(box, reserve=box.reserve + room, badge=share and f"up to {share}")
+            box = box._replace(reserve=box.reserve + room, badge=share and f"up to {share}")
         boxes.append(box)
-    return replace(diagram, boxes=tuple(boxes))
+    return diagram._replace(boxes=tuple(boxes))
 
 
 def spend(step: Step) -> str:
