@@ -18,6 +18,13 @@ def test_the_demo_runs_headless_and_says_that_it_is_scripted(empty):
     assert "Did you mean 'triage'" in empty.cli("demo", "triag", code=2).stderr
 
 
+def test_the_demo_goes_without_a_wall_that_the_machine_cannot_put_up(empty):
+    for program in ("unshare", "sandbox-exec"):
+        empty.write(f"../bin/{program}", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    empty.env["PATH"] = f"{empty.root / 'bin'}:{empty.env['PATH']}"
+    assert "cannot enforce `network: false`" in empty.cli("demo", "code-review", code=3).stderr
+
+
 def test_init_writes_a_sound_starter_and_overwrites_nothing(empty):
     assert empty.json("doctor", code=1)[-1]["subject"] == "workspace"
     assert "workbench run triage" in empty.cli("init").stderr

@@ -144,6 +144,7 @@ def _advise(result: Result, program: str) -> None:
             output.say(f"If it is one further down, edit it and go on: {program} fork {run} --at STEP")
         elif result.error.kind in ("tool", "timeout") or (result.error.kind == "model" and not result.scripted):
             output.say(f"Finished work is kept. To try again from there: {program} resume {run}")
+            output.say(f"That keeps the run's definitions. After changing them: {program} fork {run} --at STEP")
     elif result.status == "interrupted":
         output.say(f"Run {run} is interrupted. To go on: {program} resume {run}", "yellow")
     elif result.status == "running":

@@ -25,7 +25,7 @@ def render_exam(report: Exam, width: int) -> list[Line]:
     cost = money(total_cost([outcome.cost_micros for outcome in report.outcomes]))
     scripted = sum(bool(outcome.result and outcome.result.scripted) for outcome in report.outcomes)
     summary = f"{len(report.outcomes) - report.failed} passed, {report.failed} failed · {cost}"
-    summary += f" · {count(scripted, 'run')} scripted" * bool(scripted)
+    summary += f" · {count(scripted, 'run')} scripted, and not really paid for" * bool(scripted)
     return [*lines, [], *paragraph(summary, width, "red" if report.failed else "green")]
 
 
