@@ -62,22 +62,12 @@ def test_a_rename_is_blamed_for_what_it_breaks_and_for_nothing_else(tmp_path, dr
     ]
 
 
-def test_tools_are_imported_again_only_when_they_change(ws):
-    imported = []
-    draft = Draft.new(ws.dir / "desk.md")
-
-    def fields():
-        return [
-            p.field
-            for p in draft.problems(ws.dir, lambda path: imported.append(path) or PythonTools().import_file(path))
-        ]
-
-    for name, expected in (("mar", ["tools.0"]), ("mark", [])):
-        draft.set(("tools",), [name])
-        assert fields() == expected
-    assert len(imported) == 1
-    ws.write("tools/probes.py", "")
-    assert fields() == ["tools.0"]
+def test_a_root_that_check_would_refuse_is_not_saved(ws):
+    draft = Draft.new(ws.dir / "roam.yaml")
+    draft.set((), {"implementation": "read_file", "config": {"root": ".."}})
+    with pytest.raises(WorkbenchError, match="workbench allow"):
+        draft.save(ws.dir, PythonTools().import_file)
+    assert not draft.path.exists()
 
 
 @pytest.mark.parametrize("event", ["changed", "deleted", "created"])
@@ -124,11 +114,9 @@ def test_what_cannot_be_parsed_is_not_opened(draft_of, name, text):
 
 
 def test_a_draft_with_errors_can_still_be_drawn(tmp_path, draft_of):
-    agent = draft_of("max_steps: many\ngraph: {flow: a -> b}\n").agent(tmp_path, PythonTools().import_file)
+    agent = draft_of("max_steps: many\ngraph: {flow: a -> b}\n").agent()
     assert (agent.name, [(edge.source, edge.to) for edge in agent.graph.edges]) == ("desk", [("a", "b")])
-    astray = draft_of("graph: {nodes: [{id: a}], edges: [{from: a, to: typo}]}\n").agent(
-        tmp_path, PythonTools().import_file
-    )
+    astray = draft_of("graph: {nodes: [{id: a}], edges: [{from: a, to: typo}]}\n").agent()
     assert [(link.id, link.target) for link in diagram_of(astray).links] == [(0, "typo")]
-    assert draft_of("graph: {flow: a -> START}\n").agent(tmp_path, PythonTools().import_file) is None
-    assert draft_of("implementation: recall\n").agent(tmp_path, PythonTools().import_file) is None
+    assert draft_of("graph: {flow: a -> START}\n").agent() is None
+    assert draft_of("implementation: recall\n").agent() is None

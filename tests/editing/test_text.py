@@ -157,7 +157,8 @@ def test_what_is_set_is_read_back(draft_of, name, choices):
         if action == "delete":
             draft.delete(where)
         elif action == "add" and isinstance(old, list):
-            draft.insert(where, choices.draw(st.integers(0, len(old))), value)
+            place = choices.draw(st.integers(0, len(old)))
+            draft.set(where, [*old[:place], value, *old[place:]])
         else:
             where = (*where, choices.draw(TEXTS)) if action == "add" and isinstance(old, dict) else where
             draft.set(where, value)
@@ -235,7 +236,7 @@ def test_comments_stay_with_their_items(draft_of):
 
 def test_json_keeps_its_layout(draft_of):
     draft = draft_of('{\n    "name": "\\u00e9",\n    "tools": ["a"]\n}', "desk.json")
-    draft.insert(("tools",), 0, "b")
+    draft.set(("tools",), ["b", "a"])
     draft.set(("graph", "nodes"), [{"id": "a"}])
     graph = '"graph": {\n        "nodes": [\n            {"id": "a"}\n        ]\n    }'
     assert draft.text == f'{{\n    "name": "\\u00e9",\n    "tools": ["b", "a"],\n    {graph}\n}}'

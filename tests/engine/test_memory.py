@@ -141,7 +141,8 @@ RATE = "from lib.rates import RATE\nfrom workbench import tool\n@tool\ndef rate(
 
 async def test_the_cache_goes_by_the_code_that_really_ran(ws, bench):
     ws.write("tools/rate.py", RATE)
-    ws.write("tools/lib/rates.py", "RATE = 1")
+    (ws.dir / "tools/lib").symlink_to(ws.write("../elsewhere/rates.py", "RATE = 1").parent.resolve())
+    (ws.dir / "tools/lib/around").symlink_to(ws.dir / "tools")
     ws.graph("job", None, probe("slow", until="edited"), {"id": "rate", "input": {}, "cache": True})
     first = await bench.run("job", wait=False)
     await until(ws.marks)

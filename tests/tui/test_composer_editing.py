@@ -197,3 +197,53 @@ async def test_a_fan_out_is_tried_on_a_list_by_a_remapped_key(folder, tmp_path):
         await user.press("ctrl+g")
         await user.sees("Fault 17 is about tea.", "Fault 17 is about milk.", "really runs")
         assert not any(word in user.text() for word in ("Replies", "$", "no real model"))
+
+
+async def test_a_text_that_cannot_be_shown_as_it_is_cannot_be_changed(folder):
+    file = folder / "desk/fixer.yaml"
+    file.write_text(yaml.safe_dump({"description": "\u202bשלום\u202c"}))
+    async with opened(folder, LARGE, agent="fixer") as user:
+        await user.press("E", "tab", "s")
+        await user.sees("Change it in your editor")
+        assert "unsaved" not in user.text()
+
+
+async def test_tools_are_imported_again_only_when_their_code_changes(folder):
+    log = folder.parent / "imports"
+    write(folder, {"tools/noisy.py": f"open({str(log)!r}, 'a').write('x')", "tools/lib/helper.py": ""})
+    async with opened(folder, LARGE, agent="fixer") as user:
+        await user.press("E", "tab", "tab", "tab", "tab")
+        counts = []
+        for typed in (", yyy", "z", "z"):
+            await user.type(typed)
+            await user.sees(f"named 'yyy{'z' * len(counts)}'")
+            counts.append(len(log.read_text()))
+            if len(counts) == 2:
+                write(folder, {"tools/lib/helper.py": "changed = True"})
+    assert counts[0] == counts[1] < counts[2]
+
+
+async def test_a_number_stays_one_and_a_graph_changed_outside_is_not_tried(folder):
+    write(folder, {"one.yaml": "graph: {nodes: [{id: limit, value: 5}]}"})
+    async with opened(folder, LARGE, agent="one") as user:
+        await user.press("E", "enter", "shift+tab", "backspace", "6", "ctrl+g")
+        await user.sees("Nodes")
+        await user.press("s")
+        await user.sees("Saved")
+        assert "value: 6}" in (folder / "one.yaml").read_text()
+        write(folder, {"one.yaml": "graph: {nodes: [{id: twin, value: 1}, {id: twin, value: 2}]}"})
+        await user.press("r")
+        await user.sees("was changed by something else")
+        await user.press("r")
+        await user.sees("cannot be drawn", "'twin'")
+
+
+async def test_a_click_on_the_edge_of_a_menu_row_chooses_that_row(folder):
+    async with opened(folder, LARGE, agent="fixer") as user:
+        await user.press("E", "tab", "x", "escape")
+        await user.sees("You have unsaved changes")
+        await user.press("down", "down")
+        await user.settled()
+        await user.pilot.click("Rows", offset=(0, 0))
+        await user.stops_seeing("You have unsaved changes")
+        await user.sees("● unsaved")

@@ -128,3 +128,14 @@ async def test_stubs_need_no_model_and_a_chat_keeps_them(folder):
         await user.sees("1 message")
         await user.press("y", "enter")
         await user.sees("2 messages", "✓ done", "stubbed")
+
+
+async def test_the_notice_for_a_long_output_is_never_taken_for_the_output(folder):
+    write(folder, {"long.yaml": "graph: {nodes: [{id: a, value: '{{input}}'}]}"})
+    await run_headless(folder, "long", "word " * 12_000, script=None)
+    async with opened(folder) as user:
+        await user.press("4", "g", "j", "f", "2")
+        await user.sees("too many to edit")
+        await user.press("end", "o", "k", "enter")
+        await user.sees("fork of", "✓ done")
+    assert (await runs(folder))[0].output == "ok"

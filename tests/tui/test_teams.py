@@ -3,6 +3,7 @@
 import pytest
 
 from tests.tui.driving import opened, run_headless, write
+from workbench import Workbench
 
 SCRIPT = "office/scripts/office.yaml"
 
@@ -96,3 +97,29 @@ async def test_a_chat_asks_for_approval_and_its_trail_is_restored(folder):
         assert "scripted" not in user.text("#chat")
         await user.press("escape")
         await user.sees("3 Graph · aide")
+
+
+async def test_a_chat_follows_its_last_message_while_another_run_is_selected(folder):
+    cases = "[{turns: [{text: First reply}, {calls: [{tool: held, input: {}}]}, {text: Second reply}]}]"
+    held = f"""
+        import os, time
+        from workbench import tool
+        @tool
+        def held():
+            while not os.path.exists({str(folder.parent / "free")!r}):
+                time.sleep(0.01)
+    """
+    write(folder, {"talk.yaml": "tools: [held]", "tools/held.py": held, "scripts/talk.yaml": f"talk: {cases}"})
+    async with Workbench.open(folder, person="ines") as bench:
+        options = {"conversation": "c", "script": folder / "scripts/talk.yaml"}
+        await bench.run("talk", "One", **options)
+        await bench.run("talk", "Two", wait=False, **options)
+        async with opened(folder, agent="talk") as user:
+            await user.press("c")
+            await user.sees("❯ Two", "held", within="#chat")
+            await user.press("x", "enter")
+            await user.sees("Not sent yet")
+            await user.click("talk One", "#runs")
+            await user.sees("✓ done", within="#header")
+            (folder.parent / "free").touch()
+            await user.sees("Second reply", within="#chat")

@@ -6,10 +6,9 @@ from pathlib import Path
 from workbench.api.resources import Resources
 from workbench.api.runner import Runner
 from workbench.definitions.catalog import Catalog
-from workbench.definitions.problems import Problem, in_order
+from workbench.definitions.problems import Problem
 from workbench.definitions.saving import problems_if_written
 from workbench.engine.conversations import exchanges_before, messages_of
-from workbench.engine.environment import Environment
 from workbench.engine.plan import Plan
 from workbench.engine.transcript import rebuild
 from workbench.errors import NotFound, suggest
@@ -17,7 +16,7 @@ from workbench.journal.history import History
 from workbench.journal.inbox import Inbox
 from workbench.journal.state import RunState
 from workbench.journal.tokens import Tokens
-from workbench.tools.builtin import refusal
+from workbench.tools.checking import problems_of
 from workbench.tools.python import PythonTools
 from workbench.tools.threads import in_thread
 from workbench.values import JsonObject
@@ -48,8 +47,8 @@ class Inspector:
 
     async def check_draft(self, path: Path, text: str) -> list[Problem]:
         """What `check` would say of this file, and newly of others, once saved."""
-        environment = await self._resources.environment()
-        folder, check = environment.catalog.folder, partial(problems_of, environment)
+        folder = (await self.catalog()).folder
+        check = partial(problems_of, folder)
         return await in_thread(problems_if_written, folder, path, text, PythonTools().import_file, check)
 
     async def state(self, run: str) -> RunState:
@@ -85,13 +84,3 @@ class Inspector:
         earlier = await exchanges_before(await self._resources.store(), state, caller.path)
         messages = messages_of(earlier, caller.detail.get("prompt")) + rebuild(state, caller.path, until=path)
         return speaker.model_dump(include={"model", "system", "tools", "output_schema"}) | {"messages": messages}
-
-
-def problems_of(environment: Environment, catalog: Catalog, name: str | None = None) -> list[Problem]:
-    problems = catalog.problems(name)
-    for tool in filter(None, map(catalog.tools.get, catalog.reach(name) if name else catalog.files)):
-        if reason := refusal(tool, environment.catalog.folder, environment.allowed):
-            field = "config.root" if "root" in tool.config else "config"
-            file, line = catalog.locate(tool.name, field)
-            problems.append(Problem("error", str(file), line, field, reason))
-    return in_order(problems)

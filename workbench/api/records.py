@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from workbench.api.inspector import problems_of
 from workbench.api.pruning import prune
 from workbench.api.resources import Resources
 from workbench.definitions.problems import Problem
@@ -14,6 +13,7 @@ from workbench.journal.events import timestamp
 from workbench.journal.history import STATUSES, RunSummary
 from workbench.journal.results import Question, Result
 from workbench.journal.views import event_views, step_views
+from workbench.tools.checking import problems_of
 from workbench.values import JsonObject
 
 
@@ -25,8 +25,8 @@ class Records:
 
     async def check(self, name: str | None = None) -> list[Problem]:
         """Every problem in the workspace, or in what a run of `name` would reach."""
-        environment = await self._resources.environment()
-        return problems_of(environment, environment.catalog, name)
+        catalog = (await self._resources.environment()).catalog
+        return problems_of(catalog.folder, catalog, name)
 
     async def runs(
         self, name: str | None = None, *, status: str | None = None, limit: int = 50, person: str | None = None

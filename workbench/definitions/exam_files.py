@@ -1,6 +1,7 @@
 """Where a workspace's exams are."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,3 +20,8 @@ def exam_files(workspace: Path, home: Path) -> Iterator[Path]:
         folders[:] = [name for name in visible if os.path.realpath(Path(place, name)) not in seen]
         if EXAMS in Path(place).relative_to(workspace).parts:
             yield from (Path(place, f) for f in sorted(files) if f[0] != "." and f.lower().endswith(_SUFFIXES))
+
+
+def node_of(path: str) -> str:
+    """The node of the task's graph in which the step of an answer lies."""
+    return re.split(r"[/#\[]", path)[0]

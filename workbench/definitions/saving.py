@@ -21,7 +21,7 @@ def problems_if_written(
     path: Path,
     text: str,
     import_tools: Callable[[Path], ToolFile],
-    check: Callable[[Catalog], Iterable[Problem]] = Catalog.problems,
+    check: Callable[[Catalog], Iterable[Problem]],
 ) -> list[Problem]:
     """The problems that the definition at `path` would have, and those that it would newly cause in other files.
 

@@ -58,8 +58,13 @@ def scan(workspace: Path) -> Scan:
 def code_below(tools: Path) -> list[Path]:
     """The tool files of a folder, and the packages beside them that they may import."""
     found: list[Path] = []
-    for folder, below, names in os.walk(tools):
-        below[:] = (name for name in below if name.isidentifier() and name != "__pycache__")
+    seen = set()
+    for folder, below, names in os.walk(tools, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            below.clear()
+            continue
+        seen.add(real)
+        below[:] = sorted(name for name in below if name.isidentifier() and name != "__pycache__")
         found += (Path(folder, name) for name in names if name.endswith(".py") and name[0] != ".")
     return sorted(filter(os.path.isfile, found))
 
@@ -69,10 +74,10 @@ def fingerprint(folder: Path) -> Hashable:
     found = scan(folder)
     code = [file for tools in sorted({file.parent for file in found.python}) for file in code_below(tools)]
     paths = (folder / SETTINGS_FILE, *found.definitions, *code, *found.skills)
-    return (*((str(path), _stamp(path)) for path in paths), *found.problems)
+    return (*((str(path), stamp(path)) for path in paths), *found.problems)
 
 
-def _stamp(path: Path) -> Hashable:
+def stamp(path: Path) -> Hashable:
     try:
         status = path.stat()
     except OSError as error:

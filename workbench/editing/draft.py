@@ -1,9 +1,9 @@
 """A definition that is being changed, and is not yet saved."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
-from threading import Lock
 from typing import NamedTuple
 
 from workbench.definitions.decoding import decode_text
@@ -21,6 +21,7 @@ from workbench.editing.encoding import encoded_like
 from workbench.editing.schema_file import schema_line
 from workbench.editing.source import Source
 from workbench.errors import StoreError, WorkbenchError
+from workbench.tools.checking import problems_of
 from workbench.values import Json, JsonObject, to_json
 
 ImportTools = Callable[[Path], ToolFile]
@@ -48,8 +49,6 @@ class Draft:
         source = Source(self.path, text)
         self._now = _Version(source.data, text, source)
         self._earlier: list[_Version] = []
-        self._imports: dict[Path, tuple[Hashable, ToolFile]] = {}
-        self._importing = Lock()
 
     @classmethod
     def open(cls, path: Path) -> "Draft":
@@ -79,6 +78,11 @@ class Draft:
     def changed(self) -> bool:
         return self._now.text != self._stored_text
 
+    @property
+    def is_stale(self) -> bool:
+        """Something else has changed its file."""
+        return _bytes_of(self.path) != self._stored
+
     def set(self, where: Where, value: Json) -> None:
         """Makes whatever is missing on the way. The index after a list's last item adds one."""
         self._change(_with(self.data, where, value))
@@ -90,12 +94,6 @@ class Draft:
         if _holds(holder, where[-1]):
             del holder[where[-1]]
             self._change(data)
-
-    def insert(self, where: Where, index: int, value: Json) -> None:
-        items = _at(self.data, where)
-        items = items if isinstance(items, list) else []
-        items.insert(index, value)
-        self.set(where, items)
 
     def undo(self) -> bool:
         """False if there is no change to take back."""
@@ -111,9 +109,9 @@ class Draft:
             folder, path = resolve_path(folder, "."), resolve_path(path.parent, ".") / path.name
         if not path.is_relative_to(folder):
             raise WorkbenchError(f"{self.path} is outside the workspace {folder}. Move it there.")
-        return problems_if_written(folder, path, self.text, lambda file: self._imported(file, import_tools))
+        return problems_if_written(folder, path, self.text, import_tools, partial(problems_of, folder))
 
-    def agent(self, folder: Path, import_tools: ImportTools) -> Agent | None:
+    def agent(self) -> Agent | None:
         """With its graph written out, and without the values that do not fit.
 
         None for a tool definition, and for a graph that cannot be drawn.
@@ -159,14 +157,6 @@ class Draft:
             self._earlier.append(self._now)
             self._now = version
 
-    def _imported(self, file: Path, import_tools: ImportTools) -> ToolFile:
-        """A file is imported again only once it, or a tool file beside it, has changed."""
-        with self._importing:
-            stamp = _stamps(file.parent)
-            if file not in self._imports or self._imports[file][0] != stamp:
-                self._imports[file] = (stamp, import_tools(file))
-            return self._imports[file][1]
-
 
 def _drawable(graph: Graph) -> Graph | None:
     """A node that only an edge names is added, so that the edge can be seen and put right."""
@@ -176,11 +166,6 @@ def _drawable(graph: Graph) -> Graph | None:
         return None
     missing = [Node(id=name) for name in dict.fromkeys(named) if name not in ids]
     return graph.model_copy(update={"nodes": [*graph.nodes, *missing]})
-
-
-def _stamps(folder: Path) -> Hashable:
-    found = ((file, file.stat()) for file in sorted(folder.glob("*.py")) if file.is_file())
-    return tuple((file, status.st_mtime_ns, status.st_size) for file, status in found)
 
 
 def _require_format(path: Path) -> None:

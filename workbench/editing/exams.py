@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.definitions.exam_files import exam_files
+from workbench.definitions.exam_files import exam_files, node_of
 from workbench.definitions.reading import read_document
 from workbench.definitions.workspace import state_folder
 from workbench.editing import renaming
@@ -22,7 +22,7 @@ def _names(task: Json, graph: str, node: str) -> bool:
     if not isinstance(task, dict) or task.get("agent") != graph:
         return False
     answers, expect = task.get("answers"), task.get("expect")
-    if isinstance(answers, dict) and any(path.partition("/")[0].partition("#")[0] == node for path in answers):
+    if isinstance(answers, dict) and any(node_of(path) == node for path in answers):
         return True
     lines = [line for line in expect if isinstance(line, str)] if isinstance(expect, list) else []
     return any(renaming.in_expression(line, node, f"{node}_") != line for line in lines)

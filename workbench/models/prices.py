@@ -22,8 +22,8 @@ _TABLE = {
     "fable-5-1": (10, 50, 0.25, 12.50),
     "fable-5": (10, 50, 1, 12.50),
 }
-# Above this many prompt tokens, every rate is multiplied.
 _CLAUDE_WRITE_FACTOR = Fraction(5, 4)
+# Above this many prompt tokens, every rate is multiplied.
 _LONG_PROMPTS = {"haiku-5-5": (100_000, 5)}
 
 

@@ -1,7 +1,6 @@
 """Finds and checks exam files. Whatever can be known to be wrong is refused before any task runs."""
 
 import os
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from pydantic import Field
 from workbench.analysis.exams.expectations import Readable
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.document import Document
-from workbench.definitions.exam_files import exam_files
+from workbench.definitions.exam_files import exam_files, node_of
 from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.problems import DefinitionError, in_order
 from workbench.definitions.reading import read_document
@@ -119,7 +118,7 @@ class _Check:
     def _answers(self, written: Written, plan: Plan | None) -> None:
         topology = plan.topologies.get(written.agent) if plan else None
         for path, answer in written.answers.items():
-            node = re.split(r"[/#\[]", path)[0]
+            node = node_of(path)
             if not all(isinstance(a, str | int | float) for a in (answer if isinstance(answer, list) else [answer])):
                 self._report("An answer is text, or a list of texts.", "answers", path)
             elif topology and node not in topology.nodes:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
@@ -12,7 +13,7 @@ from workbench.display.text import safe
 from workbench.tui.composer.menu import Step
 from workbench.tui.composer.notation import LIST, TEXT, Notation
 from workbench.tui.text import content
-from workbench.tui.widgets.area import LONGEST_EDITED, Area
+from workbench.tui.widgets.area import Area, too_long
 from workbench.values import Json
 
 _LONGEST_FAULT = _LONGEST_FRAGMENT = 600
@@ -40,8 +41,23 @@ class Spec(NamedTuple):
 
 class TextBox(Area):
     def __init__(self, text: str, placeholder: str = "") -> None:
-        super().__init__(text, placeholder)
-        self.read_only = len(text) > LONGEST_EDITED
+        super().__init__(placeholder)
+        self.show(text)
+
+    def show(self, text: str) -> None:
+        """What is in the box gets saved, so a text that cannot be shown as it is cannot be edited."""
+        self.text = too_long(text) or safe(text)
+        self.read_only = self.text != text.replace("\r\n", "\n")
+
+    def check_consume_key(self, key: str, character: str | None = None) -> bool:
+        """A letter is never a command here, even where it cannot be typed."""
+        return character is not None and character.isprintable()
+
+    async def on_key(self, event: events.Key) -> None:
+        if self.read_only and event.is_printable:
+            event.prevent_default().stop()
+            self.app.clear_notifications()
+            self.notify("This is too long to change here, or holds control characters. Change it in your editor.")
 
     def break_line(self) -> None:
         if not self.read_only:

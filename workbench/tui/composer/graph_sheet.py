@@ -8,7 +8,6 @@ from textual.widget import Widget
 
 from workbench.definitions.problems import Problem
 from workbench.display.figures import count
-from workbench.display.text import safe
 from workbench.editing import Draft, remove_edge, remove_node
 from workbench.errors import WorkbenchError
 from workbench.tui.composer import opening
@@ -181,7 +180,8 @@ class GraphSheet(Sheet):
         if errors := self._errors:
             self._select(next(iter(self._faulty), self._place))
             raise WorkbenchError(f"Not saved, as it has {count(len(errors), 'error')}. {errors[0].message}")
-        await (self.shop.save(self._draft, saved) if self._draft.changed else take(self.app, then))
+        is_as_on_disk = not (self._draft.changed or self._draft.is_stale)
+        await (take(self.app, then) if is_as_on_disk else self.shop.save(self._draft, saved))
 
     @property
     def _selected(self) -> Place:
@@ -226,7 +226,8 @@ class GraphSheet(Sheet):
         if before.written != self._wiring.written:
             self._problems = []
         if self._flow and before.flow != self._wiring.flow:
-            self._flow.text = self._flow_taken = safe(self._wiring.flow or "")
+            self._flow.show(self._wiring.flow or "")
+            self._flow_taken = self._flow.text
         self._select(place or self._place)
         self.in_background(self._check)
 
@@ -250,6 +251,8 @@ class GraphSheet(Sheet):
         self._drawing.show(wiring.layout, marks, wiring.stress(edge), node if edge is None else None, node)
         key = key_name("add_node", self.shop.remapped)
         advice = line(Part("No nodes yet. Press ", DIM), Part(key, KEY), Part(" to add the first.", DIM))
+        if wiring.written.get("nodes"):
+            advice = note("This cannot be drawn until its errors are mended.")
         self._drawing.set_notice([] if wiring.nodes or self._flow else [advice])
         self._outline.present(wiring, self._place, faulty)
         order = " · run in list order" if wiring.is_in_list_order and wiring.edges else " and edges"
@@ -257,7 +260,7 @@ class GraphSheet(Sheet):
         self.sync_bars()
 
     def _problem_page(self) -> list[Block]:
-        if not (self._wiring.nodes or self._flow):
+        if not (self._wiring.nodes or self._wiring.written.get("nodes") or self._flow):
             return [note("Nothing to check yet.")]
         blocks = []
         for problem in sorted(self._problems, key=lambda problem: problem.severity):

@@ -13,7 +13,7 @@ from workbench.definitions.yaml_text import read_yaml
 from workbench.editing.writing import Style
 from workbench.values import Json, JsonObject, as_text
 
-_STRUCTURE = re.compile(r"""\s*(\{(?!\{)|\[|")""")
+_STRUCTURE = re.compile(r"""\s*(\{(?!\{)|\[|"|(-?(0|[1-9]\d*)(\.\d+)?|true|false)\s*$)""")
 
 
 class Notation(NamedTuple):
@@ -86,7 +86,7 @@ SCALAR = Notation(as_text, _parsed)
 """A number, true or false, or a word."""
 DOLLARS = Notation(as_text, lambda text: _parsed(text.strip().removeprefix("$")))
 VALUE = Notation(_write_value, _read_value, completes=False)
-"""Text, unless it starts as a mapping, a list or a quotation does."""
+"""Text, unless it is a number, true or false, or starts as a mapping, a list or a quotation does."""
 LIST = Notation(_write_list, _read_list, r"[^,\s][^,]*$|$")
 COMMAND = Notation(_write_command, _read_command)
 EXPRESSION = Notation(as_text, str.strip, r"[\w.'-]*$")

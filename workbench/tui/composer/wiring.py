@@ -18,7 +18,7 @@ from workbench.values import JsonObject, as_text
 class Wiring:
     def __init__(self, shop: Workshop, draft: Draft) -> None:
         self._shop = shop
-        agent = draft.agent(shop.folder, shop.import_tools) or Agent(name=draft.path.stem)
+        agent = draft.agent() or Agent(name=draft.path.stem)
         graph, written = agent.graph or Graph(), draft.data.get("graph")
         self.written: JsonObject = written if isinstance(written, dict) else {}
         self.nodes: dict[str, Node] = {node.id: node for node in graph.nodes if node.id not in ("", START, END)}

@@ -1,12 +1,14 @@
 """What the composer's screens work with: the workspace as it is now, and checking and saving off the screen's loop."""
 
 import os
+from collections.abc import Hashable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem
+from workbench.definitions.scan import code_below, stamp
 from workbench.definitions.signature import ToolFile
 from workbench.editing import ChangedOutside, Draft
 from workbench.tools.python import PythonTools
@@ -25,7 +27,7 @@ class Workshop:
         self.app, self.session, self.remapped = desk.app, desk.session, desk.remapped
         self.backend = desk.operations.backend
         self.catalog, self.folder = catalog, catalog.folder
-        self._imported: dict[tuple[Path, int], ToolFile] = {}
+        self._imported: dict[Hashable, ToolFile] = {}
 
     @classmethod
     async def open(cls, desk: "Desk") -> "Workshop":
@@ -36,7 +38,7 @@ class Workshop:
 
     def import_tools(self, path: Path) -> ToolFile:
         """A Python file is not run again for every key that is typed."""
-        version = path, path.stat().st_mtime_ns
+        version = path, *map(stamp, code_below(path.parent))
         if version not in self._imported:
             self._imported[version] = PythonTools().import_file(path)
         return self._imported[version]

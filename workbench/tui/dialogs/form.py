@@ -11,10 +11,10 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Select, Static
 
-from workbench.display.text import one_line
+from workbench.display.text import one_line, safe
 from workbench.errors import WorkbenchError
 from workbench.tui.text import content
-from workbench.tui.widgets.area import Area, editable
+from workbench.tui.widgets.area import Area, too_long
 from workbench.values import Json, JsonObject, parse_json
 
 _NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
@@ -44,13 +44,15 @@ class Editor(Area):
         self._kinds = {kinds} if isinstance(kinds, str) else set(kinds)
         hint = "" if self._kinds <= {"string", "null"} else " or ".join(sorted(self._kinds))
         hint += ", as JSON" if self._kinds & {"array", "object"} else ""
-        super().__init__(placeholder=hint, classes=classes)
+        super().__init__(hint, classes)
+        self._hint = hint
         self._given: tuple[str, Json] = ("", _LEFT_OUT)
 
     def fill(self, value: Json) -> None:
         """Until it is edited, the value is given back exactly, whatever had to be left out to show it."""
         text = "" if value is _LEFT_OUT else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        self.text = editable(text)
+        notice = too_long(text)
+        self.text, self.placeholder = ("", notice) if notice else (safe(text), content(self._hint))
         self._given = self.text, value
 
     def read(self, name: str) -> Json:
@@ -67,9 +69,7 @@ class Editor(Area):
         try:
             return parse_json(text)
         except ValueError:
-            raise WorkbenchError(
-                f"{name} takes the type {self.placeholder}. {one_line(text, 40)!r} is not that."
-            ) from None
+            raise WorkbenchError(f"{name} takes the type {self._hint}. {one_line(text, 40)!r} is not that.") from None
 
     async def on_key(self, event: events.Key) -> None:
         if event.key == "enter" or event.key in _NEW_LINE_KEYS:

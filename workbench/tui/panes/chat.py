@@ -43,6 +43,8 @@ class ChatPane(Pane):
         """None while the graph is shown."""
         self._conversation: str | None = None
         self._turns: list[_Turn] = []
+        self._rows: object = None
+        """The list of runs when the last turn was read again."""
         self._sample = -1
         self._is_sending = False
 
@@ -74,10 +76,13 @@ class ChatPane(Pane):
             self._operations.spawn(self._restore())
 
     def sources(self) -> tuple[object, ...]:
-        return self.session.moment, self.session.streams, self.agent, list(self._turns)
+        return self.session.moment, self.session.streams, self.session.runs.rows, self.agent, list(self._turns)
 
     def redraw(self) -> None:
         session, turns = self.session, self._turns
+        if self._status in _UNFINISHED and turns[-1].state.run_id != session.run_id and self._rows != session.runs.rows:
+            self._rows = session.runs.rows  # the feed follows only the selected run
+            self._operations.spawn(self._read_last_turn())
         blocks: list[Block] = []
         for number, turn in enumerate(turns):
             is_shown = session.timeline is not None and session.timeline.run_id == turn.state.run_id
@@ -113,7 +118,7 @@ class ChatPane(Pane):
         elif own := [question for question in session.inbox.questions if question.run_id == session.run_id]:
             session.inbox.pick(own[0])
             return "answer"
-        elif message.strip() and self._status not in _UNFINISHED and not self._is_sending:
+        elif message.strip() and not self._is_sending:
             self._is_sending = True
             self._operations.spawn(self._send(message))
         return None
@@ -147,6 +152,11 @@ class ChatPane(Pane):
     async def _send(self, message: str) -> None:
         assert self.agent
         try:
+            if self._status in _UNFINISHED:
+                await self._read_last_turn()
+            if self._status in _UNFINISHED:
+                self.notify(f"Not sent yet, as the last message's run is {self._status}.")
+                return
             is_stubbed = bool(self._turns) and "stub" in self._turns[-1].state.header
             request = Request(self.agent, message, self._is_scripted, self._conversation, is_stubbed)
             result = await self._operations.start(request)
@@ -156,6 +166,14 @@ class ChatPane(Pane):
         self._text.value = self._text.value.removeprefix(message)
         self._conversation = result.conversation_id
         self._turns.append(_Turn(state, ROOT))
+        self.session.on_change()
+
+    async def _read_last_turn(self) -> None:
+        if not self._turns:
+            return
+        run_id = self._turns[-1].state.run_id
+        state = await self._operations.backend.call(lambda bench: bench.inspector.state(run_id))
+        self._turns = [turn._replace(state=state) if turn.state.run_id == run_id else turn for turn in self._turns]
         self.session.on_change()
 
     async def _restore(self) -> None:

@@ -7,19 +7,17 @@ from workbench.display.text import safe
 from workbench.tui.text import content
 from workbench.tui.widgets.field import TypedInOrder
 
-LONGEST_EDITED = 50_000
+_LONGEST_EDITED = 50_000
 
 
-def editable(text: str) -> str:
-    """What a box shows of the text."""
-    return safe(text) if len(text) <= LONGEST_EDITED else f"({len(text):,} characters, too many to edit here)"
+def too_long(text: str) -> str | None:
+    """What to show in place of a text that would make the box slow."""
+    return f"({len(text):,} characters, too many to edit here)" if len(text) > _LONGEST_EDITED else None
 
 
 class Area(TextArea, TypedInOrder):
-    def __init__(self, text: str = "", placeholder: str = "", classes: str = "") -> None:
-        super().__init__(
-            editable(text), compact=True, highlight_cursor_line=False, placeholder=content(placeholder), classes=classes
-        )
+    def __init__(self, placeholder: str = "", classes: str = "") -> None:
+        super().__init__(compact=True, highlight_cursor_line=False, placeholder=content(placeholder), classes=classes)
         self.cursor_blink = False
 
     def on_paste(self, event: events.Paste) -> None:

@@ -45,8 +45,11 @@ class Rows(Lines):
             self._reveal()
 
     def on_click(self, event: events.Click) -> None:
-        if (spot := event.get_content_offset(self)) and (number := spot.y + self.scroll_offset.y) < self.length:
+        spot = event.get_content_offset(self)
+        if spot is not None and (number := spot.y + self.scroll_offset.y) < self.length:
             self._pick(number)
+        else:
+            event.stop()  # or a menu would take it for a choice of the current row
 
     def on_resize(self) -> None:
         self._reveal()
