@@ -163,6 +163,15 @@ async def test_a_field_beyond_the_schema_is_not_expected(ws, desk, bench):
     assert (await exam(bench)).failed == 0
 
 
+async def test_a_handled_failure_of_a_model_is_recorded(ws, bench):
+    ws.serve(rule("writer", {"status": 400}))
+    ws.agent("writer")
+    ws.graph("job", "writer -> END\nwriter ?error-> sorry", {"id": "sorry", "value": "Sorry"})
+    await record_exam(bench, (await bench.run("job", "x")).run_id)
+    [outcome] = (await exam(bench)).outcomes
+    assert (outcome.passed, outcome.result.output) == (True, "Sorry")
+
+
 async def test_paused_failed_and_cached_runs_can_be_recorded(ws, desk, bench):
     ws.graph("job", "START -> a -> b", probe("a"), probe("b", "fail"))
     ws.agent("fixer", cache=True)

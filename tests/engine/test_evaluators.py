@@ -59,3 +59,9 @@ async def test_a_judge_with_no_sample_is_never_called(ws, bench):
 async def test_a_check_that_raises_fails_the_agent(ws, bench):
     ws.agent("writer", evaluators=[{"check": "fail"}])
     assert (await bench.run("writer", "go", script=ws.script(writer=[{"text": "a"}]))).error.kind == "tool"
+
+
+async def test_a_check_passes_by_any_of_its_labels(ws, bench):
+    ws.agent("writer", output_schema={"type": "object"}, evaluators=[{"check": "echo"}])
+    script = ws.script(writer=[{"output": {"route": ["short"]}}, {"output": {"route": ["short", "pass"]}}])
+    assert (await bench.run("writer", "x", script=script)).output == {"route": ["short", "pass"]}

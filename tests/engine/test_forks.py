@@ -195,6 +195,8 @@ async def test_stubs_walk_a_graph_with_no_model_and_no_action(ws, bench):
         {"type": "array", "prefixItems": [{"format": "date"}, {"type": ["null", "boolean"]}]},
         {"properties": {"next": {"$ref": "#"}, "all": {"type": "array", "items": {"$ref": "#"}}}, "required": ["all"]},
         {"allOf": [{"properties": {"a": {"const": 1}}, "required": ["a"]}, {"type": "object", "required": ["b"]}]},
+        {"type": "object", "minProperties": 2, "additionalProperties": {"type": "integer"}},
+        {"type": "array", "items": {"type": "string"}, "contains": {"const": "a"}},
         {"oneOf": [{"enum": [1, 2]}, {"type": "string"}], "not": {"const": 1}},
     ],
 )
@@ -257,6 +259,19 @@ async def test_only_the_failed_items_of_a_batch_run_again(ws, bench):
 
 async def test_a_failed_items_agent_starts_afresh(ws, bench):
     ws.agent("sorter", output_schema={"type": "integer"}, max_steps=1)
-    original = await bench.batch("sorter", ["a"], script=ws.script(sorter=[{"text": "no number"}]))
-    assert original.output[0]["error"]["kind"] == "invalid_output"
-    assert (await bench.fork(original.run_id, failed=True, script=ws.script(sorter=[{"output": 7}]))).output == [7]
+    ws.graph("job", None, {"id": "sorter"})
+    original = await bench.batch("job", ["a", "b"], script=ws.script(sorter=[{"text": "no number"}]))
+    copied = await bench.fork(original.run_id, "[0]")
+    for run in (original, copied):
+        assert [item["error"]["kind"] for item in run.output] == ["invalid_output"] * 2
+        assert (await bench.fork(run.run_id, failed=True, script=ws.script(sorter=[{"output": 7}]))).output == [7, 7]
+
+
+async def test_a_failed_items_graph_starts_afresh_if_its_outputs_led_nowhere(ws, bench):
+    ws.agent("judge")
+    ws.graph("job", "judge ?pass-> END")
+    original = await bench.batch("job", ["a"], script=ws.script(judge=[{"text": "dunno"}]))
+    assert original.output[0]["error"]["kind"] == "no_output"
+    assert (await bench.fork(original.run_id, failed=True, script=ws.script(judge=[{"text": "pass"}]))).output == [
+        "pass"
+    ]

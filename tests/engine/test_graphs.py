@@ -270,3 +270,12 @@ async def test_resuming_what_is_due_never_reopens_a_failure(ws, bench):
     with pytest.raises(WorkbenchError, match="has failed"):
         await bench.resume(failed.run_id, reopen=False)
     assert ws.marks() == ["x"]
+
+
+async def test_a_gap_in_a_script_fails_the_run_but_a_scripted_error_can_be_handled(ws, bench):
+    ws.agent("writer")
+    ws.graph("job", "writer -> END\nwriter ?error-> sorry", {"id": "sorry", "value": "{{input.error.message}}"})
+    assert "no turn 1" in (await bench.run("job", "x", script=ws.script(writer=[]))).error.message
+    batch = await bench.batch("job", ["x"], script=ws.script(writer=[]))
+    assert (batch.status, batch.output[0]["error"]["kind"]) == ("done", "model")
+    assert (await bench.run("job", "x", script=ws.script(writer=[{"error": "Down"}]))).output == "writer: Down"

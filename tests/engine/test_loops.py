@@ -140,6 +140,14 @@ async def test_majority_and_its_tie(ws, bench):
     assert (await bench.run("debate", votes[:4])).output == "tie"
 
 
+async def test_an_unsure_voter_has_no_vote_and_the_counter_may_name_the_label(ws, bench):
+    voters = {"id": "echo", "over": "input", "min_confidence": 0.8}
+    ws.graph("poll", None, voters, value("vote", "{{input}}", merge="majority", route_on="kind"))
+    votes = [("a", 0.1), ("a", 0.2), ("a", 1), ("b", 0.8), ("b", 0.9)]
+    result = await bench.run("poll", [{"kind": kind, "confidence": sure} for kind, sure in votes])
+    assert result.output == {"kind": "b", "confidence": 0.8}
+
+
 async def test_files_narrows_every_file_tool_below_the_node(ws, bench):
     for name in "ab":
         ws.write(f"data/{name}.txt", name)

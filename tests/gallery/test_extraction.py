@@ -121,7 +121,7 @@ async def test_a_damaged_pdf_an_unknown_one_and_a_judges_doubt_are_all_reported(
     result = await extraction.run("march")
     assert len(rows_of(result)) == 6
     assert "march/torn.pdf was left out" in result.output
-    assert "march/NEW.PDF was left out: extraction-reader: No case of the script" in result.output
+    assert "march/NEW.PDF was left out: extraction-reader: the script knows only" in result.output
     assert "Walnut halves: the judge disagrees: That is the gross weight." in result.output
 
 

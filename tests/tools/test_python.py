@@ -149,6 +149,14 @@ async def test_each_folder_has_its_own_helpers_and_they_are_read_again(tools, wr
     assert not list(tmp_path.rglob("__pycache__"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+async def test_a_file_loads_however_it_was_saved(tools, write, encoding):
+    path = write("@tool\ndef f(): return 'é'")
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    tools.import_file(path)
+    assert await tools.call("f", {}, no_context) == "é"
+
+
 def test_the_modules_of_a_reading_go_with_it(write):
     tools, before = PythonTools(), set(sys.modules)
     tools.import_file(write("@tool\ndef f(): ..."))

@@ -85,9 +85,8 @@ class Walk:
         if "continues" in step.detail:
             return step.input
         arrivals = [(self._now.edges[index].source, value) for index, value in start.arrivals.items()]
-        fields = {id: self._wiring[id].label_field for id, _ in arrivals if id != START}
         try:
-            return routing.merge(node.merge, arrivals, fields | {START: "route"})
+            return routing.merge(node, arrivals, self._wiring)
         except Failure:
             return list(start.arrivals.values())
 

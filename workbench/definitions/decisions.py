@@ -21,6 +21,17 @@ def labels_of(value: Json, field: str) -> list[str]:
     return [as_text(item).strip() for item in items if item is not None and not isinstance(item, dict | list)]
 
 
+def is_sure(node: Node, output: Json) -> bool:
+    """Whether the output's labels count."""
+    confidence = _confidence(output)
+    return node.min_confidence is None or (confidence is not None and confidence >= node.min_confidence)
+
+
+def _confidence(output: Json) -> float | None:
+    confidence = output.get("confidence") if isinstance(output, dict) else None
+    return confidence if isinstance(confidence, int | float) and not isinstance(confidence, bool) else None
+
+
 def decide(topology: Topology, source: str, names: Mapping[str, Json], field: str, failed: bool) -> list[JsonObject]:
     """For each edge from `source`: whether it fires and, unless it is plain, why and on which values."""
     decisions: list[JsonObject] = []
@@ -50,12 +61,14 @@ def _match(node: Node | None, output: Json, field: str, route: str) -> JsonObjec
     shown = [_short(label) for label in labels[:20]]
     read: JsonObject = {"labels": shown}
     if node and node.min_confidence is not None:
-        confidence = output.get("confidence") if isinstance(output, dict) else None
-        known = isinstance(confidence, int | float) and not isinstance(confidence, bool)
-        read["output.confidence"] = confidence if known else None
-        if not known or read["output.confidence"] < node.min_confidence:
-            why = f"confidence {confidence} is below {node.min_confidence}" if known else "the output has no confidence"
-            return {"fired": False, "why": why, "read": read}
+        read["output.confidence"] = confidence = _confidence(output)
+        if not is_sure(node, output):
+            below = f"confidence {confidence} is below {node.min_confidence}"
+            return {
+                "fired": False,
+                "why": "the output has no confidence" if confidence is None else below,
+                "read": read,
+            }
     if route in labels:
         return {"fired": True, "why": f"the label is {route!r}", "read": read}
     why = f"the label is {', '.join(map(repr, shown))}, not {route!r}" if labels else f"the output has no {field!r}"

@@ -27,6 +27,8 @@ class Turn(Model):
     text: str | None = None
     output: Json = None
     calls: list[ScriptedCall] = Field(default_factory=list)
+    error: str | None = None
+    """The call fails with this message, as it would if the provider refused it."""
     reasoning: str | None = None
     usage: ScriptedUsage = Field(default_factory=ScriptedUsage)
     duration: Duration | None = None

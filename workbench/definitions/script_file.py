@@ -31,9 +31,9 @@ def _check_case(case: Case, document: Document, where: Where) -> None:
     for index, turn in enumerate(case.turns):
         here = (*where, "turns", index)
         _check_pattern(turn.when, document, here)
-        said = turn.text is not None or "output" in turn.model_fields_set or turn.calls
-        if not said and not any(document.rejected((*here, key)) for key in ("text", "output", "calls")):
-            document.report(here, "A turn needs 'text', 'output' or 'calls'.")
+        said = turn.text is not None or "output" in turn.model_fields_set or turn.calls or turn.error
+        if not said and not any(document.rejected((*here, key)) for key in ("text", "output", "calls", "error")):
+            document.report(here, "A turn needs 'text', 'output', 'calls' or 'error'.")
 
 
 def _check_pattern(when: str | None, document: Document, where: Where) -> None:

@@ -18,6 +18,7 @@ from workbench.values import Json, JsonObject, compact, digest
 _KEPT_DETAIL = ("asked", "reply", "notes", "items", "model", "speaker", "alone", "continues", "given", "start_edges")
 SKIPPED = {"skipped": True}
 _SIDE_BY_SIDE = ("graph", "fanout")
+_FROM_EARLIER_OUTPUTS = ("no_output", "max_visits", "tie", "template", "invalid_input")
 
 
 def original_of(fork_id: str, history: Sequence[Event]) -> RunState:
@@ -35,9 +36,8 @@ def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
     assert run.original
     fork = run.state.header["forked_from"]
     old = run.original.steps.get(call.path)
-    if fork.get("failed") and old and old.error and (old.parent == ROOT or not old.handled):
-        # With its turns copied, an agent would come to the same bad end.
-        return scope._replace(copying=call.kind in _SIDE_BY_SIDE), call, body
+    if fork.get("failed") and old and old.error and call.path != ROOT and (old.parent == ROOT or not old.handled):
+        return scope._replace(copying=_has_work_to_keep(run.original, old)), call, body
     if call.path == fork["path"]:
         return scope._replace(copying=False), call, by_hand.giving(fork["output"]) if "output" in fork else body
     if holds(call.path, fork["path"]):
@@ -52,6 +52,15 @@ def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
     if settled and call.path not in run.state.steps and compact(old.input) == compact(call.input):
         return scope, call._replace(retries=0, detail={"copied": True}), partial(_copy, old)
     return scope, call, body
+
+
+def _has_work_to_keep(original: RunState, failed: Step) -> bool:
+    """Not if what had finished led to the failure, as it would again: an agent's turns, or outputs that go nowhere."""
+    assert failed.error
+    if failed.kind not in _SIDE_BY_SIDE or failed.error.kind in _FROM_EARLIER_OUTPUTS:
+        return False
+    was_cut_short = failed.status != "failed"
+    return was_cut_short or any(step.error and not step.handled for step in original.below(failed.path))
 
 
 def actions_of(original: RunState, plan: Plan) -> list[list[str]]:
@@ -105,7 +114,7 @@ async def _copy(old: Step, scope: Scope, _input: Json) -> Json:
                 log.append(events.STEP_STARTED, step.path, heading | {"input": step.input, "detail": _detail(step)})
                 copy_below(step.path)
             ending: JsonObject = (
-                {"error": step.error.to_dict(), "handled": True} if step.error else {"output": step.output}
+                {"error": step.error.to_dict(), "handled": step.handled} if step.error else {"output": step.output}
             )
             edges = {"detail": {"edges": step.detail["edges"]}} if "edges" in step.detail else {}
             finished = heading if step.status == "skipped" else ending | edges

@@ -152,8 +152,7 @@ class _GraphRun:
             if continues and index in topology.back_edges and isinstance(value, dict):
                 value = value if value.get("feedback") is None else value["feedback"]
             values.append((topology.edges[index].source, value))
-        fields = {source: "route" if source == START else self._wiring[source].label_field for source, _ in values}
-        return routing.merge(node.merge, values, fields)
+        return routing.merge(node, values, self._wiring)
 
     def _after(self, node: Node, names: JsonObject, output: Json) -> JsonObject:
         own = {"input": names["input"], "output": output}

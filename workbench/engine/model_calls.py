@@ -11,7 +11,7 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.journal import events
 from workbench.journal.results import Usage
-from workbench.models.base import Meter, ModelError, Reply, Request, likely_tokens
+from workbench.models.base import Meter, ModelError, Reply, Request, Unscripted, likely_tokens
 from workbench.values import Json, JsonObject
 
 MAX_ATTEMPTS = 5
@@ -30,6 +30,9 @@ async def call_model(request: Request, scope: Scope, _input: Json) -> JsonObject
         limited = request._replace(max_tokens=grant.need.output_tokens) if grant else request
         try:
             reply = await _attempt(scope, limited, grant)
+        except Unscripted as error:
+            is_item = "batch" in scope.run.state.header  # which stands for a run of its own
+            raise Failure("model", f"{request.speaker.name}: {error}", caught_at=scope.catchers[is_item]) from None
         except ModelError as error:
             if not error.passing or attempt == MAX_ATTEMPTS:
                 tries = f" (tried {attempt} times)" if attempt > 1 else ""

@@ -1,5 +1,6 @@
 """What a judge answers, and how any evaluator's result is read."""
 
+from workbench.definitions.decisions import labels_of
 from workbench.values import Json, JsonObject, as_text
 
 VERDICT: JsonObject = {
@@ -10,8 +11,7 @@ VERDICT: JsonObject = {
 
 
 def verdict_of(result: Json) -> JsonObject:
-    label = result.get("route") if isinstance(result, dict) else result
-    passed = result is None or result is True or (isinstance(label, str) and label.strip() in ("pass", "ok"))
+    passed = result is None or result is True or not {"pass", "ok"}.isdisjoint(labels_of(result, "route"))
     feedback = result.get("feedback") if isinstance(result, dict) else None
     if feedback is None and not passed:
         feedback = "The answer did not pass a check." if result is False else result

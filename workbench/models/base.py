@@ -82,6 +82,10 @@ class ModelError(Exception):
         self.retry_after = retry_after
 
 
+class Unscripted(ModelError):
+    """The script has no reply. That is a fault of the script, so no error edge or coordinator may hide it."""
+
+
 class Provider(Protocol):
     async def complete(self, request: Request, meter: Meter) -> Reply:
         """Make one attempt. Raises ModelError."""

@@ -5,7 +5,7 @@ import re
 
 from workbench.definitions.script import Script, Turn
 from workbench.journal.results import Usage
-from workbench.models.base import Meter, ModelError, Reply, Request
+from workbench.models.base import Meter, ModelError, Reply, Request, Unscripted
 from workbench.values import JsonObject, as_text
 
 _MATCH_SECONDS = 2
@@ -24,6 +24,8 @@ class ScriptedProvider:
         spent = turn.usage
         output_tokens = min(spent.output_tokens, request.max_tokens)
         meter.usage = Usage(spent.input_tokens, output_tokens, spent.cache_read_tokens, spent.cache_write_tokens)
+        if turn.error is not None:
+            raise ModelError(turn.error)
         content: list[JsonObject] = [{"type": "thinking", "thinking": turn.reasoning}] if turn.reasoning else []
         content += [{"type": "text", "text": text}] if text else []
         content += [
@@ -36,7 +38,7 @@ class ScriptedProvider:
     async def count_tokens(self, request: Request) -> int | None:
         try:
             spent = self._turn(request).usage
-        except ModelError:
+        except Unscripted:
             return None
         return spent.input_tokens + spent.cache_read_tokens + spent.cache_write_tokens
 
@@ -48,7 +50,7 @@ class ScriptedProvider:
         # The judges of `writer` answer to `writer/judge`, or else to `judge`.
         cases = self._script.get(name, self._script.get(name.rpartition("/")[2]))
         if cases is None:
-            raise ModelError(f"The script has no replies for {name!r}. Add them under that name.")
+            raise Unscripted(f"The script has no replies for {name!r}. Add them under that name.")
         problem = ""
         for message, replies in request.openings:
             case = next((case for case in cases if case.when is None or _matches(case.when, message)), None)
@@ -58,7 +60,7 @@ class ScriptedProvider:
                 return turn
             else:
                 problem = f"The script has no turn {replies + 1} for {name!r}. Add one to its case."
-        raise ModelError(problem)
+        raise Unscripted(problem)
 
 
 def _choose(alternatives: list[Turn], request: Request) -> Turn | None:
@@ -72,7 +74,7 @@ def _matches(pattern: str, message: str) -> bool:
     try:
         return regex.search(pattern, message, timeout=_MATCH_SECONDS) is not None
     except TimeoutError:
-        raise ModelError(f"The script's pattern {pattern!r} takes too long to match. Simplify it.") from None
+        raise Unscripted(f"The script's pattern {pattern!r} takes too long to match. Simplify it.") from None
 
 
 async def _stream(meter: Meter, texts: dict[str, str], seconds: float | None) -> None:

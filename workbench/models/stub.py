@@ -21,6 +21,7 @@ _FORMATS = {
     "uuid": "00000000-0000-4000-8000-000000000000",
 }
 _VARIANTS = 8
+_MOST_ITEMS = 1000
 _FULL_DEPTH = 5
 """Below this only what is required is filled in, which ends a recursive schema."""
 _MAX_DEPTH = 32
@@ -75,11 +76,22 @@ def _make(schema: Json, root: JsonObject, variant: int, depth: int) -> Json:
     if kind == "object":
         properties = schema.get("properties", {})
         names = [*(properties if depth <= _FULL_DEPTH and variant % 2 == 0 else ()), *schema.get("required", ())]
+        spare = (*properties, *(f"stub{number}" for number in range(min(schema.get("minProperties", 0), _MOST_ITEMS))))
+        names = list(dict.fromkeys(names))
+        names += [name for name in spare if name not in names][: max(0, schema.get("minProperties", 0) - len(names))]
         other = schema.get("additionalProperties")
-        return {name: _make(properties.get(name, other), root, variant, depth + 1) for name in dict.fromkeys(names)}
+        return {name: _make(properties.get(name, other), root, variant, depth + 1) for name in names}
     if kind == "array":
         fixed = schema.get("prefixItems", [])
-        size = min(max(schema.get("minItems", 0), len(fixed), depth <= _FULL_DEPTH), schema.get("maxItems", 1000))
+        if "contains" in schema:
+            fixed = [
+                *fixed,
+                *[{"allOf": [schema.get("items"), schema["contains"]]}]
+                * min(schema.get("minContains", 1), _MOST_ITEMS),
+            ]
+        size = min(
+            max(schema.get("minItems", 0), len(fixed), depth <= _FULL_DEPTH), schema.get("maxItems", _MOST_ITEMS)
+        )
         items = [*fixed, *[schema.get("items")] * size][:size]
         return [_make(item, root, variant + place, depth + 1) for place, item in enumerate(items)]
     if kind in ("integer", "number"):

@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
+from workbench.definitions.decoding import decode_text, encoding_of
 from workbench.definitions.scan import code_below
 
 _numbers = count()
@@ -59,7 +60,9 @@ class Package(Loader):
     def exec_module(self, module: ModuleType) -> None:
         path = Path(str(module.__file__))
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        data = path.read_bytes()
+        source = data if encoding_of(data).startswith("utf-8") else decode_text(data)  # Python reads no UTF-16
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
     def _import(
         self,

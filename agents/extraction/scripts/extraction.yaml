@@ -70,6 +70,7 @@ extraction-reader:
         usage: {input_tokens: 1304, output_tokens: 118}
         duration: 1200ms
 
+  - turns: [{error: the script knows only the sample PDFs}]
 extraction-repairer:
   - when: '"file":\s*"march/mill\.pdf"'
     turns:
@@ -95,6 +96,7 @@ extraction-repairer:
         usage: {input_tokens: 1241, output_tokens: 43}
         duration: 800ms
 
+  - turns: [{error: the script knows only the sample PDFs}]
 extraction-judge:
   - when: '"march/dairy\.pdf".*"item":\s*"Butter'
     turns:
@@ -141,3 +143,4 @@ extraction-judge:
       - output: {feedback: "The name is printed just so, with 2 kg beside it.", route: pass}
         usage: {input_tokens: 1163, output_tokens: 47}
         duration: 700ms
+  - turns: [{error: the script knows only the sample PDFs}]

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from workbench.engine.plan import Plan
 from workbench.engine.transcript import text_of
-from workbench.journal.state import RunState, Step
+from workbench.journal.state import HALTED, RunState, Step
 from workbench.values import JsonObject, as_text, parse_json
 
 _PHRASE, _STRIDE = 60, 20
@@ -26,6 +26,9 @@ def script_of(state: RunState, plan: Plan, passing: re.Pattern[str]) -> tuple[Js
             caller = state.steps[step.parent]
             speaker = plan.speakers[caller.detail.get("speaker", caller.name)]
             name, message, turn = step.name, step.input, _turn(step, speaker.output_schema is not None)
+        elif step.kind == "model" and step.error and step.error.kind in ("model", HALTED) and step.parent is not None:
+            caller, name, message = state.steps[step.parent], step.name, step.input
+            turn = {"error": step.error.message.removeprefix(f"{name}: ")}
         elif step.kind == "agent" and step.status == "done" and not state.below(step.path):
             # It came from the cache or by hand, so its output stands for its turns.
             caller, name, message = step, step.name, step.input
