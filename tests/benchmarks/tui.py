@@ -16,7 +16,7 @@ from tests.support import fake_anthropic
 from tests.tui.driving import opened
 from workbench.tui.model.run_list import Query
 
-ROUNDS, STARTS = 7, 25
+FILTERINGS, STARTS = 15, 25
 MINIMAL = """
 from textual.app import App
 from textual.widgets import Static
@@ -68,11 +68,11 @@ def filtering(scratch):
         times = {text: [] for text in FILTERS}
         async with opened(folder, (120, 36)) as user:
             await user.press("/")
-            for text in FILTERS * ROUNDS:
+            for text in FILTERS * FILTERINGS:
                 await _filter(user, "")
                 await asyncio.sleep(0.1)
                 times[text].append(await _filter(user, text))
-        return {text: min(taken) for text, taken in times.items()}
+        return {text: statistics.median(taken) for text, taken in times.items()}
 
     few, many = (asyncio.run(measure(_stored(scratch, total))) for total in (100, 100_000))
     worst = max(FILTERS, key=lambda text: many[text] / few[text])
