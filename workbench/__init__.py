@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from workbench.api import Workbench
     from workbench.errors import Aborted, Conflict, NotFound, ToolError, WorkbenchError
-    from workbench.journal.results import Question, Result
-    from workbench.tools.decorator import ToolContext, tool
+    from workbench.records.results import Question, Result
+    from workbench.tools.python.decorator import ToolContext, tool
 
 __all__ = [
     "Aborted",
@@ -27,13 +27,13 @@ _HOMES = {
     "Aborted": "workbench.errors",
     "Conflict": "workbench.errors",
     "NotFound": "workbench.errors",
-    "Question": "workbench.journal.results",
-    "Result": "workbench.journal.results",
-    "ToolContext": "workbench.tools.decorator",
+    "Question": "workbench.records.results",
+    "Result": "workbench.records.results",
+    "ToolContext": "workbench.tools.python.decorator",
     "ToolError": "workbench.errors",
     "Workbench": "workbench.api",
     "WorkbenchError": "workbench.errors",
-    "tool": "workbench.tools.decorator",
+    "tool": "workbench.tools.python.decorator",
 }
 
 

@@ -14,7 +14,7 @@ from tests.benchmarks import tui_stores as stores
 from tests.benchmarks.tui_terminal import WORKBENCH, Terminal
 from tests.support import fake_anthropic
 from tests.tui.driving import opened
-from workbench.tui.model.run_list import Query
+from workbench.tui.state.run_list import Query
 
 FILTERINGS, STARTS = 15, 25
 MINIMAL = """

@@ -8,7 +8,7 @@ import sqlite3
 from tests.tui.driving import write
 from workbench import Workbench
 from workbench.api.examples import write_examples
-from workbench.journal import words
+from workbench.store.sqlite import words
 
 BRANCHES = 8
 _WORDS = [

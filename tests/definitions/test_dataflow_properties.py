@@ -4,9 +4,9 @@ import json
 import random
 import re
 
-from workbench.definitions.decisions import decide
+from workbench.definitions.graph.routing import decide
+from workbench.definitions.graph.topology import Topology
 from workbench.definitions.schemas import violations
-from workbench.definitions.topology import Topology
 
 KINDS = ["bug", "question", "other"]
 NUMBERS = [-1, 0, 0.25, 0.5, 0.505, 1, 2, 3.5]

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from workbench.definitions.flow import parse_flow
+from workbench.definitions.graph.flow import parse_flow
 from workbench.definitions.models import Agent
 
 

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from workbench.definitions.decoding import decode_text
-from workbench.definitions.reading import read_document
+from workbench.definitions.parsing.decoding import decode_text
+from workbench.definitions.parsing.reading import read_document
 
 FILES = {
     "a.yaml": "description: Zoë\nsystemPrompt: |-\n  one\n  two\n",

@@ -1,7 +1,7 @@
 import pytest
 
+from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.problems import DefinitionError
-from workbench.definitions.script_file import read_script
 
 
 def test_a_script_is_read(folder):

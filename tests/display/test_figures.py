@@ -1,7 +1,7 @@
 from rich.cells import cell_len
 from rich.color import Color
 
-from workbench.display.figures import COLOURS, GLYPHS, ago, count, duration, money
+from workbench.display.formatting import COLOURS, GLYPHS, ago, count, duration, money
 
 
 def test_money_never_rounds_a_cost_to_nothing():

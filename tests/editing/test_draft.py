@@ -6,7 +6,7 @@ from workbench.definitions.problems import DefinitionError
 from workbench.display.drawing import diagram_of
 from workbench.editing import ChangedOutside, Draft
 from workbench.errors import WorkbenchError
-from workbench.tools.python import PythonTools
+from workbench.tools.python.loader import PythonTools
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from workbench.definitions.catalog import load_catalog
 from workbench.editing import OUTPUT_STARTERS, Draft, config_schema, new_path, users_of
 from workbench.errors import NotFound, WorkbenchError
-from workbench.tools.python import PythonTools
+from workbench.tools.python.loader import PythonTools
 
 
 def catalog(ws):

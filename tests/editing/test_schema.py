@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft7Validator
 
-from workbench.definitions.reading import read_document
-from workbench.definitions.scan import scan
+from workbench.definitions.parsing.reading import read_document
+from workbench.definitions.parsing.scan import scan
 from workbench.editing import Draft, definition_schema
 
 VALIDATOR = Draft7Validator(definition_schema())

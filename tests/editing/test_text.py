@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from workbench.definitions.reading import has_front_matter, read_document
-from workbench.definitions.scan import scan
+from workbench.definitions.parsing.reading import has_front_matter, read_document
+from workbench.definitions.parsing.scan import scan
 from workbench.editing import OUTPUT_STARTERS, Draft, add_node, connect
 from workbench.errors import WorkbenchError
 

@@ -6,8 +6,8 @@ import pytest
 from tests.support.workspace import call, probe, rule, statuses, until
 from workbench import WorkbenchError
 from workbench.errors import StoreError
-from workbench.journal.log import RunLog
-from workbench.models.scripted import ScriptedProvider
+from workbench.providers.scripted import ScriptedProvider
+from workbench.store.log import RunLog
 
 COSTLY = {"input_tokens": 10, "output_tokens": 1000}
 

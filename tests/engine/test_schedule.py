@@ -7,9 +7,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START, Graph
-from workbench.definitions.topology import Topology
-from workbench.engine.schedule import Schedule, Skip, Start
+from workbench.engine.graph.schedule import Schedule, Skip, Start
 from workbench.values import digest
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.gallery import example
-from workbench.tools.isolation import offline_wrapper
+from workbench.tools.builtin.isolation import offline_wrapper
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 

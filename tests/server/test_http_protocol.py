@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from tests.support.workspace import probe
-from workbench.api.records import Records
+from workbench.api.reading import Records
 from workbench.values import MAX_INPUT_BYTES
 
 

@@ -17,14 +17,14 @@ from pathlib import Path
 from workbench import Workbench
 from workbench.api import workbench  # noqa: F401
 from workbench.definitions.catalog import load_catalog
+from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.schemas import violations
-from workbench.definitions.script_file import read_script
 from workbench.display.text import one_line
 from workbench.engine import driver  # noqa: F401
-from workbench.engine.plan import Plan
-from workbench.journal.database import Database
-from workbench.models.scripted import ScriptedProvider
-from workbench.tools.python import PythonTools
+from workbench.providers.scripted import ScriptedProvider
+from workbench.records.plan import Plan
+from workbench.store.sqlite.database import Database
+from workbench.tools.python.loader import PythonTools
 
 KILLED = 77
 

@@ -14,9 +14,9 @@ import re
 from tests.support.fake_anthropic import ApiError, FakeAnthropic, blocks, text_of
 from workbench import Workbench
 from workbench.api.examples import examples_in, write_examples
-from workbench.definitions.reading import read_document
+from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.settings import BUILT_IN_TIERS
-from workbench.engine.speakers import speakers_of
+from workbench.engine.agent.prompts import speakers_of
 
 
 @contextlib.asynccontextmanager

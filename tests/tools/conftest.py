@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from workbench.definitions.models import Tool
-from workbench.tools.builtin import call_builtin, refusal
-from workbench.tools.walls import Walls
+from workbench.tools.builtin.calling import call_builtin, refusal
+from workbench.tools.builtin.paths import Walls
 
 
 class Site:

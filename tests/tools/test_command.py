@@ -102,7 +102,7 @@ async def test_network_false_cuts_the_command_off(site):
 async def test_what_cannot_be_honoured_is_refused(site, monkeypatch):
     assert "workbench allow" in site.refusal("run_command", command=["true"], cwd="..")
     assert "not a folder" in site.refusal("run_command", command=["true"], cwd="gone")
-    monkeypatch.setattr("workbench.tools.command.offline_wrapper", lambda: None)
+    monkeypatch.setattr("workbench.tools.builtin.command.offline_wrapper", lambda: None)
     assert "cannot be enforced" in site.refusal("run_command", command=["true"], network=False)
     with pytest.raises(ToolError, match="cannot be enforced"):
         await site.call("run_command", {"command": ["true"], "network": False})

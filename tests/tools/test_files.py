@@ -75,7 +75,7 @@ async def test_listing(site, arguments, listed):
 
 
 async def test_too_many_files_is_an_error(site, monkeypatch):
-    monkeypatch.setattr("workbench.tools.files.MAX_LISTED", 1)
+    monkeypatch.setattr("workbench.tools.builtin.files.MAX_LISTED", 1)
     site.write("a")
     site.write("b")
     with pytest.raises(ToolError, match="narrower"):
@@ -92,7 +92,7 @@ async def test_a_search_says_when_there_is_more(site):
     ("pattern", "message"), [("(", "not a valid"), ("(a|aa)+$", "too long"), ("(a{9999}){9999}", "too large")]
 )
 async def test_bad_patterns_are_refused(site, monkeypatch, pattern, message):
-    monkeypatch.setattr("workbench.tools.search.MATCH_SECONDS", 0.05)
+    monkeypatch.setattr("workbench.tools.builtin.search.MATCH_SECONDS", 0.05)
     site.write("a.txt", "a" * 80 + "!")
     with pytest.raises(ToolError, match=message):
         await site.call("search_files", pattern=pattern)

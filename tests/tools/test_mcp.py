@@ -64,7 +64,7 @@ def web(url, monkeypatch):
 async def test_one_process_serves_all_runs_without_secrets_and_is_restarted(ws, monkeypatch, capfd):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "model-key")
     monkeypatch.setenv("MY_KEY", KEY)
-    monkeypatch.setattr("workbench.tools.mcp_session._PING_SECONDS", 1)
+    monkeypatch.setattr("workbench.tools.mcp.session._PING_SECONDS", 1)
     env = {"SHOP_KEY": "$MY_KEY", "PORT": 80, "FIXED_TOKEN": "written-in-the-file"}
     define(ws, command=SERVER, env=env)
     ws.graph("wait", "START -> shop.hang")
@@ -191,7 +191,7 @@ async def test_a_failed_handshake_fails_the_step_and_leaves_no_process(ws, bench
 
 async def test_a_failed_start_is_quoted_without_secrets_even_if_they_are_wrapped(ws, bench, monkeypatch):
     monkeypatch.setenv("PLACE", "back-room")
-    monkeypatch.setattr("workbench.tools.mcp_log.MAX_BYTES", 100)
+    monkeypatch.setattr("workbench.tools.mcp.log.MAX_BYTES", 100)
     ws.write("words.txt", f"ERROR {KEY[:9]}   server.py:12\n      {KEY[9:]} in production, back-room, hunter22.")
     env = {"SHOP_KEY": KEY, "MODE": "production", "AT": "$PLACE", "DB": "postgres://me:hunter22@db/shop"}
     define(ws, command=["sh", "-c", "cat words.txt >&2"], env=env)

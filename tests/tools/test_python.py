@@ -7,7 +7,7 @@ import pytest
 
 from workbench import ToolContext, tool
 from workbench.errors import ToolError
-from workbench.tools.python import PythonTools
+from workbench.tools.python.loader import PythonTools
 
 HEADER = "from workbench import ToolContext, tool\n"
 
@@ -214,7 +214,7 @@ async def test_any_number_of_sync_tools_run_side_by_side(tools, write):
 def test_an_abandoned_call_does_not_block_the_exit():
     program = """
         import asyncio, time
-        from workbench.tools.threads import in_thread
+        from workbench.threads import in_thread
 
         async def main():
             await asyncio.wait([asyncio.create_task(in_thread(time.sleep, 600))], timeout=0.01)

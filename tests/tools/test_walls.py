@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.errors import ToolError
-from workbench.tools.walls import Narrowing
+from workbench.tools.builtin.paths import Narrowing
 
 DOCS = {"root": "data/docs"}
 WORKSPACE = {"root": "."}

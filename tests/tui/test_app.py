@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.tui.driving import opened, run_headless, write
-from workbench.tui.actions import ACTIONS
+from workbench.tui.actions.table import ACTIONS
 from workbench.tui.app import WorkbenchApp
 from workbench.tui.preferences import preferences_file
 

@@ -2,7 +2,7 @@
 
 from tests.tui.driving import write
 from workbench import Workbench
-from workbench.tui.model.run_list import Query
+from workbench.tui.state.run_list import Query
 
 WORDS = ["Refund", "refunds", "refusal", "Écran", "退款 now"]
 FILTERS = [

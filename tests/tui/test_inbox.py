@@ -129,7 +129,7 @@ async def test_typing_on_after_a_question_is_answered_elsewhere_answers_nothing(
 
 
 async def test_neither_a_repeated_enter_nor_a_double_click_answers_unread(folder, monkeypatch):
-    monkeypatch.setattr("workbench.tui.desk._DOUBLE_CLICK_SECONDS", 60)
+    monkeypatch.setattr("workbench.tui.main_screen._DOUBLE_CLICK_SECONDS", 60)
     await run_headless(folder, "desk", "First", "Second", "Third")
     async with opened(folder) as user:
         await user.press("5", *["enter"] * 4)

@@ -3,8 +3,8 @@ import sqlite3
 
 from tests.tui.driving import opened, run_headless, write
 from workbench import Workbench
-from workbench.journal.state import RunState
-from workbench.tui.model.timeline import Timeline
+from workbench.records.state import RunState
+from workbench.tui.state.timeline import Timeline
 
 MANY = {"many.yaml": "graph: {nodes: [{id: each, over: input, value: '{{item}}'}]}"}
 

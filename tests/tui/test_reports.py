@@ -3,8 +3,8 @@
 from tests.tui.conftest import DESK
 from tests.tui.driving import opened, run_headless, write
 from workbench import Workbench
-from workbench.journal.state import RunState, Step
-from workbench.tui.pages.step import step_page
+from workbench.records.state import RunState, Step
+from workbench.tui.render.step import step_page
 
 NAP = """
     import asyncio

@@ -6,7 +6,7 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from tests.tui.driving import opened, run_headless
-from workbench.journal import events
+from workbench.records import events
 
 
 class Screens(SingleFileSnapshotExtension):

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.tui.driving import opened, run_headless, write
-from workbench.tui.pages.blocks import prose, value_blocks
-from workbench.tui.pages.wrapping import wrap
+from workbench.tui.render.blocks import prose, value_blocks
+from workbench.tui.render.wrapping import wrap
 
 HOSTILE = "[/x] [@click=app.quit]a[/] \x1b[2J\x1b]0;pwned\x07 \x9b31m \u202e &#x202e; 漢字 👩‍👩‍👧\t<b>\r"
 UNSAFE = set("\x1b\x07\x9b\u202e\r\t")

@@ -5,15 +5,15 @@ Each is a coroutine that gives a report, and a pure function that draws the repo
 
 from workbench.analysis.diff import Diff, diff
 from workbench.analysis.diff_view import render_diff
-from workbench.analysis.exams.outcomes import Exam, Outcome
-from workbench.analysis.exams.recording import Recording, record_exam
-from workbench.analysis.exams.sitting import exam
-from workbench.analysis.exams.views import junit, render_exam, render_recording
-from workbench.analysis.lines import Line
-from workbench.analysis.past import DEFAULT_LIMIT
+from workbench.analysis.history import DEFAULT_LIMIT
 from workbench.analysis.stats import Stats, stats
 from workbench.analysis.stats_view import render_stats
 from workbench.analysis.whatif import WhatIf, render_whatif, whatif
+from workbench.display.lines import Line
+from workbench.evals.outcomes import Exam, Outcome
+from workbench.evals.recording import Recording, record_exam
+from workbench.evals.runner import exam
+from workbench.evals.views import junit, render_exam, render_recording
 
 __all__ = [
     "DEFAULT_LIMIT",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.analysis.past import PastRun
-from workbench.definitions.decisions import labels_of
-from workbench.definitions.topology import Topology
+from workbench.analysis.history import PastRun
+from workbench.definitions.graph.routing import labels_of
+from workbench.definitions.graph.topology import Topology
 from workbench.expressions import parse
-from workbench.journal.state import RunState, Step
+from workbench.records.state import RunState, Step
 from workbench.values import JsonObject
 
 _BANDS = 10

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from workbench.analysis.past import arrow, began_at, went_to
+from workbench.analysis.history import arrow, began_at, went_to
 from workbench.api import Workbench
-from workbench.display.figures import count
-from workbench.engine.plan import Plan
-from workbench.journal.results import Result
-from workbench.journal.state import ROOT, RunState, Step
-from workbench.journal.views import step_view
+from workbench.display.formatting import count
+from workbench.records.plan import Plan
+from workbench.records.results import Result
+from workbench.records.state import ROOT, RunState, Step
+from workbench.records.views import step_view
 from workbench.values import Json, JsonObject, compact
 
 _COMPARED = ("status", "input", "output", "error")

@@ -7,9 +7,9 @@ from itertools import zip_longest
 from rich.cells import set_cell_size
 
 from workbench.analysis.diff import Diff, StepPair
-from workbench.analysis.lines import Line, Segment, heading, paragraph, table, wrapped
-from workbench.display.figures import COLOURS, GLYPHS, SHORT, count, duration, money
-from workbench.journal.results import Result
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, money
+from workbench.display.lines import Line, Segment, heading, paragraph, table, wrapped
+from workbench.records.results import Result
 from workbench.values import Json, JsonObject
 
 _DIVIDER = " │ "

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from workbench.analysis.past import PastRun, began_at, targets, went_to
-from workbench.definitions.decisions import decide
+from workbench.analysis.history import PastRun, began_at, targets, went_to
+from workbench.definitions.graph.routing import decide
 from workbench.definitions.models import END, START, Node
-from workbench.engine import nodes, routing
 from workbench.engine.failures import Failure
-from workbench.engine.plan import Plan
-from workbench.engine.schedule import NodesView, Schedule, Skip, Start
+from workbench.engine.graph import merging, nodes
+from workbench.engine.graph.compiled import wiring_of
+from workbench.engine.graph.schedule import NodesView, Schedule, Skip, Start
 from workbench.engine.scope import child_path
-from workbench.engine.wiring import wiring_of
-from workbench.journal.state import Step
+from workbench.records.plan import Plan
+from workbench.records.state import Step
 from workbench.values import Json, JsonObject
 
 
@@ -86,7 +86,7 @@ class Walk:
             return step.input
         arrivals = [(self._now.edges[index].source, value) for index, value in start.arrivals.items()]
         try:
-            return routing.merge(node, arrivals, self._wiring)
+            return merging.merge(node, arrivals, self._wiring)
         except Failure:
             return list(start.arrivals.values())
 

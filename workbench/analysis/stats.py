@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from statistics import median
 
 from workbench.analysis.confidence import Band, Guess, bands_of, guess_of
-from workbench.analysis.past import DEFAULT_LIMIT, PastRun, runs_of, went_to
+from workbench.analysis.history import DEFAULT_LIMIT, PastRun, runs_of, went_to
 from workbench.api import Workbench
-from workbench.journal.state import HALTED, Step
+from workbench.records.state import HALTED, Step
 from workbench.values import JsonObject
 
 

@@ -1,9 +1,9 @@
 """Statistics as bar charts."""
 
-from workbench.analysis.lines import Line, Segment, bar, heading, paragraph, percent, table
-from workbench.analysis.past import arrow, counted
+from workbench.analysis.history import arrow, counted
 from workbench.analysis.stats import NodeStats, Stats
-from workbench.display.figures import count, duration, money
+from workbench.display.formatting import count, duration, money
+from workbench.display.lines import Line, Segment, bar, heading, paragraph, percent, table
 
 _LONGEST_BAR = 24
 

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 
-from workbench.analysis.lines import Line, heading, paragraph, table
-from workbench.analysis.past import DEFAULT_LIMIT, arrow, counted, runs_of
+from workbench.analysis.history import DEFAULT_LIMIT, arrow, counted, runs_of
 from workbench.analysis.rerouting import Departure, Walk
 from workbench.api import Workbench
-from workbench.display.figures import SHORT, count
+from workbench.display.formatting import SHORT, count
+from workbench.display.lines import Line, heading, paragraph, table
 from workbench.display.text import one_line
-from workbench.engine.plan import Plan
 from workbench.errors import WorkbenchError
+from workbench.records.plan import Plan
 from workbench.values import Json, JsonObject
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.definitions.fields import Model
-from workbench.definitions.reading import read_document
+from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import WorkbenchError
-from workbench.tools.isolation import offline_wrapper
+from workbench.tools.builtin.isolation import offline_wrapper
 from workbench.values import Json
 
 STARTER = "triage"

@@ -4,13 +4,13 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from workbench.engine import by_hand
-from workbench.engine.forks import actions_of
-from workbench.engine.plan import Plan
+from workbench.engine.debug import overrides
+from workbench.engine.debug.forks import actions_of
 from workbench.engine.questions import accepted
 from workbench.errors import Conflict, NotFound, WorkbenchError
-from workbench.journal.results import Question
-from workbench.journal.state import FINISHED, ROOT, RunState, Step
+from workbench.records.plan import Plan
+from workbench.records.results import Question
+from workbench.records.state import FINISHED, ROOT, RunState, Step
 from workbench.values import Json, JsonObject, to_json
 
 _PATHS_LISTED = 8
@@ -91,4 +91,4 @@ class Fork(NamedTuple):
             today = plan.tools[name].config.get("options") if name in plan.tools else None
             answer = value.get("answer") if isinstance(value, dict) else value
             value = accepted(replace(question, options=today or question.options), answer)
-        return by_hand.shaped(plan, step.kind, name, value)
+        return overrides.shaped(plan, step.kind, name, value)

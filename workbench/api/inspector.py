@@ -8,17 +8,17 @@ from workbench.api.runner import Runner
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem
 from workbench.definitions.saving import problems_if_written
-from workbench.engine.conversations import exchanges_before, messages_of
-from workbench.engine.plan import Plan
-from workbench.engine.transcript import rebuild
+from workbench.engine.agent.conversations import exchanges_before, messages_of
+from workbench.engine.agent.transcript import rebuild
 from workbench.errors import NotFound, suggest
-from workbench.journal.history import History
-from workbench.journal.inbox import Inbox
-from workbench.journal.state import RunState
-from workbench.journal.tokens import Tokens
+from workbench.records.plan import Plan
+from workbench.records.state import RunState
+from workbench.store.sqlite.history import History
+from workbench.store.sqlite.inbox import Inbox
+from workbench.store.sqlite.tokens import Tokens
+from workbench.threads import in_thread
 from workbench.tools.checking import problems_of
-from workbench.tools.python import PythonTools
-from workbench.tools.threads import in_thread
+from workbench.tools.python.loader import PythonTools
 from workbench.values import JsonObject
 
 
@@ -70,8 +70,8 @@ class Inspector:
 
     async def prompt(self, state: RunState, path: str) -> JsonObject:
         """What the model step at `path` was sent: `model`, `system`, `tools`, `messages` and `output_schema`."""
-        from workbench.engine.dialogue import without_delegates
-        from workbench.engine.mcp_tools import with_offers
+        from workbench.engine.agent.loop import without_delegates
+        from workbench.engine.tool.mcp import with_offers
 
         step = state.steps.get(path)
         if step is None or step.kind != "model" or step.parent is None:

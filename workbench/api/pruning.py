@@ -11,9 +11,9 @@ from workbench.api.requests import listed
 from workbench.api.resources import Resources
 from workbench.definitions.fields import seconds_of
 from workbench.errors import WorkbenchError, suggest
-from workbench.journal.events import now
-from workbench.journal.history import STATUSES
-from workbench.tools.threads import in_thread
+from workbench.records.events import now
+from workbench.store.sqlite.history import STATUSES
+from workbench.threads import in_thread
 from workbench.values import JsonObject
 
 _PRUNABLE = [status for status in STATUSES if status != "running"]

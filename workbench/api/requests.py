@@ -10,8 +10,8 @@ from workbench.api.forking import Fork
 from workbench.definitions.schemas import violations
 from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
-from workbench.engine.plan import Plan
 from workbench.errors import Conflict, WorkbenchError, suggest
+from workbench.records.plan import Plan
 from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, JsonObject, as_text, clean_text, to_json, to_micros
 
 T = TypeVar("T")

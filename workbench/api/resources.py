@@ -8,13 +8,13 @@ from workbench.definitions.catalog import fingerprint, load_catalog
 from workbench.definitions.script import Script
 from workbench.definitions.workspace import state_folder
 from workbench.engine.environment import Environment
-from workbench.engine.plan import Plan
 from workbench.errors import StoreError, WorkbenchError
-from workbench.journal.store import Store
-from workbench.models.providers import Providers
-from workbench.tools.mcp_servers import McpServers
-from workbench.tools.python import PythonTools
-from workbench.tools.threads import in_thread
+from workbench.providers.pool import Providers
+from workbench.records.plan import Plan
+from workbench.store.sqlite.store import Store
+from workbench.threads import in_thread
+from workbench.tools.mcp.servers import McpServers
+from workbench.tools.python.loader import PythonTools
 
 _PLANS_KEPT = 64
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
-from workbench.engine.conversations import BUSY_SECONDS
+from workbench.engine.agent.conversations import BUSY_SECONDS
+from workbench.engine.debug.forks import original_of
 from workbench.engine.environment import Environment
-from workbench.engine.forks import original_of
-from workbench.engine.plan import Plan
 from workbench.engine.scope import Run
 from workbench.errors import StoreError, WorkbenchError
-from workbench.journal.conversations import Busy
-from workbench.journal.log import Listener
-from workbench.journal.results import Result
-from workbench.journal.state import RunState
-from workbench.models.providers import TierProviders
-from workbench.tools.threads import in_thread
+from workbench.providers.pool import TierProviders
+from workbench.records.plan import Plan
+from workbench.records.results import Result
+from workbench.records.state import RunState
+from workbench.store.log import Listener
+from workbench.store.sqlite.conversations import Busy
+from workbench.threads import in_thread
 from workbench.values import JsonObject
 
 if TYPE_CHECKING:
@@ -182,7 +182,7 @@ class Runner:
             result = await driver.drive()
             cut_short = result.error is not None and result.error.kind in ("cancelled", "time")
             if result.status == "cancelled" and run.plan.calls_remote:
-                from workbench.engine.remote_calls import cancel_unwatched
+                from workbench.engine.tool.remote import cancel_unwatched
 
                 await cancel_unwatched(run)
             return result

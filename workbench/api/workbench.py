@@ -11,21 +11,21 @@ from typing import Self
 
 from workbench.api.forking import RUN_AGAIN, Fork
 from workbench.api.inspector import Inspector
-from workbench.api.records import Records
+from workbench.api.reading import Records
 from workbench.api.requests import RunRequest, budget_micros, listed
 from workbench.api.resources import Resources
 from workbench.api.runner import POLL_SECONDS, Held, Prepared, Runner
+from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.script import Script
-from workbench.definitions.script_file import read_script
 from workbench.definitions.workspace import find_workspace, resolve_path
-from workbench.display.figures import money
+from workbench.display.formatting import money
 from workbench.engine.environment import require_prices
 from workbench.engine.questions import accepted
 from workbench.errors import Conflict, WorkbenchError, suggest
-from workbench.journal.log import Listener
-from workbench.journal.results import Result
-from workbench.journal.state import ROOT
-from workbench.journal.store import Repeated
+from workbench.records.results import Result
+from workbench.records.state import ROOT
+from workbench.store.log import Listener
+from workbench.store.sqlite.store import Repeated
 from workbench.values import clean_text
 
 _WAITING = ("paused", "interrupted")

@@ -8,13 +8,13 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, reporting_options
 from workbench.cli.session import with_bench
-from workbench.display.figures import SHORT, count
+from workbench.display.formatting import SHORT, count
 from workbench.errors import Conflict
 
 if TYPE_CHECKING:
     from workbench.api import Workbench
-    from workbench.journal.log import Listener
-    from workbench.journal.results import Question, Result
+    from workbench.records.results import Question, Result
+    from workbench.store.log import Listener
 
 
 @command("pending")

@@ -5,11 +5,11 @@ import os
 import textwrap
 
 from workbench.cli import output
-from workbench.display.figures import SHORT
+from workbench.display.formatting import SHORT
 from workbench.display.questions import readable
 from workbench.engine.questions import accepted
 from workbench.errors import WorkbenchError
-from workbench.journal.results import Question
+from workbench.records.results import Question
 
 _HINTS = {"single": "a number or an option", "multiple": "numbers, such as 1 3, or - for none", "text": "your answer"}
 

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from workbench.cli import output
-from workbench.definitions.decoding import decode_text
+from workbench.definitions.parsing.decoding import decode_text
 from workbench.errors import WorkbenchError
 from workbench.values import MAX_INPUT_BYTES, Json, parse_json
 

@@ -11,7 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 
 if TYPE_CHECKING:
-    from workbench.journal.store import Store
+    from workbench.store.sqlite.store import Store
 
 _Offers: TypeAlias = dict[str, str]
 """Each word, with the note that zsh and fish show beside it."""
@@ -53,7 +53,7 @@ def _from_store(workspace: Path, read: "Callable[[Store], Awaitable[_Offers]]") 
     import asyncio
 
     from workbench.definitions.workspace import state_folder
-    from workbench.journal.store import Store
+    from workbench.store.sqlite.store import Store
 
     async def look(home: Path) -> _Offers:
         store = await Store.open(home)
@@ -68,7 +68,7 @@ def _from_store(workspace: Path, read: "Callable[[Store], Awaitable[_Offers]]") 
 
 @_completer
 def agents(workspace: Path, _start: str) -> _Offers:
-    from workbench.definitions.loading import read_sources
+    from workbench.definitions.parsing.loading import read_sources
     from workbench.definitions.signature import ToolFile
 
     found = read_sources(workspace, lambda _path: ToolFile(())).agents

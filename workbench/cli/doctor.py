@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from workbench.cli import output
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import count
+from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ def doctor(shared: Shared, as_json: bool) -> int:
 
 
 async def _examine(bench: "Workbench") -> AsyncIterator[Finding]:
-    from workbench.models.endpoint import endpoint_of
-    from workbench.models.prices import rates_of
-    from workbench.tools.isolation import offline_wrapper
+    from workbench.providers.endpoint import endpoint_of
+    from workbench.providers.prices import rates_of
+    from workbench.tools.builtin.isolation import offline_wrapper
 
     catalog = await bench.inspector.catalog()
     yield Finding("workspace", "ok", f"{catalog.folder}, as {bench.person}")

@@ -9,7 +9,7 @@ from workbench.cli import completion, output
 from workbench.cli.analysis import print_report
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import COLOURS, GLYPHS
+from workbench.display.formatting import COLOURS, GLYPHS
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, limit_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import COLOURS, GLYPHS, SHORT, count, duration, fork_point, money
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, fork_point, money
 from workbench.display.text import one_line
 from workbench.errors import StoreError, Unavailable
 from workbench.values import JsonObject
@@ -57,8 +57,8 @@ def runs(shared: Shared, name: str | None, status: str | None, limit: int, as_js
 @json_option
 def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
     """Show a run and the tree of its steps."""
-    from workbench.cli.wording import summary
-    from workbench.journal.views import step_views
+    from workbench.cli.summaries import summary
+    from workbench.records.views import step_views
 
     async def work(bench: "Workbench") -> None:
         result = await bench.result(run)
@@ -138,7 +138,7 @@ def local_time(timestamp: str) -> str:
 
 
 def _tree(steps: list[JsonObject]) -> Iterator[list[str | tuple[str, str]]]:
-    from workbench.cli.wording import decisions, figures, outcome
+    from workbench.cli.summaries import decisions, figures, outcome
 
     below: defaultdict[str | None, list[JsonObject]] = defaultdict(list)
     for step in steps:

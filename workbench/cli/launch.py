@@ -10,7 +10,7 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option, reporting_options
 from workbench.cli.session import with_bench
-from workbench.display.figures import COLOURS, GLYPHS, duration
+from workbench.display.formatting import COLOURS, GLYPHS, duration
 from workbench.errors import NotFound, WorkbenchError, suggest
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ async def _locate(shared: Shared, run: str) -> tuple[Path, str]:
 async def _print_steps(bench: "Workbench", run: str, as_json: bool) -> None:
     from datetime import datetime
 
-    from workbench.cli.wording import decisions, figures, outcome, summary
+    from workbench.cli.summaries import decisions, figures, outcome, summary
     from workbench.display.text import one_line
 
     if as_json:

@@ -9,7 +9,7 @@ from workbench.cli import output
 from workbench.cli.history import local_time
 from workbench.cli.options import Shared, command, json_option, limit_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import COLOURS, count, money
+from workbench.display.formatting import COLOURS, count, money
 from workbench.values import JsonObject, as_text
 
 if TYPE_CHECKING:

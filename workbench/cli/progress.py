@@ -10,8 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from workbench.cli.wording import figures, outcome
-from workbench.display.figures import COLOURS, GLYPHS, SHORT, duration
+from workbench.cli.summaries import figures, outcome
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, duration
 from workbench.display.text import one_line, safe
 from workbench.values import JsonObject
 

@@ -7,7 +7,7 @@ import click
 from workbench.cli import output
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import count
+from workbench.display.formatting import count
 
 if TYPE_CHECKING:
     from workbench.api import Workbench

@@ -12,16 +12,16 @@ from typing import TypeAlias
 from workbench.api import Workbench
 from workbench.cli import output, session
 from workbench.cli.asking import ask_inline
-from workbench.cli.wording import summary
+from workbench.cli.summaries import summary
 from workbench.definitions.workspace import find_workspace
-from workbench.display.figures import COLOURS, SHORT, count
+from workbench.display.formatting import COLOURS, SHORT, count
 from workbench.display.questions import readable
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
-from workbench.journal.log import Listener
-from workbench.journal.results import Result
-from workbench.journal.state import UNSUCCESSFUL
-from workbench.journal.views import item_views
+from workbench.records.results import Result
+from workbench.records.state import UNSUCCESSFUL
+from workbench.records.views import item_views
+from workbench.store.log import Listener
 from workbench.values import JsonObject, to_json
 
 Action: TypeAlias = Callable[[Listener | None], Awaitable[Result]]

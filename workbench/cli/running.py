@@ -118,7 +118,7 @@ def cancel(shared: Shared, run: str, as_json: bool) -> int:
 
 
 def _read_stdin() -> str:
-    from workbench.definitions.decoding import decode_text
+    from workbench.definitions.parsing.decoding import decode_text
 
     if sys.stdin is None:
         return ""

@@ -10,7 +10,7 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
-from workbench.display.figures import count
+from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:

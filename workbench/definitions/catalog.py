@@ -5,17 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from workbench.definitions.agent_checks import check_agents
+from workbench.definitions.checks.agents import check_agents
+from workbench.definitions.checks.names import Names, listing, needs_definition
 from workbench.definitions.dataflow import GraphShapes, find_warnings
-from workbench.definitions.document import Document
-from workbench.definitions.loading import Sources, read_sources
 from workbench.definitions.models import Agent, Skill, Tool
-from workbench.definitions.names import Names, listing, needs_definition
+from workbench.definitions.parsing.document import Document
+from workbench.definitions.parsing.loading import Sources, read_sources
+from workbench.definitions.parsing.resolving import resolve_tools
+from workbench.definitions.parsing.scan import fingerprint
+from workbench.definitions.parsing.settings_file import default_settings, read_settings
 from workbench.definitions.problems import DefinitionError, Problem, in_order
-from workbench.definitions.resolving import resolve_tools
-from workbench.definitions.scan import fingerprint
 from workbench.definitions.settings import Settings
-from workbench.definitions.settings_file import default_settings, read_settings
 from workbench.definitions.signature import ToolFile
 from workbench.errors import NotFound, suggest
 

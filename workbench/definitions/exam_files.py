@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from workbench.definitions.scan import SKIPPED_FOLDERS
+from workbench.definitions.parsing.scan import SKIPPED_FOLDERS
 
 EXAMS = "exams"
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from workbench.definitions.catalog import Catalog, load_catalog
+from workbench.definitions.parsing.scan import scan
 from workbench.definitions.problems import Problem, in_order
-from workbench.definitions.scan import scan
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.signature import ToolFile
 from workbench.definitions.workspace import replace_file

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
-from workbench.definitions.document import Where
+from workbench.definitions.parsing.document import Where
 from workbench.definitions.patterns import pattern_fault
 from workbench.definitions.plain_schemas import is_plain
 from workbench.values import Json, JsonObject, compact

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from workbench.definitions.document import Document
 from workbench.definitions.fields import Duration, Model
 from workbench.definitions.models import Tool
+from workbench.definitions.parsing.document import Document
 
 CONNECTION_KEYS = ("command", "url", "env", "token_env")
 HOPS_HEADER = "Workbench-Hops"

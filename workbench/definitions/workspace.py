@@ -5,9 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from workbench.definitions.parsing.settings_file import read_settings
 from workbench.definitions.problems import DefinitionError
 from workbench.definitions.settings import SETTINGS_FILE, Settings
-from workbench.definitions.settings_file import read_settings
 from workbench.errors import WorkbenchError
 
 _WAYS_OUT = "Run `workbench init` to start one, or `workbench demo` to try the examples."

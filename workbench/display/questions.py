@@ -3,7 +3,7 @@
 import json
 import textwrap
 
-from workbench.journal.results import Question
+from workbench.records.results import Question
 from workbench.values import as_text
 
 _ABOUT_A_CALL = (["approve", "deny"], ["retry", "skip", "fail"])

@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.definitions.decoding import decode_text
-from workbench.definitions.document import Document, Where
+from workbench.definitions.graph.expansion import written_out
 from workbench.definitions.models import END, START, Agent, Graph, Node
+from workbench.definitions.parsing.decoding import decode_text
+from workbench.definitions.parsing.document import Document, Where
+from workbench.definitions.parsing.reading import read_document
+from workbench.definitions.parsing.scan import DEFINITION_SUFFIXES
+from workbench.definitions.parsing.validation import build
 from workbench.definitions.problems import DefinitionError, Problem
-from workbench.definitions.reading import read_document
 from workbench.definitions.saving import problems_if_written
-from workbench.definitions.scan import DEFINITION_SUFFIXES
-from workbench.definitions.shaping import build
 from workbench.definitions.signature import ToolFile
-from workbench.definitions.wiring import written_out
 from workbench.definitions.workspace import replace_file, resolve_path
 from workbench.editing.encoding import encoded_like
 from workbench.editing.schema_file import schema_line

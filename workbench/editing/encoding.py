@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-from workbench.definitions.decoding import encoding_of
+from workbench.definitions.parsing.decoding import encoding_of
 
 _LINE_END = re.compile(r"(\r\n?|\n)")
 

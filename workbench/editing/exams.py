@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workbench.definitions.exam_files import exam_files, node_of
-from workbench.definitions.reading import read_document
+from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.workspace import state_folder
 from workbench.editing import renaming
 from workbench.values import Json

@@ -3,7 +3,7 @@
 from enum import Enum
 from itertools import pairwise
 
-from workbench.definitions.flow import parse_flow
+from workbench.definitions.graph.flow import parse_flow
 from workbench.definitions.models import END, START
 from workbench.editing import renaming
 from workbench.editing.draft import Draft

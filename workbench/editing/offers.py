@@ -6,15 +6,15 @@ from pathlib import Path
 
 from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.catalog import Catalog
-from workbench.definitions.loading import read_sources
+from workbench.definitions.checks.names import MAX_MODEL_NAME
 from workbench.definitions.models import Agent
-from workbench.definitions.names import MAX_MODEL_NAME
-from workbench.definitions.scan import DEFINITION_SUFFIXES, SKILL_FILE, SKIPPED_FOLDERS
+from workbench.definitions.parsing.loading import read_sources
+from workbench.definitions.parsing.scan import DEFINITION_SUFFIXES, SKILL_FILE, SKIPPED_FOLDERS
 from workbench.definitions.servers import defined_as, is_mcp
 from workbench.definitions.signature import ToolFile
 from workbench.definitions.workspace import resolve_path, state_folder
 from workbench.errors import WorkbenchError
-from workbench.tools.python import apparent_names
+from workbench.tools.python.loader import apparent_names
 from workbench.values import JsonObject
 
 _NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_-]{{0,{MAX_MODEL_NAME - 1}}}")

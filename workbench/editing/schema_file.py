@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from workbench.definitions.scan import scan
+from workbench.definitions.parsing.scan import scan
 from workbench.definitions.workspace import replace_file
 from workbench.editing.schema import definition_schema
 

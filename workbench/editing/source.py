@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from workbench.definitions.tree import Unreadable
+from workbench.definitions.parsing.tree import Unreadable
 from workbench.editing.aliases import followed
 from workbench.editing.spans import json_spans, yaml_spans
 from workbench.editing.spelling import as_written, plainly

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.fields import Model, seconds_of
 from workbench.definitions.models import Agent, ToolDefinition
-from workbench.definitions.shaping import snake_case
+from workbench.definitions.parsing.validation import snake_case
 from workbench.editing.matching import origins, same
 from workbench.values import Json, JsonObject
 

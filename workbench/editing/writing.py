@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from workbench.definitions.document import Document
-from workbench.definitions.yaml_text import read_yaml
+from workbench.definitions.parsing.document import Document
+from workbench.definitions.parsing.yaml_text import read_yaml
 from workbench.values import Json
 
 WIDTH = 120

@@ -3,15 +3,16 @@
 from workbench.definitions.dataflow.read_checks import placeholders
 from workbench.definitions.models import Agent, Cache, Tool
 from workbench.definitions.servers import defined_as
-from workbench.engine import memory, remote_calls
+from workbench.engine.agent import memory
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Body
+from workbench.engine.tool import remote
 from workbench.errors import ToolError
 from workbench.expressions import ExpressionError, render
-from workbench.journal.state import Step, holds
-from workbench.tools.builtin import call_builtin
-from workbench.tools.walls import Narrowing
+from workbench.records.state import Step, holds
+from workbench.tools.builtin.calling import call_builtin
+from workbench.tools.builtin.paths import Narrowing
 from workbench.values import Json, JsonObject, digest, to_json
 
 
@@ -87,7 +88,7 @@ def _acted_or_asked(scope: Scope, step: Step) -> bool:
     # A failure may not happen again, so what came of it is not worth keeping. A failed read is checked like any other.
     flawed = step.error is not None and not (step.kind == "tool" and "reads" in step.detail)
     flawed = flawed or bool(step.detail.get("copied"))  # nothing is known of what the original read
-    asked = step.kind == "question" or (step.kind, step.name) == ("value", remote_calls.WAITING)
+    asked = step.kind == "question" or (step.kind, step.name) == ("value", remote.WAITING)
     return acted or flawed or asked or (step.parent is not None and "conversation" in step.detail)
 
 

@@ -3,16 +3,17 @@
 import asyncio
 import contextlib
 
-from workbench.engine import calls, fanout
+from workbench.engine import dispatch
 from workbench.engine.activity import Activity
 from workbench.engine.failures import Failure
+from workbench.engine.graph import fanout
 from workbench.engine.scope import Run, Scope
 from workbench.engine.steps import Call, record_ending, start
 from workbench.errors import Aborted, StoreError
-from workbench.journal import events
-from workbench.journal.projections import CANCEL
-from workbench.journal.results import Error, Result
-from workbench.journal.state import ROOT, Ending
+from workbench.records import events
+from workbench.records.results import Error, Result
+from workbench.records.state import ROOT, Ending
+from workbench.store.sqlite.projections import CANCEL
 from workbench.values import Json, JsonObject
 
 
@@ -95,7 +96,7 @@ class Driver:
                 if batch := header.get("batch"):
                     await fanout.run_batch(scope, self._root_call(), batch["concurrency"])
                 else:
-                    await calls.invoke(scope, self._root_call())
+                    await dispatch.invoke(scope, self._root_call())
         finally:
             self._nudged.set()
 
@@ -107,7 +108,7 @@ class Driver:
             detail["branch_of"] = self.run.original.header["conversation_id"]
         input: Json = header["input"]
         if kind in ("tool", "question"):
-            input = calls.arguments_for(self.run.plan.tools[header["agent"]], input, written=isinstance(input, dict))
+            input = dispatch.arguments_for(self.run.plan.tools[header["agent"]], input, written=isinstance(input, dict))
         return Call(ROOT, kind, header["agent"], input, budget_micros=header["budget_micros"], detail=detail)
 
     def _deadlines(self) -> dict[str, int]:

@@ -8,17 +8,17 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import defined_as, is_remote, is_server
 from workbench.definitions.workspace import allowed_folders
-from workbench.engine.plan import Plan
 from workbench.errors import ToolError, WorkbenchError
-from workbench.models.endpoint import endpoint_of
-from workbench.models.providers import Providers, TierProviders
-from workbench.models.scripted import ScriptedProvider
-from workbench.models.stub import StubProvider
-from workbench.tools.builtin import refusal
+from workbench.providers.endpoint import endpoint_of
+from workbench.providers.pool import Providers, TierProviders
+from workbench.providers.scripted import ScriptedProvider
+from workbench.providers.stub import StubProvider
+from workbench.records.plan import Plan
+from workbench.tools.builtin.calling import refusal
+from workbench.tools.builtin.paths import Narrowing, Walls
 from workbench.tools.connections import Connection
-from workbench.tools.mcp_servers import McpServers
-from workbench.tools.python import PythonTools
-from workbench.tools.walls import Narrowing, Walls
+from workbench.tools.mcp.servers import McpServers
+from workbench.tools.python.loader import PythonTools
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The two ways in which a step ends without an output."""
 
-from workbench.journal.results import Error
-from workbench.journal.state import Ending
+from workbench.records.results import Error
+from workbench.records.state import Ending
 from workbench.values import JsonObject, clean_text
 
 # Trying these again would overrule a person or a cap.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from workbench.models.prices import Rates
+from workbench.providers.prices import Rates
 
 MONEY, TOKENS = "budget", "tokens"
 

@@ -9,8 +9,8 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Call, perform
 from workbench.errors import WorkbenchError
-from workbench.journal import events
-from workbench.journal.results import Question
+from workbench.records import events
+from workbench.records.results import Question
 from workbench.values import Json, JsonObject, as_text, clean_text
 
 

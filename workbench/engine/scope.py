@@ -9,13 +9,13 @@ from workbench.engine.activity import Activity, Signal
 from workbench.engine.environment import Environment
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import Account
-from workbench.engine.plan import Plan
-from workbench.journal import events
-from workbench.journal.log import RunLog
-from workbench.journal.state import Ending, RunState, Step
-from workbench.journal.store import Store
-from workbench.models.providers import TierProviders
-from workbench.tools.walls import Narrowing, Walls
+from workbench.providers.pool import TierProviders
+from workbench.records import events
+from workbench.records.plan import Plan
+from workbench.records.state import Ending, RunState, Step
+from workbench.store.log import RunLog
+from workbench.store.sqlite.store import Store
+from workbench.tools.builtin.paths import Narrowing, Walls
 from workbench.values import Json, JsonObject
 
 

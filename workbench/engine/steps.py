@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeAlias
 
-from workbench.display.figures import duration
+from workbench.display.formatting import duration
 from workbench.engine.clock import OutOfTime, timed
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
 from workbench.engine.scope import Run, Scope
-from workbench.journal import events
-from workbench.journal.state import HALTED, ROOT, Ending, Step
+from workbench.records import events
+from workbench.records.state import HALTED, ROOT, Ending, Step
 from workbench.values import Json, JsonObject
 
 Body: TypeAlias = Callable[[Scope, Json], Awaitable[Json]]
@@ -47,7 +47,7 @@ async def perform(scope: Scope, call: Call, body: Body) -> Json:
     if step and step.finished:
         return _serve(scope, step)
     if scope.copying or "breaks" in run.log.state.header:
-        from workbench.engine.detours import detour  # its questions come through this door too
+        from workbench.engine.debug.interceptors import detour  # its questions come through this door too
 
         scope, call, body = await detour(scope, call, body)
     while True:

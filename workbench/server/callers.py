@@ -11,7 +11,7 @@ from workbench.api import Workbench
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import DefinitionError
 from workbench.errors import NotFound, WorkbenchError
-from workbench.journal.results import Question
+from workbench.records.results import Question
 from workbench.server.wire import Refusal
 
 T = TypeVar("T")

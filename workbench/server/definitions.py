@@ -11,14 +11,14 @@ from starlette.responses import Response
 
 from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.catalog import Catalog
+from workbench.definitions.parsing.reading import read_document
+from workbench.definitions.parsing.yaml_writing import as_yaml
 from workbench.definitions.problems import Problem
-from workbench.definitions.reading import read_document
 from workbench.definitions.saving import write_atomically
-from workbench.definitions.yaml_writing import as_yaml
 from workbench.errors import NotFound
 from workbench.server.callers import Caller
 from workbench.server.wire import Refusal, invalid, read_object, reply
-from workbench.tools.threads import in_thread
+from workbench.threads import in_thread
 from workbench.values import Json, JsonObject
 
 Kind: TypeAlias = Literal["agent", "tool"]

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from workbench.definitions.models import Agent, ToolDefinition
 from workbench.definitions.servers import HOPS_HEADER
-from workbench.journal.results import Question, Result
+from workbench.records.results import Question, Result
 from workbench.server import definitions, runs
 from workbench.server.callers import Caller
 from workbench.server.openapi import Description, describe

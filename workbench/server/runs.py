@@ -10,7 +10,7 @@ from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.models import Agent
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import NotFound, suggest
-from workbench.journal.results import Result
+from workbench.records.results import Result
 from workbench.server.callers import Caller
 from workbench.server.feed import Feed
 from workbench.server.wire import NDJSON, Refusal, checked, line, read_object, reply, wants_lines

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from workbench.errors import WorkbenchError
-from workbench.tools.threads import in_thread
+from workbench.threads import in_thread
 from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, parse_json
 
 M = TypeVar("M", bound=BaseModel)

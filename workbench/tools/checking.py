@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.workspace import allowed_folders
-from workbench.tools.builtin import refusal
+from workbench.tools.builtin.calling import refusal
 
 
 def problems_of(workspace: Path, catalog: Catalog, name: str | None = None) -> list[Problem]:

@@ -10,8 +10,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import is_remote, url_fault
 from workbench.errors import ToolError
-from workbench.tools.isolation import names_a_secret
-from workbench.tools.walls import configured_path
+from workbench.tools.builtin.isolation import names_a_secret
+from workbench.tools.builtin.paths import configured_path
 from workbench.values import Json, clean_text
 
 _HIDDEN = "[hidden]"

@@ -12,24 +12,24 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from workbench.display.figures import count
+from workbench.display.formatting import count
 from workbench.display.text import safe
 from workbench.errors import WorkbenchError
-from workbench.journal.results import Question
-from workbench.tui.actions import ACTIONS, key_names
+from workbench.records.results import Question
+from workbench.tui.actions.table import ACTIONS, key_names
 from workbench.tui.composer.keys import KEYS
-from workbench.tui.composer.sheet import Sheet
+from workbench.tui.composer.screen import Sheet
 from workbench.tui.composer.welcome import Beginning, greet
-from workbench.tui.desk import Desk
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.dialogs.palette import Palette
-from workbench.tui.model.backend import Backend
-from workbench.tui.model.feed import Feed
-from workbench.tui.model.loading import follow_files, load
-from workbench.tui.model.operations import Operations, Work
-from workbench.tui.model.session import Session
+from workbench.tui.main_screen import Desk
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
+from workbench.tui.state.backend import Backend
+from workbench.tui.state.feed import Feed
+from workbench.tui.state.loading import follow_files, load
+from workbench.tui.state.operations import Operations, Work
+from workbench.tui.state.session import Session
 from workbench.tui.themes import Themed
 
 _LONGEST_NOTICE = 1000

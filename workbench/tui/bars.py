@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.display.figures import GLYPHS, SHORT, count
-from workbench.journal.state import ROOT
-from workbench.tui.actions import ACTIONS
-from workbench.tui.model.levels import progress, spend
-from workbench.tui.model.replay import Player
-from workbench.tui.model.session import Session
+from workbench.display.formatting import GLYPHS, SHORT, count
+from workbench.records.state import ROOT
+from workbench.tui.actions.table import ACTIONS
+from workbench.tui.state.levels import progress, spend
+from workbench.tui.state.replay import Player
+from workbench.tui.state.session import Session
 from workbench.tui.text import (
     DIM,
     FORKED,
@@ -22,7 +22,7 @@ from workbench.tui.text import (
 )
 
 if TYPE_CHECKING:
-    from workbench.tui.desk import Desk
+    from workbench.tui.main_screen import Desk
 
 _ROOMY = 100
 

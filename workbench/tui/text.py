@@ -13,7 +13,7 @@ from rich.style import Style
 from textual.content import Content
 from textual.strip import Strip
 
-from workbench.display.figures import COLOURS, GLYPHS, ago, duration
+from workbench.display.formatting import COLOURS, GLYPHS, ago, duration
 from workbench.display.text import one_line, safe
 
 DIM, KEY, HEADING = "bright_black", "bold blue", "bold blue"

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from workbench.definitions.dataflow.expression_shapes import Path, path_shape
+from workbench.definitions.dataflow.messages import literal
 from workbench.definitions.dataflow.shapes import Shape, field_names, items_of, member, present
-from workbench.definitions.dataflow.wording import literal
 
 if TYPE_CHECKING:
     from workbench.definitions.catalog import Catalog

@@ -9,9 +9,9 @@ from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
 from workbench.definitions.dataflow.numbers import numbers_around
 from workbench.definitions.dataflow.route_checks import label_shape, routes_from
 from workbench.definitions.dataflow.shapes import Variant, listed_values
-from workbench.definitions.decisions import labels_of
+from workbench.definitions.graph.expansion import EDGES
+from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.models import ELSE, Tool
-from workbench.definitions.wiring import EDGES
 from workbench.expressions import parse, truthy
 from workbench.expressions.evaluation import Evaluation
 from workbench.expressions.syntax import Chain, Comparison, Constant, ListOf, Node, Reference, walk

@@ -21,11 +21,11 @@ from workbench.definitions.dataflow.shapes import (
     record,
     union,
 )
-from workbench.definitions.decisions import label_field
-from workbench.definitions.document import Where
+from workbench.definitions.graph.expansion import NODES
+from workbench.definitions.graph.routing import label_field
+from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import ERROR, START, Agent, Node, Tool
-from workbench.definitions.topology import Topology
-from workbench.definitions.wiring import NODES
+from workbench.definitions.parsing.document import Where
 from workbench.values import JsonObject
 
 Finding: TypeAlias = tuple[Where, str]

@@ -8,10 +8,10 @@ from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
 from workbench.definitions.dataflow.numbers import numbers_around
 from workbench.definitions.dataflow.route_checks import routes_from
 from workbench.definitions.dataflow.samples import Interest, Sampler
-from workbench.definitions.decisions import decide
+from workbench.definitions.graph.expansion import EDGES
+from workbench.definitions.graph.routing import decide
 from workbench.definitions.models import ELSE, START, Tool
 from workbench.definitions.schemas import violations
-from workbench.definitions.wiring import EDGES
 from workbench.expressions import parse
 from workbench.expressions.syntax import Chain, Comparison, Constant, Reference, walk
 from workbench.values import Json, JsonObject

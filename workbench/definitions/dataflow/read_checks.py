@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from workbench.definitions.dataflow.expression_shapes import Scope, parsed, template_parts, tree_shape
 from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
+from workbench.definitions.dataflow.messages import no_field, no_value
 from workbench.definitions.dataflow.shapes import items_of, listed_values, may_have, member, present
-from workbench.definitions.dataflow.wording import no_field, no_value
-from workbench.definitions.document import Where
+from workbench.definitions.graph.expansion import EDGES
+from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import START, Cache
-from workbench.definitions.topology import Topology
-from workbench.definitions.wiring import EDGES
+from workbench.definitions.parsing.document import Where
 from workbench.expressions import Expression, equal
 from workbench.expressions.syntax import Call, Chain, Comparison, Constant, ListOf, Node, Reference, Series, walk
 from workbench.values import Json

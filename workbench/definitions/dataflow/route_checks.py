@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
+from workbench.definitions.dataflow.messages import no_field, no_value
 from workbench.definitions.dataflow.shapes import Shape, listed_values, may_have, member, present, union
-from workbench.definitions.dataflow.wording import no_field, no_value
-from workbench.definitions.decisions import labels_of
+from workbench.definitions.graph.expansion import EDGES
+from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.models import ELSE, ERROR, START
-from workbench.definitions.wiring import EDGES
 
 
 def find_bad_routes(graph: GraphShapes) -> Iterator[Finding]:

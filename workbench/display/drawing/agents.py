@@ -1,7 +1,7 @@
 """The diagram of an agent: its graph, or else what it can call."""
 
+from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START, Agent, Edge, Graph, Node
-from workbench.definitions.topology import Topology
 from workbench.display.drawing.conditions import short_condition
 from workbench.display.drawing.diagram import Box, Diagram, Link
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from rich.cells import cell_len
 
-from workbench.definitions.topology import components
+from workbench.definitions.graph.topology import components
 from workbench.display.drawing.canvas import BOX_HEIGHT, natural_width
 from workbench.display.drawing.diagram import Box, Diagram, Link
 

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
-from workbench.tui.model.levels import target_of
+from workbench.tui.state.levels import target_of
 
 if TYPE_CHECKING:
-    from workbench.tui.composer.workshop import Workshop
-    from workbench.tui.desk import Desk
+    from workbench.tui.composer.context import Workshop
+    from workbench.tui.main_screen import Desk
 
 
 async def edit(desk: "Desk") -> None:
@@ -40,13 +40,13 @@ async def new(desk: "Desk") -> None:
 
 
 async def list_tools(desk: "Desk") -> None:
-    from workbench.tui.composer.tools_sheet import ToolsSheet
+    from workbench.tui.composer.tools_screen import ToolsSheet
 
     await desk.app.push_screen(ToolsSheet(await _workshop(desk)))
 
 
 async def _workshop(desk: "Desk") -> "Workshop":
-    from workbench.tui.composer.workshop import Workshop
+    from workbench.tui.composer.context import Workshop
 
     return await Workshop.open(desk)
 

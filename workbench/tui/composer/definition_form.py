@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.editing import Draft, new_path, users_of
+from workbench.tui.composer.context import Workshop, name_of, scratch
 from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
 from workbench.tui.composer.entry import Spec
 from workbench.tui.composer.menu import Step, take
-from workbench.tui.composer.workshop import Workshop, name_of, scratch
-from workbench.tui.pages.blocks import note, plain
+from workbench.tui.render.blocks import note, plain
 from workbench.tui.widgets.document import Document
 from workbench.values import Json, JsonObject
 

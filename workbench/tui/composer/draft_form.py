@@ -10,11 +10,11 @@ from textual.widget import Widget
 from workbench.definitions.problems import Problem
 from workbench.editing import Draft
 from workbench.errors import WorkbenchError
-from workbench.tools.threads import in_thread
+from workbench.threads import in_thread
+from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, Workshop
 from workbench.tui.composer.entry import Spec
 from workbench.tui.composer.form import FormSheet
 from workbench.tui.composer.menu import Step
-from workbench.tui.composer.workshop import TYPING_PAUSE_SECONDS, Workshop
 from workbench.tui.text import content
 from workbench.values import Json
 

@@ -9,10 +9,10 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from workbench.display.text import one_line
+from workbench.tui.composer.context import Workshop
 from workbench.tui.composer.entry import Choice, Entry, Spec
 from workbench.tui.composer.menu import take
-from workbench.tui.composer.sheet import Frame, Sheet
-from workbench.tui.composer.workshop import Workshop
+from workbench.tui.composer.screen import Frame, Sheet
 from workbench.tui.text import DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json

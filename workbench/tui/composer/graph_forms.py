@@ -6,14 +6,14 @@ from functools import partial
 from workbench.definitions.models import ELSE, END, ERROR, START
 from workbench.editing import Draft, add_node, change_edge, change_node, connect, exams_naming
 from workbench.tui.composer import opening
+from workbench.tui.composer.context import Workshop, name_of, scratch
 from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
+from workbench.tui.composer.draft_graph import Wiring
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.menu import Step, take
 from workbench.tui.composer.notation import EXPRESSION, SCALAR, TEXT, VALUE
 from workbench.tui.composer.outline import Place
 from workbench.tui.composer.specs import callees, spec
-from workbench.tui.composer.wiring import Wiring
-from workbench.tui.composer.workshop import Workshop, name_of, scratch
 from workbench.tui.widgets.drawing import Drawing
 from workbench.values import Json, JsonObject
 

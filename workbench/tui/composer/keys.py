@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from workbench.tui.actions import ACTIONS, key_names
+from workbench.tui.actions.table import ACTIONS, key_names
 
 
 class Key(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.definitions.document import Document
-from workbench.definitions.tree import Unreadable
-from workbench.definitions.yaml_text import read_yaml
+from workbench.definitions.parsing.document import Document
+from workbench.definitions.parsing.tree import Unreadable
+from workbench.definitions.parsing.yaml_text import read_yaml
 from workbench.editing.writing import Style
 from workbench.values import Json, JsonObject, as_text
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from workbench.editing import Draft
 from workbench.errors import WorkbenchError
+from workbench.tui.composer.context import Workshop, name_of
 from workbench.tui.composer.definition_form import Blank, DefinitionForm, GraphNaming
 from workbench.tui.composer.menu import Item, Menu
 from workbench.tui.composer.specs import agent_specs, naming_specs, tool_specs
-from workbench.tui.composer.workshop import Workshop, name_of
 
 Done = Callable[[Draft], object]
 
@@ -85,6 +85,6 @@ def node_field(shop: Workshop, graph: str, node: str | None) -> str:
 
 
 async def _open_graph(shop: Workshop, draft: Draft, node: str | None = None) -> None:
-    from workbench.tui.composer.graph_sheet import GraphSheet  # which opens other definitions through this module
+    from workbench.tui.composer.graph_screen import GraphSheet  # which opens other definitions through this module
 
     await shop.app.push_screen(GraphSheet(shop, draft, node))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workbench.definitions.models import ELSE
 from workbench.definitions.problems import Problem
-from workbench.tui.composer.wiring import Wiring
+from workbench.tui.composer.draft_graph import Wiring
 from workbench.tui.text import DIM, Part, glyph, spread
 from workbench.tui.widgets.rows import Rows
 

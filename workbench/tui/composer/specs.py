@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from workbench.definitions.names import needs_definition
+from workbench.definitions.checks.names import needs_definition
 from workbench.editing import OUTPUT_STARTERS, config_schema
 from workbench.editing.descriptions import DESCRIPTIONS
+from workbench.tui.composer.context import Workshop
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.notation import DOLLARS, LIST, PROSE, SCALAR, TEXT, YAML, Notation, notation_for
-from workbench.tui.composer.workshop import Workshop
 from workbench.values import JsonObject, as_text
 
 _STARTERS = {"classifier": "a label to route on, and how sure it is", "judge": "pass or fail, with feedback"}

@@ -4,20 +4,20 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.display.figures import SHORT, ago, duration, money
+from workbench.display.formatting import SHORT, ago, duration, money
 from workbench.display.text import one_line
-from workbench.engine.plan import Plan
 from workbench.errors import WorkbenchError
-from workbench.journal import events
-from workbench.journal.results import Result
-from workbench.journal.state import Step as RunStep
+from workbench.records import events
+from workbench.records.plan import Plan
+from workbench.records.results import Result
+from workbench.records.state import Step as RunStep
+from workbench.tui.composer.context import Workshop
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.form import FormSheet
 from workbench.tui.composer.menu import Step
 from workbench.tui.composer.notation import LIST, TEXT, VALUE
-from workbench.tui.composer.workshop import Workshop
-from workbench.tui.pages.blocks import Block, line, note, plain, section, value_blocks
-from workbench.tui.pages.question import context_blocks
+from workbench.tui.render.blocks import Block, line, note, plain, section, value_blocks
+from workbench.tui.render.question import context_blocks
 from workbench.tui.text import DIM, SCRIPTED, Part, glyph, joined, status_part
 from workbench.tui.widgets.document import Document
 from workbench.values import Json

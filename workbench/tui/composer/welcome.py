@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from workbench.errors import WorkbenchError
-from workbench.tui.actions import ACTIONS
+from workbench.tui.actions.table import ACTIONS
 from workbench.tui.composer.keys import KEYS
 from workbench.tui.composer.menu import Item, Menu
 from workbench.tui.preferences import read_preferences
 from workbench.tui.themes import Themed
 
 if TYPE_CHECKING:
-    from workbench.tui.desk import Desk
+    from workbench.tui.main_screen import Desk
 
 Beginning = Literal["starter", "examples", "agent", "graph"]
 
@@ -71,8 +71,8 @@ async def greet(desk: "Desk", chosen: Beginning | None = None) -> None:
 
 async def _begin(desk: "Desk", beginning: Beginning) -> None:
     from workbench.api.examples import bundled_examples, write_examples
+    from workbench.tui.composer.context import Workshop
     from workbench.tui.composer.opening import new_agent, new_graph
-    from workbench.tui.composer.workshop import Workshop
 
     shop = await Workshop.open(desk)
     if beginning in ("agent", "graph"):

@@ -8,10 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
-from workbench.display.figures import GLYPHS
-from workbench.tui.actions import GROUPS, key_names
-from workbench.tui.pages.blocks import Block, line, note, section
+from workbench.display.formatting import GLYPHS
+from workbench.tui.actions.table import GROUPS, key_names
 from workbench.tui.preferences import preferences_file
+from workbench.tui.render.blocks import Block, line, note, section
 from workbench.tui.text import BREAKPOINT, DIM, FORKED, KEY, SCRIPTED, Part, joined, status_part
 from workbench.tui.widgets.document import Document
 

@@ -10,12 +10,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
-from workbench.display.figures import SHORT
+from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
-from workbench.tui.model.operations import Operations
-from workbench.tui.model.reports import Making, Report
-from workbench.tui.model.session import Wish
-from workbench.tui.pages.blocks import BLANK, Block, line, plain
+from workbench.tui.render.blocks import BLANK, Block, line, plain
+from workbench.tui.state.operations import Operations
+from workbench.tui.state.reports import Making, Report
+from workbench.tui.state.session import Wish
 from workbench.tui.text import DIM, Part, content, glyph
 from workbench.tui.widgets.document import Document
 

@@ -2,11 +2,11 @@
 
 from textual.app import ComposeResult
 
-from workbench.display.figures import count
-from workbench.tui.model.session import Session
-from workbench.tui.model.shelf import Listed
-from workbench.tui.pages.blocks import note
+from workbench.display.formatting import count
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import note
+from workbench.tui.state.session import Session
+from workbench.tui.state.workspace import Listed
 from workbench.tui.text import DIM, Part, glyph, joined, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from workbench.display.figures import count
+from workbench.display.formatting import count
 from workbench.display.text import safe
-from workbench.journal.state import ROOT, RunState
-from workbench.tui.model.operations import Operations, Request
-from workbench.tui.model.session import Session, Wish
-from workbench.tui.model.timeline import Streams
-from workbench.tui.pages.blocks import BLANK, Block, note, plain
-from workbench.tui.pages.trail import trail_blocks
+from workbench.records.state import ROOT, RunState
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import BLANK, Block, note, plain
+from workbench.tui.render.trail import trail_blocks
+from workbench.tui.state.operations import Operations, Request
+from workbench.tui.state.session import Session, Wish
+from workbench.tui.state.timeline import Streams
 from workbench.tui.text import Part
 from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.field import Field

@@ -5,13 +5,13 @@ from functools import partial
 from textual.app import ComposeResult
 
 from workbench.errors import WorkbenchError
-from workbench.journal.state import RunState
-from workbench.tui.model.backend import Backend
-from workbench.tui.model.session import Session
-from workbench.tui.pages.blocks import BLANK, Block, note, section
-from workbench.tui.pages.definition import box_page, definition_page, problem_blocks
-from workbench.tui.pages.step import prompt_page, step_page
+from workbench.records.state import RunState
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import BLANK, Block, note, section
+from workbench.tui.render.definition import box_page, definition_page, problem_blocks
+from workbench.tui.render.step import prompt_page, step_page
+from workbench.tui.state.backend import Backend
+from workbench.tui.state.session import Session
 from workbench.tui.widgets.document import Document
 from workbench.values import Json
 

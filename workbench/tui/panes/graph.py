@@ -4,11 +4,11 @@ from textual.app import ComposeResult
 
 from workbench.definitions.models import Agent
 from workbench.display.drawing import Diagram, Layout, lay_out
-from workbench.tui.model.levels import Standing, diagram_for, is_selectable, link_states, standings, steps_by_box
-from workbench.tui.model.session import Session
-from workbench.tui.pages.blocks import BLANK, Block, note
-from workbench.tui.pages.definition import problem_blocks
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import BLANK, Block, note
+from workbench.tui.render.definition import problem_blocks
+from workbench.tui.state.levels import Standing, diagram_for, is_selectable, link_states, standings, steps_by_box
+from workbench.tui.state.session import Session
 from workbench.tui.widgets.drawing import Drawing
 
 _LAYOUTS_KEPT = 32

@@ -7,8 +7,8 @@ from textual.containers import Container
 from textual.widget import Widget
 from textual.worker import WorkType
 
-from workbench.tui.model.session import Session
-from workbench.tui.pages.blocks import Block, line
+from workbench.tui.render.blocks import Block, line
+from workbench.tui.state.session import Session
 from workbench.tui.text import DIM, KEY, Part, content
 from workbench.tui.widgets.lines import Lines
 from workbench.values import Json

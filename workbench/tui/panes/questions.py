@@ -9,18 +9,18 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from workbench.errors import WorkbenchError
-from workbench.journal import events
-from workbench.journal.results import Question
-from workbench.journal.state import RunState
-from workbench.tui.debugging import BY_HAND, output_dialog
+from workbench.records import events
+from workbench.records.results import Question
+from workbench.records.state import RunState
+from workbench.tui.actions.debugging import BY_HAND, output_dialog
 from workbench.tui.dialogs.ask import Ask
-from workbench.tui.model.breakpoints import awaited_path
-from workbench.tui.model.operations import Operations
-from workbench.tui.model.session import Session, Wish
-from workbench.tui.pages.blocks import note
-from workbench.tui.pages.question import age, question_page
-from workbench.tui.pages.trail import glimpse
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import note
+from workbench.tui.render.question import age, question_page
+from workbench.tui.render.trail import glimpse
+from workbench.tui.state.breakpoints import awaited_path
+from workbench.tui.state.operations import Operations
+from workbench.tui.state.session import Session, Wish
 from workbench.tui.text import DIM, KEY, Part, glyph, spread
 from workbench.tui.widgets.choices import Choices
 from workbench.tui.widgets.document import Document

@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.widgets import Input
 
-from workbench.display.figures import ago, duration, money
-from workbench.journal import events
-from workbench.tui.model.run_list import Query
-from workbench.tui.model.session import Session, Wish
-from workbench.tui.pages.blocks import note
-from workbench.tui.pages.runs import run_title
+from workbench.display.formatting import ago, duration, money
+from workbench.records import events
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import note
+from workbench.tui.render.runs import run_title
+from workbench.tui.state.run_list import Query
+from workbench.tui.state.session import Session, Wish
 from workbench.tui.text import DIM, SCRIPTED, Part, spread
 from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
 if TYPE_CHECKING:
-    from workbench.journal.history import RunSummary
+    from workbench.store.sqlite.history import RunSummary
 
 _WIDE = 60
 

@@ -2,15 +2,15 @@
 
 from textual.app import ComposeResult
 
-from workbench.display.figures import COLOURS, count, money
-from workbench.journal.state import RunState, Step
-from workbench.tui.model.breakpoints import awaited_path
-from workbench.tui.model.levels import progress, spend
-from workbench.tui.model.session import Session
-from workbench.tui.model.tree import Tree, has_rows, label_of, origin_of, remote_wait, tree_of
-from workbench.tui.pages.blocks import BLANK, Block, note
-from workbench.tui.pages.trail import glimpse
+from workbench.display.formatting import COLOURS, count, money
+from workbench.records.state import RunState, Step
 from workbench.tui.panes.pane import Pane
+from workbench.tui.render.blocks import BLANK, Block, note
+from workbench.tui.render.trail import glimpse
+from workbench.tui.state.breakpoints import awaited_path
+from workbench.tui.state.levels import progress, spend
+from workbench.tui.state.session import Session
+from workbench.tui.state.tree import Tree, has_rows, label_of, origin_of, remote_wait, tree_of
 from workbench.tui.text import BREAKPOINT, DIM, FORKED, Part, elapsed, glyph, spread, width_of
 from workbench.tui.widgets.rows import Rows
 

@@ -3,8 +3,8 @@
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
-from workbench.tui.pages.blocks import Block
-from workbench.tui.pages.wrapping import wrap
+from workbench.tui.render.blocks import Block
+from workbench.tui.render.wrapping import wrap
 from workbench.tui.widgets.lines import Lines
 
 

@@ -7,8 +7,8 @@ from textual.geometry import Offset, Region, Size, Spacing
 from textual.strip import Strip
 
 from workbench.display.drawing import Layout, LinkState, Mark, Segment, paint
-from workbench.display.figures import COLOURS, GLYPHS
-from workbench.tui.model.levels import Standing, is_selectable
+from workbench.display.formatting import COLOURS, GLYPHS
+from workbench.tui.state.levels import Standing, is_selectable
 from workbench.tui.text import BREAKPOINT, DIM, Part, strip
 from workbench.tui.widgets.lines import Lines
 

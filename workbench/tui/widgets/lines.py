@@ -7,8 +7,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from workbench.tui.pages.blocks import Block
-from workbench.tui.pages.wrapping import wrap
+from workbench.tui.render.blocks import Block
+from workbench.tui.render.wrapping import wrap
 
 
 class Lines(ScrollView, inherit_bindings=False):

@@ -1,0 +1,3 @@
+from tests.support.desk import desk, drawn
+
+__all__ = ["desk", "drawn"]

@@ -1,0 +1,1 @@
+"""The rules that definitions must keep, beyond the shape of each file."""

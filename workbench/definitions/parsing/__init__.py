@@ -1,0 +1,1 @@
+"""From the files of a workspace to validated models, keeping each field's line for messages."""

@@ -1,0 +1,139 @@
+"""Reads a YAML, JSON, TOML or Markdown file into a document. A bad file gives problems, never an exception."""
+
+import json
+import math
+import re
+import stat
+import tomllib
+from pathlib import Path
+
+from workbench.definitions.parsing.decoding import decode_text, encoding_of
+from workbench.definitions.parsing.document import Document, Spot, Where
+from workbench.definitions.parsing.tree import TOO_DEEP, TreeBuilder, Unreadable
+from workbench.values import clean_text
+
+MAX_BYTES = 8 * 1024 * 1024
+
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+')
+_FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:[ \t]*(?:#.*)?\n)*+[ \t]*(?:---|\{|[\w\"'-]+[ \t]*:)")
+_TOML_PART = re.compile(r"""[\w-]+|"[^"]*"|'[^']*'""")
+_TOML_KEY = re.compile(rf"\s*(\[*)\s*((?:{_TOML_PART.pattern})(?:\s*\.\s*(?:{_TOML_PART.pattern}))*)\s*[=\]]")
+
+
+def read_document(path: Path) -> Document:
+    """The suffix chooses the format, and YAML is the default. If `readable` is false there is no data."""
+    document = Document(path.absolute())
+    try:
+        document.text = _read_text(path)
+        _READERS.get(path.suffix.lower(), _read_yaml)(document, document.text)
+    except Unreadable as error:
+        document.data, document.root, document.problems = None, Spot(1), []
+        document.reject((), str(error), error.line)
+    return document
+
+
+def _read_text(path: Path) -> str:
+    data = _read_bytes(path, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise Unreadable(f"The file is larger than {MAX_BYTES >> 20} MB. Split it, or move it into a data/ folder.")
+    try:
+        return decode_text(data)
+    except ValueError as error:
+        raise Unreadable(f"The file cannot be read: {error}.") from None
+
+
+def has_front_matter(path: Path) -> bool:
+    try:
+        head = _read_bytes(path, 4096)
+    except Unreadable:
+        return False
+    return bool(_FRONT_MATTER.match(re.sub("\r\n?", "\n", head.decode(encoding_of(head), "replace"))))
+
+
+def require_regular_file(path: Path) -> None:
+    """Opening a FIFO would wait for ever."""
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise Unreadable(f"The file cannot be read: {error.strerror}.") from None
+    if not stat.S_ISREG(mode):
+        raise Unreadable("This is not a regular file, so it is not read.")
+
+
+def _read_bytes(path: Path, limit: int) -> bytes:
+    require_regular_file(path)
+    try:
+        with path.open("rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise Unreadable(f"The file cannot be read: {error.strerror}.") from None
+
+
+def _read_yaml(document: Document, text: str) -> None:
+    from workbench.definitions.parsing.yaml_text import read_yaml
+
+    read_yaml(document, text)
+
+
+def _read_markdown(document: Document, text: str) -> None:
+    opening = _FENCE.search(text)
+    if not opening or text[: opening.start()].strip():
+        raise Unreadable("The file must start with front matter between two '---' lines.")
+    if not (closing := _FENCE.search(text, opening.end())):
+        raise Unreadable("The front matter never ends. Close it with a '---' line.")
+    _read_yaml(document, text[: closing.start()])
+    document.body = text[closing.end() :].strip()
+    if document.data is None:
+        document.data = {}
+
+
+def _read_json(document: Document, text: str) -> None:
+    try:
+        json.loads(text, parse_int=len)
+    except json.JSONDecodeError as error:
+        message = f"This is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
+        raise Unreadable(f"{message} JSON allows no comments or trailing commas.", error.lineno) from None
+    except RecursionError:
+        raise Unreadable(TOO_DEEP) from None
+
+    # The text is known to be valid, so its tokens alone give the structure.
+    tree, line = TreeBuilder(document), 1
+    for found in _JSON_TOKEN.finditer(text):
+        token = found[0]
+        if token == "\n":
+            line += 1
+        elif token in "{[":
+            tree.begin({} if token == "{" else [], line)
+        elif token in "}]":
+            tree.end()
+        elif token[0] == '"':
+            tree.scalar(clean_text(json.loads(token)) if "\\" in token else token[1:-1], Spot(line))
+        elif token in ("true", "false", "null") or math.isfinite(float(token)):
+            tree.scalar(json.loads(token), Spot(line, spelling=token))
+        else:
+            raise Unreadable(f"{token[:20]} is not a finite number, so JSON cannot hold it.", line)
+
+
+def _read_toml(document: Document, text: str) -> None:
+    lines = text.split("\n")
+    try:
+        document.data = tomllib.loads(text)
+    except ValueError as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = int(found[1]) if found else text.rstrip().count("\n") + 1
+        raise Unreadable(f"This is not valid TOML: {error}.", line) from None
+    except RecursionError:
+        raise Unreadable(TOO_DEEP) from None
+
+    table: Where = ()
+    for number, source in enumerate(lines, 1):
+        if found := _TOML_KEY.match(source):
+            keys = tuple(part.strip("\"'") for part in _TOML_PART.findall(found[2]))
+            table = keys if found[1] else table
+            spot = document.root
+            for key in table if found[1] else table + keys:
+                spot = spot.children.setdefault(key, Spot(number))
+
+
+_READERS = {".json": _read_json, ".md": _read_markdown, ".toml": _read_toml}

@@ -1,0 +1,154 @@
+"""Makes callable tools from built-ins, Python functions and the definitions laid over them."""
+
+from pathlib import Path
+
+from workbench.definitions.builtins import (
+    BUILTINS,
+    InterviewConfig,
+    QuestionConfig,
+    question_parameters,
+    question_result,
+)
+from workbench.definitions.checks.names import Names, listing
+from workbench.definitions.models import Tool, ToolDefinition
+from workbench.definitions.parsing.document import Document
+from workbench.definitions.parsing.loading import Source, Sources
+from workbench.definitions.parsing.validation import build
+from workbench.definitions.schemas import located_violations
+from workbench.definitions.servers import CONNECTION_KEYS, McpConfig, RemoteConfig, check_connection
+from workbench.definitions.signature import Signature
+from workbench.errors import suggest
+from workbench.values import JsonObject
+
+
+def resolve_tools(workspace: Path, sources: Sources, names: Names) -> dict[str, Tool]:
+    """Leaves out the tools that are too broken to say what they take."""
+    bases = {name: _builtin(name) for name in BUILTINS}
+    for function in sources.functions:
+        if function.content:
+            names.check_roles(function.document, function.content.roles)
+            bases.setdefault(function.name, _function(function.content, _folder(workspace, function.document)))
+    implementations = {*BUILTINS, *(function.name for function in sources.functions)}
+    tools = dict(bases)
+    for source in sources.definitions:
+        document, wanted = source.document, source.content.implementation
+        names.check_roles(document, source.content.roles)
+        if wanted in bases:
+            tool = _defined(source, bases[wanted], names).model_copy(update={"folder": _folder(workspace, document)})
+            if document.intact:
+                tools.setdefault(source.name, tool)
+        elif wanted not in implementations:
+            advice = suggest(wanted, implementations) or f" These are: {listing(implementations)}."
+            document.report(("implementation",), f"{wanted!r} is not a built-in or a Python tool.{advice}")
+    return tools
+
+
+def unknown_argument(tool: Tool, key: str) -> str | None:
+    """Why the tool does not take this argument, if it does not."""
+    known = tool.parameters.get("properties", {})
+    if key in known or tool.parameters.get("additionalProperties", False) is not False:
+        return None
+    if key in tool.config:
+        return f"{key!r} is fixed by the config of {tool.name}, so it is not an argument."
+    return f"{tool.name} has no argument {key!r}.{suggest(key, known)} It takes: {listing(known)}."
+
+
+def _folder(workspace: Path, document: Document) -> str:
+    return document.path.parent.relative_to(workspace).as_posix()
+
+
+def _builtin(name: str) -> Tool:
+    builtin = BUILTINS[name]
+    return Tool(
+        name=name,
+        description=builtin.description,
+        implementation=name,
+        builtin=True,
+        parameters=builtin.parameters,
+        returns=builtin.returns,
+        config={key: field.default for key, field in builtin.config.model_fields.items() if not field.is_required()},
+        acts=builtin.acts,
+        idempotent=builtin.idempotent,
+    )
+
+
+def _function(signature: Signature, folder: str) -> Tool:
+    return Tool(
+        name=signature.name,
+        description=signature.description,
+        implementation=signature.name,
+        builtin=False,
+        parameters=signature.parameters,
+        returns=signature.returns,
+        folder=folder,
+        acts=signature.acts,
+        idempotent=signature.idempotent,
+        roles=list(signature.roles),
+    )
+
+
+def _defined(source: Source[ToolDefinition], base: Tool, names: Names) -> Tool:
+    definition = source.content
+    changes = {
+        "name": source.name,
+        "description": definition.description or base.description,
+        "version": None if definition.version is None else str(definition.version),
+        "approval": definition.approval,
+        "roles": list(dict.fromkeys([*base.roles, *(definition.roles or ())])),
+        "acts": base.acts if definition.acts is None else definition.acts,
+        "idempotent": base.idempotent if definition.idempotent is None else definition.idempotent,
+    }
+    configured = _builtin_config(source, names) if base.builtin else _fixed_arguments(source, base)
+    return base.model_copy(update=changes | configured)
+
+
+def _builtin_config(source: Source[ToolDefinition], names: Names) -> JsonObject:
+    document = source.document
+    config = build(BUILTINS[source.content.implementation].config, source.content.config, document, ("config",))
+    changes: JsonObject = {"config": config.model_dump()}
+    if isinstance(config, InterviewConfig):
+        names.check_tier(document, ("config", "model_tier"), config.model_tier)
+    if isinstance(config, McpConfig | RemoteConfig):
+        check_connection(config, document)
+        changes["connection"] = {key: changes["config"].pop(key, None) for key in CONNECTION_KEYS}
+    if isinstance(config, QuestionConfig):
+        _check_question(config, document)
+        if config.to is not None:
+            names.check_addressee(document, ("config", "to"), config.to)
+        if config.cardinality == "multiple" and isinstance(config.default, str):
+            changes["config"]["default"] = [config.default]
+        changes |= {"parameters": question_parameters(config), "returns": question_result(config)}
+    return changes
+
+
+def _check_question(config: QuestionConfig, document: Document) -> None:
+    options, default = config.options, ("config", "default")
+    if options and config.cardinality == "text":
+        document.report(("config", "options"), "A 'text' question has no options. Remove them or the cardinality.")
+    if options and len(set(options)) < len(options):
+        document.report(("config", "options"), "An option is repeated. List each once.")
+    if config.default is None:
+        return
+    if config.timeout is None and not document.rejected(("config", "timeout")):
+        document.report(default, "The default is the answer once time is up, so it needs a 'timeout'.")
+    if isinstance(config.default, list) and config.cardinality != "multiple":
+        document.report(default, "Only a question with 'cardinality: multiple' takes a list as its default.")
+    for answer in [config.default] if isinstance(config.default, str) else config.default:
+        if options and answer not in options:
+            document.report(default, f"{answer!r} is not one of the options: {listing(options)}.")
+
+
+def _fixed_arguments(source: Source[ToolDefinition], base: Tool) -> JsonObject:
+    config, document = source.content.config, source.document
+    if not config:
+        return {}
+    for key in config:
+        if reason := unknown_argument(base, key):
+            document.reject(("config", key), reason)
+    for where, message in located_violations(base.parameters | {"required": [], "additionalProperties": True}, config):
+        document.report(("config", *where), message)
+    open_parameters = {
+        "properties": {key: part for key, part in base.parameters.get("properties", {}).items() if key not in config},
+        "required": [key for key in base.parameters.get("required", ()) if key not in config],
+    }
+    return {"config": config, "parameters": base.parameters | open_parameters}

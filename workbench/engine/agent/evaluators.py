@@ -1,0 +1,66 @@
+"""Checks and judges, which accept an agent's answer or send it back."""
+
+import random
+from functools import partial
+from itertools import takewhile
+
+from workbench.definitions.models import Agent, Tool
+from workbench.engine import dispatch
+from workbench.engine.agent import loop
+from workbench.engine.agent.conversations import visits_of
+from workbench.engine.agent.prompts import judge_key
+from workbench.engine.agent.transcript import result_text
+from workbench.engine.agent.verdicts import verdict_of
+from workbench.engine.scope import Scope
+from workbench.engine.steps import Body, Call, perform
+from workbench.engine.tool import calling
+from workbench.providers.base import Speaker
+from workbench.values import Json, JsonObject, as_text
+
+_JUDGE_STEPS = 2
+
+
+async def objection(scope: Scope, agent: Agent, talk: "loop.Dialogue", answer: Json) -> str | None:
+    """The feedback of the first evaluator that fails the answer; None if all pass."""
+    plan = scope.run.plan
+    for place, evaluator in enumerate(agent.evaluators):
+        body: Body
+        detail: JsonObject = {"sampled": evaluator.sample == 1 or random.random() < evaluator.sample}
+        if evaluator.check:
+            body = partial(_check, plan.tools[evaluator.check])
+        else:
+            detail["speaker"] = judge_key(agent.name, place)
+            body = partial(_judge, plan.speakers[detail["speaker"]], scope)
+        path = talk.transcript.next_path("evaluator")
+        call = Call(path, "evaluator", evaluator.check or "judge", answer, detail=detail)
+        verdict = await perform(scope, call, partial(_if_sampled, body))
+        if not verdict["passed"]:
+            return str(verdict["feedback"])
+    return None
+
+
+async def _if_sampled(body: Body, scope: Scope, answer: Json) -> JsonObject:
+    if not scope.step.detail["sampled"]:
+        return {"passed": True, "feedback": None, "sampled": False}
+    return verdict_of(await body(scope, answer))
+
+
+async def _check(tool: Tool, scope: Scope, answer: Json) -> Json:
+    arguments = (
+        {"stdin": as_text(answer)} if dispatch.is_command(tool) else dispatch.arguments_for(tool, answer, written=False)
+    )
+    return await calling.run_tool(tool, scope, arguments)
+
+
+async def _judge(speaker: Speaker, judged: Scope, scope: Scope, answer: Json) -> Json:
+    state = scope.run.state
+    visits = visits_of(state, judged.here)
+    parts = []
+    for visit in visits:
+        parts.append(f"<message>\n{as_text(visit.input)}\n</message>")
+        for step in takewhile(lambda step: step.path != scope.here, state.below(visit.path)):
+            if step.kind not in ("model", "evaluator"):
+                parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
+    parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
+    judge = Agent(name=speaker.name, max_steps=_JUDGE_STEPS)
+    return await loop.Dialogue(scope, speaker, judge).answer("\n\n".join(parts))

@@ -1,0 +1,1 @@
+"""Forks and breakpoints. Both are interceptors around the ordinary step."""

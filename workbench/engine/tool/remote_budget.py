@@ -1,0 +1,87 @@
+"""The money that remote runs may still spend. They outlive this process, so it is worked out from the journal."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from workbench.display.formatting import money
+from workbench.engine.failures import Failure
+from workbench.engine.ledger import MONEY, Account
+from workbench.engine.scope import Scope
+from workbench.records.state import Step, holds
+
+
+class _Claim(NamedTuple):
+    held: int = 0
+    written_off: int = 0
+    """No step is watching the remote run any more, so nobody should wait for this to be settled."""
+
+
+_claims: WeakKeyDictionary[Account, dict[str, _Claim]] = WeakKeyDictionary()
+
+
+def restore(scope: Scope) -> None:
+    """After a resume, put what earlier remote runs were promised into the accounts before anything else takes it."""
+    accounts, state = _accounts(scope), scope.run.state
+    if all(account in _claims for account in accounts):
+        return
+    above = [scope.step]
+    while (parent := above[0].parent) is not None:
+        above.insert(0, state.steps[parent])
+    for account, owner in zip(accounts, (step for step in above if step.budget_micros is not None), strict=True):
+        if account not in _claims:
+            _claims[account] = {}
+            for step in (owner, *state.descendants(owner.path)):
+                if _promised(step):
+                    halted = any(holds(path, step.path) for path in state.halted)
+                    given_up = step.finished or halted or step.detail.get("remote_lost")
+                    _claim(account, step, watched=not given_up)
+
+
+async def allowance(scope: Scope) -> int | None:
+    """All that is free, once no other call's reservation makes that less. None if there is no budget."""
+    accounts = _accounts(scope)
+    while accounts:
+        scope.check()
+        account = tightest(scope)
+        assert account
+        left = account.limit - account.spent
+        if min(other.free for other in accounts) < left:
+            await scope.run.settled.wait()
+        elif left > 0:
+            return left
+        else:
+            message = f"{account.owner} ran out of its budget of {money(account.limit)} before {scope.step.name}."
+            raise Failure(MONEY, message, status="stopped", caught_at=account.caught_at)
+    return None
+
+
+def tightest(scope: Scope) -> Account | None:
+    return min(reversed(_accounts(scope)), key=lambda account: account.limit - account.spent, default=None)
+
+
+def update(scope: Scope, *, watched: bool = True) -> None:
+    """Make the accounts agree with what the journal now says of this step's remote run."""
+    for account in _accounts(scope):
+        _claim(account, scope.step, watched=watched)
+    scope.run.announce_settlement()
+
+
+def _accounts(scope: Scope) -> list[Account]:
+    return [account for account in scope.accounts if account.kind == MONEY]
+
+
+def _claim(account: Account, step: Step, *, watched: bool) -> None:
+    old = _claims[account].pop(step.path, _Claim())
+    new = _Claim(held=_promised(step)) if watched else _Claim(written_off=_promised(step))
+    account.held += new.held - old.held
+    account.spent += new.written_off - old.written_off
+    if any(new):
+        _claims[account][step.path] = new
+
+
+def _promised(step: Step) -> int:
+    remote = step.detail.get("remote")
+    if not remote or remote["budget_micros"] is None:
+        return 0
+    charged = (step.cost_micros or 0) - (remote["cost_before"] or 0)
+    return max(0, int(remote["budget_micros"] - charged))

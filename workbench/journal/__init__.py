@@ -1,1 +1,0 @@
-"""The record of every run: events, their fold, and the SQLite store."""

@@ -1,0 +1,37 @@
+"""One client for each endpoint, shared by all the runs of a process."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from workbench.providers.base import Provider
+from workbench.providers.endpoint import Endpoint
+
+TierProviders: TypeAlias = Mapping[str, Provider]
+
+
+class Providers:
+    def __init__(self) -> None:
+        self._open: dict[Endpoint, Provider] = {}
+        self._loading = asyncio.Lock()
+
+    async def get(self, endpoint: Endpoint) -> Provider:
+        async with self._loading:
+            if endpoint not in self._open:
+                self._open[endpoint] = await asyncio.to_thread(_connect, endpoint)
+        return self._open[endpoint]
+
+    async def close(self) -> None:
+        for provider in self._open.values():
+            await provider.close()
+
+
+def _connect(endpoint: Endpoint) -> Provider:
+    if endpoint.provider == "openai":
+        from workbench.providers.openai import OpenAIProvider
+
+        return OpenAIProvider(endpoint)
+
+    from workbench.providers.anthropic import AnthropicProvider
+
+    return AnthropicProvider(endpoint)

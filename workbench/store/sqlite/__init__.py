@@ -1,0 +1,1 @@
+"""The store as one SQLite file. All the SQL is in this package."""

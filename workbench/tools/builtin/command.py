@@ -1,0 +1,144 @@
+"""run_command."""
+
+import asyncio
+import os
+import shutil
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+from typing import cast
+
+from workbench.definitions.models import Tool
+from workbench.errors import ToolError, ToolTimeout
+from workbench.threads import in_thread
+from workbench.tools.builtin.isolation import child_environment, offline_wrapper
+from workbench.tools.builtin.paths import Walls, configured_path, not_allowed, real
+from workbench.tools.builtin.text import MAX_CHARS
+from workbench.values import JsonObject, clean_text
+
+_KEPT_BYTES = MAX_CHARS // 4
+"""From each end of each stream."""
+_DRAIN_SECONDS = 1
+
+
+def command_refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+    cwd = _cwd(tool, workspace)
+    if tool.config.get("cwd") and (reason := not_allowed(tool, cwd, workspace, allowed)):
+        return reason
+    if not cwd.is_dir():
+        return f"The tool {tool.name!r} runs in {cwd}, which is not a folder. Create it, or correct `cwd`."
+    if not tool.config["network"] and offline_wrapper() is None:
+        return (
+            f"The tool {tool.name!r} has `network: false`, which cannot be enforced here: that takes `unshare` and "
+            "unprivileged user namespaces on Linux, or `sandbox-exec` on macOS. Provide them, or remove the setting."
+        )
+    return None
+
+
+async def run_command(tool: Tool, walls: Walls, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
+    argv, cwd = await in_thread(_prepare, tool, walls, args)
+    try:
+        transport, child = await _start(argv, cwd, child_environment(walls.secrets) | {"PWD": str(cwd)})
+    except (OSError, ValueError) as error:
+        raise ToolError(f"The command {tool.config['command'][0]!r} could not be started: {error}.") from None
+    try:
+        feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        feed.write(clean_text(stdin).encode())
+        feed.write_eof()
+        in_time, _ = await asyncio.wait([child.exited], timeout=tool.config["timeout"])
+    finally:
+        await _end(transport, child)
+    stdout, stderr = child.outputs[1].text(), child.outputs[2].text()
+    if not in_time:
+        raise ToolTimeout(
+            f"The command was ended after its time-out of {tool.config['timeout']:g}s."
+            + "".join(f"\n{name} so far:\n{text}" for name, text in (("stdout", stdout), ("stderr", stderr)) if text)
+        )
+    code = transport.get_returncode()
+    return {"exit_code": code, "stdout": stdout, "stderr": stderr, "route": "pass" if code == 0 else "fail"}
+
+
+def _cwd(tool: Tool, workspace: Path) -> Path:
+    return real(configured_path(tool, workspace, tool.config.get("cwd") or "."))
+
+
+def _prepare(tool: Tool, walls: Walls, args: Sequence[str]) -> tuple[list[str], Path]:
+    if reason := command_refusal(tool, walls.workspace, walls.allowed):
+        raise ToolError(reason)
+    for argument in args:
+        if argument.startswith("-") and not tool.config["allow_options"]:
+            raise ToolError(f"{argument!r} is refused: this tool takes no options. Write a file name as ./{argument}.")
+    name, *fixed = tool.config["command"]
+    # Not resolved: a virtual environment's python is a symlink, and must be started as one.
+    wanted = str(configured_path(tool, walls.workspace, name)) if "/" in name else name
+    program = shutil.which(wanted)
+    if program is None:
+        raise ToolError(
+            f"The command {wanted!r} was not found, or is not executable. "
+            f"Install it, or correct `command` in the tool {tool.name!r}."
+        )
+    wrapper = None if tool.config["network"] else offline_wrapper()
+    return [*(wrapper or ()), str(Path(program).absolute()), *fixed, *args], _cwd(tool, walls.workspace)
+
+
+async def _start(argv: list[str], cwd: Path, env: dict[str, str]) -> tuple[asyncio.SubprocessTransport, "_Child"]:
+    loop = asyncio.get_running_loop()
+    starting = loop.create_task(
+        loop.subprocess_exec(_Child, *argv, stdin=PIPE, cwd=cwd, env=env, start_new_session=True)
+    )
+    try:
+        # Cancelled here, asyncio would kill only the first process, and then wait for all the others.
+        return await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with suppress(OSError, ValueError):
+            await _end(*await starting)
+        raise
+
+
+async def _end(transport: asyncio.SubprocessTransport, child: "_Child") -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(transport.get_pid(), signal.SIGKILL)
+    try:
+        # Bounded, as a process that left the group may hold the pipes open.
+        await asyncio.wait([child.drained], timeout=_DRAIN_SECONDS)
+    finally:
+        transport.close()
+
+
+class _Output:
+    """The start and the end of a stream."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        if (excess := len(self._kept) - 2 * _KEPT_BYTES) > 0:
+            del self._kept[_KEPT_BYTES : _KEPT_BYTES + excess]
+            self._dropped += excess
+
+    def text(self) -> str:
+        gap = f"\n[{self._dropped} bytes left out]\n".encode() if self._dropped else b""
+        return (self._kept[:_KEPT_BYTES] + gap + self._kept[_KEPT_BYTES:]).decode(errors="replace")
+
+
+class _Child(asyncio.SubprocessProtocol):
+    """`Process.wait` also waits for the pipes to close, which a background process can put off for ever."""
+
+    def __init__(self) -> None:
+        loop = asyncio.get_running_loop()
+        self.exited: asyncio.Future[None] = loop.create_future()
+        self.drained: asyncio.Future[None] = loop.create_future()
+        self.outputs = {1: _Output(), 2: _Output()}
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.outputs[fd].add(data)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)

@@ -1,0 +1,104 @@
+"""read_file, list_files and write_file."""
+
+import mimetypes
+import os
+import secrets
+import shutil
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from workbench.errors import ToolError
+from workbench.tools.builtin.paths import Area
+from workbench.tools.builtin.text import MAX_CHARS, Deadline, lines
+from workbench.values import JsonObject, clean_text
+
+MAX_LISTED = 100_000
+
+_NEWER_TYPES = {".md": "text/markdown", ".yaml": "application/yaml", ".yml": "application/yaml"}
+
+
+def read_file(area: Area, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+    if end_line is not None and end_line < start_line:
+        raise ToolError(f"end_line ({end_line}) comes before start_line ({start_line}).")
+    kept: list[str] = []
+    size = number = 0
+    for number, line in lines(area.readable(path), path, Deadline("The file is too large to read that far.")):
+        if number < start_line:
+            continue
+        if end_line is not None and number > end_line:
+            break
+        size += len(line)
+        if size > MAX_CHARS and kept:
+            return "".join(kept) + f"\n[Cut after line {number - 1}. To go on, read with start_line={number}.]"
+        if size > MAX_CHARS:
+            return line[:MAX_CHARS] + (
+                f"\n[Cut within line {number}, after {MAX_CHARS} characters. "
+                f"For any later lines, read with start_line={number + 1}.]"
+            )
+        kept.append(line)
+    if start_line > max(number, 1):
+        raise ToolError(f"start_line is {start_line}, but {path!r} ends at line {number}.")
+    return "".join(kept)
+
+
+def list_files(area: Area, path: str = ".", glob: str = "") -> list[str]:
+    start = area.readable(path, searching=True)
+    start.stat()
+    pattern = PurePosixPath(glob).parts if "/" in glob else ("**", glob or "*")
+    depth = len(PurePosixPath(area.name_of(start)).parts)
+    deadline = Deadline("List a smaller folder.")
+    found = []
+    for name, _ in area.files(start):
+        deadline.check()
+        parts = PurePosixPath(name).parts
+        if _matches(parts[depth:], pattern) or _matches(parts, pattern):
+            found.append(clean_text(name))
+            if len(found) > MAX_LISTED:
+                raise ToolError(f"More than {MAX_LISTED:,} files match. Give a narrower path or glob.")
+    return sorted(found)
+
+
+def write_file(area: Area, path: str, content: str) -> JsonObject:
+    target = area.writable(path)
+    if target == area.root or path.endswith("/") or (target.exists() and not target.is_file()):
+        raise ToolError(f"{path!r} is a folder or a special file. Give the name of a file to write.")
+    data = clean_text(content).encode()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _replace(target, data)
+    suffix = target.suffix.lower()
+    mime_type = _NEWER_TYPES.get(suffix) or _known_types().get(suffix, "text/plain")
+    return {"path": clean_text(str(target)), "mime_type": mime_type, "bytes_written": len(data)}
+
+
+def _matches(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
+    """`*` stays within one name, and `**` spans any number of folders."""
+    reached = {0}
+    for step in pattern:
+        if step == "**":
+            reached = set(range(min(reached), len(parts) + 1))
+        else:
+            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], step)}
+        if not reached:
+            return False
+    return len(parts) in reached
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@cache
+def _known_types() -> dict[str, str]:
+    """Python's own table, which unlike the system's is the same on every machine."""
+    return mimetypes.MimeTypes().types_map[True]

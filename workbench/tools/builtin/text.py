@@ -1,0 +1,79 @@
+"""Reads text files of any size and common encoding in bounded memory and time."""
+
+import codecs
+import io
+import os
+import stat
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from workbench.definitions.parsing.decoding import encoding_of
+from workbench.errors import ToolError
+
+MAX_CHARS = 40_000
+"""About the most text that a built-in returns from one call."""
+MAX_SECONDS = 30
+
+_SNIFFED_BYTES = 8192
+_PIECE_CHARS = 1_000_000
+_WESTERN = "workbench-western"
+
+
+class NotText(ToolError):
+    """The file is binary."""
+
+
+class Deadline:
+    """Ends work that its thread would otherwise go on with for ever. A partial result would depend on timing."""
+
+    def __init__(self, advice: str) -> None:
+        self._end = time.monotonic() + MAX_SECONDS
+        self._advice = advice
+
+    def check(self) -> None:
+        if time.monotonic() > self._end:
+            raise ToolError(f"Gave up after {MAX_SECONDS} seconds. {self._advice}")
+
+
+def open_regular(path: Path, name: str) -> BinaryIO:
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        raise ToolError(f"{name!r} is a folder. Give the path of a file in it.")
+    if not stat.S_ISREG(mode):
+        raise ToolError(f"{name!r} is a pipe, socket or device, not a file.")
+    # The flags matter if the file was swapped for a link or a pipe since it was checked.
+    return os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+
+
+def lines(path: Path, name: str, deadline: Deadline) -> Iterator[tuple[int, str]]:
+    """Each line with its number and its ending. A huge line comes in pieces that share the number."""
+    with open_regular(path, name) as file:
+        encoding = _encoding(file.read(_SNIFFED_BYTES), name)
+        file.seek(0)
+        errors = _WESTERN if encoding.startswith("utf-8") else "replace"
+        with io.TextIOWrapper(file, encoding, errors, newline="\n") as text:
+            number = 1
+            while piece := text.readline(_PIECE_CHARS):
+                deadline.check()
+                yield number, piece
+                number += piece.endswith("\n")
+
+
+def _encoding(head: bytes, name: str) -> str:
+    if head.startswith(b"%PDF-"):
+        raise NotText(f"{name!r} is a PDF, which only read_pdf can read.")
+    encoding = encoding_of(head)
+    if "\0" in head.decode(encoding, "replace"):
+        raise NotText(f"{name!r} is a binary file, not text.")
+    return encoding
+
+
+def _as_western(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are most often Latin-1, or its Windows superset."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_WESTERN, _as_western)

@@ -1,0 +1,1 @@
+"""The client side of MCP: starting servers and calling their tools."""

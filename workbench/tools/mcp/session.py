@@ -1,0 +1,246 @@
+"""One connection to an MCP server. This is the only module that imports the SDK."""
+
+import asyncio
+import json
+import logging
+import math
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+import anyio
+import httpx2
+from anyio.streams.memory import MemoryObjectReceiveStream
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.types import PARSE_ERROR, CallToolResult, ContentBlock
+from pydantic import ValidationError
+
+from workbench.errors import ToolError, ToolTimeout, UnusableResult
+from workbench.tools.connections import Connection
+from workbench.tools.mcp.log import StderrLog
+from workbench.values import Json, JsonObject, to_json
+
+T = TypeVar("T")
+
+_STDERR_BYTES_KEPT = 65_536
+_QUOTED_CHARACTERS = 1_500
+_MAX_TOOLS = 10_000
+_PING_SECONDS = 3.0
+
+# The SDK logs tracebacks that quote what a server sent. They belong neither on a screen nor in a log.
+for _name in ("mcp.client", "mcp.shared", "mcp.os", "client"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+    logging.getLogger(_name).propagate = False
+
+
+class SessionLost(ToolError):
+    """The server has forgotten this connection, and so did not take the request."""
+
+
+class Session:
+    """The SDK must be entered and left by one task, so each session has its own."""
+
+    def __init__(self, connection: Connection, timeout: float, log: StderrLog) -> None:
+        self._connection, self._log = connection, log
+        self._client: Client | None = None
+        self._incoming: object = None
+        self._fault = "It was stopped."
+        self._stderr = b""
+        """Only from before the handshake, when the server had seen no one's data."""
+        self._refusal: int | None = None
+        self._settled = asyncio.Event()
+        # Unlike a task's cancel, this lets the SDK finish ending the process.
+        self._scope = anyio.CancelScope()
+        self.task = asyncio.create_task(self._hold(timeout))
+
+    @property
+    def usable(self) -> bool:
+        incoming = self._incoming
+        died = isinstance(incoming, MemoryObjectReceiveStream) and not incoming.statistics().open_send_streams
+        return not (died or self._scope.cancel_called or self.task.done())
+
+    def stop(self) -> None:
+        self._scope.cancel()
+
+    async def ready(self) -> None:
+        await self._settled.wait()
+        if self._client is None:
+            how = "started" if self._connection.command else "reached"
+            message = self._connection.redacted(f"The MCP server could not be {how}. {self._fault}")
+            tail = self._connection.redacted_log(self._stderr.decode(errors="replace")).strip()[-_QUOTED_CHARACTERS:]
+            raise ToolError(message + (f"\nThe end of its stderr:\n{tail}" if tail else ""))
+
+    async def list_tools(self, timeout: float) -> list[JsonObject]:
+        async def pages(client: Client) -> list[JsonObject]:
+            tools: dict[str, JsonObject] = {}
+            cursor = None
+            while True:
+                page = await client.list_tools(cursor=cursor)
+                for tool in page.tools:
+                    tools[tool.name] = {
+                        "name": tool.name,
+                        "description": tool.description or tool.title or tool.name,
+                        "input_schema": tool.input_schema | {"type": "object"},
+                    }
+                if len(tools) > _MAX_TOOLS:
+                    raise ValueError(f"it lists more than {_MAX_TOOLS:,} tools")
+                if not (cursor := page.next_cursor):
+                    return list(self._connection.without_secrets(to_json(list(tools.values()))))
+
+        return await self._request(pages, timeout)
+
+    async def call(self, name: str, arguments: JsonObject, timeout: float) -> Json:
+        async def call(client: Client) -> Json:
+            result = await client.call_tool(name, arguments)
+            if result.is_error:
+                raise ToolError(self._connection.redacted(_text(result) or "The tool failed, and gave no reason."))
+            return self._connection.without_secrets(to_json(_value(result)))
+
+        return await self._request(call, timeout)
+
+    async def _request(self, send: Callable[[Client], Awaitable[T]], timeout: float) -> T:
+        assert self._client
+        self._refusal = None
+        try:
+            async with asyncio.timeout(timeout):
+                return await send(self._client)
+        except ToolError:
+            raise
+        except TimeoutError:
+            message = f"The MCP server gave no answer within {timeout:g}s."
+            if not await self._answers_a_ping():
+                self.stop()
+                message += " It ignored a ping too, so the next call starts afresh."
+            raise ToolTimeout(self._worded(message)) from None
+        except SessionNotFoundError:
+            self.stop()
+            raise SessionLost("The MCP server has forgotten this connection.") from None
+        except ConnectionClosedError as error:
+            if isinstance(error.__cause__, httpx2.ConnectError):
+                raise ToolError(self._worded(f"The MCP server could not be reached. {self._reason(error)}")) from None
+            if self._connection.command:
+                self.stop()
+                await asyncio.wait([self.task])  # for its last words
+            raise UnusableResult(self._worded("The MCP server went away before it answered.")) from None
+        except MCPError as error:
+            # A gateway's error, or a reply that cannot be parsed, says nothing about what the tool did.
+            unclear = (self._refusal or 0) >= httpx2.codes.INTERNAL_SERVER_ERROR or error.code == PARSE_ERROR
+            raise (UnusableResult if unclear else ToolError)(self._worded(self._reason(error))) from None
+        except Exception as error:  # the SDK lets out whatever a strange reply causes
+            raise UnusableResult(self._worded(f"The MCP server's reply is unusable. {self._reason(error)}")) from None
+
+    async def _answers_a_ping(self) -> bool:
+        assert self._client
+        try:
+            async with asyncio.timeout(_PING_SECONDS):
+                await self._client.session.send_ping()
+        except (ConnectionClosedError, SessionNotFoundError):
+            return False
+        except Exception as error:  # newer servers have no ping, and to say so is an answer
+            return isinstance(error, MCPError)
+        return True
+
+    async def _hold(self, timeout: float) -> None:
+        transport = self._process() if self._connection.command else self._http()
+        self._scope.deadline = anyio.current_time() + timeout
+        try:
+            with self._scope:
+                async with Client(transport, cache=None) as client:
+                    self._scope.deadline, self._client = math.inf, client
+                    self._settled.set()
+                    await anyio.sleep_forever()
+            if anyio.current_time() >= self._scope.deadline:
+                self._fault = f"It did not answer as an MCP server within {timeout:g}s."
+        except Exception as error:
+            self._fault = self._reason(error)
+        finally:
+            self._settled.set()
+
+    @asynccontextmanager
+    async def _process(self) -> AsyncIterator[Any]:
+        connection, loop = self._connection, asyncio.get_running_loop()
+        program, *args = connection.command
+        parameters = StdioServerParameters(command=program, args=args, env=dict(connection.env), cwd=connection.folder)
+        reading, writing = os.pipe()
+        os.set_blocking(reading, False)
+        loop.add_reader(reading, self._read_stderr, reading)
+        try:
+            # Cancelled while it starts, the server would lose its first process and keep that one's children.
+            with os.fdopen(writing, "w") as stderr, anyio.CancelScope(shield=True) as starting:
+                async with stdio_client(parameters, errlog=stderr) as streams:
+                    starting.shield, self._incoming = False, streams[0]
+                    yield streams
+        finally:
+            loop.remove_reader(reading)
+            self._read_stderr(reading)
+            os.close(reading)
+
+    def _read_stderr(self, pipe: int) -> None:
+        with suppress(BlockingIOError):
+            if data := os.read(pipe, _STDERR_BYTES_KEPT):
+                self._log.add(self._connection.redacted_log(data.decode(errors="replace")))
+                if self._client is None:
+                    self._stderr = (self._stderr + data)[-_STDERR_BYTES_KEPT:]
+
+    @asynccontextmanager
+    async def _http(self) -> AsyncIterator[Any]:
+        async def heard(response: httpx2.Response) -> None:
+            if response.request.method == "POST":
+                self._refusal = None if response.is_success else response.status_code
+
+        connection = self._connection
+        async with (
+            httpx2.AsyncClient(headers=connection.headers, timeout=None, event_hooks={"response": [heard]}) as http,
+            streamable_http_client(connection.url, http_client=http, keep_open_on_network_error=True) as streams,
+        ):
+            yield streams
+
+    def _reason(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if self._refusal in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
+            return f"It refused the request (HTTP {self._refusal}). Check the token that `token_env` names."
+        if isinstance(error, ConnectionClosedError):
+            cause = error.__cause__
+            return f"Check that it runs at `url`: {cause or type(cause).__name__}." if cause else "It ended at once."
+        if isinstance(error, OSError) and self._connection.command:
+            return f"{self._connection.command[0]!r}: {error.strerror}. Install it, or correct `command`."
+        if isinstance(error, ValidationError):  # its own text quotes cut values, in which a secret would not be found
+            return f"It does not follow the protocol: {error.errors()[0]['msg']}."
+        status = f" (HTTP {self._refusal})" if self._refusal else ""
+        return f"{self._connection.redacted(str(error))[:_QUOTED_CHARACTERS] or type(error).__name__}{status}"
+
+    def _worded(self, message: str) -> str:
+        where = f" Its stderr is in {self._log.name}, in the state folder." if self._connection.command else ""
+        return self._connection.redacted(message) + where
+
+
+def _value(result: CallToolResult) -> Json:
+    structured, text = result.structured_content, _text(result)
+    if structured is None:
+        return text
+    if isinstance(structured, dict) and structured.keys() == {"result"}:
+        # Servers wrap a result that is not an object in this way, but leave it bare in the text.
+        with suppress(ValueError):
+            if json.loads(text) == structured:
+                return structured
+        return structured["result"]
+    return structured
+
+
+def _text(result: CallToolResult) -> str:
+    return "\n".join(map(_block_text, result.content))
+
+
+def _block_text(block: ContentBlock) -> str:
+    if block.type == "text":
+        return block.text
+    if block.type == "resource_link":
+        return f"[{block.name}: {block.uri}]"
+    if block.type == "resource":
+        return getattr(block.resource, "text", f"[{block.resource.uri} is not text, and was left out]")
+    return f"[{block.mime_type} content was left out]"

@@ -1,0 +1,1 @@
+"""Tools that users write in Python: the decorator, and loading and calling them."""

@@ -1,0 +1,171 @@
+"""Loads the functions marked with `@tool`, and calls them."""
+
+import asyncio
+import inspect
+import re
+import traceback
+import weakref
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import PydanticUserError
+
+from workbench.definitions.problems import Problem
+from workbench.definitions.signature import Signature, ToolFile
+from workbench.errors import ToolError, ToolTimeout, UnusableResult
+from workbench.threads import in_thread
+from workbench.tools.python.decorator import MARK, ToolContext, Traits
+from workbench.tools.python.hints import Hints
+from workbench.tools.python.importing import Package
+from workbench.tools.python.printing import PrintsToStderr
+from workbench.values import Json, JsonObject, clean_text, to_json
+
+# A pattern rather than a parse, because the file may not be valid Python.
+_MARKED = re.compile(r"^[ \t]*@(?:\w+\.)?tool\b.*?^[ \t]*(?:async[ \t]+)?def[ \t]+(\w+)", re.MULTILINE | re.DOTALL)
+
+
+class PythonTools:
+    """The Python tools of one workspace, from one reading of its files."""
+
+    def __init__(self) -> None:
+        self._packages: dict[Path, Package] = {}
+        self._functions: dict[str, _Function] = {}
+        weakref.finalize(self, _discard, self._packages)
+
+    def import_file(self, path: Path) -> ToolFile:
+        path = path.absolute()
+        functions: list[_Function] = []
+        line = None
+        try:
+            with PrintsToStderr():
+                for function in _marked(self._package_for(path).load(path)):
+                    line = _first_line(function)
+                    functions.append(_Function(function, path))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return ToolFile((), _problem(error, path, line), apparent_names(path))
+        self._functions |= {function.signature.name: function for function in functions}
+        return ToolFile(tuple(function.signature for function in functions))
+
+    def digest(self, name: str) -> str:
+        """Of all the code in the folder that the tool was loaded from."""
+        return self._packages[self._functions[name].path.parent].digest
+
+    def takes_context(self, name: str) -> bool:
+        return bool(self._functions[name].hints.context_names)
+
+    async def call(self, name: str, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
+        function = self._functions.get(name)
+        if function is None:
+            raise ToolError(f"The Python tool {name!r} is not loaded: its file is gone or broken. Run workbench check.")
+        contexts = dict.fromkeys(function.hints.context_names, context()) if function.hints.context_names else {}
+        with PrintsToStderr():
+            try:
+                values = function.hints.convert(arguments) | contexts
+                if function.is_async:
+                    return _as_json(await function.target(**values))
+                result = await in_thread(function.call_blocking, values)
+                return _as_json(await result) if inspect.isawaitable(result) else result
+            except (ToolError, asyncio.CancelledError, GeneratorExit):
+                raise
+            except BaseException as error:
+                raise function.failure(error) from error
+
+    def _package_for(self, path: Path) -> Package:
+        if path.parent not in self._packages:
+            self._packages[path.parent] = Package(path.parent)
+        return self._packages[path.parent]
+
+
+def _discard(packages: dict[Path, Package]) -> None:
+    for package in packages.values():
+        package.discard()
+
+
+class _Function:
+    def __init__(self, target: Callable[..., Any], path: Path) -> None:
+        self.target = target
+        self.path = path
+        self.is_async = inspect.iscoroutinefunction(target)
+        self.hints = Hints(target)
+        traits: Traits = getattr(target, MARK)
+        self.signature = Signature(
+            name=target.__name__,
+            description=inspect.getdoc(target) or "",
+            parameters=self.hints.parameters,
+            returns=self.hints.returns,
+            acts=traits.acts,
+            idempotent=traits.idempotent,
+            roles=traits.roles,
+            line=_first_line(target),
+        )
+
+    def call_blocking(self, values: dict[str, Any]) -> Any:
+        try:
+            result = self.target(**values)
+        except ToolError:
+            raise
+        except BaseException as error:  # On a worker thread even a KeyboardInterrupt is the tool's own doing.
+            raise self.failure(error) from error
+        # A plain decorator around an async function hands back its coroutine.
+        return result if inspect.isawaitable(result) else _as_json(result)
+
+    def failure(self, error: BaseException) -> ToolError:
+        own = [(file, line) for file, line in _places(error) if file.is_relative_to(self.path.parent)]
+        file, line = own[-1] if own else (self.path, self.signature.line)
+        # Few libraries derive their time-outs from TimeoutError. After one, an action may have gone through.
+        timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
+        return (ToolTimeout if timed_out else ToolError)(f"{_summary(error)} ({file.name}:{line})")
+
+
+def _marked(module: ModuleType) -> Iterator[Callable[..., Any]]:
+    """Each tool once, without those that a sibling file defines and so registers itself."""
+    for value in {id(value): value for value in vars(module).values()}.values():
+        if isinstance(inspect.getattr_static(value, MARK, None), Traits):
+            home = value.__module__
+            if home == module.__name__ or home.rpartition(".")[0] != module.__package__:
+                yield value
+
+
+def _first_line(function: Callable[..., Any]) -> int:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code.co_firstlineno if code else 1
+
+
+def _as_json(result: object) -> Json:
+    try:
+        return to_json(result)
+    except ValueError as error:
+        raise UnusableResult(f"The tool ran, but its result cannot be used: {error}.") from None
+
+
+def _places(error: BaseException) -> list[tuple[Path, int]]:
+    """Where the error passed, the innermost place last."""
+    places = [(Path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        places.append((Path(error.filename), error.lineno))
+    return places
+
+
+def _summary(error: BaseException) -> str:
+    if isinstance(error, PydanticUserError):
+        return f"A type hint has no JSON form. {error.message.splitlines()[0]}"
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    return clean_text(f"{type(error).__name__}: {text}" if text else type(error).__name__)
+
+
+def _problem(error: BaseException, path: Path, line: int | None) -> Problem:
+    own = [place for place in _places(error) if place[0].is_relative_to(path.parent)]
+    line = next((number for file, number in reversed(own) if file == path), line)
+    elsewhere = f" ({own[-1][0].name}:{own[-1][1]})" if own and own[-1][0] != path else ""
+    return Problem("error", str(path), line, None, _summary(error) + elsewhere)
+
+
+def apparent_names(path: Path) -> tuple[str, ...]:
+    try:
+        return tuple(_MARKED.findall(path.read_text("utf-8", errors="replace")))
+    except OSError:
+        return ()
