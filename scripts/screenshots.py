@@ -25,7 +25,7 @@ VAGUE = (
 
 
 async def start(user: User, agent: str, sample: int = 0) -> None:
-    await user.press("1", "g", *["j"] * list(user.app.session.shelf.listed).index(agent), "n")
+    await user.press("1", "g", *["j"] * list(user.app.session.snapshot.listed).index(agent), "n")
     await user.sees("The script knows")
     await user.press(*["down"] * sample, "enter")
     await user.sees(agent, "running", within="#header")

@@ -83,10 +83,10 @@ def filtering(scratch):
 
 async def _filter(user, text):
     session, start = user.app.session, time.perf_counter()
-    user.app.desk.runs.filter.value = text
-    while session.runs.rows_query != Query.parse(text, session.shelf.listed):
+    user.app.main.runs.filter.value = text
+    while session.runs.rows_query != Query.parse(text, session.snapshot.listed):
         await asyncio.sleep(0.001)
-    await user.app.desk.runs.view.wait_for_refresh()
+    await user.app.main.runs.view.wait_for_refresh()
     return time.perf_counter() - start
 
 

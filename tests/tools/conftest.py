@@ -4,7 +4,7 @@ import pytest
 
 from workbench.definitions.models import Tool
 from workbench.tools.builtin.calling import call_builtin, refusal
-from workbench.tools.builtin.paths import Walls
+from workbench.tools.builtin.paths import PathPolicy
 
 
 class Site:
@@ -14,7 +14,7 @@ class Site:
         self.workspace = workspace
         workspace.mkdir()
         home = workspace / ".workbench"
-        self.walls = Walls(workspace, home, home / "output" / "run", ())
+        self.walls = PathPolicy(workspace, home, home / "output" / "run", ())
 
     def change(self, **fields):
         self.walls = replace(self.walls, **fields)

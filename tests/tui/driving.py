@@ -36,7 +36,7 @@ class User:
         """All of the screen, or the part that a widget such as `#graph` takes."""
         if within is None:
             return "\n".join(line.rstrip() for line in self.lines())
-        x, y, width, height = self.app.desk.query_one(within).region
+        x, y, width, height = self.app.main.query_one(within).region
         strips = self.app.screen._compositor.render_strips()[y : y + height]
         return "\n".join(strip.crop(x, x + width).text for strip in strips)
 
@@ -78,7 +78,7 @@ class User:
 
     async def click(self, text, within=None):
         await self.sees(text, within=within)
-        left, top = self.app.desk.query_one(within).region.offset if within else (0, 0)
+        left, top = self.app.main.query_one(within).region.offset if within else (0, 0)
         y, line = next((y, line) for y, line in enumerate(self.text(within).split("\n")) if text in line)
         await self.pilot.click(offset=(left + line.index(text) + 1, top + y))
 

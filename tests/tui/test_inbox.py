@@ -109,7 +109,7 @@ async def test_a_new_question_rings_and_retitles_but_leaves_the_focus(folder, mo
         await run_headless(folder, "desk", "Odd")
         await user.sees("1 waiting")
         assert written == ["bell", "\x1b]2;(1) workbench\x07"]
-        assert user.app.desk.pane is user.app.desk.agents
+        assert user.app.main.pane is user.app.main.agents
 
 
 async def test_typing_on_after_a_question_is_answered_elsewhere_answers_nothing(folder):

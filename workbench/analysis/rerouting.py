@@ -7,7 +7,7 @@ from workbench.definitions.graph.routing import decide
 from workbench.definitions.models import END, START, Node
 from workbench.engine.failures import Failure
 from workbench.engine.graph import merging, nodes
-from workbench.engine.graph.compiled import wiring_of
+from workbench.engine.graph.compiled import compile_graph
 from workbench.engine.graph.schedule import NodesView, Schedule, Skip, Start
 from workbench.engine.scope import child_path
 from workbench.records.plan import Plan
@@ -31,7 +31,7 @@ class Walk:
     def __init__(self, today: Plan, run: PastRun, graph: Step) -> None:
         self._state, self._graph = run.state, graph
         self._now, self._then = today.topologies[graph.name], run.plan.topologies[graph.name]
-        self._schedule, self._wiring = Schedule(self._now), wiring_of(today, self._now)
+        self._schedule, self._wiring = Schedule(self._now), compile_graph(today, self._now)
         self._due: list[tuple[Step, Start]] = []
         about = {"input": graph.input, "id": run.state.run_id, "person": run.state.header["person"]}
         self._names: JsonObject = {"input": graph.input, "run": about}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workbench.engine.debug import overrides
 from workbench.engine.debug.forks import actions_of
-from workbench.engine.questions import accepted
+from workbench.engine.questions import validate_answer
 from workbench.errors import Conflict, NotFound, WorkbenchError
 from workbench.records.plan import Plan
 from workbench.records.results import Question
@@ -90,5 +90,5 @@ class Fork(NamedTuple):
             question = Question.asked(self.original.run_id, step.path, 0, asked)
             today = plan.tools[name].config.get("options") if name in plan.tools else None
             answer = value.get("answer") if isinstance(value, dict) else value
-            value = accepted(replace(question, options=today or question.options), answer)
+            value = validate_answer(replace(question, options=today or question.options), answer)
         return overrides.shaped(plan, step.kind, name, value)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.1
 
 
-class Held(NamedTuple):
+class ActiveRun(NamedTuple):
     driver: "Driver"
     task: "asyncio.Task[Result]"
 
@@ -48,7 +48,7 @@ class Held(NamedTuple):
 
 
 T = TypeVar("T")
-Taken = TypeVar("Taken", bound=Held | None)
+Taken = TypeVar("Taken", bound=ActiveRun | None)
 
 
 class Prepared(NamedTuple):
@@ -61,12 +61,12 @@ class Prepared(NamedTuple):
 class Runner:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self.held: dict[str, Held] = {}
+        self.held: dict[str, ActiveRun] = {}
         self._tasks: set[asyncio.Task[object]] = set()
         self._postman: asyncio.Task[None] | None = None
         self._is_closing = False
 
-    async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> Held:
+    async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> ActiveRun:
         """With `queue`, a run whose conversation is busy is recorded at once, and waits for its turn by itself."""
         resources = self._resources
         environment = await resources.environment()
@@ -79,7 +79,7 @@ class Runner:
         if original:
             await in_thread(_copy_output, resources.home / "output", original.run_id, run_id)
 
-        async def create() -> Held:
+        async def create() -> ActiveRun:
             log = await store.create(run_id, header, plan.text, listener)
             return self._hold(Run(log, store, plan, environment, providers, original))
 
@@ -109,11 +109,11 @@ class Runner:
         statuses: tuple[str, ...],
         listener: Listener | None = None,
         budget_micros: int | None = None,
-    ) -> Held | None:
+    ) -> ActiveRun | None:
         """None if the run has none of these statuses, or a live process has it."""
         store = await self._resources.store()
 
-        async def claim() -> Held | None:
+        async def claim() -> ActiveRun | None:
             log = await store.claim(run_id, statuses, rejoin="failed" in statuses)
             if log is None:
                 return None
@@ -159,11 +159,11 @@ class Runner:
         history, _ = await (await self._resources.store()).history.sound_events(fork["run_id"])
         return original_of(run_id, history[: fork["length"]])
 
-    def _hold(self, run: Run) -> Held:
+    def _hold(self, run: Run) -> ActiveRun:
         from workbench.engine.driver import Driver  # with most of the engine, which only looking does not need
 
         run_id, driver = run.state.run_id, Driver(run)
-        held = self.held[run_id] = Held(driver, self._track(self._drive(driver)))
+        held = self.held[run_id] = ActiveRun(driver, self._track(self._drive(driver)))
 
         def release(_: object) -> None:
             if self.held.get(run_id) is held:
@@ -202,7 +202,7 @@ class Runner:
                         held.driver.check_inbox()
 
 
-async def _let_go(taking: Awaitable[Held | None]) -> None:
+async def _let_go(taking: Awaitable[ActiveRun | None]) -> None:
     with contextlib.suppress(WorkbenchError):
         if held := await taking:
             await held.stop()

@@ -14,13 +14,13 @@ from workbench.api.inspector import Inspector
 from workbench.api.reading import Records
 from workbench.api.requests import RunRequest, budget_micros, listed
 from workbench.api.resources import Resources
-from workbench.api.runner import POLL_SECONDS, Held, Prepared, Runner
+from workbench.api.runner import POLL_SECONDS, ActiveRun, Prepared, Runner
 from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.script import Script
 from workbench.definitions.workspace import find_workspace, resolve_path
 from workbench.display.formatting import money
 from workbench.engine.environment import require_prices
-from workbench.engine.questions import accepted
+from workbench.engine.questions import validate_answer
 from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.records.results import Result
 from workbench.records.state import ROOT
@@ -147,7 +147,7 @@ class Workbench(Records):
         """If another live process has the run, that one takes the answer up, and the result says `running`."""
         store, runner = await self._resources.store(), self._runner
         question = await store.inbox.question(token)
-        value, run_id = accepted(question, answer), question.run_id
+        value, run_id = validate_answer(question, answer), question.run_id
         waiting = resume and (await store.history.summary(run_id)).status in _WAITING
         prepared = await runner.prepare(run_id) if waiting else None
         await store.inbox.answer(question.token, value, self.person)
@@ -277,7 +277,7 @@ class Workbench(Records):
         return cap
 
 
-async def _outcome(held: Held, wait: bool) -> Result:
+async def _outcome(held: ActiveRun, wait: bool) -> Result:
     return await held.result() if wait else held.driver.run.state.result()
 
 

@@ -7,7 +7,7 @@ import textwrap
 from workbench.cli import output
 from workbench.display.formatting import SHORT
 from workbench.display.questions import readable
-from workbench.engine.questions import accepted
+from workbench.engine.questions import validate_answer
 from workbench.errors import WorkbenchError
 from workbench.records.results import Question
 
@@ -35,7 +35,7 @@ async def ask_inline(question: Question, waiting: int) -> list[str] | None:
             continue
         answer = _meaning(question, typed)
         try:
-            accepted(question, answer)
+            validate_answer(question, answer)
         except WorkbenchError as refusal:
             output.say(str(refusal), "yellow")
         else:

@@ -7,7 +7,7 @@ from workbench.definitions.servers import UNNAMED, is_mcp
 from workbench.engine import cache
 from workbench.engine.agent import answering
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Body, Call, perform
+from workbench.engine.steps import Body, Call, run_step
 from workbench.engine.tool import calling, mcp, remote_budget
 from workbench.values import Json, JsonObject, as_text, to_micros
 
@@ -32,7 +32,7 @@ async def invoke(scope: Scope, call: Call, cache_key: list[Json] | None = None) 
         body = partial(calling.run_tool, tool)
     if cache_key is not None or (agent and agent.cache):
         body = partial(cache.through_cache, body, cache_key or [])
-    return await perform(scope, call, body)
+    return await run_step(scope, call, body)
 
 
 def arguments_for(tool: Tool, value: Json, *, written: bool) -> JsonObject:

@@ -15,7 +15,7 @@ from workbench.providers.scripted import ScriptedProvider
 from workbench.providers.stub import StubProvider
 from workbench.records.plan import Plan
 from workbench.tools.builtin.calling import refusal
-from workbench.tools.builtin.paths import Narrowing, Walls
+from workbench.tools.builtin.paths import Narrowing, PathPolicy
 from workbench.tools.connections import Connection
 from workbench.tools.mcp.servers import McpServers
 from workbench.tools.python.loader import PythonTools
@@ -37,8 +37,8 @@ class Environment:
         keys = [tier.api_key_env for tier in self.catalog.settings.models.values()]
         return tuple(filter(None, [*keys, *(tool.connection.get("token_env") for tool in self.catalog.tools.values())]))
 
-    def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> Walls:
-        return Walls(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
+    def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
+        return PathPolicy(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
 
     def connection(self, tool: Tool) -> Connection:
         """How to reach the server behind a tool of a plan. Raises ToolError."""

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from workbench.engine.activity import Signal
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, perform
+from workbench.engine.steps import Call, run_step
 from workbench.errors import WorkbenchError
 from workbench.records import events
 from workbench.records.results import Question
 from workbench.values import Json, JsonObject, as_text, clean_text
 
 
-class Wording(NamedTuple):
+class QuestionSpec(NamedTuple):
     question: str
     context: str | None = None
     options: tuple[str, ...] = ()
@@ -24,7 +24,7 @@ class Wording(NamedTuple):
     to: str | None = None
 
     @classmethod
-    def of(cls, config: JsonObject, arguments: JsonObject) -> "Wording":
+    def of(cls, config: JsonObject, arguments: JsonObject) -> "QuestionSpec":
         given = arguments | {key: value for key, value in config.items() if value is not None}
         options = given["options"] = tuple(dict.fromkeys(as_text(option) for option in given.get("options") or ()))
         if given.get("cardinality") in ("single", "multiple") and not options:
@@ -32,13 +32,13 @@ class Wording(NamedTuple):
         return cls(**given)
 
 
-async def ask(scope: Scope, path: str, name: str, wording: Wording) -> Json:
+async def ask(scope: Scope, path: str, name: str, wording: QuestionSpec) -> Json:
     """The answer, from a question step of its own below the current one."""
     call = Call(path, "question", name, {"question": wording.question, "context": wording.context})
-    return (await perform(scope, call, partial(await_answer, wording)))["answer"]
+    return (await run_step(scope, call, partial(await_answer, wording)))["answer"]
 
 
-async def await_answer(wording: Wording, scope: Scope, _input: Json) -> JsonObject:
+async def await_answer(wording: QuestionSpec, scope: Scope, _input: Json) -> JsonObject:
     run, detail = scope.run, scope.step.detail
     if not detail.get("asked") or (detail["reply"] or {}).get("outcome") == "withdrawn":
         _post(scope, wording)
@@ -57,7 +57,7 @@ async def await_answer(wording: Wording, scope: Scope, _input: Json) -> JsonObje
     raise Failure("timeout", f"Nobody answered {wording.question!r} in time, and it has no default.")
 
 
-def _post(scope: Scope, wording: Wording) -> None:
+def _post(scope: Scope, wording: QuestionSpec) -> None:
     run = scope.run
     asked = {
         "token": secrets.token_hex(6),
@@ -74,7 +74,7 @@ def _post(scope: Scope, wording: Wording) -> None:
         run.attention.set()
 
 
-def accepted(question: Question, answer: object) -> Json:
+def validate_answer(question: Question, answer: object) -> Json:
     """The answer as it is recorded. Raises WorkbenchError, listing the options, if it is not one."""
     given = list(answer) if isinstance(answer, list | tuple) else [answer]
     if not all(isinstance(value, str | int | float) for value in given):

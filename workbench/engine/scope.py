@@ -15,7 +15,7 @@ from workbench.records.plan import Plan
 from workbench.records.state import Ending, RunState, Step
 from workbench.store.log import RunLog
 from workbench.store.sqlite.store import Store
-from workbench.tools.builtin.paths import Narrowing, Walls
+from workbench.tools.builtin.paths import Narrowing, PathPolicy
 from workbench.values import Json, JsonObject
 
 
@@ -103,7 +103,7 @@ class Scope(NamedTuple):
         return self.run.environment.home / "output" / self.run.state.run_id / self.subfolder
 
     @property
-    def walls(self) -> Walls:
+    def walls(self) -> PathPolicy:
         return self.run.environment.walls(self.output_dir, self.narrowings)
 
     def at(self, path: str, catchers: tuple[str, ...]) -> "Scope":

@@ -39,7 +39,7 @@ class Call(NamedTuple):
         return {"detail": detail} if detail else {}
 
 
-async def perform(scope: Scope, call: Call, body: Body) -> Json:
+async def run_step(scope: Scope, call: Call, body: Body) -> Json:
     """The step's output. Raises Failure, or Halted if a step above this one is failing."""
     run, path = scope.run, call.path
     steps, halted = run.log.state.steps, run.log.state.halted
@@ -85,7 +85,7 @@ async def refuse(scope: Scope, call: Call, failure: Failure) -> Json:
     async def body(_scope: Scope, _input: Json) -> Json:
         raise failure
 
-    return await perform(scope, call._replace(retries=0), body)
+    return await run_step(scope, call._replace(retries=0), body)
 
 
 def skip(scope: Scope, call: Call) -> None:
@@ -189,7 +189,7 @@ def _record_failure(scope: Scope, call: Call, failure: Failure, nearest: str, re
     return "will_retry" in more
 
 
-class Trouble:
+class FailureCollector:
     """What went wrong among the tasks of one step, kept until the rest have finished."""
 
     def __init__(self, scope: Scope) -> None:

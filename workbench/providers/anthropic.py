@@ -6,7 +6,7 @@ from typing import Any
 import anthropic
 
 from workbench.providers.anthropic_request import CACHE, parameters
-from workbench.providers.base import Meter, Reply, Request
+from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.streaming import NONSENSE, StreamingProvider, StreamReader, read_arguments
 from workbench.records.results import Usage
@@ -20,7 +20,7 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_cr
 
 
 class _Reader(StreamReader):
-    def __init__(self, request: Request, meter: Meter) -> None:
+    def __init__(self, request: ModelRequest, meter: Meter) -> None:
         super().__init__(request, meter)
         self._blocks: dict[int, JsonObject] = {}
         self._parts: dict[tuple[int, str], list[str]] = {}
@@ -38,7 +38,7 @@ class _Reader(StreamReader):
             self._stop = event.delta
         return True  # the SDK drops pings
 
-    def reply(self) -> Reply | None:
+    def reply(self) -> ModelReply | None:
         if self._stop is None or self._stop.stop_reason is None:
             return None
         for (index, field), parts in self._parts.items():
@@ -53,7 +53,7 @@ class _Reader(StreamReader):
             if block["type"] == "tool_use":
                 block.setdefault("input", {})
         explanation = getattr(self._stop.stop_details, "explanation", None)
-        return Reply(list(self._blocks.values()), self._stop.stop_reason, explanation)
+        return ModelReply(list(self._blocks.values()), self._stop.stop_reason, explanation)
 
     def _delta(self, index: int, delta: Any) -> None:
         field = "partial_json" if delta.type == "input_json_delta" else delta.type.removesuffix("_delta")
@@ -77,7 +77,7 @@ class AnthropicProvider(StreamingProvider):
         self._client = anthropic.AsyncAnthropic(**self._client_options("x-api-key"))
         self._messages: Any = self._client.messages  # loads more of the SDK, which must not happen on an agent's clock
 
-    async def count_tokens(self, request: Request) -> int | None:
+    async def count_tokens(self, request: ModelRequest) -> int | None:
         try:
             async with asyncio.timeout(min(_COUNT_SECONDS, self._endpoint.silence_seconds)):
                 counted = int((await self._messages.count_tokens(**parameters(request))).input_tokens)
@@ -88,7 +88,7 @@ class AnthropicProvider(StreamingProvider):
     async def close(self) -> None:
         await self._client.close()
 
-    async def _open(self, request: Request) -> Any:
+    async def _open(self, request: ModelRequest) -> Any:
         body = parameters(request)
         return await self._messages.create(**body, max_tokens=request.max_tokens, cache_control=CACHE, stream=True)
 

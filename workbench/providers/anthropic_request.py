@@ -1,6 +1,6 @@
 """A request as the Messages API wants it for each model."""
 
-from workbench.providers.base import Request
+from workbench.providers.base import ModelRequest
 from workbench.providers.prices import family
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
@@ -15,7 +15,7 @@ _NO_EFFORT = {"haiku-4-5", "sonnet-4-5"}
 _MIN_THINKING_BUDGET = 1024
 
 
-def parameters(request: Request) -> JsonObject:
+def parameters(request: ModelRequest) -> JsonObject:
     """What a call and a token count have in common. The API refuses nulls, so empty parts are left out."""
     speaker = request.speaker
     model = family(speaker.model)
@@ -34,7 +34,7 @@ def _sendable(block: JsonObject) -> JsonObject:
     return block | {"input": sendable_arguments(block["input"])} if block["type"] == "tool_use" else block
 
 
-def _reasoning(model: str | None, request: Request) -> tuple[JsonObject | None, str | None]:
+def _reasoning(model: str | None, request: ModelRequest) -> tuple[JsonObject | None, str | None]:
     effort = request.speaker.effort
     if model is None:
         return None, effort

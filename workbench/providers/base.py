@@ -14,7 +14,7 @@ _FRAME_TOKENS = 100
 _INSTRUCTION_TOKENS = 700
 
 
-class Speaker(Model):
+class ModelConfig(Model):
     """Everything about a model call that stays the same from turn to turn. A run keeps it."""
 
     name: str
@@ -37,8 +37,8 @@ class Opening(NamedTuple):
     replies: int
 
 
-class Request(NamedTuple):
-    speaker: Speaker
+class ModelRequest(NamedTuple):
+    speaker: ModelConfig
     messages: Sequence[JsonObject]
     openings: Sequence[Opening]
     max_tokens: int
@@ -50,7 +50,7 @@ class Request(NamedTuple):
         return size + _FRAME_TOKENS + (_INSTRUCTION_TOKENS if speaker.tools or speaker.output_schema else 0)
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
     content: list[JsonObject]
     stop_reason: str
     """`end_turn`, `tool_use`, `max_tokens`, `refusal`, or another reason of the Messages API."""
@@ -87,10 +87,10 @@ class Unscripted(ModelError):
 
 
 class Provider(Protocol):
-    async def complete(self, request: Request, meter: Meter) -> Reply:
+    async def complete(self, request: ModelRequest, meter: Meter) -> ModelReply:
         """Make one attempt. Raises ModelError."""
 
-    async def count_tokens(self, request: Request) -> int | None:
+    async def count_tokens(self, request: ModelRequest) -> int | None:
         """The provider's own count of the input, if it gives one."""
 
     async def close(self) -> None: ...

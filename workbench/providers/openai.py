@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import openai
 
-from workbench.providers.base import Request
+from workbench.providers.base import ModelRequest
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.openai_reply import ChunkReader
 from workbench.providers.openai_request import parameters
@@ -36,14 +36,14 @@ class OpenAIProvider(StreamingProvider):
         # This loads more of the SDK, which must not happen on an agent's clock.
         self._completions: Any = self._client.chat.completions
 
-    async def count_tokens(self, request: Request) -> int | None:
+    async def count_tokens(self, request: ModelRequest) -> int | None:
         """Chat Completions has no way to count."""
         return None
 
     async def close(self) -> None:
         await self._client.close()
 
-    async def _open(self, request: Request) -> Any:
+    async def _open(self, request: ModelRequest) -> Any:
         """Servers differ in what they take. What one refuses for a model is left out from then on."""
         body, remembered = parameters(request, official=self._official), self._refused[request.speaker.model]
         # An effort that the user asked for is never dropped in silence.

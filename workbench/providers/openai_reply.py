@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.providers.base import Meter, Reply, Request
+from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.openai_request import REASONING_FIELDS
 from workbench.providers.streaming import StreamReader, read_arguments
 from workbench.records.results import Usage
@@ -31,7 +31,7 @@ class _Call:
 
 
 class ChunkReader(StreamReader):
-    def __init__(self, request: Request, meter: Meter) -> None:
+    def __init__(self, request: ModelRequest, meter: Meter) -> None:
         super().__init__(request, meter)
         self._reasoning_field = ""
         self._refusal: list[str] = []
@@ -50,14 +50,14 @@ class ChunkReader(StreamReader):
             self._count(usage)
         return said
 
-    def reply(self) -> Reply | None:
+    def reply(self) -> ModelReply | None:
         if self._finish in _BROKEN_OFF:
             return None
         reasoning, text = ("".join(self._meter.streamed.get(kind, ())) for kind in ("reasoning", "text"))
         # Like a signature, the field's name is what the server needs in order to take the reasoning back.
         content = [{"type": "thinking", "thinking": reasoning, "signature": self._reasoning_field}] if reasoning else []
         content += [{"type": "text", "text": text}] if text else []
-        return Reply([*content, *self._tool_uses()], self._stop_reason(), "".join(self._refusal) or None)
+        return ModelReply([*content, *self._tool_uses()], self._stop_reason(), "".join(self._refusal) or None)
 
     def _delta(self, delta: JsonObject) -> None:
         # A server that is between the two names sends the same text under both.

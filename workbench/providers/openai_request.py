@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workbench.providers.base import Request
+from workbench.providers.base import ModelRequest
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
 from workbench.values import JsonObject, compact
@@ -10,7 +10,7 @@ from workbench.values import JsonObject, compact
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
-def parameters(request: Request, *, official: bool) -> JsonObject:
+def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
     """`official` is OpenAI's own service, as against the many servers that imitate it."""
     speaker = request.speaker
     system = [{"role": "system", "content": speaker.system}] if speaker.system.strip() else []

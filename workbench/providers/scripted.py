@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from workbench.definitions.script import Script, Turn
-from workbench.providers.base import Meter, ModelError, Reply, Request, Unscripted
+from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, Unscripted
 from workbench.records.results import Usage
 from workbench.values import JsonObject, as_text
 
@@ -16,7 +16,7 @@ class ScriptedProvider:
     def __init__(self, script: Script) -> None:
         self._script = script
 
-    async def complete(self, request: Request, meter: Meter) -> Reply:
+    async def complete(self, request: ModelRequest, meter: Meter) -> ModelReply:
         turn = self._turn(request)
         text = as_text(turn.output) if "output" in turn.model_fields_set else turn.text or ""
         await _stream(meter, {"reasoning": turn.reasoning or "", "text": text}, turn.duration)
@@ -33,9 +33,9 @@ class ScriptedProvider:
             for place, call in enumerate(turn.calls)
         ]
         cut = output_tokens < spent.output_tokens
-        return Reply(content, "max_tokens" if cut else "tool_use" if turn.calls else "end_turn")
+        return ModelReply(content, "max_tokens" if cut else "tool_use" if turn.calls else "end_turn")
 
-    async def count_tokens(self, request: Request) -> int | None:
+    async def count_tokens(self, request: ModelRequest) -> int | None:
         try:
             spent = self._turn(request).usage
         except Unscripted:
@@ -45,7 +45,7 @@ class ScriptedProvider:
     async def close(self) -> None:
         """A script holds nothing open."""
 
-    def _turn(self, request: Request) -> Turn:
+    def _turn(self, request: ModelRequest) -> Turn:
         name = request.speaker.name
         # The judges of `writer` answer to `writer/judge`, or else to `judge`.
         cases = self._script.get(name, self._script.get(name.rpartition("/")[2]))
@@ -63,7 +63,7 @@ class ScriptedProvider:
         raise Unscripted(problem)
 
 
-def _choose(alternatives: list[Turn], request: Request) -> Turn | None:
+def _choose(alternatives: list[Turn], request: ModelRequest) -> Turn | None:
     last = "\n".join(block.get("text", block.get("content", "")) for block in request.messages[-1]["content"])
     return next((turn for turn in alternatives if turn.when is None or _matches(turn.when, last)), None)
 

@@ -7,7 +7,7 @@ from dataclasses import astuple, replace
 from types import ModuleType
 from typing import Any
 
-from workbench.providers.base import Meter, ModelError, Reply, Request, likely_tokens
+from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens
 from workbench.providers.endpoint import Endpoint
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, clean_text, parse_json, to_json
@@ -38,7 +38,7 @@ def sendable_arguments(arguments: Json) -> JsonObject:
 class StreamReader(ABC):
     """Builds one reply. The call is charged by estimate until the server reports its usage, which it may never do."""
 
-    def __init__(self, request: Request, meter: Meter) -> None:
+    def __init__(self, request: ModelRequest, meter: Meter) -> None:
         self._request, self._meter = request, meter
         self._estimate = Usage(likely_tokens(request.input_bound()))
         self._heard = False
@@ -49,7 +49,7 @@ class StreamReader(ABC):
         """Whether the event brought anything, unlike one that only keeps the connection open."""
 
     @abstractmethod
-    def reply(self) -> Reply | None:
+    def reply(self) -> ModelReply | None:
         """None if the stream ended too soon."""
 
     def _hear(self, text: str, shown_as: str | None = None) -> str:
@@ -84,7 +84,7 @@ class StreamingProvider(ABC):
         self._endpoint = endpoint
 
     @abstractmethod
-    async def _open(self, request: Request) -> Any:
+    async def _open(self, request: ModelRequest) -> Any:
         """The SDK's stream."""
 
     @abstractmethod
@@ -106,7 +106,7 @@ class StreamingProvider(ABC):
             "max_retries": 0,
         }
 
-    async def complete(self, request: Request, meter: Meter) -> Reply:
+    async def complete(self, request: ModelRequest, meter: Meter) -> ModelReply:
         host, tier = self._endpoint.host, f"under [models.{request.speaker.tier}] in workbench.toml"
         limit = max(_CALL_SECONDS, self._endpoint.silence_seconds)
         try:
@@ -126,7 +126,7 @@ class StreamingProvider(ABC):
             message = f"{host} sent a reply that makes no sense to the provider {self._endpoint.provider!r}"
             raise ModelError(f"{message} (check `provider` and `base_url` {tier})", passing=True) from None
 
-    async def _read(self, request: Request, meter: Meter, tier: str) -> Reply:
+    async def _read(self, request: ModelRequest, meter: Meter, tier: str) -> ModelReply:
         host, reader = self._endpoint.host, None
         patience, clock = self._endpoint.silence_seconds, asyncio.get_running_loop().time
         async with await self._open(request) as stream:
@@ -150,7 +150,7 @@ class StreamingProvider(ABC):
         if (reply := reader.reply()) is None:
             raise ModelError(f"The stream from {host} ended before the reply was complete", passing=True)
         explanation = reply.explanation and self._quote(reply.explanation)
-        return Reply(to_json(reply.content), self._quote(reply.stop_reason), explanation)
+        return ModelReply(to_json(reply.content), self._quote(reply.stop_reason), explanation)
 
     def _silence(self, tier: str) -> ModelError:
         message = f"{self._endpoint.host} was silent for {self._endpoint.silence_seconds:g} seconds"

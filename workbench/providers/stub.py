@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 
 from workbench.definitions.schemas import violations
-from workbench.providers.base import Meter, ModelError, Reply, Request
+from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest
 from workbench.values import Json, JsonObject, compact
 
 _FORMATS = {
@@ -28,16 +28,16 @@ _MAX_DEPTH = 32
 
 
 class StubProvider:
-    async def complete(self, request: Request, meter: Meter) -> Reply:
+    async def complete(self, request: ModelRequest, meter: Meter) -> ModelReply:
         speaker, schema = request.speaker, request.speaker.output_schema
         try:
             text = f"[stub reply of {speaker.name}]" if schema is None else compact(placeholder(schema))
         except ValueError as error:
             raise ModelError(str(error)) from None
         meter.delta("text", text)
-        return Reply([{"type": "text", "text": text}], "end_turn")
+        return ModelReply([{"type": "text", "text": text}], "end_turn")
 
-    async def count_tokens(self, request: Request) -> int | None:
+    async def count_tokens(self, request: ModelRequest) -> int | None:
         return 0
 
     async def close(self) -> None:

@@ -12,13 +12,13 @@ from workbench.definitions.script import Script
 from workbench.definitions.servers import is_remote, is_server, member, not_callable, server_of
 from workbench.engine.agent.prompts import speakers_of
 from workbench.errors import WorkbenchError
-from workbench.providers.base import Speaker
+from workbench.providers.base import ModelConfig
 
 
 class Plan(Model):
     agents: dict[str, Agent]
     tools: dict[str, Tool]
-    speakers: dict[str, Speaker]
+    speakers: dict[str, ModelConfig]
     """By agent, interview tool, or `agent/judge#N` for the Nth evaluator of an agent."""
     folders: dict[str, str]
     """Where each agent's file is, relative to the workspace."""
@@ -90,6 +90,6 @@ class Plan(Model):
                 found += [name for name in dict.fromkeys(called) if name and name not in found]
         return found
 
-    def speakers_below(self, name: str) -> list[Speaker]:
+    def speakers_below(self, name: str) -> list[ModelConfig]:
         reached = self.reach(name)
         return [speaker for key, speaker in self.speakers.items() if key.partition("/judge#")[0] in reached]

@@ -18,11 +18,11 @@ from workbench.errors import WorkbenchError
 from workbench.records.results import Question
 from workbench.tui.actions.table import ACTIONS, key_names
 from workbench.tui.composer.keys import KEYS
-from workbench.tui.composer.screen import Sheet
+from workbench.tui.composer.screen import ComposerScreen
 from workbench.tui.composer.welcome import Beginning, greet
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.dialogs.palette import Palette
-from workbench.tui.main_screen import Desk
+from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
 from workbench.tui.state.backend import Backend
@@ -65,7 +65,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self.session = Session(demo, {id: key_names(action, remapped)[0] for id, action in ACTIONS.items()})
         self._backend = Backend(folder, person)
         self._operations = Operations(self.session, self._backend, self._spawn)
-        self.desk = Desk(self.session, self._operations, folder.absolute().name, remapped)
+        self.main = MainScreen(self.session, self._operations, folder.absolute().name, remapped)
         complain = partial(self.notify, severity="error")
         self._feed = Feed(self.session, self._backend, self._announce, self._operations.carry_on, complain)
         self._waiting = 0
@@ -79,8 +79,8 @@ class WorkbenchApp(Themed[WorkbenchError]):
         await asyncio.wait([self._loading], timeout=_FIRST_FRAME_SECONDS)
 
     def get_default_screen(self) -> Screen[None]:
-        self.desk.pane = self._first_pane()
-        return self.desk
+        self.main.pane = self._first_pane()
+        return self.main
 
     def on_mount(self) -> None:
         self.set_keymap(self._preferences.keys)
@@ -99,7 +99,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
 
     async def action_quit(self) -> None:
         live = await self._operations.live_runs() if self.session.is_loaded else 0
-        unsaved = any(isinstance(screen, Sheet) and screen.is_changed for screen in self.screen_stack)
+        unsaved = any(isinstance(screen, ComposerScreen) and screen.is_changed for screen in self.screen_stack)
         if (live or unsaved) and not isinstance(self.screen, Ask):
             question = f"Quit, and interrupt {count(live, 'run')}? An interrupted run can be resumed later."
             question = (question if live else "Quit?") + " Your unsaved changes will be lost." * unsaved
@@ -110,7 +110,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
             self._leave()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "leave_dialog" or self.screen is not self.desk
+        return action != "leave_dialog" or self.screen is not self.main
 
     def action_leave_dialog(self) -> None:
         self.simulate_key("escape")
@@ -120,11 +120,11 @@ class WorkbenchApp(Themed[WorkbenchError]):
             self.push_screen(Palette(id="--command-palette"))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        yield from screen.commands() if isinstance(screen, Sheet) else ()
-        for action in ACTIONS.values() if screen is self.desk else ():
-            if action.id != "palette" and action.when(self.desk):
+        yield from screen.commands() if isinstance(screen, ComposerScreen) else ()
+        for action in ACTIONS.values() if screen is self.main else ():
+            if action.id != "palette" and action.when(self.main):
                 keys = "  ".join(key_names(action, self._preferences.keys)).replace("[", r"\[")
-                yield SystemCommand(action.title, keys, partial(self.desk.action_act, action.id))
+                yield SystemCommand(action.title, keys, partial(self.main.action_act, action.id))
 
     def notify(
         self,
@@ -146,22 +146,22 @@ class WorkbenchApp(Themed[WorkbenchError]):
         except WorkbenchError as refusal:
             self._leave(refusal)
             return
-        await self.desk.ready.wait()
+        await self.main.ready.wait()
         self.session.is_loaded = True
-        if self.desk.pane is not self._first_pane():
-            self.desk.show(self._first_pane())
-        self.desk.sync()
+        if self.main.pane is not self._first_pane():
+            self.main.show(self._first_pane())
+        self.main.sync()
         self._retitle()
-        await self.desk.wait_for_refresh()
+        await self.main.wait_for_refresh()
         self._when_open()
-        if not self.session.shelf.listed and self.session.wish is None:
-            self._spawn(greet(self.desk, self._beginning))
+        if not self.session.snapshot.listed and self.session.selection is None:
+            self._spawn(greet(self.main, self._beginning))
         self.run_worker(self._feed.follow())
         self.run_worker(self._feed.verify())
         await follow_files(self.session, self._operations)
 
     def _first_pane(self) -> Pane:
-        return self.desk.steps if self._first_run else self.desk.runs if self.session.wish else self.desk.agents
+        return self.main.steps if self._first_run else self.main.runs if self.session.selection else self.main.agents
 
     def _spawn(self, work: Work) -> None:
         async def told() -> None:

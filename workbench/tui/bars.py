@@ -22,7 +22,7 @@ from workbench.tui.text import (
 )
 
 if TYPE_CHECKING:
-    from workbench.tui.main_screen import Desk
+    from workbench.tui.main_screen import MainScreen
 
 _ROOMY = 100
 
@@ -44,7 +44,7 @@ def header(session: Session, workspace: str, width: int) -> list[Part]:
 
 
 def _agent_facts(session: Session) -> list[Part]:
-    if session.wish or session.agent not in session.shelf.agents:
+    if session.selection or session.agent not in session.snapshot.agents:
         return [Part(session.agent or "", "bold")]
     return [Part(session.agent, "bold"), Part(f"press {session.keys['new_run']} to run it", KEY, _click("new_run"))]
 
@@ -75,51 +75,51 @@ def demo_notice(width: int) -> list[Part]:
     return [*notice, Part("workbench init", "bold"), Part(words[1], SCRIPTED), Part("ANTHROPIC_API_KEY", "bold")]
 
 
-def tabs(desk: "Desk", _width: int) -> list[Part]:
+def tabs(main: "MainScreen", _width: int) -> list[Part]:
     parts = []
-    for pane in desk.numbered:
-        style = "bold blue on black" if pane.NUMBER == desk.pane.NUMBER else DIM
+    for pane in main.numbered:
+        style = "bold blue on black" if pane.NUMBER == main.pane.NUMBER else DIM
         parts += [Part(" "), Part(f" {pane.NUMBER} {pane.NAME} ", style, f"screen.show_number({pane.NUMBER})")]
     return parts
 
 
-def footer(desk: "Desk", width: int) -> list[Part]:
-    right = _scrubber(desk.session, desk.player, max(8, width // 8))
-    last = [] if desk.is_typing else _hint(desk, "help")
+def footer(main: "MainScreen", width: int) -> list[Part]:
+    right = _scrubber(main.session, main.player, max(8, width // 8))
+    last = [] if main.is_typing else _hint(main, "help")
     parts = [Part(" ")]
-    for hint in _hints(desk):
+    for hint in _hints(main):
         if width_of([*parts, *hint, *last, *right]) < width:
             parts += hint
     return spread([*parts, *last], right, width)
 
 
-def _hints(desk: "Desk") -> list[list[Part]]:
+def _hints(main: "MainScreen") -> list[list[Part]]:
     """The likeliest first, as the rest may not fit."""
-    session, pane = desk.session, desk.pane
-    if desk.is_typing or desk.questions.is_answering:
-        how = _pair("enter", "done" if pane is desk.runs else "send") if desk.is_typing else _pair("1-9", "choose")
-        return [how, _hint(desk, "back"), *([_hint(desk, "new_chat")] if pane is desk.chat else [])]
+    session, pane = main.session, main.pane
+    if main.is_typing or main.questions.is_answering:
+        how = _pair("enter", "done" if pane is main.runs else "send") if main.is_typing else _pair("1-9", "choose")
+        return [how, _hint(main, "back"), *([_hint(main, "new_chat")] if pane is main.chat else [])]
     if session.cursor is not None:
-        first = ["play", "faster", "live"] if desk.player.is_playing else ["steps", "play", "live"]
+        first = ["play", "faster", "live"] if main.player.is_playing else ["steps", "play", "live"]
     else:
         urgent = ["cancel"] if session.status == "running" else ["resume"]
         first = ["new_run", "answer", *urgent, "steps"]
     first += ["replay_failure"] if session.status in ("failed", "stopped") else []
-    first += ["original", "diff"] if session.timeline and session.timeline.kin else []
+    first += ["original", "diff"] if session.timeline and session.timeline.related_runs else []
     ids = dict.fromkeys([*first, "open", *pane.HINTS, "compose", "new", "filter", "rerun", "zoom", "quit"])
-    return [_hint(desk, id) for id in ids]
+    return [_hint(main, id) for id in ids]
 
 
-def _hint(desk: "Desk", id: str) -> list[Part]:
-    keys = desk.session.keys
+def _hint(main: "MainScreen", id: str) -> list[Part]:
+    keys = main.session.keys
     if id == "steps":
         pair = _pair(f"{keys['step_back']} {keys['step_forward']}", "replay", _click("step_back"))
-        return pair if desk.session.state else []
-    timeline = desk.session.timeline
-    names = {"open": desk.pane.OPENS, "play": "pause" * desk.player.is_playing}
+        return pair if main.session.state else []
+    timeline = main.session.timeline
+    names = {"open": main.pane.OPENS, "play": "pause" * main.player.is_playing}
     names["original"] = "forks" if timeline and timeline.forks else ""
     name = names.get(id) or ACTIONS[id].hint
-    return _pair(keys[id], name, _click(id)) if name and ACTIONS[id].when(desk) else []
+    return _pair(keys[id], name, _click(id)) if name and ACTIONS[id].when(main) else []
 
 
 def _pair(key: str, name: str, click: str = "") -> list[Part]:

@@ -40,7 +40,7 @@ _ARRIVAL_SECONDS = 2
 _DOUBLE_CLICK_SECONDS = 0.5
 
 
-class Desk(Screen[None], inherit_bindings=False):
+class MainScreen(Screen[None], inherit_bindings=False):
     session: Session
     player: Player
     detail: DetailPane

@@ -80,7 +80,7 @@ async def _answer(agent: Agent, input: Json, scope: Scope) -> Json:
     speaker = loop.speaker_for(scope, agent)
     past = await conversations.history(scope, speaker)
     notes = await memory.briefing(scope, message) if agent.memory else None
-    talk = loop.Dialogue(scope, speaker, agent, past, notes)
+    talk = loop.AgentLoop(scope, speaker, agent, past, notes)
     rejections = 0
     while True:
         answer = await talk.answer(message)

@@ -8,7 +8,7 @@ from workbench.engine.agent.transcript import rebuild, without_thoughts
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.errors import Conflict
-from workbench.providers.base import Opening, Speaker
+from workbench.providers.base import ModelConfig, Opening
 from workbench.records.state import ROOT, RunState, Step, holds
 from workbench.store.sqlite.conversations import Busy, Stalled, Turn
 from workbench.store.sqlite.store import Store
@@ -36,12 +36,12 @@ class Past(NamedTuple):
     replies: int
 
 
-def fingerprint(speaker: Speaker) -> str:
+def fingerprint(speaker: ModelConfig) -> str:
     """Reasoning blocks are valid only beside the prompt and tools that they were made with."""
     return digest([speaker.provider, speaker.tier, speaker.model, speaker.system, speaker.tools])[:16]
 
 
-async def history(scope: Scope, speaker: Speaker) -> Past:
+async def history(scope: Scope, speaker: ModelConfig) -> Past:
     """Become the one writer of the step's conversation, if it has one, and read what came before."""
     step, run = scope.step, scope.run
     if "prompt" not in step.detail:

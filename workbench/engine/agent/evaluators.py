@@ -12,15 +12,15 @@ from workbench.engine.agent.prompts import judge_key
 from workbench.engine.agent.transcript import result_text
 from workbench.engine.agent.verdicts import verdict_of
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Body, Call, perform
+from workbench.engine.steps import Body, Call, run_step
 from workbench.engine.tool import calling
-from workbench.providers.base import Speaker
+from workbench.providers.base import ModelConfig
 from workbench.values import Json, JsonObject, as_text
 
 _JUDGE_STEPS = 2
 
 
-async def objection(scope: Scope, agent: Agent, talk: "loop.Dialogue", answer: Json) -> str | None:
+async def objection(scope: Scope, agent: Agent, talk: "loop.AgentLoop", answer: Json) -> str | None:
     """The feedback of the first evaluator that fails the answer; None if all pass."""
     plan = scope.run.plan
     for place, evaluator in enumerate(agent.evaluators):
@@ -33,7 +33,7 @@ async def objection(scope: Scope, agent: Agent, talk: "loop.Dialogue", answer: J
             body = partial(_judge, plan.speakers[detail["speaker"]], scope)
         path = talk.transcript.next_path("evaluator")
         call = Call(path, "evaluator", evaluator.check or "judge", answer, detail=detail)
-        verdict = await perform(scope, call, partial(_if_sampled, body))
+        verdict = await run_step(scope, call, partial(_if_sampled, body))
         if not verdict["passed"]:
             return str(verdict["feedback"])
     return None
@@ -52,7 +52,7 @@ async def _check(tool: Tool, scope: Scope, answer: Json) -> Json:
     return await calling.run_tool(tool, scope, arguments)
 
 
-async def _judge(speaker: Speaker, judged: Scope, scope: Scope, answer: Json) -> Json:
+async def _judge(speaker: ModelConfig, judged: Scope, scope: Scope, answer: Json) -> Json:
     state = scope.run.state
     visits = visits_of(state, judged.here)
     parts = []
@@ -63,4 +63,4 @@ async def _judge(speaker: Speaker, judged: Scope, scope: Scope, answer: Json) ->
                 parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
     parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
     judge = Agent(name=speaker.name, max_steps=_JUDGE_STEPS)
-    return await loop.Dialogue(scope, speaker, judge).answer("\n\n".join(parts))
+    return await loop.AgentLoop(scope, speaker, judge).answer("\n\n".join(parts))

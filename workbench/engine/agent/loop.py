@@ -12,16 +12,16 @@ from workbench.engine.agent.prompts import takes_arguments
 from workbench.engine.agent.transcript import ToolCall, Transcript, text_of
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, Trouble, perform, refuse
+from workbench.engine.steps import Call, FailureCollector, refuse, run_step
 from workbench.engine.tool import mcp
 from workbench.errors import suggest
-from workbench.providers.base import Opening, Request, Speaker
+from workbench.providers.base import ModelConfig, ModelRequest, Opening
 from workbench.values import Json, parse_json, to_micros
 
 _FENCE = re.compile(r"```[\w-]*\s*(.*?)\s*```", re.DOTALL)
 
 
-def speaker_for(scope: Scope, agent: Agent) -> Speaker:
+def speaker_for(scope: Scope, agent: Agent) -> ModelConfig:
     """An agent at the bottom of the allowed depth is not offered its delegates."""
     plan = scope.run.plan
     speaker = mcp.with_offers(plan.speakers[agent.name], plan, scope.run.state)
@@ -32,18 +32,18 @@ def speaker_for(scope: Scope, agent: Agent) -> Speaker:
     return without_delegates(speaker, agent)
 
 
-def without_delegates(speaker: Speaker, agent: Agent) -> Speaker:
+def without_delegates(speaker: ModelConfig, agent: Agent) -> ModelConfig:
     team = {member.to for member in agent.team}
     return speaker.model_copy(update={"tools": [tool for tool in speaker.tools if tool["name"] not in team]})
 
 
-class Dialogue:
+class AgentLoop:
     """On a resume the loop runs again from the top, and the door serves each turn that is already recorded."""
 
     def __init__(
         self,
         scope: Scope,
-        speaker: Speaker,
+        speaker: ModelConfig,
         agent: Agent,
         past: "conversations.Past | None" = None,
         notes: str | None = None,
@@ -88,9 +88,9 @@ class Dialogue:
         if text is not None:
             self.transcript.say(self._notes if self._replies == 0 else None, text)
         openings = [Opening(message, replies + self._replies) for message, replies in self._openings]
-        request = Request(speaker, self.transcript.messages, openings, speaker.max_output_tokens)
+        request = ModelRequest(speaker, self.transcript.messages, openings, speaker.max_output_tokens)
         call = Call(self.transcript.next_path("model"), "model", speaker.name, text, detail={"model": speaker.model})
-        reply = await perform(self._scope, call, partial(model_calls.call_model, request))
+        reply = await run_step(self._scope, call, partial(model_calls.call_model, request))
         self._replies += 1
         return reply["content"]
 
@@ -115,7 +115,7 @@ class Dialogue:
         return value
 
     async def _run_all(self, requested: list[ToolCall]) -> None:
-        trouble = Trouble(self._scope)
+        trouble = FailureCollector(self._scope)
         async with Group[None](self._scope.activity) as group:
             for call in requested:
                 group.spawn(partial(self._run, call))

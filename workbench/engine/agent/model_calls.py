@@ -9,7 +9,7 @@ from workbench.display.formatting import count, money
 from workbench.engine import ledger
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
-from workbench.providers.base import Meter, ModelError, Reply, Request, Unscripted, likely_tokens
+from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, Unscripted, likely_tokens
 from workbench.records import events
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject
@@ -23,7 +23,7 @@ _COUNT_SLACK = 10
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 
 
-async def call_model(request: Request, scope: Scope, _input: Json) -> JsonObject:
+async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> JsonObject:
     attempt = 1
     while True:
         grant = await _reserve(scope, request) if scope.accounts else None
@@ -44,7 +44,7 @@ async def call_model(request: Request, scope: Scope, _input: Json) -> JsonObject
             return {"content": reply.content, "stop_reason": reply.stop_reason}
 
 
-async def _reserve(scope: Scope, request: Request) -> ledger.Grant:
+async def _reserve(scope: Scope, request: ModelRequest) -> ledger.Grant:
     run = scope.run
     need = ledger.Need(request.input_bound(), request.max_tokens, request.speaker.rates)
     # A script's usage has nothing to do with the size of the request.
@@ -62,7 +62,7 @@ async def _reserve(scope: Scope, request: Request) -> ledger.Grant:
         await run.settled.wait()
 
 
-async def _attempt(scope: Scope, request: Request, grant: ledger.Grant | None) -> Reply:
+async def _attempt(scope: Scope, request: ModelRequest, grant: ledger.Grant | None) -> ModelReply:
     log = scope.run.log
     meter = Meter(partial(log.stream, scope.here))
     if grant:
@@ -95,7 +95,7 @@ def _keep_partial(scope: Scope, meter: Meter) -> None:
         scope.note(incomplete=True, partial={kind: "".join(parts) for kind, parts in meter.streamed.items()})
 
 
-def _settle(scope: Scope, request: Request, grant: ledger.Grant | None, meter: Meter) -> None:
+def _settle(scope: Scope, request: ModelRequest, grant: ledger.Grant | None, meter: Meter) -> None:
     run, rates = scope.run, request.speaker.rates
     usage = meter.usage or Usage()
     charge: JsonObject = {"provider_usage": meter.provider_usage}
@@ -122,7 +122,7 @@ async def _back_off(scope: Scope, error: ModelError, attempt: int) -> None:
     scope.check()
 
 
-def _require_whole(reply: Reply, request: Request, grant: ledger.Grant | None) -> None:
+def _require_whole(reply: ModelReply, request: ModelRequest, grant: ledger.Grant | None) -> None:
     name, reason = request.speaker.name, reply.stop_reason
     if reason in ("end_turn", "tool_use", "stop_sequence"):
         return

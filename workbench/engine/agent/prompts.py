@@ -7,7 +7,7 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
 from workbench.definitions.servers import is_mcp
 from workbench.engine.agent.verdicts import VERDICT
-from workbench.providers.base import Speaker
+from workbench.providers.base import ModelConfig
 from workbench.providers.prices import rates_of
 from workbench.values import JsonObject
 
@@ -44,7 +44,7 @@ def takes_arguments(agent: Agent) -> bool:
     return (agent.input_schema or {}).get("type") == "object"
 
 
-def speakers_of(catalog: Catalog, name: str) -> Iterator[tuple[str, Speaker]]:
+def speakers_of(catalog: Catalog, name: str) -> Iterator[tuple[str, ModelConfig]]:
     agent, tool = catalog.agents.get(name), catalog.tools.get(name)
     if agent and not agent.graph:
         parts = [agent.system_prompt, *(f"# Skill: {s}\n\n{catalog.skills[s].instructions}" for s in agent.skills)]
@@ -64,13 +64,13 @@ def speakers_of(catalog: Catalog, name: str) -> Iterator[tuple[str, Speaker]]:
         yield name, _speaker(catalog, name, tool.config["model_tier"], [prompt], _INTERVIEW_TURN)
 
 
-def _speaker(catalog: Catalog, name: str, tier_name: str, parts: list[str], schema: JsonObject | None) -> Speaker:
+def _speaker(catalog: Catalog, name: str, tier_name: str, parts: list[str], schema: JsonObject | None) -> ModelConfig:
     tier = catalog.settings.models[tier_name]
     if schema is not None:
         # Local servers may ignore the request's schema field, and no provider enforces all of a schema.
         written = json.dumps(schema, ensure_ascii=False)
         parts = [*parts, f"Give your final answer as JSON alone, valid for this JSON Schema:\n{written}"]
-    return Speaker(
+    return ModelConfig(
         name=name,
         tier=tier_name,
         provider=tier.provider,

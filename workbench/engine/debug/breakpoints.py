@@ -3,7 +3,7 @@
 import json
 
 from workbench.engine.debug import overrides
-from workbench.engine.questions import Wording, ask
+from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Body, Call
 from workbench.records import events
@@ -21,7 +21,7 @@ async def pause_before(scope: Scope, call: Call, body: Body) -> Body:
         return body
     shown = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False, indent=2)
     question = f"Paused before {call.path}. Continue, step to the next node, or give its output by hand?"
-    choice = await ask(scope, path, "breakpoint", Wording(question, shown, _OPTIONS))
+    choice = await ask(scope, path, "breakpoint", QuestionSpec(question, shown, _OPTIONS))
     if choice == "output":
         body = overrides.giving(await _ask_output(scope, call, shown))
     scope.run.log.append(events.STEP_NOTED, ROOT, {"stepping": choice == "step"})
@@ -32,7 +32,7 @@ async def _ask_output(scope: Scope, call: Call, shown: str) -> Json:
     objection, number = "", 1
     while True:
         number += 1
-        wording = Wording(f"{objection}Type the output of {call.path}, as JSON or plain text.", shown)
+        wording = QuestionSpec(f"{objection}Type the output of {call.path}, as JSON or plain text.", shown)
         typed = await ask(scope, f"{call.path}#break#{number}", "breakpoint", wording)
         plan, value = scope.run.plan, json_or_text(typed)
         if overrides.schema_of(plan, call.kind, call.name) == overrides.TEXT and not isinstance(value, str):

@@ -10,7 +10,7 @@ from workbench.records.plan import Plan
 from workbench.values import JsonObject
 
 
-class Wired(NamedTuple):
+class CompiledNode(NamedTuple):
     node: Node
     kind: str
     name: str
@@ -24,10 +24,10 @@ class Wired(NamedTuple):
     """It has no template, setting or condition: it only calls its `ref` with what reached it."""
 
 
-_wirings: WeakKeyDictionary[Topology, dict[str, Wired]] = WeakKeyDictionary()
+_wirings: WeakKeyDictionary[Topology, dict[str, CompiledNode]] = WeakKeyDictionary()
 
 
-def wiring_of(plan: Plan, topology: Topology) -> dict[str, Wired]:
+def compile_graph(plan: Plan, topology: Topology) -> dict[str, CompiledNode]:
     if (wiring := _wirings.get(topology)) is None:
         wiring = _wirings[topology] = {id: _wire(plan, topology, node) for id, node in topology.nodes.items()}
     return wiring
@@ -38,12 +38,12 @@ def kind_of(plan: Plan, node: Node) -> str:
     return "value" if node.target is None else plan.kind_of(node.target)
 
 
-def _wire(plan: Plan, topology: Topology, node: Node) -> Wired:
+def _wire(plan: Plan, topology: Topology, node: Node) -> CompiledNode:
     edges = [topology.edges[index] for index in topology.outgoing[node.id]]
     field, decided = label_field(node, kind_of(plan, node) == "question"), None
     if all(edge.plain for edge in edges) and not node.has("forward"):
         decided = {"edges": decide(topology, node.id, {}, field, False)} if edges else {}
-    return Wired(
+    return CompiledNode(
         node,
         "fanout" if node.over is not None else kind_of(plan, node),
         node.target or node.id,

@@ -10,14 +10,14 @@ from workbench.engine.failures import Failure
 from workbench.engine.graph import nodes
 from workbench.engine.graph.compiled import kind_of
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, Trouble, perform
+from workbench.engine.steps import Call, FailureCollector, run_step
 from workbench.expressions import parse
 from workbench.values import MAX_ITEMS, Json
 
 
 async def run_batch(scope: Scope, call: Call, concurrency: int) -> Json:
     node = Node(id=call.name, over="input", concurrency=concurrency, on_item_error="collect")
-    return await perform(scope, call, partial(fan_out, node, scope.names(call.input)))
+    return await run_step(scope, call, partial(fan_out, node, scope.names(call.input)))
 
 
 async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Json) -> Json:
@@ -27,7 +27,7 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
     results: list[Json] = [None] * len(items)
     kind, name = kind_of(scope.run.plan, node), node.target or node.id
     handled, is_batch = node.on_item_error == "collect", scope.step.parent is None
-    trouble = Trouble(scope)
+    trouble = FailureCollector(scope)
     started = working = 0
 
     async def run_item(index: int, activity: Activity) -> None:

@@ -7,7 +7,7 @@ from workbench.definitions.graph.routing import is_sure, labels_of
 from workbench.definitions.models import Node
 from workbench.display.text import one_line
 from workbench.engine.failures import Failure
-from workbench.engine.graph.compiled import Wired
+from workbench.engine.graph.compiled import CompiledNode
 from workbench.values import Json, as_text
 
 _QUOTED_CELLS = 80
@@ -17,7 +17,7 @@ def concat(values: list[Json]) -> Json:
     return values[0] if len(values) == 1 else "\n\n".join(as_text(value) for value in values)
 
 
-def merge(node: Node, arrivals: list[tuple[str, Json]], wiring: Mapping[str, Wired]) -> Json:
+def merge(node: Node, arrivals: list[tuple[str, Json]], wiring: Mapping[str, CompiledNode]) -> Json:
     """`arrivals` are sources and values in written order."""
     how = node.merge
     if how == "concat":
@@ -42,7 +42,7 @@ def merge(node: Node, arrivals: list[tuple[str, Json]], wiring: Mapping[str, Wir
     return next(value for label, value in votes if label == leaders[0])
 
 
-def _vote(counter: Node, voter: Wired | None, value: Json) -> str | None:
+def _vote(counter: Node, voter: CompiledNode | None, value: Json) -> str | None:
     """A collected failure has no vote, nor has a voter that is unsure. A value with no label votes for itself."""
     if (isinstance(value, dict) and value.keys() == {"error"}) or (voter and not is_sure(voter.node, value)):
         return None

@@ -6,7 +6,7 @@ from workbench.definitions.models import Cache, Node
 from workbench.engine import dispatch
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, perform, refuse
+from workbench.engine.steps import Call, refuse, run_step
 from workbench.expressions import ExpressionError, render
 from workbench.tools.builtin.paths import Narrowing
 from workbench.values import Json, as_text
@@ -38,7 +38,7 @@ async def call_node(scope: Scope, node: Node, call: Call, names: Mapping[str, Js
     async def constant(_scope: Scope, _input: Json) -> Json:
         return value
 
-    return await perform(scope, call, constant)
+    return await run_step(scope, call, constant)
 
 
 def _prepare(scope: Scope, node: Node, call: Call, names: Mapping[str, Json]) -> tuple[Scope, Call]:

@@ -9,10 +9,10 @@ from workbench.engine import dispatch
 from workbench.engine.activity import Group
 from workbench.engine.failures import Failure
 from workbench.engine.graph import fanout, merging, nodes
-from workbench.engine.graph.compiled import Wired, wiring_of
+from workbench.engine.graph.compiled import CompiledNode, compile_graph
 from workbench.engine.graph.schedule import NodesView, Schedule, Skip, Start
 from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, Trouble, perform, refuse, skip
+from workbench.engine.steps import Call, FailureCollector, refuse, run_step, skip
 from workbench.records.state import holds
 from workbench.values import Json, JsonObject
 
@@ -37,7 +37,7 @@ class _GraphRun:
         assert agent.graph
         self._scope, self._name, self._max_visits = scope, agent.name, agent.graph.max_visits
         self._topology = scope.run.plan.topologies[agent.name]
-        self._wiring = wiring_of(scope.run.plan, self._topology)
+        self._wiring = compile_graph(scope.run.plan, self._topology)
         self._schedule = Schedule(self._topology)
         self._names = scope.names(input)
         self._tasks: dict[str, Json] = {}
@@ -46,7 +46,7 @@ class _GraphRun:
         """In a fork: the edges whose latest value depends on the step that was changed."""
 
     async def run(self) -> Json:
-        trouble = Trouble(self._scope)
+        trouble = FailureCollector(self._scope)
         group: Group[_Finished] = Group(self._scope.activity)
         # Nested awaits use up Python's stack, which a task of its own does not.
         shallow = len(self._scope.via) < _INLINE_DEPTH
@@ -116,7 +116,7 @@ class _GraphRun:
             elif wired.bare:
                 output = await dispatch.invoke(scope.serving(input), call)
             elif node.over is not None:
-                output = await perform(scope, call, partial(fanout.fan_out, node, names))
+                output = await run_step(scope, call, partial(fanout.fan_out, node, names))
             else:
                 output = await nodes.call_node(scope, node, call, names | {"input": self._tasks[node.id]})
         except Failure as failure:
@@ -159,7 +159,7 @@ class _GraphRun:
         own = {"input": names["input"], "output": output}
         return names | {"output": output, "nodes": NodesView(self._schedule, self._topology, node.id, own)}
 
-    def _decide(self, wired: Wired, names: JsonObject, outcome: Json | Failure) -> JsonObject:
+    def _decide(self, wired: CompiledNode, names: JsonObject, outcome: Json | Failure) -> JsonObject:
         node, failed = wired.node, isinstance(outcome, Failure)
         names = self._after(node, names, None if failed else outcome)
         decisions = decide(self._topology, node.id, names, wired.label_field, failed)

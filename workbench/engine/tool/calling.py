@@ -11,7 +11,7 @@ from workbench.engine import cache
 from workbench.engine.agent import memory
 from workbench.engine.debug import forks
 from workbench.engine.failures import Failure
-from workbench.engine.questions import Wording, ask, await_answer
+from workbench.engine.questions import QuestionSpec, ask, await_answer
 from workbench.engine.scope import Scope
 from workbench.engine.tool import interviews, mcp, remote
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
@@ -27,7 +27,7 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
     if tool.builtin and (wrong := violations(tool.parameters, arguments)):
         raise Failure("tool", f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
     if tool.builtin and tool.implementation == "ask_human":
-        return await await_answer(Wording.of(tool.config, arguments), scope, arguments)
+        return await await_answer(QuestionSpec.of(tool.config, arguments), scope, arguments)
     if scope.run.plan.stub and tool.leaves_a_trace:
         return _not_called(tool)
     if tool.builtin and tool.implementation == "mcp":
@@ -66,7 +66,7 @@ async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> 
         fixed = {key: value for key, value in tool.config.items() if key in ("agent", "command", "root") and value}
     else:  # such a value may well be a key, and the question may go out over HTTP
         fixed = dict.fromkeys(tool.config, "(fixed by its definition)")
-    wording = Wording(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
+    wording = QuestionSpec(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
     number = scope.step.detail.get("denials", 0) + 1
     path = scope.child("approval", number)
     if await ask(scope, path, "approval", wording) == "deny":
@@ -82,7 +82,7 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
         tries = detail.get("tries", 0)
         if doubt := _doubt(scope, tool):
             tries = max(tries, 1)
-            wording = Wording(doubt, _shown(arguments), ("retry", "skip", "fail"))
+            wording = QuestionSpec(doubt, _shown(arguments), ("retry", "skip", "fail"))
             choice = await ask(scope, scope.child("recovery", tries), "recovery", wording)
             if choice == "skip":
                 return forks.SKIPPED

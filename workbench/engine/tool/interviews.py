@@ -3,7 +3,7 @@
 from workbench.definitions.models import Agent, Tool
 from workbench.engine.agent import loop
 from workbench.engine.failures import Failure
-from workbench.engine.questions import Wording, ask
+from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
 from workbench.values import JsonObject
 
@@ -15,12 +15,12 @@ async def run_interview(scope: Scope, tool: Tool, context: str | None) -> JsonOb
     if scope.run.plan.stub:
         return {"transcript": [], "summary": f"[stub summary of {tool.name}]"}
     interviewer = Agent(name=tool.name, max_steps=_STEPS_PER_TURN)
-    talk = loop.Dialogue(scope, scope.run.plan.speakers[tool.name], interviewer)
+    talk = loop.AgentLoop(scope, scope.run.plan.speakers[tool.name], interviewer)
     transcript: list[JsonObject] = []
     turn = await talk.answer(context or "Begin the interview.")
     while (question := turn.get("question", "").strip()) and len(transcript) < tool.config["max_turns"]:
         so_far = [context, *(f"Q: {pair['question']}\nA: {pair['answer']}" for pair in transcript[-1:])]
-        wording = Wording(question, "\n\n".join(filter(None, so_far)) or None)
+        wording = QuestionSpec(question, "\n\n".join(filter(None, so_far)) or None)
         answer = await ask(scope, talk.transcript.next_path("question"), tool.name, wording)
         transcript.append({"question": question, "answer": answer})
         turn = await talk.answer(f"{answer}\n\n{_LAST_CALL}" if len(transcript) == tool.config["max_turns"] else answer)

@@ -12,7 +12,7 @@ from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.engine.steps import Body
 from workbench.errors import ToolError, suggest
-from workbench.providers.base import Speaker
+from workbench.providers.base import ModelConfig
 from workbench.records import events
 from workbench.records.plan import Plan
 from workbench.records.state import ROOT, RunState
@@ -51,7 +51,7 @@ def offers(plan: Plan, state: RunState, agent: Agent) -> list[Offer]:
     return list(found.values())
 
 
-def with_offers(speaker: Speaker, plan: Plan, state: RunState) -> Speaker:
+def with_offers(speaker: ModelConfig, plan: Plan, state: RunState) -> ModelConfig:
     """One of the plan's speakers, with the MCP tools that it has in this run."""
     if not plan.servers or (agent := plan.agents.get(speaker.name)) is None:
         return speaker

@@ -18,7 +18,7 @@ from workbench.display.text import one_line
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
 from workbench.engine.scope import Run, Scope
-from workbench.engine.steps import Call, perform
+from workbench.engine.steps import Call, run_step
 from workbench.engine.tool import remote_budget
 from workbench.errors import ToolError
 from workbench.records import events
@@ -288,7 +288,7 @@ class _Watch:
             earlier = [step.input for step in scope.run.state.below(scope.here) if step.name == WAITING]
             if question.token not in earlier:
                 step = Call(scope.child(WAITING, len(earlier) + 1), "value", WAITING, question.token)
-                await perform(scope, step, partial(_say, notice))
+                await run_step(scope, step, partial(_say, notice))
 
     def _failure(self, run: "RemoteRun", budget: int | None) -> Failure:
         how = "failed" if run.status == "failed" else f"was {run.status}"

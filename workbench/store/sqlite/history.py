@@ -52,7 +52,7 @@ class RunSummary(NamedTuple):
     usage: Usage
 
 
-class Verdict(NamedTuple):
+class Verification(NamedTuple):
     run_id: str
     length: int
     head: str
@@ -208,10 +208,10 @@ class History:
         """Every run that has a row or an event."""
         return [row[0] for row in await self._database.read("SELECT id FROM runs UNION SELECT run_id FROM events")]
 
-    async def verify(self, run_id: str) -> Verdict:
+    async def verify(self, run_id: str) -> Verification:
         return (await self._verify(run_id))[0]
 
-    async def _verify(self, run_id: str) -> tuple[Verdict, list[Row]]:
+    async def _verify(self, run_id: str) -> tuple[Verification, list[Row]]:
         # One statement, so that the head and the events are of the same moment even while the run goes on.
         found = await self._database.read(
             "SELECT 0, id, length, '', '', 0, plan, head FROM runs WHERE id = ?1"
@@ -220,14 +220,14 @@ class History:
         )
         rows = [Row._make(row[1:]) for row in found if row[0]]
         if len(rows) == len(found):
-            return Verdict(run_id, len(rows), "", "its events are there, but its row in `runs` is missing"), rows
+            return Verification(run_id, len(rows), "", "its events are there, but its row in `runs` is missing"), rows
         length, head = found[0][2], found[0][-1]
         problem = _break_in(rows, length, head)
         if problem is None:
             plan = json.loads(rows[0].data)["plan"]
             if hashlib.sha256((await self.plan(plan)).encode()).hexdigest() != plan:
                 problem = "the definitions that it started with were changed or removed"
-        return Verdict(run_id, length, head, problem), rows
+        return Verification(run_id, length, head, problem), rows
 
     async def _words_starting(self, prefix: str) -> str:
         """A search for them. One for a long prefix reads all its matches at once; one for whole words, a page."""

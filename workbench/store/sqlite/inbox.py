@@ -14,7 +14,7 @@ from workbench.store.sqlite.projections import CANCEL
 from workbench.values import Json, JsonObject, as_text, compact
 
 
-class Letter(NamedTuple):
+class InboxMessage(NamedTuple):
     key: str
     path: str
     """Of the question's step."""
@@ -74,13 +74,13 @@ class Inbox:
 
         await self._database.write(record)
 
-    async def letters(self, run_id: str) -> list[Letter]:
+    async def letters(self, run_id: str) -> list[InboxMessage]:
         rows = await self._database.read(
             "SELECT key, coalesce(path, ''), inbox.data FROM inbox LEFT JOIN questions ON token = key"
             " WHERE inbox.run_id = ? ORDER BY inbox.rowid",
             (run_id,),
         )
-        return [Letter(key, path, json.loads(data)) for key, path, data in rows]
+        return [InboxMessage(key, path, json.loads(data)) for key, path, data in rows]
 
     async def runs_with_letters(self) -> list[str]:
         return [run_id for (run_id,) in await self._database.read("SELECT DISTINCT run_id FROM inbox")]

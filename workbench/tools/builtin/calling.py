@@ -10,7 +10,7 @@ from workbench.definitions.servers import is_server
 from workbench.errors import ToolError
 from workbench.threads import in_thread
 from workbench.tools.builtin.command import command_refusal, run_command
-from workbench.tools.builtin.paths import Area, Walls, configured_path, not_allowed, real
+from workbench.tools.builtin.paths import Area, PathPolicy, configured_path, not_allowed, real
 from workbench.values import Json, JsonObject
 
 READERS = frozenset({"read_file", "list_files", "search_files", "read_pdf"})
@@ -26,7 +26,7 @@ _FILE_TOOLS = {
 }
 
 
-async def call_builtin(tool: Tool, arguments: JsonObject, walls: Walls) -> Json:
+async def call_builtin(tool: Tool, arguments: JsonObject, walls: PathPolicy) -> Json:
     """The arguments must be valid for the tool's schema."""
     # JSON Schema takes 2.0 for an integer, and these tools have no other numbers.
     given: JsonObject = {name: int(value) if type(value) is float else value for name, value in arguments.items()}
@@ -53,7 +53,7 @@ def refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | Non
     return None
 
 
-def _call_file_tool(tool: Tool, arguments: JsonObject, walls: Walls) -> Json:
+def _call_file_tool(tool: Tool, arguments: JsonObject, walls: PathPolicy) -> Json:
     name = tool.implementation
     function: Callable[..., Json] = getattr(import_module(_FILE_TOOLS[name]), name)
     path = arguments.get("path", ".")

@@ -14,7 +14,7 @@ from workbench.definitions.models import Tool
 from workbench.errors import ToolError, ToolTimeout
 from workbench.threads import in_thread
 from workbench.tools.builtin.isolation import child_environment, offline_wrapper
-from workbench.tools.builtin.paths import Walls, configured_path, not_allowed, real
+from workbench.tools.builtin.paths import PathPolicy, configured_path, not_allowed, real
 from workbench.tools.builtin.text import MAX_CHARS
 from workbench.values import JsonObject, clean_text
 
@@ -37,7 +37,7 @@ def command_refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> s
     return None
 
 
-async def run_command(tool: Tool, walls: Walls, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
+async def run_command(tool: Tool, walls: PathPolicy, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
     argv, cwd = await in_thread(_prepare, tool, walls, args)
     try:
         transport, child = await _start(argv, cwd, child_environment(walls.secrets) | {"PWD": str(cwd)})
@@ -64,7 +64,7 @@ def _cwd(tool: Tool, workspace: Path) -> Path:
     return real(configured_path(tool, workspace, tool.config.get("cwd") or "."))
 
 
-def _prepare(tool: Tool, walls: Walls, args: Sequence[str]) -> tuple[list[str], Path]:
+def _prepare(tool: Tool, walls: PathPolicy, args: Sequence[str]) -> tuple[list[str], Path]:
     if reason := command_refusal(tool, walls.workspace, walls.allowed):
         raise ToolError(reason)
     for argument in args:

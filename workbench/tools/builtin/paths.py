@@ -24,7 +24,7 @@ class Narrowing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Walls:
+class PathPolicy:
     workspace: Path
     home: Path
     output_dir: Path
@@ -56,7 +56,7 @@ def not_allowed(tool: Tool, folder: Path, workspace: Path, allowed: tuple[Path, 
 class Area:
     """What one call of a file tool may touch."""
 
-    def __init__(self, tool: Tool, walls: Walls, *, writing: bool = False) -> None:
+    def __init__(self, tool: Tool, walls: PathPolicy, *, writing: bool = False) -> None:
         self._workspace, self._home, self._output = real(walls.workspace), real(walls.home), real(walls.output_dir)
         written = tool.config.get("root")
         if written is None:

@@ -15,14 +15,14 @@ from workbench.tui.render.runs import run_row
 from workbench.tui.render.trail import said
 from workbench.tui.state.breakpoints import awaited_node, awaited_path
 from workbench.tui.state.operations import Operations
-from workbench.tui.state.session import Session, Wish
+from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, Part
 from workbench.values import Json, parse_json
 
 if TYPE_CHECKING:
     from workbench.tui.dialogs.pick import Option
     from workbench.tui.dialogs.write import Write
-    from workbench.tui.main_screen import Desk
+    from workbench.tui.main_screen import MainScreen
 
 Choice = tuple["Option", Callable[[], Awaitable[object]]]
 
@@ -33,34 +33,34 @@ _QUOTED_CELLS = 280
 _POLLS, _POLL_SECONDS = 200, 0.05
 
 
-async def offer(desk: "Desk", title: str, about: str, choices: list[Choice]) -> None:
+async def offer(main: "MainScreen", title: str, about: str, choices: list[Choice]) -> None:
     from workbench.tui.dialogs.pick import Pick
 
     async def take(number: int) -> None:
         await choices[number][1]()
 
     dialog = Pick(title, about, [option for option, _ in choices])
-    await desk.app.push_screen(dialog, lambda number: None if number is None else desk.operations.spawn(take(number)))
+    await main.app.push_screen(dialog, lambda number: None if number is None else main.operations.spawn(take(number)))
 
 
-async def fork(desk: "Desk") -> None:
+async def fork(main: "MainScreen") -> None:
     from workbench.tui.dialogs.write import Write
 
-    session = desk.session
+    session = main.session
     assert session.timeline
     run, step = session.timeline.head, _fork_point(session, session.timeline.head)
     title, old, asked = f"Fork at {step.path or step.name}", _result_of(step), step.detail.get("asked")
 
     async def start(*output: Json, at: str | None = step.path) -> None:
-        await desk.operations.fork(run, at, *output)
-        desk.chat.agent = None
-        desk.show(desk.steps)
+        await main.operations.fork(run, at, *output)
+        main.chat.agent = None
+        main.show(main.steps)
 
     async def by_hand() -> None:
         form = "text" if isinstance(old, str) else "JSON or plain text" if old is None else "JSON"
         about = f"What should it give instead, as {form}? It will not run."
         text = old if isinstance(old, str) else "" if old is None else json.dumps(old, ensure_ascii=False, indent=2)
-        await desk.app.push_screen(Write(title, about, text, "Fork", lambda typed: start(_like(old, typed))))
+        await main.app.push_screen(Write(title, about, text, "Fork", lambda typed: start(_like(old, typed))))
 
     choices: list[Choice] = [(([Part("Ask it again" if asked else "Run it again")], []), start)]
     if asked and asked["cardinality"] == "single":
@@ -74,9 +74,9 @@ async def fork(desk: "Desk") -> None:
         again: Choice = ([Part(f"Run the {count(failed, 'failed item')} again")], []), partial(start, at=None)
         choices.insert(0 if step.path == ROOT else len(choices), again)
     about = "A new run on today's files. What does not depend on this step is copied at no cost."
-    if breaks := desk.operations.breaks_for(run.header["agent"]):
+    if breaks := main.operations.breaks_for(run.header["agent"]):
         about += f" It pauses before {', '.join(breaks)}."
-    await offer(desk, title, f"{one_line(asked['question'], _QUOTED_CELLS)}\n\n{about}" if asked else about, choices)
+    await offer(main, title, f"{one_line(asked['question'], _QUOTED_CELLS)}\n\n{about}" if asked else about, choices)
 
 
 def _fork_point(session: Session, run: RunState) -> Step:
@@ -113,43 +113,43 @@ def _like(old: Json, typed: str) -> Json:
         raise WorkbenchError(f"That is not valid JSON: {error}. Text needs its quotes.") from None
 
 
-async def go_to_kin(desk: "Desk") -> None:
+async def go_to_kin(main: "MainScreen") -> None:
     """To the original or a fork, at the same step."""
-    session = desk.session
+    session = main.session
     assert session.timeline
     timeline, path = session.timeline, session.path
 
     async def go(run_id: str) -> None:
-        session.select_run(Wish(run_id, path))
+        session.select_run(RunSelection(run_id, path))
 
-    if len(timeline.kin) == 1:
-        await go(timeline.kin[0])
+    if len(timeline.related_runs) == 1:
+        await go(timeline.related_runs[0])
         return
     choices: list[Choice] = [
         (run_row(run, timeline.relation_of(run.run_id)), partial(go, run.run_id))
-        for run in await desk.operations.summaries(timeline.kin)
+        for run in await main.operations.summaries(timeline.related_runs)
     ]
-    await offer(desk, f"Related to {timeline.run_id[:SHORT]}", "Which run do you want to see?", choices)
+    await offer(main, f"Related to {timeline.run_id[:SHORT]}", "Which run do you want to see?", choices)
 
 
-def toggle_breakpoint(desk: "Desk") -> None:
-    session = desk.session
+def toggle_breakpoint(main: "MainScreen") -> None:
+    session = main.session
     graph, node = session.levels[-1].agent, session.box
     if node is None:
         raise WorkbenchError("Select a node first, in the graph or under Steps.")
-    if node not in session.breakpoints.in_graph(graph) and not session.shelf.has_node(graph, node):
+    if node not in session.breakpoints.in_graph(graph) and not session.snapshot.has_node(graph, node):
         raise WorkbenchError(f"{graph} has no node {node!r} now. Select the agent to see today's graph.")
     is_set = session.breakpoints.toggle(graph, node)
-    desk.notify(f"New runs and forks {'pause' if is_set else 'no longer pause'} before {node}.", timeout=2)
+    main.notify(f"New runs and forks {'pause' if is_set else 'no longer pause'} before {node}.", timeout=2)
 
 
-async def give_output(desk: "Desk", question: Question) -> None:
+async def give_output(main: "MainScreen", question: Question) -> None:
     """Answer a breakpoint's request for its node's output. If the last one did not fit, it is there to mend."""
-    state = await desk.operations.backend.call(lambda bench: bench.inspector.state(question.run_id))
+    state = await main.operations.backend.call(lambda bench: bench.inspector.state(question.run_id))
     stem, _, number = question.path.rpartition("#")
     refused = state.steps.get(f"{stem}#{int(number) - 1}")
     text = _result_of(refused) if refused else ""
-    await desk.app.push_screen(output_dialog(desk.operations, question, desk.questions.move_on_from, text))
+    await main.app.push_screen(output_dialog(main.operations, question, main.questions.move_on_from, text))
 
 
 def output_dialog(

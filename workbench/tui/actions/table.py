@@ -7,7 +7,7 @@ from workbench.tui.actions import debugging, reports, runs
 from workbench.tui.composer import commands as composer
 
 if TYPE_CHECKING:
-    from workbench.tui.main_screen import Desk
+    from workbench.tui.main_screen import MainScreen
 
 _FAR = 10**9
 _KEY_NAMES = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "comma": ","}
@@ -18,9 +18,9 @@ class Action(NamedTuple):
     """Users remap keys by it, so it never changes."""
     keys: str
     title: str
-    run: Callable[["Desk"], object]
+    run: Callable[["MainScreen"], object]
     """It may give something to await; later keys wait for that."""
-    when: Callable[["Desk"], object] = lambda desk: True
+    when: Callable[["MainScreen"], object] = lambda main: True
     hint: str = ""
     """Its name in the bottom line."""
     while_typing: bool = False
@@ -28,28 +28,28 @@ class Action(NamedTuple):
     """It waits until a run that has just been selected is on show."""
 
 
-def _has_run(desk: "Desk") -> bool:
-    return desk.session.state is not None
+def _has_run(main: "MainScreen") -> bool:
+    return main.session.state is not None
 
 
-def _is_loaded(desk: "Desk") -> bool:
-    return desk.session.is_loaded
+def _is_loaded(main: "MainScreen") -> bool:
+    return main.session.is_loaded
 
 
-def _is_replay(desk: "Desk") -> bool:
-    return desk.session.cursor is not None
+def _is_replay(main: "MainScreen") -> bool:
+    return main.session.cursor is not None
 
 
-def _shows_graph(desk: "Desk") -> bool:
-    return bool(desk.session.drawn and desk.session.drawn.graph)
+def _shows_graph(main: "MainScreen") -> bool:
+    return bool(main.session.drawn and main.session.drawn.graph)
 
 
-def _has_kin(desk: "Desk") -> bool:
-    return bool(desk.session.timeline and desk.session.timeline.kin)
+def _has_kin(main: "MainScreen") -> bool:
+    return bool(main.session.timeline and main.session.timeline.related_runs)
 
 
-def _status_in(*statuses: str) -> Callable[["Desk"], bool]:
-    return lambda desk: desk.session.status in statuses
+def _status_in(*statuses: str) -> Callable[["MainScreen"], bool]:
+    return lambda main: main.session.status in statuses
 
 
 def _go_to(number: int, name: str) -> Action:
@@ -57,14 +57,14 @@ def _go_to(number: int, name: str) -> Action:
         name.lower(),
         str(number),
         f"Go to {name}",
-        lambda desk: desk.show_number(number),
-        lambda desk: not desk.questions.is_answering,
+        lambda main: main.show_number(number),
+        lambda main: not main.questions.is_answering,
     )
 
 
 GROUPS = {
     "Runs": [
-        Action("new_run", "n", "Start a new run", runs.new_run, lambda desk: desk.session.agent, "new run"),
+        Action("new_run", "n", "Start a new run", runs.new_run, lambda main: main.session.agent, "new run"),
         Action(
             "answer",
             "a",
@@ -91,10 +91,10 @@ GROUPS = {
         Action("copy", "y", "Copy what is selected", runs.copy, hint="copy"),
     ],
     "Replay": [
-        Action("step_back", "[", "Step back", lambda desk: desk.player.step(-1), _has_run, "back"),
-        Action("step_forward", "]", "Step forward", lambda desk: desk.player.step(1), _has_run, "forward"),
-        Action("replay_start", "{", "Go to the first step", lambda desk: desk.player.go_to(0), _has_run),
-        Action("live", "}", "Go to the present, and follow it", lambda desk: desk.player.go_to(None), _has_run, "live"),
+        Action("step_back", "[", "Step back", lambda main: main.player.step(-1), _has_run, "back"),
+        Action("step_forward", "]", "Step forward", lambda main: main.player.step(1), _has_run, "forward"),
+        Action("replay_start", "{", "Go to the first step", lambda main: main.player.go_to(0), _has_run),
+        Action("live", "}", "Go to the present, and follow it", lambda main: main.player.go_to(None), _has_run, "live"),
         Action("replay_here", "t", "Replay to the selected node or step", runs.replay_here, _has_run, "replay to here"),
         Action("replay_failure", "!", "Replay to the failure", runs.replay_failure, _has_run, "failure"),
         Action(
@@ -105,8 +105,8 @@ GROUPS = {
             lambda d: _has_run(d) and not d.questions.is_answering,
             "play",
         ),
-        Action("faster", ">", "Play faster", lambda desk: desk.player.change_speed(1), _is_replay, "faster"),
-        Action("slower", "<", "Play slower", lambda desk: desk.player.change_speed(-1), _is_replay),
+        Action("faster", ">", "Play faster", lambda main: main.player.change_speed(1), _is_replay, "faster"),
+        Action("slower", "<", "Play slower", lambda main: main.player.change_speed(-1), _is_replay),
     ],
     "Debugging": [
         Action("fork", "f", "Fork at the selected step or node", debugging.fork, _has_run, "fork"),
@@ -114,8 +114,8 @@ GROUPS = {
         Action("breakpoint", "b", "Set or clear a breakpoint", debugging.toggle_breakpoint, _shows_graph, "break"),
         Action("diff", "D", "Diff: compare with another run", reports.diff, _has_run, "diff"),
         Action("whatif", "W", "What if: today's edges on past runs", reports.whatif, _shows_graph, "what if"),
-        Action("stats", "S", "Stats of past runs", reports.stats, lambda desk: desk.session.drawn, "stats"),
-        Action("exams", "X", "Run the agent's exams", reports.exams, lambda desk: desk.session.agent, "exams"),
+        Action("stats", "S", "Stats of past runs", reports.stats, lambda main: main.session.drawn, "stats"),
+        Action("exams", "X", "Run the agent's exams", reports.exams, lambda main: main.session.agent, "exams"),
         Action("save_exam", "s", "Save the run as an exam", reports.save_exam, _has_run, "save as exam"),
     ],
     "Composing": [
@@ -125,33 +125,33 @@ GROUPS = {
         Action("tools", "L", "List the tools, and who uses them", composer.list_tools, _is_loaded, "tools"),
     ],
     "Moving": [
-        Action("up", "up,k", "Up", lambda desk: desk.pane.move(-1), while_typing=True, needs_selection=False),
-        Action("down", "down,j", "Down", lambda desk: desk.pane.move(1), while_typing=True, needs_selection=False),
-        Action("left", "left,h", "Left, or fold a step", lambda desk: desk.pane.move_across(-1)),
-        Action("right", "right,l", "Right, or unfold a step", lambda desk: desk.pane.move_across(1)),
-        Action("page_up", "pageup", "Page up", lambda desk: desk.pane.turn_page(-1), while_typing=True),
-        Action("page_down", "pagedown", "Page down", lambda desk: desk.pane.turn_page(1), while_typing=True),
-        Action("top", "home,g", "Top", lambda desk: desk.pane.move(-_FAR)),
-        Action("bottom", "end,G", "Bottom", lambda desk: desk.pane.move(_FAR)),
-        Action("detail_up", "K", "Scroll the detail up", lambda desk: desk.detail.move(-3)),
-        Action("detail_down", "J", "Scroll the detail down", lambda desk: desk.detail.move(3)),
+        Action("up", "up,k", "Up", lambda main: main.pane.move(-1), while_typing=True, needs_selection=False),
+        Action("down", "down,j", "Down", lambda main: main.pane.move(1), while_typing=True, needs_selection=False),
+        Action("left", "left,h", "Left, or fold a step", lambda main: main.pane.move_across(-1)),
+        Action("right", "right,l", "Right, or unfold a step", lambda main: main.pane.move_across(1)),
+        Action("page_up", "pageup", "Page up", lambda main: main.pane.turn_page(-1), while_typing=True),
+        Action("page_down", "pagedown", "Page down", lambda main: main.pane.turn_page(1), while_typing=True),
+        Action("top", "home,g", "Top", lambda main: main.pane.move(-_FAR)),
+        Action("bottom", "end,G", "Bottom", lambda main: main.pane.move(_FAR)),
+        Action("detail_up", "K", "Scroll the detail up", lambda main: main.detail.move(-3)),
+        Action("detail_down", "J", "Scroll the detail down", lambda main: main.detail.move(3)),
         Action("open", "enter", "Open, or go into a node", runs.open_selection, while_typing=True),
         Action("back", "escape", "Go back", runs.back, hint="back", while_typing=True),
     ],
     "Panes": [
         *(_go_to(number, name) for number, name in enumerate(("Agents", "Runs", "Graph", "Steps", "Questions"), 1)),
-        Action("detail", "d", "Go to the detail", lambda desk: desk.show(desk.detail)),
-        Action("next_pane", "tab", "Next pane", lambda desk: desk.show_next(1), while_typing=True),
-        Action("previous_pane", "shift+tab", "Previous pane", lambda desk: desk.show_next(-1), while_typing=True),
-        Action("zoom", "+", "Zoom the pane in or out", lambda desk: desk.toggle_zoom(), hint="zoom"),
+        Action("detail", "d", "Go to the detail", lambda main: main.show(main.detail)),
+        Action("next_pane", "tab", "Next pane", lambda main: main.show_next(1), while_typing=True),
+        Action("previous_pane", "shift+tab", "Previous pane", lambda main: main.show_next(-1), while_typing=True),
+        Action("zoom", "+", "Zoom the pane in or out", lambda main: main.toggle_zoom(), hint="zoom"),
     ],
     "Workbench": [
         Action(
-            "palette", ":,ctrl+p", "Command palette", lambda desk: desk.app.action_command_palette(), while_typing=True
+            "palette", ":,ctrl+p", "Command palette", lambda main: main.app.action_command_palette(), while_typing=True
         ),
         Action("theme", "T", "Switch between dark and light", runs.switch_theme),
         Action("help", "?", "Help", runs.show_help, hint="help"),
-        Action("quit", "q,ctrl+c", "Quit", lambda desk: desk.app.action_quit(), hint="quit", while_typing=True),
+        Action("quit", "q,ctrl+c", "Quit", lambda main: main.app.action_quit(), hint="quit", while_typing=True),
     ],
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}

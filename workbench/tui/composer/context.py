@@ -14,24 +14,24 @@ from workbench.editing import ChangedOutside, Draft
 from workbench.threads import in_thread
 from workbench.tools.python.loader import PythonTools
 from workbench.tui.composer.menu import Item, Menu, Step, take
-from workbench.tui.state.workspace import read_shelf
+from workbench.tui.state.workspace import read_snapshot
 
 if TYPE_CHECKING:
-    from workbench.tui.main_screen import Desk
+    from workbench.tui.main_screen import MainScreen
 
 TYPING_PAUSE_SECONDS = 0.25
 
 
-class Workshop:
-    def __init__(self, desk: "Desk", catalog: Catalog) -> None:
-        self.app, self.session, self.remapped = desk.app, desk.session, desk.remapped
-        self.backend = desk.operations.backend
+class ComposerContext:
+    def __init__(self, main: "MainScreen", catalog: Catalog) -> None:
+        self.app, self.session, self.remapped = main.app, main.session, main.remapped
+        self.backend = main.operations.backend
         self.catalog, self.folder = catalog, catalog.folder
         self._imported: dict[Hashable, ToolFile] = {}
 
     @classmethod
-    async def open(cls, desk: "Desk") -> "Workshop":
-        return cls(desk, await desk.operations.backend.call(lambda bench: bench.inspector.catalog()))
+    async def open(cls, main: "MainScreen") -> "ComposerContext":
+        return cls(main, await main.operations.backend.call(lambda bench: bench.inspector.catalog()))
 
     def near(self, file: str | Path) -> str:
         return os.path.relpath(file, self.folder)
@@ -75,14 +75,14 @@ class Workshop:
         # The first call may join a reading that began before the change.
         for _ in range(2):
             self.catalog = await self.backend.call(lambda bench: bench.inspector.catalog())
-        shelf = await self.backend.call(read_shelf)
-        if self.session.shelf.source is not self.catalog:
-            self.session.shelf = shelf
+        snapshot = await self.backend.call(read_snapshot)
+        if self.session.snapshot.source is not self.catalog:
+            self.session.snapshot = snapshot
             self.session.on_change()
 
     def select(self, name: str) -> None:
         """Show an agent in the panes, as it is defined now."""
-        if name in self.session.shelf.listed:
+        if name in self.session.snapshot.listed:
             self.session.select_agent(name)
 
     def follow(self, saved: Draft) -> None:

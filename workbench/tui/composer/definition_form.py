@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.editing import Draft, new_path, users_of
-from workbench.tui.composer.context import Workshop, name_of, scratch
+from workbench.tui.composer.context import ComposerContext, name_of, scratch
 from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
 from workbench.tui.composer.entry import Spec
 from workbench.tui.composer.menu import Step, take
@@ -26,7 +26,12 @@ class DefinitionForm(DraftForm):
     WRITES_FILE = True
 
     def __init__(
-        self, shop: Workshop, kind: str, specs: Sequence[Spec], base: Draft | Blank, done: Callable[[Draft], object]
+        self,
+        shop: ComposerContext,
+        kind: str,
+        specs: Sequence[Spec],
+        base: Draft | Blank,
+        done: Callable[[Draft], object],
     ) -> None:
         self._kind, self._done, self._page = kind, done, Document()
         self._base = base

@@ -11,9 +11,9 @@ from workbench.definitions.problems import Problem
 from workbench.editing import Draft
 from workbench.errors import WorkbenchError
 from workbench.threads import in_thread
-from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, Workshop
+from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext
 from workbench.tui.composer.entry import Spec
-from workbench.tui.composer.form import FormSheet
+from workbench.tui.composer.form import FormScreen
 from workbench.tui.composer.menu import Step
 from workbench.tui.text import content
 from workbench.values import Json
@@ -46,11 +46,11 @@ def blaming(key: str) -> Iterator[None]:
         raise Refused(key, str(error)) from None
 
 
-class DraftForm(FormSheet):
+class DraftForm(FormScreen):
     WRITES_FILE = False
     """If not, an error that none of its fields can mend is left for the graph to show."""
 
-    def __init__(self, shop: Workshop, specs: Sequence[Spec], data: Json, view: Widget, view_title: str) -> None:
+    def __init__(self, shop: ComposerContext, specs: Sequence[Spec], data: Json, view: Widget, view_title: str) -> None:
         super().__init__(shop, specs, data, view, view_title)
         self.has_tried = False
 

@@ -11,12 +11,12 @@ from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START, Agent, Edge, Graph, Node, Tool
 from workbench.display.drawing import Layout, LinkState, diagram_of, lay_out
 from workbench.editing import Draft
-from workbench.tui.composer.context import Workshop
+from workbench.tui.composer.context import ComposerContext
 from workbench.values import JsonObject, as_text
 
 
-class Wiring:
-    def __init__(self, shop: Workshop, draft: Draft) -> None:
+class DraftGraph:
+    def __init__(self, shop: ComposerContext, draft: Draft) -> None:
         self._shop = shop
         agent = draft.agent() or Agent(name=draft.path.stem)
         graph, written = agent.graph or Graph(), draft.data.get("graph")
@@ -69,6 +69,6 @@ class Wiring:
 
     @cached_property
     def _shapes(self) -> GraphShapes:
-        shelf = self._shop.session.shelf
-        callees: dict[str, Agent | Tool] = {**shelf.tools, **shelf.agents}
+        snapshot = self._shop.session.snapshot
+        callees: dict[str, Agent | Tool] = {**snapshot.tools, **snapshot.agents}
         return GraphShapes(self._agent, Topology(self._graph), callees)

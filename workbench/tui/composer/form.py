@@ -9,10 +9,10 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from workbench.display.text import one_line
-from workbench.tui.composer.context import Workshop
+from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.entry import Choice, Entry, Spec
 from workbench.tui.composer.menu import take
-from workbench.tui.composer.screen import Frame, Sheet
+from workbench.tui.composer.screen import ComposerScreen, Frame
 from workbench.tui.text import DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
@@ -20,10 +20,10 @@ from workbench.values import Json
 _WIDEST_LABEL = 26
 
 
-class FormSheet(Sheet):
+class FormScreen(ComposerScreen):
     SUBMITS = "save"
 
-    def __init__(self, shop: Workshop, specs: Sequence[Spec], data: Json, view: Widget, view_title: str) -> None:
+    def __init__(self, shop: ComposerContext, specs: Sequence[Spec], data: Json, view: Widget, view_title: str) -> None:
         super().__init__(shop)
         self.entries = {spec.key: Entry(spec, value_at(data, spec.key)) for spec in specs}
         self.entry = next(iter(self.entries.values()))

@@ -6,9 +6,9 @@ from functools import partial
 from workbench.definitions.models import ELSE, END, ERROR, START
 from workbench.editing import Draft, add_node, change_edge, change_node, connect, exams_naming
 from workbench.tui.composer import opening
-from workbench.tui.composer.context import Workshop, name_of, scratch
+from workbench.tui.composer.context import ComposerContext, name_of, scratch
 from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
-from workbench.tui.composer.draft_graph import Wiring
+from workbench.tui.composer.draft_graph import DraftGraph
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.menu import Step, take
 from workbench.tui.composer.notation import EXPRESSION, SCALAR, TEXT, VALUE
@@ -29,9 +29,14 @@ class _PartForm(DraftForm):
     SUBMITS = "done"
 
     def __init__(
-        self, shop: Workshop, draft: Draft, specs: Sequence[Spec], data: JsonObject, done: Callable[[Place], object]
+        self,
+        shop: ComposerContext,
+        draft: Draft,
+        specs: Sequence[Spec],
+        data: JsonObject,
+        done: Callable[[Place], object],
     ) -> None:
-        self.draft, self.data, self.wiring = draft, data, Wiring(shop, draft)
+        self.draft, self.data, self.wiring = draft, data, DraftGraph(shop, draft)
         self._done, self._drawing = done, Drawing(lambda _box: None)
         super().__init__(shop, specs, data, self._drawing, "Graph")
 
@@ -39,7 +44,7 @@ class _PartForm(DraftForm):
         self._drawing.show(self.wiring.layout, {}, {}, None, None)
 
     def preview(self, attempt: Attempt) -> None:
-        wiring, node, edge = Wiring(self.shop, attempt.draft), attempt.node, attempt.edge
+        wiring, node, edge = DraftGraph(self.shop, attempt.draft), attempt.node, attempt.edge
         self._drawing.show(wiring.layout, {}, wiring.stress(edge), node if edge is None else None, node)
 
     async def accept(self, attempt: Attempt, then: Step) -> None:
@@ -51,9 +56,9 @@ class _PartForm(DraftForm):
 
 
 class NodeForm(_PartForm):
-    def __init__(self, shop: Workshop, draft: Draft, node: str | None, done: Callable[[Place], object]) -> None:
+    def __init__(self, shop: ComposerContext, draft: Draft, node: str | None, done: Callable[[Place], object]) -> None:
         self._node = node
-        listed = None if node is None else Wiring(shop, draft).listed(node)
+        listed = None if node is None else DraftGraph(shop, draft).listed(node)
         field, merges = partial(spec, "Node"), [Choice(*merge) for merge in _MERGES.items()]
         specs = [
             Spec("ref", "Runs", "The agent or tool that this node calls.", TEXT, self._callees),
@@ -87,7 +92,7 @@ class NodeForm(_PartForm):
                 add_node(draft, {key: value for key, value in (given | {"id": id}).items() if value is not None})
             else:
                 change_node(draft, self._node, dict(values) | ({"id": id} if "id" in values else {}))
-        listed = Wiring(self.shop, draft).listed(str(id))
+        listed = DraftGraph(self.shop, draft).listed(str(id))
         return Attempt(draft, f"graph.nodes.{listed[0] if listed else ''}.", str(id), caution=self._caution(str(id)))
 
     def _caution(self, id: str) -> str:
@@ -119,18 +124,18 @@ class NodeForm(_PartForm):
         return choices
 
     def _fields(self) -> list[Choice]:
-        name, shelf = self.typed("ref") or self.typed("id"), self.shop.session.shelf
-        agent, tool = shelf.agents.get(name), shelf.tools.get(name)
+        name, snapshot = self.typed("ref") or self.typed("id"), self.shop.session.snapshot
+        agent, tool = snapshot.agents.get(name), snapshot.tools.get(name)
         schema = (agent.output_schema if agent else tool.returns if tool else None) or {}
         fields = [(key, about) for key, about in schema.get("properties", {}).items() if isinstance(about, dict)]
         return [Choice(key, ", ".join(map(str, about.get("enum", ())))) for key, about in fields]
 
 
 class EdgeForm(_PartForm):
-    def __init__(self, shop: Workshop, draft: Draft, place: Place, done: Callable[[Place], object]) -> None:
+    def __init__(self, shop: ComposerContext, draft: Draft, place: Place, done: Callable[[Place], object]) -> None:
         """A place without an edge makes a new one, from its node."""
         self._index = place.edge
-        edges = Wiring(shop, draft).edges
+        edges = DraftGraph(shop, draft).edges
         data = {"from": place.node} if place.edge is None else edges[place.edge].model_dump(by_alias=True)
         field = partial(spec, "Edge")
         specs = [

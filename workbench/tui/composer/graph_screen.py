@@ -11,16 +11,16 @@ from workbench.display.formatting import count
 from workbench.editing import Draft, remove_edge, remove_node
 from workbench.errors import WorkbenchError
 from workbench.tui.composer import opening
-from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, Workshop, name_of, scratch
+from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext, name_of, scratch
 from workbench.tui.composer.definition_form import GraphNaming
-from workbench.tui.composer.draft_graph import Wiring
+from workbench.tui.composer.draft_graph import DraftGraph
 from workbench.tui.composer.editor import open_editor
 from workbench.tui.composer.entry import TextBox
 from workbench.tui.composer.graph_forms import EdgeForm, NodeForm
 from workbench.tui.composer.keys import key_name
 from workbench.tui.composer.menu import Step, take
 from workbench.tui.composer.outline import Outline, Place, places_in, places_of
-from workbench.tui.composer.screen import Frame, Sheet
+from workbench.tui.composer.screen import ComposerScreen, Frame
 from workbench.tui.composer.specs import naming_specs
 from workbench.tui.composer.trial import Subject, Trial
 from workbench.tui.render.blocks import Block, line, note, plain
@@ -32,10 +32,10 @@ from workbench.tui.widgets.drawing import Drawing
 _WHILE_TYPING = ("save", "back", "next_field", "previous_field")
 
 
-class GraphSheet(Sheet):
-    def __init__(self, shop: Workshop, draft: Draft, node: str | None = None) -> None:
+class GraphScreen(ComposerScreen):
+    def __init__(self, shop: ComposerContext, draft: Draft, node: str | None = None) -> None:
         super().__init__(shop)
-        self._draft, self._wiring = draft, Wiring(shop, draft)
+        self._draft, self._wiring = draft, DraftGraph(shop, draft)
         self._place = Place(node) if node else None
         self._problems: list[Problem] = []
         self._drawing, self._faults = Drawing(lambda box: self._select(Place(box))), Document()
@@ -218,11 +218,11 @@ class GraphSheet(Sheet):
     def _take_flow(self) -> None:
         if self._flow and (text := self._flow.text) != self._flow_taken:
             self._draft.set(("graph", "flow"), text.rstrip("\n") + "\n")
-            self._flow_taken, self._wiring = text, Wiring(self.shop, self._draft)
+            self._flow_taken, self._wiring = text, DraftGraph(self.shop, self._draft)
             self._select(self._place)
 
     def _changed(self, place: Place | None = None) -> None:
-        before, self._wiring = self._wiring, Wiring(self.shop, self._draft)
+        before, self._wiring = self._wiring, DraftGraph(self.shop, self._draft)
         if before.written != self._wiring.written:
             self._problems = []
         if self._flow and before.flow != self._wiring.flow:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workbench.definitions.models import ELSE
 from workbench.definitions.problems import Problem
-from workbench.tui.composer.draft_graph import Wiring
+from workbench.tui.composer.draft_graph import DraftGraph
 from workbench.tui.text import DIM, Part, glyph, spread
 from workbench.tui.widgets.rows import Rows
 
@@ -19,7 +19,7 @@ class Place(NamedTuple):
     """The index of an edge that leaves the node."""
 
 
-def places_in(wiring: Wiring) -> list[Place]:
+def places_in(wiring: DraftGraph) -> list[Place]:
     """Edges from START, or from a node that is not there, come first."""
     edges = [Place(edge.source, index) for index, edge in enumerate(wiring.edges)]
     places = [place for place in edges if place.node not in wiring.nodes]
@@ -28,7 +28,7 @@ def places_in(wiring: Wiring) -> list[Place]:
     return places
 
 
-def places_of(problems: Iterable[Problem], wiring: Wiring) -> list[Place]:
+def places_of(problems: Iterable[Problem], wiring: DraftGraph) -> list[Place]:
     fields = [found.groups() for problem in problems if (found := _PART.match(problem.field or ""))]
     nodes = {str(listed[0]): Place(id) for id in wiring.nodes if (listed := wiring.listed(id))}
     edges = {str(index): Place(edge.source, index) for index, edge in enumerate(wiring.edges)}
@@ -36,13 +36,13 @@ def places_of(problems: Iterable[Problem], wiring: Wiring) -> list[Place]:
 
 
 class Outline(Rows):
-    def __init__(self, wiring: Wiring, pick: Callable[[Place], None]) -> None:
+    def __init__(self, wiring: DraftGraph, pick: Callable[[Place], None]) -> None:
         super().__init__(self._row, lambda number: pick(self._places[number]))
         self._wiring = wiring
         self._places: list[Place] = []
         self._faulty: Collection[Place] = ()
 
-    def present(self, wiring: Wiring, selected: Place | None, faulty: Collection[Place]) -> None:
+    def present(self, wiring: DraftGraph, selected: Place | None, faulty: Collection[Place]) -> None:
         self._wiring, self._places, self._faulty = wiring, places_in(wiring), faulty
         self.show(len(self._places), self._places.index(selected) if selected in self._places else None)
 

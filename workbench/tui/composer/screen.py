@@ -20,7 +20,7 @@ from workbench.tui.text import DIM, KEY, Part, content, spread, width_of
 from workbench.tui.widgets.bar import Bar
 
 if TYPE_CHECKING:
-    from workbench.tui.composer.context import Workshop
+    from workbench.tui.composer.context import ComposerContext
 
 _WIDE, _HIGH = 100, 32
 _MOVES = ("up", "down", "left", "right", "page_up", "page_down", "next_field", "previous_field", "help")
@@ -35,7 +35,7 @@ class Frame(Vertical):
         self.border_title = content(title) if title else None
 
 
-class Sheet(Screen[None], inherit_bindings=False):
+class ComposerScreen(Screen[None], inherit_bindings=False):
     """A screen offers an action by having a method `do_<id>`."""
 
     CSS_PATH = "composer.tcss"
@@ -44,7 +44,7 @@ class Sheet(Screen[None], inherit_bindings=False):
         Binding(key.keys, f"act({key.id!r})", key.title, priority=True, id=key.id) for key in KEYS.values()
     ]
 
-    def __init__(self, shop: "Workshop") -> None:
+    def __init__(self, shop: "ComposerContext") -> None:
         super().__init__(classes=_classes_for(shop.app.size))
         self.shop = shop
         self._bars = Bar(self._header, "title"), Bar(self._footer, "hints")

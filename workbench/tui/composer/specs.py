@@ -6,7 +6,7 @@ from functools import partial
 from workbench.definitions.checks.names import needs_definition
 from workbench.editing import OUTPUT_STARTERS, config_schema
 from workbench.editing.descriptions import DESCRIPTIONS
-from workbench.tui.composer.context import Workshop
+from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.notation import DOLLARS, LIST, PROSE, SCALAR, TEXT, YAML, Notation, notation_for
 from workbench.values import JsonObject, as_text
@@ -27,7 +27,7 @@ def spec(
     return Spec(key, label, DESCRIPTIONS[model][key] + _COMMAS * (notation is LIST), notation, choices, placeholder)
 
 
-def callees(shop: Workshop, *kinds: str, but: str | None = None) -> list[Choice]:
+def callees(shop: ComposerContext, *kinds: str, but: str | None = None) -> list[Choice]:
     """The workspace's own come before the built-ins."""
     entries = [entry for entry in shop.catalog.entries() if entry.kind in kinds and entry.name != but]
     usable = [entry for entry in entries if not needs_definition(entry.name)]
@@ -40,7 +40,7 @@ def naming_specs(model: str = "Agent") -> list[Spec]:
     return [Spec("name", "Name", about, is_required=True), spec(model, "description", "Description")]
 
 
-def agent_specs(shop: Workshop, name: str | None) -> list[Spec]:
+def agent_specs(shop: ComposerContext, name: str | None) -> list[Spec]:
     tiers = [Choice(tier, settings.model) for tier, settings in shop.catalog.settings.models.items()]
     starters = [Choice(kind, _STARTERS.get(kind, ""), YAML.write(schema)) for kind, schema in OUTPUT_STARTERS.items()]
     field = partial(spec, "Agent")
@@ -56,7 +56,7 @@ def agent_specs(shop: Workshop, name: str | None) -> list[Spec]:
     ]
 
 
-def tool_specs(shop: Workshop, implementation: str) -> list[Spec]:
+def tool_specs(shop: ComposerContext, implementation: str) -> list[Spec]:
     schema = config_schema(shop.catalog, implementation)
     settings = [
         _setting(key, about if isinstance(about, dict) else {}, key in schema.get("required", ()))

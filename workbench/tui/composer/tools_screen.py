@@ -9,9 +9,9 @@ from workbench.definitions.catalog import Entry
 from workbench.display.formatting import count
 from workbench.editing import users_of
 from workbench.tui.composer import opening
-from workbench.tui.composer.context import Workshop, name_of
+from workbench.tui.composer.context import ComposerContext, name_of
 from workbench.tui.composer.editor import open_editor
-from workbench.tui.composer.screen import Frame, Sheet
+from workbench.tui.composer.screen import ComposerScreen, Frame
 from workbench.tui.composer.trial import Subject, Trial
 from workbench.tui.render.blocks import BLANK, line, note, plain
 from workbench.tui.render.definition import definition_page, problem_blocks
@@ -23,13 +23,13 @@ _LOOK_SECONDS = 0.5
 _NAME_CELLS = 20
 
 
-class ToolsSheet(Sheet):
-    def __init__(self, shop: Workshop) -> None:
+class ToolsScreen(ComposerScreen):
+    def __init__(self, shop: ComposerContext) -> None:
         super().__init__(shop)
         self._rows, self._page = Rows(self._draw, self._select), Document()
         self._page.can_focus = False
         self._about = Frame(self._page, id="tool")
-        self._catalog, self._shelf = shop.catalog, shop.session.shelf
+        self._catalog, self._snapshot = shop.catalog, shop.session.snapshot
         self._read()
 
     @property
@@ -90,9 +90,9 @@ class ToolsSheet(Sheet):
 
     async def _look(self) -> None:
         """The panes' watch on the files tells when to read them again."""
-        if self._shelf is not self.shop.session.shelf:
+        if self._snapshot is not self.shop.session.snapshot:
             await self.shop.reload()
-            self._shelf = self.shop.session.shelf
+            self._snapshot = self.shop.session.snapshot
             self._follow()
 
     def _follow(self, name: str | None = None) -> None:

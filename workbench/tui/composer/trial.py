@@ -11,9 +11,9 @@ from workbench.records import events
 from workbench.records.plan import Plan
 from workbench.records.results import Result
 from workbench.records.state import Step as RunStep
-from workbench.tui.composer.context import Workshop
+from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.entry import Choice, Spec
-from workbench.tui.composer.form import FormSheet
+from workbench.tui.composer.form import FormScreen
 from workbench.tui.composer.menu import Step
 from workbench.tui.composer.notation import LIST, TEXT, VALUE
 from workbench.tui.render.blocks import Block, line, note, plain, section, value_blocks
@@ -39,12 +39,12 @@ class Subject(NamedTuple):
     """It is a fan-out, so its input is a list of items."""
 
 
-class Trial(FormSheet):
+class Trial(FormScreen):
     SUBMITS = "run"
 
-    def __init__(self, shop: Workshop, subject: Subject) -> None:
+    def __init__(self, shop: ComposerContext, subject: Subject) -> None:
         self._subject, self._page = subject, Document()
-        listed = shop.session.shelf.listed.get(subject.graph or subject.name)
+        listed = shop.session.snapshot.listed.get(subject.graph or subject.name)
         self._example = example = listed.example if listed else None
         samples = example.inputs if example and example.agent == subject.name else []
         self._inputs = [Choice(VALUE.write(given), "sample") for given in samples]
@@ -166,14 +166,14 @@ class Trial(FormSheet):
         self.offer(afresh=True)
 
 
-def _needs_model(shop: Workshop, name: str) -> bool:
+def _needs_model(shop: ComposerContext, name: str) -> bool:
     try:
         return bool(Plan.make(shop.catalog, name, None).speakers)
     except WorkbenchError:  # starting it will say what is wrong
         return True
 
 
-def _limits_of_stubs(shop: Workshop, steps: list[RunStep]) -> list[Block]:
+def _limits_of_stubs(shop: ComposerContext, steps: list[RunStep]) -> list[Block]:
     notes = ["With stubs, a tool that acts is not called: it only shows success."]
     if any(step.status == "skipped" for step in steps):
         notes.append(
@@ -183,7 +183,7 @@ def _limits_of_stubs(shop: Workshop, steps: list[RunStep]) -> list[Block]:
     return [note(text, "yellow") for text in notes]
 
 
-def _about_input(shop: Workshop, subject: Subject) -> str:
+def _about_input(shop: ComposerContext, subject: Subject) -> str:
     tool, agent = shop.catalog.tools.get(subject.name), shop.catalog.agents.get(subject.name)
     schema = tool.parameters if tool else agent.input_schema if agent else None
     names = ", ".join(f"{name}: …" for name in (schema or {}).get("properties", ()))

@@ -13,7 +13,7 @@ from workbench.tui.preferences import read_preferences
 from workbench.tui.themes import Themed
 
 if TYPE_CHECKING:
-    from workbench.tui.main_screen import Desk
+    from workbench.tui.main_screen import MainScreen
 
 Beginning = Literal["starter", "examples", "agent", "graph"]
 
@@ -62,19 +62,19 @@ def found_workspace(folder: Path) -> Beginning | None:
     return beginning
 
 
-async def greet(desk: "Desk", chosen: Beginning | None = None) -> None:
+async def greet(main: "MainScreen", chosen: Beginning | None = None) -> None:
     if chosen:
-        await _begin(desk, chosen)
+        await _begin(main, chosen)
     else:
-        await desk.app.push_screen(_greeting("This workspace has no agents yet.", partial(_begin, desk)))
+        await main.app.push_screen(_greeting("This workspace has no agents yet.", partial(_begin, main)))
 
 
-async def _begin(desk: "Desk", beginning: Beginning) -> None:
+async def _begin(main: "MainScreen", beginning: Beginning) -> None:
     from workbench.api.examples import bundled_examples, write_examples
-    from workbench.tui.composer.context import Workshop
+    from workbench.tui.composer.context import ComposerContext
     from workbench.tui.composer.opening import new_agent, new_graph
 
-    shop = await Workshop.open(desk)
+    shop = await ComposerContext.open(main)
     if beginning in ("agent", "graph"):
         await (new_agent if beginning == "agent" else new_graph)(shop)
         return
@@ -82,5 +82,5 @@ async def _begin(desk: "Desk", beginning: Beginning) -> None:
     write_examples(shop.folder, [example.name for example in examples])
     await shop.reload()
     shop.select(examples[0].agent)
-    keys = desk.session.keys
-    desk.notify(f"Press {keys['new_run']} to run {examples[0].agent}, or {keys['compose']} to change it.")
+    keys = main.session.keys
+    main.notify(f"Press {keys['new_run']} to run {examples[0].agent}, or {keys['compose']} to change it.")

@@ -15,7 +15,7 @@ from workbench.errors import WorkbenchError
 from workbench.tui.render.blocks import BLANK, Block, line, plain
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.reports import Making, Report
-from workbench.tui.state.session import Wish
+from workbench.tui.state.session import RunSelection
 from workbench.tui.text import DIM, Part, content, glyph
 from workbench.tui.widgets.document import Document
 
@@ -35,7 +35,7 @@ class _Sheet(Document):
         self._resized()
 
 
-class ReportView(ModalScreen[Wish]):
+class ReportView(ModalScreen[RunSelection]):
     """It is dismissed with the run to open, if one is chosen. Closing it stops the work."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -62,7 +62,7 @@ class ReportView(ModalScreen[Wish]):
         self._refusal = ""
         self._stale = asyncio.Event()
         self._lines: list[Line] = []
-        self._links: list[tuple[int, Wish]] = []
+        self._links: list[tuple[int, RunSelection]] = []
         """Each mention of a run, with its line."""
         self._chosen = 0
 
@@ -120,7 +120,7 @@ class ReportView(ModalScreen[Wish]):
         self._frame.border_subtitle = " · ".join([*keys, "esc stop" if self._is_working else "esc close"])
 
     def _blocks(self) -> list[Block]:
-        named = {wish.run_id[:SHORT]: wish for wish in reversed(self._report.runs)}
+        named = {selection.run_id[:SHORT]: selection for selection in reversed(self._report.runs)}
         self._links, blocks = [], []
         for number, segments in enumerate(self._lines):
             parts = []

@@ -29,13 +29,13 @@ class AgentsPane(Pane):
         yield self.view
 
     def sources(self) -> tuple[object, ...]:
-        return self.session.shelf, self.session.agent, self.session.wish, self.session.is_loaded
+        return self.session.snapshot, self.session.agent, self.session.selection, self.session.is_loaded
 
     def redraw(self) -> None:
         session = self.session
-        self._listed = list(session.shelf.listed.values())
+        self._listed = list(session.snapshot.listed.values())
         broken = sum(bool(item.errors) for item in self._listed)
-        warnings = session.listed.warnings if session.listed and not session.wish else 0
+        warnings = session.listed.warnings if session.listed and not session.selection else 0
         warned = f"{session.keys['detail']} {count(warnings, 'warning')}" if warnings else ""
         self.set_titles(below=f"{broken} broken" if broken else warned)
         # The agents that others are made of are a scroll away.

@@ -13,7 +13,7 @@ from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note, plain
 from workbench.tui.render.trail import trail_blocks
 from workbench.tui.state.operations import Operations, Request
-from workbench.tui.state.session import Session, Wish
+from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.state.timeline import Streams
 from workbench.tui.text import Part
 from workbench.tui.widgets.document import Document
@@ -182,7 +182,7 @@ class ChatPane(Pane):
         if self.agent == agent and found:
             self._conversation, self._turns = found
             if self._turns[-1].path == ROOT:  # or else the run is a graph's, of which this agent was a node
-                self.session.select_run(Wish(self._turns[-1].state.run_id))
+                self.session.select_run(RunSelection(self._turns[-1].state.run_id))
             self.session.on_change()
 
 

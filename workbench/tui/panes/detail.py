@@ -51,7 +51,7 @@ class DetailPane(Pane):
             session.path,
             session.box,
             session.levels,
-            session.shelf,
+            session.snapshot,
             self._wants_prompt,
             live,
             verdict,

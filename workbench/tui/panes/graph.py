@@ -30,12 +30,12 @@ class GraphPane(Pane):
 
     def sources(self) -> tuple[object, ...]:
         session = self.session
-        return session.moment, session.shelf, session.levels, session.box, session.breakpoints.places
+        return session.moment, session.snapshot, session.levels, session.box, session.breakpoints.places
 
     def redraw(self) -> None:
         session, agent = self.session, self.session.drawn
         state = session.state
-        edited = agent is not None and state is not None and session.shelf.agents.get(agent.name) != agent
+        edited = agent is not None and state is not None and session.snapshot.agents.get(agent.name) != agent
         self._note = "as defined then" if edited else ""
         self.view.set_notice([] if agent else self._why_not())
         if agent is None:
@@ -96,10 +96,10 @@ class GraphPane(Pane):
 
     def _why_not(self) -> list[Block]:
         session = self.session
-        if session.wish is None and session.listed:
+        if session.selection is None and session.listed:
             return [*problem_blocks(session.listed.problems), BLANK, note("Save the file, and this is drawn again.")]
         if session.trouble:
             return [note("This run cannot be shown: it was deleted, or its record is damaged.")]
-        if session.wish:
+        if session.selection:
             return [note("This run has no graph."), self.hint("steps", "for its steps.")]
         return [note("Add an agent's file to the workspace, and it is drawn here." if session.is_loaded else "")]

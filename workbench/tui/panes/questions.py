@@ -20,7 +20,7 @@ from workbench.tui.render.question import age, question_page
 from workbench.tui.render.trail import glimpse
 from workbench.tui.state.breakpoints import awaited_path
 from workbench.tui.state.operations import Operations
-from workbench.tui.state.session import Session, Wish
+from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, KEY, Part, glyph, spread
 from workbench.tui.widgets.choices import Choices
 from workbench.tui.widgets.document import Document
@@ -125,7 +125,7 @@ class QuestionsPane(Pane):
         inbox.set_aside(answered)
         inbox.debugged = answered.run_id if awaited_path(answered.path) else None
         if inbox.debugged:
-            self.session.select_run(Wish(answered.run_id))
+            self.session.select_run(RunSelection(answered.run_id))
         elif inbox.current:
             self.session.select_question(inbox.current)
         self._on_answered()

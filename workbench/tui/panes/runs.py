@@ -11,7 +11,7 @@ from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import note
 from workbench.tui.render.runs import run_title
 from workbench.tui.state.run_list import Query
-from workbench.tui.state.session import Session, Wish
+from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, SCRIPTED, Part, spread
 from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
@@ -29,7 +29,7 @@ class RunsPane(Pane):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.view = Rows(self._draw, lambda number: session.select_run(Wish(self._rows[number].run_id)))
+        self.view = Rows(self._draw, lambda number: session.select_run(RunSelection(self._rows[number].run_id)))
         self.filter = Field(placeholder="words status: agent:")
         self.filter.display = False
         self._rows: list[RunSummary] = []
@@ -46,7 +46,7 @@ class RunsPane(Pane):
         session = self.session
         then = session.moment if session.cursor is not None else None
         runs = session.runs
-        return runs.rows, runs.rows_query, session.run_id, session.shelf, then, events.now() // 20_000
+        return runs.rows, runs.rows_query, session.run_id, session.snapshot, then, events.now() // 20_000
 
     def redraw(self) -> None:
         session, runs = self.session, self.session.runs
@@ -60,7 +60,7 @@ class RunsPane(Pane):
         elif runs.rows_query != Query():
             self.view.set_notice([note("No run matches."), self.hint("back", "to clear the filter.")])
         else:
-            can_run = bool(self.session.shelf.listed)
+            can_run = bool(self.session.snapshot.listed)
             advice = self.hint("new_run", "to start one.") if can_run else self.hint("new", "to make an agent.")
             self.view.set_notice([note("No runs yet."), advice])
         if runs.rows_query and runs.rows_query != self._query:
@@ -77,7 +77,7 @@ class RunsPane(Pane):
         self.screen.set_focus(self.filter)
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self.session.runs.query = Query.parse(event.value, self.session.shelf.listed)
+        self.session.runs.query = Query.parse(event.value, self.session.snapshot.listed)
         self.view.scroll_to(y=0, animate=False)
         self.session.stale.set()
 

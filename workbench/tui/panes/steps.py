@@ -37,7 +37,7 @@ class StepsPane(Pane):
 
     def sources(self) -> tuple[object, ...]:
         session = self.session
-        ticks = session.clock // 200 if session.state else session.shelf
+        ticks = session.clock // 200 if session.state else session.snapshot
         return session.moment, session.path, session.following, session.agent, ticks
 
     def redraw(self) -> None:
@@ -80,11 +80,11 @@ class StepsPane(Pane):
         session = self.session
         if session.trouble:
             return [note(session.trouble, "red")]
-        if session.agent not in session.shelf.agents:
+        if session.agent not in session.snapshot.agents:
             return [note("The steps of a run appear here as they happen.")]
         sample = " on a sample input" if session.demo else ""
         advice = [BLANK, self.hint("new_run", f"to run {session.agent}{sample}.", "bold")]
-        if session.shelf.agents[session.agent].graph is None:
+        if session.snapshot.agents[session.agent].graph is None:
             advice.append(self.hint("chat", "to chat with it."))
         return [*advice, self.hint("help", "for every key.")]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.tui.state.workspace import Shelf
+from workbench.tui.state.workspace import WorkspaceSnapshot
 
 _BREAK = re.compile(r"#break(#\d+)?$")
 
@@ -20,10 +20,10 @@ class Breakpoints:
     def in_graph(self, graph: str) -> list[str]:
         return sorted(node for name, node in self.places if name == graph)
 
-    def reached_by(self, agent: str, shelf: Shelf) -> list[str]:
+    def reached_by(self, agent: str, snapshot: WorkspaceSnapshot) -> list[str]:
         """Those that a run of the agent can meet, as the files are now."""
-        reach = shelf.listed[agent].reach if agent in shelf.listed else ()
-        return sorted({node for graph, node in self.places if graph in reach and shelf.has_node(graph, node)})
+        reach = snapshot.listed[agent].reach if agent in snapshot.listed else ()
+        return sorted({node for graph, node in self.places if graph in reach and snapshot.has_node(graph, node)})
 
 
 def awaited_path(path: str) -> str | None:

@@ -20,7 +20,7 @@ from workbench.tui.state.timeline import Streams, Timeline
 if TYPE_CHECKING:
     from workbench.api import Workbench
     from workbench.records.plan import Plan
-    from workbench.store.sqlite.history import RunSummary, Verdict
+    from workbench.store.sqlite.history import RunSummary, Verification
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.1, 0.25
 _REREAD_SECONDS = 20  # for ages such as "2m", and for runs whose resume was refused
@@ -129,7 +129,7 @@ async def _version(bench: "Workbench") -> object:
     return await (await bench.inspector.history()).version()
 
 
-async def _verify(run_id: str, bench: "Workbench") -> "Verdict":
+async def _verify(run_id: str, bench: "Workbench") -> "Verification":
     return await (await bench.inspector.history()).verify(run_id)
 
 

@@ -11,7 +11,7 @@ from workbench.errors import Conflict, WorkbenchError
 from workbench.records.results import Question, Result
 from workbench.records.state import RunState
 from workbench.tui.state.backend import Backend
-from workbench.tui.state.session import Session, Wish
+from workbench.tui.state.session import RunSelection, Session
 from workbench.values import Json, as_text
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Operations:
     async def start(self, request: Request) -> Result:
         script = None
         if request.scripted and not request.stub:
-            listed = self._session.shelf.listed.get(request.agent)
+            listed = self._session.snapshot.listed.get(request.agent)
             if listed is None or listed.example is None:
                 raise WorkbenchError(f"{request.agent} has no script. Name one in data/samples.yaml of its folder.")
             script = listed.example.script
@@ -61,7 +61,7 @@ class Operations:
                 wait=False,
             )
         )
-        self._session.select_run(Wish(result.run_id))
+        self._session.select_run(RunSelection(result.run_id))
         return result
 
     async def fork(self, original: RunState, at: str | None, *output: Json) -> None:
@@ -72,10 +72,10 @@ class Operations:
         result = await self.backend.call(
             lambda bench: bench.fork(run_id, at, output=given, failed=at is None, breaks=breaks, wait=False)
         )
-        self._session.select_run(Wish(result.run_id))
+        self._session.select_run(RunSelection(result.run_id))
 
     def breaks_for(self, agent: str) -> list[str]:
-        return self._session.breakpoints.reached_by(agent, self._session.shelf)
+        return self._session.breakpoints.reached_by(agent, self._session.snapshot)
 
     async def answer(self, question: Question, answer: str | list[str]) -> None:
         try:
@@ -93,7 +93,7 @@ class Operations:
     async def resume(self, run_id: str, budget: float | None = None) -> None:
         await self.backend.call(lambda bench: bench.resume(run_id, budget=budget, wait=False))
         if self._session.run_id == run_id:
-            self._session.select_run(Wish(run_id))
+            self._session.select_run(RunSelection(run_id))
 
     def carry_on(self, due: list[str]) -> None:
         """Resume the paused runs whose questions were answered elsewhere, or have timed out."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
-from workbench.tui.state.session import Wish
+from workbench.tui.state.session import RunSelection
 
 if TYPE_CHECKING:
     from workbench.analysis import Line, Outcome
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Report(NamedTuple):
     render: Callable[[int], list["Line"]]
     """It is given the width."""
-    runs: Sequence[Wish] = ()
+    runs: Sequence[RunSelection] = ()
     """Those that it names."""
 
 
@@ -30,14 +30,14 @@ async def diff(a: str, b: str, bench: "Workbench", _progress: Progress) -> Repor
 
     found = await analysis.diff(bench, a, b)
     path = found.parted.path if found.parted else None
-    return Report(partial(analysis.render_diff, found), [Wish(a, path), Wish(b, path)])
+    return Report(partial(analysis.render_diff, found), [RunSelection(a, path), RunSelection(b, path)])
 
 
 async def whatif(name: str, bench: "Workbench", _progress: Progress) -> Report:
     from workbench import analysis
 
     found = await analysis.whatif(bench, name)
-    runs = [Wish(finding.run_id, finding.departure.path) for finding in (*found.changed, *found.unknown)]
+    runs = [RunSelection(finding.run_id, finding.departure.path) for finding in (*found.changed, *found.unknown)]
     return Report(partial(analysis.render_whatif, found), runs)
 
 

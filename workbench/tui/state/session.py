@@ -14,10 +14,10 @@ from workbench.tui.state.levels import Level, box_of, levels_above, steps_by_box
 from workbench.tui.state.run_list import RunList
 from workbench.tui.state.timeline import Streams, Timeline
 from workbench.tui.state.tree import lineage, live_step, row_of
-from workbench.tui.state.workspace import Listed, Shelf
+from workbench.tui.state.workspace import Listed, WorkspaceSnapshot
 
 
-class Wish(NamedTuple):
+class RunSelection(NamedTuple):
     """A run to show, and where to open it."""
 
     run_id: str
@@ -30,7 +30,7 @@ class Session:
         self.demo = demo
         self.keys = keys
         """The key of each action, as hints write it."""
-        self.shelf, self.runs, self.inbox = Shelf(), RunList(), Inbox()
+        self.snapshot, self.runs, self.inbox = WorkspaceSnapshot(), RunList(), Inbox()
         self.breakpoints = Breakpoints()
         self.is_loaded = False
         self.on_change: Callable[[], None] = lambda: None
@@ -41,7 +41,7 @@ class Session:
         self.arrived.set()
 
         self.agent: str | None = None
-        self.wish: Wish | None = None
+        self.selection: RunSelection | None = None
         self.timeline: Timeline | None = None
         """It stays on the run before, for the moment that it takes to read the one wished for."""
         self.trouble: str | None = None
@@ -56,20 +56,20 @@ class Session:
 
     @property
     def run_id(self) -> str | None:
-        return self.wish and self.wish.run_id
+        return self.selection and self.selection.run_id
 
     @property
     def listed(self) -> Listed | None:
-        return self.shelf.listed.get(self.agent or "")
+        return self.snapshot.listed.get(self.agent or "")
 
     @property
     def agents(self) -> Mapping[str, Agent]:
         """As the run had them, or else as they are now."""
-        return self.timeline.plan.agents if self.timeline else self.shelf.agents
+        return self.timeline.plan.agents if self.timeline else self.snapshot.agents
 
     @property
     def tools(self) -> Mapping[str, Tool]:
-        return self.timeline.plan.tools if self.timeline else self.shelf.tools
+        return self.timeline.plan.tools if self.timeline else self.snapshot.tools
 
     @property
     def drawn(self) -> Agent | None:
@@ -109,36 +109,36 @@ class Session:
 
     def select_agent(self, name: str | None) -> None:
         self.agent, self.levels = name, (Level(name, None),) if name else ()
-        self.wish = self.timeline = self.trouble = self.cursor = self.state = self.path = self.box = None
+        self.selection = self.timeline = self.trouble = self.cursor = self.state = self.path = self.box = None
         self.arrived.set()
         self.on_change()
 
-    def select_run(self, wish: Wish) -> None:
-        self.wish = wish
+    def select_run(self, selection: RunSelection) -> None:
+        self.selection = selection
         self.arrived.clear()
-        if self.timeline and self.timeline.run_id == wish.run_id:
+        if self.timeline and self.timeline.run_id == selection.run_id:
             self.open(self.timeline)
         self.stale.set()
         self.on_change()
 
     def select_question(self, question: Question) -> None:
         self.inbox.pick(question)
-        self.select_run(Wish(question.run_id, question.path))
+        self.select_run(RunSelection(question.run_id, question.path))
 
     def open(self, timeline: Timeline) -> None:
         """Show the run that was wished for."""
-        assert self.wish
+        assert self.selection
         self.arrived.set()
         self.timeline, self.state, self.cursor, self.trouble = timeline, timeline.head, None, None
         self.agent, self.levels, self.path, self.box = timeline.head.header["agent"], (), None, None
         self.following = True
-        if self.wish.from_start and timeline.stops:
+        if self.selection.from_start and timeline.stops:
             self.seek(0)
-        elif self.wish.path in timeline.head.steps:
-            self._point_at(self.wish.path)
+        elif self.selection.path in timeline.head.steps:
+            self._point_at(self.selection.path)
         else:
             self._point_at(live_step(timeline.head))
-        if not self.wish.path and (own := [q for q in self.inbox.questions if q.run_id == timeline.run_id]):
+        if not self.selection.path and (own := [q for q in self.inbox.questions if q.run_id == timeline.run_id]):
             self.inbox.pick(self.inbox.current if self.inbox.answering else own[0])
 
     def refuse(self, reason: str) -> None:

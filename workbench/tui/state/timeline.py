@@ -9,7 +9,7 @@ from workbench.records.state import RunState
 
 if TYPE_CHECKING:
     from workbench.records.plan import Plan
-    from workbench.store.sqlite.history import Verdict
+    from workbench.store.sqlite.history import Verification
 
 Streams = dict[tuple[str, str], str]
 """What model calls have streamed so far, by path and kind."""
@@ -25,7 +25,7 @@ class Timeline:
         self.stops: list[Event] = []
         """The events at which a replay stops."""
         self.streams: Streams = {}
-        self.verdict: Verdict | None = None
+        self.verdict: Verification | None = None
         self.forks: list[str] = []
         self._events: list[Event] = []
         self._checkpoints = [self.head.copy()]
@@ -36,7 +36,7 @@ class Timeline:
         return self.head.result().forked_from
 
     @property
-    def kin(self) -> list[str]:
+    def related_runs(self) -> list[str]:
         return [self.original, *self.forks] if self.original else self.forks
 
     def relation_of(self, run_id: str) -> str:

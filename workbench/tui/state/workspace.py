@@ -45,7 +45,7 @@ class Listed(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class WorkspaceSnapshot:
     listed: dict[str, Listed] = field(default_factory=dict)
     agents: dict[str, Agent] = field(default_factory=dict)
     """Those that are fit to run."""
@@ -58,16 +58,16 @@ class Shelf:
         return bool(agent and agent.graph and any(each.id == node for each in agent.graph.nodes))
 
 
-async def read_shelf(bench: "Workbench") -> Shelf:
+async def read_snapshot(bench: "Workbench") -> WorkspaceSnapshot:
     """With only the errors that loading found. The rest take a search, which the first frame does not wait for."""
     catalog = await bench.inspector.catalog()
-    shelf = _shelf_of(catalog, partial(_errors_of, catalog), [])
+    snapshot = _snapshot_of(catalog, partial(_errors_of, catalog), [])
     # With no agent there is nothing to search, and a workspace of broken files must not pass for an empty one.
-    return shelf if shelf.listed else await _checked_shelf(bench, catalog)
+    return snapshot if snapshot.listed else await _checked_snapshot(bench, catalog)
 
 
-async def watch_shelf(
-    known: Shelf, deliver: Callable[[Shelf], object], closing: asyncio.Event, bench: "Workbench"
+async def watch_snapshot(
+    known: WorkspaceSnapshot, deliver: Callable[[WorkspaceSnapshot], object], closing: asyncio.Event, bench: "Workbench"
 ) -> None:
     """Deliver the workspace with all that `check` finds: at once, and after each change."""
     from watchfiles import awatch
@@ -95,14 +95,16 @@ async def watch_shelf(
         catalog = await _deliver_change(bench, catalog, deliver)
 
 
-async def _deliver_change(bench: "Workbench", known: object, deliver: Callable[[Shelf], object]) -> "Catalog":
+async def _deliver_change(
+    bench: "Workbench", known: object, deliver: Callable[[WorkspaceSnapshot], object]
+) -> "Catalog":
     catalog = await bench.inspector.catalog()
     if catalog is not known:
-        deliver(await _checked_shelf(bench, catalog))
+        deliver(await _checked_snapshot(bench, catalog))
     return catalog
 
 
-async def _checked_shelf(bench: "Workbench", catalog: "Catalog") -> Shelf:
+async def _checked_snapshot(bench: "Workbench", catalog: "Catalog") -> WorkspaceSnapshot:
     in_files = await asyncio.to_thread(catalog.problems)  # the catalog keeps what the search finds
     found = await bench.check()
     beyond = set(found) - set(in_files)
@@ -111,7 +113,7 @@ async def _checked_shelf(bench: "Workbench", catalog: "Catalog") -> Shelf:
         files = {str(catalog.files.get(reached)) for reached in catalog.reach(name)}
         return in_order([*catalog.problems(name), *(problem for problem in beyond if problem.file in files)])
 
-    return replace(_shelf_of(catalog, problems_of, found), source=catalog)
+    return replace(_snapshot_of(catalog, problems_of, found), source=catalog)
 
 
 def _errors_of(catalog: "Catalog", name: str) -> list[Problem]:
@@ -122,7 +124,9 @@ def _errors_of(catalog: "Catalog", name: str) -> list[Problem]:
     return []
 
 
-def _shelf_of(catalog: "Catalog", problems_of: Callable[[str], list[Problem]], everywhere: list[Problem]) -> Shelf:
+def _snapshot_of(
+    catalog: "Catalog", problems_of: Callable[[str], list[Problem]], everywhere: list[Problem]
+) -> WorkspaceSnapshot:
     from workbench.api.examples import examples_in
 
     def near(problems: list[Problem]) -> list[Problem]:
@@ -149,4 +153,4 @@ def _shelf_of(catalog: "Catalog", problems_of: Callable[[str], list[Problem]], e
             loose.setdefault(problem.file, []).append(problem)
     listed += [Listed(file, "file", "", file, problems) for file, problems in loose.items()]
     fit = {item.name: catalog.agents[item.name] for item in listed if item.name in catalog.agents and not item.errors}
-    return Shelf({item.name: item for item in listed}, fit, catalog.tools)
+    return WorkspaceSnapshot({item.name: item for item in listed}, fit, catalog.tools)
