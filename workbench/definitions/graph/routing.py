@@ -1,80 +1,113 @@
-"""Which edges a node's result fires. A run and the checks before it both ask here."""
+"""Decides which edges a node's result fires. A run and the checks before it both ask here."""
 
 from collections.abc import Mapping
+from typing import NotRequired, TypedDict
 
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import ELSE, ERROR, Node
 from workbench.expressions import parse
 from workbench.values import Json, JsonObject, as_text
 
-_QUOTED_LENGTH = 80
+_MAX_LABEL_LENGTH = 80
+_MAX_LABELS_SHOWN = 20
+
+
+class EdgeDecision(TypedDict):
+    """Says whether one edge fires, and why. Runs store it as it is."""
+
+    edge: int
+    """The edge's index in `Topology.edges`."""
+    to: str
+    fired: bool
+    why: NotRequired[str]
+    """The reason in words. A plain edge from a node that succeeded has none."""
+    read: NotRequired[JsonObject]
+    """The values that a condition or a route looked at."""
 
 
 def label_field(node: Node | None, is_question: bool) -> str:
-    """The field of an output that routes look at. START has no node."""
-    return (node and node.route_on) or ("answer" if is_question else "route")
+    """Return the field of the node's output that routes look at. Pass None for START, which is not a node."""
+    if node and node.route_on:
+        return node.route_on
+    return "answer" if is_question else "route"
 
 
 def labels_of(value: Json, field: str) -> list[str]:
+    """Return the labels that routes are matched against: the field of an object, or else the value itself."""
     found = value.get(field) if isinstance(value, dict) else value
     items = found if isinstance(found, list) else [found]
     return [as_text(item).strip() for item in items if item is not None and not isinstance(item, dict | list)]
 
 
 def is_sure(node: Node, output: Json) -> bool:
-    """Whether the output's labels count."""
+    """Say whether the output meets the node's `min_confidence`, so that its labels count."""
+    if node.min_confidence is None:
+        return True
     confidence = _confidence(output)
-    return node.min_confidence is None or (confidence is not None and confidence >= node.min_confidence)
+    return confidence is not None and confidence >= node.min_confidence
 
 
-def _confidence(output: Json) -> float | None:
-    confidence = output.get("confidence") if isinstance(output, dict) else None
-    return confidence if isinstance(confidence, int | float) and not isinstance(confidence, bool) else None
-
-
-def decide(topology: Topology, source: str, names: Mapping[str, Json], field: str, failed: bool) -> list[JsonObject]:
-    """For each edge from `source`: whether it fires and, unless it is plain, why and on which values."""
-    decisions: list[JsonObject] = []
-    fallbacks, taken = [], False
+def decide(topology: Topology, source: str, names: Mapping[str, Json], field: str, failed: bool) -> list[EdgeDecision]:
+    """Decide each edge that leaves `source`. `names` holds what conditions may read, and `field` holds the label."""
+    decisions: list[EdgeDecision] = []
+    else_decisions: list[EdgeDecision] = []
+    guarded_edge_fired = False
     for index in topology.outgoing[source]:
         edge = topology.edges[index]
-        decision: JsonObject = {"edge": index, "to": edge.to, "fired": True}
-        if failed or edge.route == ERROR:
-            decision["fired"] = failed and edge.route == ERROR
-            decision["why"] = f"{source} failed" if failed else f"{source} did not fail"
+        decision: EdgeDecision = {"edge": index, "to": edge.to, "fired": True}
+        decisions.append(decision)
+        if failed:
+            decision["fired"] = edge.route == ERROR
+            decision["why"] = f"{source} failed"
+        elif edge.route == ERROR:
+            decision["fired"] = False
+            decision["why"] = f"{source} did not fail"
         elif edge.route == ELSE:
-            fallbacks.append(decision)
+            else_decisions.append(decision)
         elif edge.condition is not None:
             verdict = parse(edge.condition).explain(names)
-            decision |= {"fired": verdict.holds, "why": verdict.reason, "read": verdict.reads}
+            decision.update({"fired": verdict.holds, "why": verdict.reason, "read": verdict.reads})
+            guarded_edge_fired |= verdict.holds
         elif edge.route is not None:
-            decision |= _match(topology.nodes.get(source), names["output"], field, edge.route)
-        taken = taken or (decision["fired"] and "read" in decision)
-        decisions.append(decision)
-    for decision in fallbacks:
-        decision |= {"fired": not taken, "why": "another edge fired" if taken else "no other edge fired"}
+            fired, why, read = _match_route(topology.nodes.get(source), names["output"], field, edge.route)
+            decision.update({"fired": fired, "why": why, "read": read})
+            guarded_edge_fired |= fired
+    for decision in else_decisions:
+        decision["fired"] = not guarded_edge_fired
+        decision["why"] = "another edge fired" if guarded_edge_fired else "no other edge fired"
     return decisions
 
 
-def _match(node: Node | None, output: Json, field: str, route: str) -> JsonObject:
+def _match_route(node: Node | None, output: Json, field: str, route: str) -> tuple[bool, str, JsonObject]:
+    """Return whether the output has the route as a label, the reason in words, and the values that were read."""
     labels = labels_of(output, field)
-    shown = [_short(label) for label in labels[:20]]
+    shown = [_shortened(label) for label in labels[:_MAX_LABELS_SHOWN]]
     read: JsonObject = {"labels": shown}
     if node and node.min_confidence is not None:
-        read["output.confidence"] = confidence = _confidence(output)
+        confidence = _confidence(output)
+        read["output.confidence"] = confidence
+        if confidence is None:
+            return False, "the output has no confidence", read
         if not is_sure(node, output):
-            below = f"confidence {confidence} is below {node.min_confidence}"
-            return {
-                "fired": False,
-                "why": "the output has no confidence" if confidence is None else below,
-                "read": read,
-            }
+            return False, f"confidence {confidence} is below {node.min_confidence}", read
     if route in labels:
-        return {"fired": True, "why": f"the label is {route!r}", "read": read}
-    why = f"the label is {', '.join(map(repr, shown))}, not {route!r}" if labels else f"the output has no {field!r}"
-    return {"fired": False, "why": why, "read": read}
+        return True, f"the label is {route!r}", read
+    if labels:
+        return False, f"the label is {', '.join(map(repr, shown))}, not {route!r}", read
+    return False, f"the output has no {field!r}", read
 
 
-def _short(label: str) -> str:
-    line = " ".join(label.split(maxsplit=_QUOTED_LENGTH))
-    return line if len(line) <= _QUOTED_LENGTH else line[: _QUOTED_LENGTH - 1] + "…"
+def _confidence(output: Json) -> float | None:
+    if not isinstance(output, dict):
+        return None
+    confidence = output.get("confidence")
+    if isinstance(confidence, int | float) and not isinstance(confidence, bool):
+        return confidence
+    return None
+
+
+def _shortened(label: str) -> str:
+    line = " ".join(label.split(maxsplit=_MAX_LABEL_LENGTH))
+    if len(line) <= _MAX_LABEL_LENGTH:
+        return line
+    return line[: _MAX_LABEL_LENGTH - 1] + "…"
