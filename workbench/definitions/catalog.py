@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from workbench.definitions.checks.agents import check_agents
 from workbench.definitions.checks.names import Names, listing, needs_definition
 from workbench.definitions.dataflow import GraphShapes, find_warnings
+from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent, Skill, Tool
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Sources, read_sources
@@ -110,12 +111,7 @@ class Catalog:
     def reach(self, name: str) -> list[str]:
         """The name, then every agent and tool below it."""
         self._require_known(name)
-        reached, seen = [name], {name}
-        for user in reached:
-            fresh = [used for used in self._names.uses.get(user, ()) if used not in seen]
-            seen.update(fresh)
-            reached.extend(fresh)
-        return reached
+        return reachable(name, lambda user: self._names.uses.get(user, ()))
 
     def is_fit(self, name: str) -> bool:
         return not self._errors_of(name)

@@ -11,8 +11,8 @@ from workbench.definitions.parsing.scan import scan
 from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.signature import ToolFile
-from workbench.definitions.workspace import replace_file
 from workbench.errors import StoreError
+from workbench.files import replace_file
 from workbench.values import clean_text
 
 

@@ -43,6 +43,17 @@ def located_violations(schema: JsonObject, value: Json) -> list[tuple[Where, str
         return [((), _ENDLESS)]
 
 
+def resolve_ref(root: JsonObject, ref: str) -> Json:
+    """Return the part of the schema that a local `$ref` such as `#/$defs/name` points to, or None if there is none."""
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+
+    try:
+        return Registry().resolver_with_root(Resource.opaque(root)).lookup(ref).contents
+    except (Unresolvable, ValueError, TypeError):  # The last two come from a pointer that goes on past a plain value.
+        return None
+
+
 def schema_faults(schema: JsonObject) -> list[tuple[Where, str]]:
     """What is wrong with the schema itself, each with its place in it."""
     if is_plain(schema):

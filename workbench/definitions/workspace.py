@@ -1,14 +1,13 @@
 """Where the workspace and its state are, and which folders its tools may touch."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from workbench.definitions.parsing.settings_file import read_settings
 from workbench.definitions.problems import DefinitionError
 from workbench.definitions.settings import SETTINGS_FILE, Settings
 from workbench.errors import WorkbenchError
+from workbench.files import replace_file as replace_file
 
 _WAYS_OUT = "Run `workbench init` to start one, or `workbench demo` to try the examples."
 
@@ -68,15 +67,3 @@ def _is_folder(path: Path) -> bool:
         return path.is_dir()
     except OSError:
         return False
-
-
-def replace_file(path: Path, data: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)

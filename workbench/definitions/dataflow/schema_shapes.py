@@ -3,6 +3,7 @@
 from typing import get_args
 
 from workbench.definitions.dataflow.shapes import ANY, BOOLEAN, NULL, Kind, Shape, Variant, one_of, union
+from workbench.definitions.schemas import resolve_ref
 from workbench.values import Json, JsonObject
 
 _MAX_DEPTH = 16
@@ -40,10 +41,7 @@ class _Reader:
             return ANY
         if reference not in self._referred:
             self._referred[reference] = ANY  # what it is within itself
-            target: Json = self._root
-            for key in reference.split("/")[1:]:
-                target = target.get(key) if isinstance(target, dict) else None
-            self._referred[reference] = self.shape(target, depth + 1)
+            self._referred[reference] = self.shape(resolve_ref(self._root, reference), depth + 1)
         return self._referred[reference]
 
     def _of_kind(self, kind: Json, schema: JsonObject, depth: int) -> Shape:

@@ -1,6 +1,6 @@
 """The shape of a graph: where it starts and ends, its loops and their back edges."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from workbench.definitions.models import END, ERROR, START, Edge, Graph
@@ -104,6 +104,18 @@ class Topology:
             edges = (self.edges[index] for index in self.outgoing[node] if index not in without)
             found += [edge.to for edge in edges if edge.to in targets]
         return [frozenset(group) for group in components(targets) if len(group) > 1 or group[0] in targets[group[0]]]
+
+
+def reachable(start: str, successors: Callable[[str], Iterable[str]]) -> list[str]:
+    """Return `start` and everything that it leads to, each once, in breadth-first order."""
+    reached = [start]
+    seen = {start}
+    for name in reached:  # The list grows as it is read, which makes it the queue too.
+        for successor in successors(name):
+            if successor not in seen:
+                seen.add(successor)
+                reached.append(successor)
+    return reached
 
 
 def components(targets: Mapping[str, Iterable[str]]) -> Iterator[list[str]]:
