@@ -1,94 +1,100 @@
-"""The settings of the tools that call another server, and how one tool of an MCP server is named."""
+"""Checks the settings of the tools that call another server, and names the tools of an MCP server."""
 
 import re
 from collections.abc import Iterable
 from string import Template
 from urllib.parse import urlsplit
 
-from pydantic import Field
-
-from workbench.definitions.fields import Duration, Model
+from workbench.definitions.builtins import MCP, REMOTE, builtin_of
+from workbench.definitions.builtins import McpConfig as McpConfig
+from workbench.definitions.builtins import RemoteConfig as RemoteConfig
 from workbench.definitions.models import Tool
 from workbench.definitions.parsing.document import Document
 
 CONNECTION_KEYS = ("command", "url", "env", "token_env")
+"""These settings may hold secrets, so they go into `Tool.connection`, which no run stores."""
 HOPS_HEADER = "Workbench-Hops"
-"""Counts the `remote` calls that led to a request, so that a cycle of them ends."""
+"""This header counts the `remote` calls that led to a request, so that a cycle of them ends."""
 UNNAMED = "(first argument)"
-"""Holds a bare value for an MCP tool until the server has said what its parameters are called."""
+"""This key holds a bare value for an MCP tool until the server has said what its parameters are called."""
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-class McpConfig(Model):
-    command: list[str] | None = Field(default=None, min_length=1)
-    url: str | None = None
-    env: dict[str, str] | None = None
-    token_env: str | None = None
-    tools: list[str] | None = Field(default=None, min_length=1)
-    timeout: Duration = 60.0
-
-
-class RemoteConfig(Model):
-    url: str
-    agent: str = Field(min_length=1)
-    token_env: str
-    timeout: Duration = 600.0
-
-
 def is_mcp(tool: Tool) -> bool:
-    return tool.builtin and tool.implementation == "mcp"
+    """Say whether the tool is an MCP server or one of a server's tools."""
+    return builtin_of(tool) is MCP
 
 
 def is_remote(tool: Tool) -> bool:
-    return tool.builtin and tool.implementation == "remote"
+    """Say whether the tool calls an agent on another server."""
+    return builtin_of(tool) is REMOTE
 
 
 def is_server(tool: Tool) -> bool:
-    """Whether it stands for all the tools of an MCP server, and so cannot itself be called."""
+    """Say whether the tool stands for all the tools of an MCP server, and so cannot itself be called."""
     return is_mcp(tool) and "tool" not in tool.config
 
 
 def defined_as(tool: Tool) -> str:
-    """The name of the definition that says how to reach the tool's server."""
+    """Return the name of the definition that says how to reach the tool's server."""
     return str(tool.config.get("server", tool.name))
 
 
+def name_on_server(tool: Tool) -> str:
+    """Return the name by which an MCP server knows this tool of its own."""
+    return str(tool.config["tool"])
+
+
 def server_of(name: str, servers: Iterable[str]) -> str | None:
-    """The server that `server.tool` starts with. Either part may hold dots of its own."""
-    return max((server for server in servers if name[:-1].startswith(f"{server}.")), key=len, default=None)
+    """Return the server that a name of the form `server.tool` starts with. Either part may hold dots of its own."""
+    candidates = [server for server in servers if name.startswith(f"{server}.") and name != f"{server}."]
+    return max(candidates, key=len, default=None)
 
 
 def member(server: Tool, name: str) -> Tool:
-    """The server's tool that is called as `name`."""
+    """Return the tool of an MCP server that is called as `name`, which has the form `server.tool`."""
     config = server.config | {"server": server.name, "tool": name.removeprefix(f"{server.name}.")}
     return server.model_copy(update={"name": name, "config": config})
 
 
 def not_callable(server: str) -> str:
+    """Return the message for a call of a whole MCP server."""
     return f"{server!r} is an MCP server. A node or a check calls one of its tools, as {server}.TOOL."
 
 
-def url_fault(url: str, *, bare: bool) -> str | None:
-    """The message never quotes the address, which may hold a secret."""
+def is_web_address(url: str) -> bool:
+    """Say whether the text is an http or https address with a host and a usable port."""
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+        return url.isprintable() and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound:
+        return False
+
+
+def url_fault(url: str, *, bare: bool) -> str | None:
+    """Say what is wrong with a server's address, without quoting it, as it may hold a secret.
+
+    A `bare` address may have no password, query or fragment.
+    """
+    if not is_web_address(url):
         return "The url must be an address that starts with http:// or https://."
+    parts = urlsplit(url)
     if bare and ("@" in parts.netloc or parts.query or parts.fragment):
         return "The url must not hold a password or a query. Name the token's variable in 'token_env'."
     return None
 
 
 def check_connection(config: McpConfig | RemoteConfig, document: Document) -> None:
+    """Report to the document what is wrong with the settings that say how to reach a server."""
+
     def report(message: str, *keys: str) -> None:
         if not document.rejected(("config", *keys)):
             document.report(("config", *keys), message)
 
-    templates: dict[tuple[str, ...], str] = {} if config.url is None else {("url",): config.url}
+    templates: dict[tuple[str, ...], str] = {}
+    if config.url is not None:
+        templates[("url",)] = config.url
     if config.url is not None and "$" not in config.url:
         fault = url_fault(config.url, bare=isinstance(config, RemoteConfig))
         if fault:

@@ -1,64 +1,60 @@
-"""The way in to the built-ins that touch files and processes."""
+"""Loads the functions that the table of built-ins names, and calls those that need nothing of a run."""
 
+import pkgutil
 from collections.abc import Callable
-from importlib import import_module
-from importlib.util import find_spec
+from functools import cache
 from pathlib import Path
 
+from workbench.definitions.builtins import BUILTINS, Receives, builtin_of
 from workbench.definitions.models import Tool
-from workbench.definitions.servers import is_server
 from workbench.errors import ToolError
 from workbench.threads import in_thread
-from workbench.tools.builtin.command import command_refusal, run_command
-from workbench.tools.builtin.paths import Area, PathPolicy, configured_path, not_allowed, real
+from workbench.tools.builtin.paths import Area, PathPolicy
 from workbench.values import Json, JsonObject
 
-READERS = frozenset({"read_file", "list_files", "search_files", "read_pdf"})
-"""Their results depend on nothing but the arguments and the files."""
-
-# Loaded on first use, so that a run pays for pypdf or regex only if it needs them.
-_FILE_TOOLS = {
-    "read_file": "workbench.tools.builtin.files",
-    "list_files": "workbench.tools.builtin.files",
-    "write_file": "workbench.tools.builtin.files",
-    "search_files": "workbench.tools.builtin.search",
-    "read_pdf": "workbench.tools.builtin.pdf",
-}
+READERS = frozenset(name for name, builtin in BUILTINS.items() if builtin.only_reads_files)
 
 
-async def call_builtin(tool: Tool, arguments: JsonObject, walls: PathPolicy) -> Json:
-    """The arguments must be valid for the tool's schema."""
-    # JSON Schema takes 2.0 for an integer, and these tools have no other numbers.
-    given: JsonObject = {name: int(value) if type(value) is float else value for name, value in arguments.items()}
-    if tool.implementation == "run_command":
-        return await run_command(tool, walls, **given)
-    return await in_thread(_call_file_tool, tool, given, walls)
+@cache
+def load_function(reference: str) -> Callable[..., Json]:
+    """Import the function that a built-in's record names as "module:function"."""
+    function: Callable[..., Json] = pkgutil.resolve_name(reference)
+    return function
+
+
+async def call_builtin(tool: Tool, arguments: JsonObject, policy: PathPolicy) -> Json:
+    """Call a built-in that receives files or the path policy. The arguments must be valid for its schema."""
+    builtin = BUILTINS[tool.implementation]
+    arguments = _with_integers(arguments, builtin.parameters)
+    if builtin.receives is Receives.FILES:
+        return await in_thread(_call_file_tool, tool, arguments, policy)
+    return await load_function(builtin.function)(tool, policy, **arguments)
 
 
 def refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
-    """Why a run that can reach this tool must not start, if there is a reason."""
-    if not tool.builtin:
+    """Say why a run that can reach this tool must not start, if there is a reason."""
+    builtin = builtin_of(tool)
+    if builtin is None or builtin.preflight is None:
         return None
-    if tool.implementation == "run_command":
-        return command_refusal(tool, workspace, allowed)
-    if is_server(tool) and find_spec("mcp") is None:
-        return f"The tool {tool.name!r} needs the MCP SDK. In workbench's source folder, run: pip install '.[mcp]'"
-    if tool.implementation not in _FILE_TOOLS or tool.config.get("root") is None:
-        return None
-    root = real(configured_path(tool, workspace, tool.config["root"]))
-    if reason := not_allowed(tool, root, workspace, allowed):
-        return reason
-    if tool.implementation in READERS and not root.is_dir():
-        return f"The tool {tool.name!r} reads from {root}, which is not a folder. Create it, or correct `root`."
-    return None
+    reason: str | None = load_function(builtin.preflight)(tool, workspace, allowed)
+    return reason
 
 
-def _call_file_tool(tool: Tool, arguments: JsonObject, walls: PathPolicy) -> Json:
-    name = tool.implementation
-    function: Callable[..., Json] = getattr(import_module(_FILE_TOOLS[name]), name)
+def _with_integers(arguments: JsonObject, schema: JsonObject) -> JsonObject:
+    """JSON Schema accepts 2.0 as an integer, so make it one unless the parameter takes any number."""
+    converted = dict(arguments)
+    for name, value in arguments.items():
+        if isinstance(value, float) and schema["properties"][name].get("type") != "number":
+            converted[name] = int(value)
+    return converted
+
+
+def _call_file_tool(tool: Tool, arguments: JsonObject, policy: PathPolicy) -> Json:
+    builtin = BUILTINS[tool.implementation]
+    function = load_function(builtin.function)
     path = arguments.get("path", ".")
     try:
-        return function(Area(tool, walls, writing=name not in READERS), **arguments)
+        return function(Area(tool, policy), **arguments)
     except FileNotFoundError:
         raise ToolError(f"{path!r} does not exist. Paths start at this tool's folder.") from None
     except (FileExistsError, NotADirectoryError):

@@ -10,6 +10,7 @@ from pathlib import Path
 from subprocess import PIPE
 from typing import cast
 
+from workbench.definitions.builtins import RUN_COMMAND
 from workbench.definitions.models import Tool
 from workbench.errors import ToolError, ToolTimeout
 from workbench.threads import in_thread
@@ -23,13 +24,14 @@ _KEPT_BYTES = MAX_CHARS // 4
 _DRAIN_SECONDS = 1
 
 
-def command_refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+def command_problem(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+    settings = RUN_COMMAND.settings(tool)
     cwd = _cwd(tool, workspace)
-    if tool.config.get("cwd") and (reason := not_allowed(tool, cwd, workspace, allowed)):
+    if settings.cwd and (reason := not_allowed(tool, cwd, workspace, allowed)):
         return reason
     if not cwd.is_dir():
         return f"The tool {tool.name!r} runs in {cwd}, which is not a folder. Create it, or correct `cwd`."
-    if not tool.config["network"] and offline_wrapper() is None:
+    if not settings.network and offline_wrapper() is None:
         return (
             f"The tool {tool.name!r} has `network: false`, which cannot be enforced here: that takes `unshare` and "
             "unprivileged user namespaces on Linux, or `sandbox-exec` on macOS. Provide them, or remove the setting."
@@ -37,23 +39,24 @@ def command_refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> s
     return None
 
 
-async def run_command(tool: Tool, walls: PathPolicy, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
-    argv, cwd = await in_thread(_prepare, tool, walls, args)
+async def run_command(tool: Tool, policy: PathPolicy, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
+    settings = RUN_COMMAND.settings(tool)
+    argv, cwd = await in_thread(_prepare, tool, policy, args)
     try:
-        transport, child = await _start(argv, cwd, child_environment(walls.secrets) | {"PWD": str(cwd)})
+        transport, child = await _start(argv, cwd, child_environment(policy.secrets) | {"PWD": str(cwd)})
     except (OSError, ValueError) as error:
-        raise ToolError(f"The command {tool.config['command'][0]!r} could not be started: {error}.") from None
+        raise ToolError(f"The command {settings.command[0]!r} could not be started: {error}.") from None
     try:
         feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         feed.write(clean_text(stdin).encode())
         feed.write_eof()
-        in_time, _ = await asyncio.wait([child.exited], timeout=tool.config["timeout"])
+        in_time, _ = await asyncio.wait([child.exited], timeout=settings.timeout)
     finally:
         await _end(transport, child)
     stdout, stderr = child.outputs[1].text(), child.outputs[2].text()
     if not in_time:
         raise ToolTimeout(
-            f"The command was ended after its time-out of {tool.config['timeout']:g}s."
+            f"The command was ended after its time-out of {settings.timeout:g}s."
             + "".join(f"\n{name} so far:\n{text}" for name, text in (("stdout", stdout), ("stderr", stderr)) if text)
         )
     code = transport.get_returncode()
@@ -61,26 +64,27 @@ async def run_command(tool: Tool, walls: PathPolicy, args: Sequence[str] = (), s
 
 
 def _cwd(tool: Tool, workspace: Path) -> Path:
-    return real(configured_path(tool, workspace, tool.config.get("cwd") or "."))
+    return real(configured_path(tool, workspace, RUN_COMMAND.settings(tool).cwd or "."))
 
 
-def _prepare(tool: Tool, walls: PathPolicy, args: Sequence[str]) -> tuple[list[str], Path]:
-    if reason := command_refusal(tool, walls.workspace, walls.allowed):
+def _prepare(tool: Tool, policy: PathPolicy, args: Sequence[str]) -> tuple[list[str], Path]:
+    if reason := command_problem(tool, policy.workspace, policy.allowed):
         raise ToolError(reason)
+    settings = RUN_COMMAND.settings(tool)
     for argument in args:
-        if argument.startswith("-") and not tool.config["allow_options"]:
+        if argument.startswith("-") and not settings.allow_options:
             raise ToolError(f"{argument!r} is refused: this tool takes no options. Write a file name as ./{argument}.")
-    name, *fixed = tool.config["command"]
+    name, *fixed = settings.command
     # Not resolved: a virtual environment's python is a symlink, and must be started as one.
-    wanted = str(configured_path(tool, walls.workspace, name)) if "/" in name else name
+    wanted = str(configured_path(tool, policy.workspace, name)) if "/" in name else name
     program = shutil.which(wanted)
     if program is None:
         raise ToolError(
             f"The command {wanted!r} was not found, or is not executable. "
             f"Install it, or correct `command` in the tool {tool.name!r}."
         )
-    wrapper = None if tool.config["network"] else offline_wrapper()
-    return [*(wrapper or ()), str(Path(program).absolute()), *fixed, *args], _cwd(tool, walls.workspace)
+    wrapper = None if settings.network else offline_wrapper()
+    return [*(wrapper or ()), str(Path(program).absolute()), *fixed, *args], _cwd(tool, policy.workspace)
 
 
 async def _start(argv: list[str], cwd: Path, env: dict[str, str]) -> tuple[asyncio.SubprocessTransport, "_Child"]:

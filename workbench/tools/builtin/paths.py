@@ -7,6 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
+from workbench.definitions.builtins import BUILTINS, FileConfig
 from workbench.definitions.models import Tool
 from workbench.errors import ToolError
 
@@ -53,20 +54,43 @@ def not_allowed(tool: Tool, folder: Path, workspace: Path, allowed: tuple[Path, 
     )
 
 
+def root_problem(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+    """Say why a file tool cannot work in the folder that its `root` names, if there is a reason."""
+    root = _configured_root(tool, workspace)
+    if root is None:
+        return None
+    if reason := not_allowed(tool, root, workspace, allowed):
+        return reason
+    if BUILTINS[tool.implementation].only_reads_files and not root.is_dir():
+        return f"The tool {tool.name!r} reads from {root}, which is not a folder. Create it, or correct `root`."
+    return None
+
+
+def _configured_root(tool: Tool, workspace: Path) -> Path | None:
+    settings = BUILTINS[tool.implementation].settings(tool)
+    if not isinstance(settings, FileConfig) or settings.root is None:
+        return None
+    return real(configured_path(tool, workspace, settings.root))
+
+
 class Area:
     """What one call of a file tool may touch."""
 
-    def __init__(self, tool: Tool, walls: PathPolicy, *, writing: bool = False) -> None:
-        self._workspace, self._home, self._output = real(walls.workspace), real(walls.home), real(walls.output_dir)
-        written = tool.config.get("root")
-        if written is None:
-            self.root = self._output if writing else self._workspace
-        else:
-            self.root = real(configured_path(tool, walls.workspace, written))
-            if reason := not_allowed(tool, self.root, walls.workspace, walls.allowed):
-                raise ToolError(reason)
-        self._tops = (self.root, self._output) if self.root == self._workspace and not writing else (self.root,)
-        self._narrowings = [(narrowing, self._entries(narrowing)) for narrowing in walls.narrowings]
+    def __init__(self, tool: Tool, policy: PathPolicy) -> None:
+        self._workspace = real(policy.workspace)
+        self._home = real(policy.home)
+        self._output = real(policy.output_dir)
+        reading = BUILTINS[tool.implementation].only_reads_files
+        root = _configured_root(tool, policy.workspace)
+        if root is None:
+            root = self._workspace if reading else self._output
+        elif reason := not_allowed(tool, root, policy.workspace, policy.allowed):
+            raise ToolError(reason)
+        self.root = root
+        self._open_folders = [root]
+        if reading and root == self._workspace:
+            self._open_folders.append(self._output)  # so that a run can read what it has written
+        self._narrowings = [(narrowing, self._entries(narrowing)) for narrowing in policy.narrowings]
 
     def readable(self, given: str, *, searching: bool = False) -> Path:
         """The real path. A search may start above what a node's `files` admits, as it shows only what is admitted."""
@@ -112,7 +136,7 @@ class Area:
         return real(self.root / given)
 
     def _barred(self, path: Path) -> str | None:
-        if not any(_within(path, top) for top in self._tops):
+        if not any(_within(path, top) for top in self._open_folders):
             return "it leads outside this tool's folder. Give a path relative to that folder"
         if _is_env(path.name):
             return ".env files are closed to tools"

@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import Collection
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from workbench.definitions.models import Tool
+from workbench.definitions.servers import is_server
 from workbench.errors import ToolError
 from workbench.threads import in_thread
 from workbench.tools.connections import Connection
@@ -13,6 +16,13 @@ from workbench.tools.mcp.log import StderrLog
 
 if TYPE_CHECKING:
     from workbench.tools.mcp.session import Session
+
+
+def sdk_problem(tool: Tool, _workspace: Path, _allowed: tuple[Path, ...]) -> str | None:
+    """Say how to install the MCP SDK, if the tool is a server and the SDK is missing."""
+    if is_server(tool) and find_spec("mcp") is None:
+        return f"The tool {tool.name!r} needs the MCP SDK. In workbench's source folder, run: pip install '.[mcp]'"
+    return None
 
 
 class McpServers:
