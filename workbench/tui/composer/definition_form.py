@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from workbench.editing import Draft, new_path, users_of
 from workbench.tui.composer.context import ComposerContext, name_of, scratch
-from workbench.tui.composer.draft_form import Attempt, DraftForm, Refused, blaming
+from workbench.tui.composer.draft_form import Candidate, DraftForm, FieldError, errors_at_field
 from workbench.tui.composer.entry import Spec
 from workbench.tui.composer.menu import Step, take
 from workbench.tui.render.blocks import note, plain
@@ -15,86 +15,116 @@ from workbench.tui.widgets.document import Document
 from workbench.values import Json, JsonObject
 
 
-class Blank(NamedTuple):
-    """A definition that has no file yet, as it has no name."""
+class NewDefinition(NamedTuple):
+    """A definition that has no name yet, and so no file: its first keys, and the folder that it will go in."""
 
     data: JsonObject
     folder: Path
 
 
 class DefinitionForm(DraftForm):
+    """A form that edits an agent or a tool definition, and shows the text of its file as it would be saved."""
+
     WRITES_FILE = True
 
     def __init__(
         self,
-        shop: ComposerContext,
+        context: ComposerContext,
         kind: str,
         specs: Sequence[Spec],
-        base: Draft | Blank,
+        base: Draft | NewDefinition,
         done: Callable[[Draft], object],
     ) -> None:
-        self._kind, self._done, self._page = kind, done, Document()
+        self._kind = kind
+        self._done = done
+        self._page = Document()
         self._base = base
-        self._start = scratch(base) if isinstance(base, Draft) else base
-        data = base.data | {"name": name_of(base)} if isinstance(base, Draft) else base.data
-        super().__init__(shop, specs, data, self._page, "File")
+        # Typed values are tried on another thread, so they start from a copy that never changes.
+        self._start = base
+        data = base.data
+        if isinstance(base, Draft):
+            self._start = scratch(base)
+            data["name"] = name_of(base)
+        super().__init__(context, specs, data, self._page, "File")
 
     @property
     def heading(self) -> list[str]:
+        """The title names the definition, its implementation or kind, and its file."""
         start = self._start
-        what = list(filter(None, [str(start.data.get("implementation", ""))]))
-        if isinstance(start, Blank):
-            return [f"New {self._kind}", *what]
-        return [name_of(start), *(what or [self._kind]), self.shop.near(start.path)]
+        implementation = str(start.data.get("implementation", ""))
+        if isinstance(start, Draft):
+            return [name_of(start), implementation or self._kind, self.context.near(start.path)]
+        if implementation:
+            return [f"New {self._kind}", implementation]
+        return [f"New {self._kind}"]
 
     def on_mount(self) -> None:
+        """Fill the preview with a note until there is a file to show."""
         self._page.show([note("Give it a name, and its file shows here.")])
 
-    def attempt(self, values: Mapping[str, Json]) -> Attempt | None:
-        values, start = dict(values), self._start
+    def try_values(self, values: Mapping[str, Json]) -> Candidate | None:
+        """Write the values into a copy of the definition. A new definition needs its name first."""
+        values = dict(values)
+        start = self._start
         if isinstance(start, Draft):
             draft = scratch(start)
         elif name := values.pop("name", None):
-            place = name if "/" in name else (start.folder.relative_to(self.shop.folder) / name).as_posix()
-            with blaming("name"):
-                draft = Draft.new(new_path(self.shop.folder, place, self._kind))
+            draft = self._new_draft(name, start.folder)
             values = {"description": None} | start.data | values
         else:
             return None
         for key, value in values.items():
-            with blaming(key):
-                where = tuple(key.split("."))
-                draft.delete(where) if value is None else draft.set(where, value)
+            where = tuple(key.split("."))
+            with errors_at_field(key):
+                if value is None:
+                    draft.delete(where)
+                else:
+                    draft.set(where, value)
         if draft.data.get("config") == {} and start.data.get("config"):
             draft.delete(("config",))
         if isinstance(start, Draft) and name_of(draft) != name_of(start):
             self._require_unused(name_of(start))
-        return Attempt(draft)
+        return Candidate(draft)
+
+    def _new_draft(self, name: str, folder: Path) -> Draft:
+        """Start a file in `folder`, unless the name has a folder of its own."""
+        if "/" not in name:
+            name = (folder.relative_to(self.context.folder) / name).as_posix()
+        with errors_at_field("name"):
+            return Draft.new(new_path(self.context.folder, name, self._kind))
 
     def _require_unused(self, name: str) -> None:
-        shop = self.shop
-        if files := [shop.near(shop.catalog.files[user]) for user in users_of(shop.catalog).get(name, ())]:
+        context = self.context
+        users = users_of(context.catalog).get(name, ())
+        if files := [context.near(context.catalog.files[user]) for user in users]:
             advice = "Keep the name, or leave this form and change it in all these files with your editor"
-            raise Refused("name", f"{name!r} is used by {', '.join(files)}. {advice} ({shop.session.keys['edit']}).")
+            key = context.session.keys["edit"]
+            raise FieldError("name", f"{name!r} is used by {', '.join(files)}. {advice} ({key}).")
 
-    def preview(self, attempt: Attempt) -> None:
-        self.view_frame.retitle(self.shop.near(attempt.draft.path))
-        self._page.show(plain(attempt.draft.text))
+    def preview(self, candidate: Candidate) -> None:
+        """Show the text of the file."""
+        self.view_frame.retitle(self.context.near(candidate.draft.path))
+        self._page.show(plain(candidate.draft.text))
 
-    async def accept(self, attempt: Attempt, then: Step) -> None:
-        draft = attempt.draft
+    async def accept(self, candidate: Candidate, then: Step) -> None:
+        """Save the definition, or only change its draft if this form writes no file."""
+        draft = candidate.draft
         if isinstance(self._base, Draft):
             self._base.set((), draft.data)
             draft = self._base
         finish = partial(self._finish, draft, then)
-        await (self.shop.save(draft, finish) if self.WRITES_FILE else finish())
+        if self.WRITES_FILE:
+            await self.context.save(draft, finish)
+        else:
+            await finish()
 
     async def _finish(self, draft: Draft, then: Step) -> None:
-        await take(self.shop.app, then)
-        await take(self.shop.app, partial(self._done, draft))
+        await take(self.context.app, then)
+        await take(self.context.app, partial(self._done, draft))
 
 
 class GraphNaming(DefinitionForm):
-    """The graph's own screen saves the file."""
+    """A form for a graph's name and description. It writes no file, as the graph screen does the saving."""
 
-    SUBMITS, WRITES_FILE = "done", False
+    SUBMITS = "done"
+    WRITES_FILE = False

@@ -1,4 +1,8 @@
-"""A form over a draft. What is typed is tried on a copy and checked as `check` would, and marks the field at fault."""
+"""The base of the forms that edit a draft.
+
+What is typed is tried on a copy of the draft and checked as `workbench check` would. Each problem is shown at the field
+that causes it.
+"""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,58 +23,79 @@ from workbench.tui.text import content
 from workbench.values import Json
 
 _LONGEST_REMARKS = 1000
+_NO_FIELD = ""
+"""The key for problems that belong to no field. They are shown below the form."""
 
 
-class Attempt(NamedTuple):
+class Candidate(NamedTuple):
+    """A copy of the draft with the form's values written into it."""
+
     draft: Draft
     prefix: str = ""
-    """Where the form's keys are in it, as problems write that."""
+    """What comes before the form's keys in `Problem.field`, such as `graph.nodes.2.`."""
     node: str = ""
+    """The node that the form edits, or the one that its edge leaves."""
     edge: int | None = None
-    """With `node`, the part of a graph that it is about."""
-    caution: str = ""
-    """What it would break that `check` does not look at."""
+    """The index of the edge that the form edits."""
+    warning: str = ""
+    """What the change would break that `check` does not look at."""
 
 
-class Refused(Exception):
+class FieldError(Exception):
+    """The value of the field `key` cannot be written into the draft."""
+
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
 
 
 @contextmanager
-def blaming(key: str) -> Iterator[None]:
+def errors_at_field(key: str) -> Iterator[None]:
+    """Turn a WorkbenchError that is raised in the block into a FieldError for the field `key`."""
     try:
         yield
     except WorkbenchError as error:
-        raise Refused(key, str(error)) from None
+        raise FieldError(key, str(error)) from None
 
 
 class DraftForm(FormScreen):
+    """A form whose values are checked against the workspace while they are typed."""
+
     WRITES_FILE = False
-    """If not, an error that none of its fields can mend is left for the graph to show."""
+    """Whether submitting saves a file. If not, errors that no field can mend are left for the graph screen to show."""
 
-    def __init__(self, shop: ComposerContext, specs: Sequence[Spec], data: Json, view: Widget, view_title: str) -> None:
-        super().__init__(shop, specs, data, view, view_title)
-        self.has_tried = False
+    def __init__(
+        self, context: ComposerContext, specs: Sequence[Spec], data: Json, view: Widget, view_title: str
+    ) -> None:
+        super().__init__(context, specs, data, view, view_title)
+        self.has_submitted = False
 
-    def attempt(self, values: Mapping[str, Json]) -> Attempt | None:
-        """On another thread. None if too little has been typed to check anything."""
+    def try_values(self, values: Mapping[str, Json]) -> Candidate | None:
+        """Write the values into a copy of the draft, or return None if too little has been typed to check.
+
+        This runs on another thread, and may raise FieldError.
+        """
         raise NotImplementedError
 
-    def preview(self, attempt: Attempt) -> None:
+    def preview(self, candidate: Candidate) -> None:
+        """Show the candidate beside the fields."""
         raise NotImplementedError
 
-    async def accept(self, attempt: Attempt, then: Step) -> None:
+    async def accept(self, candidate: Candidate, then: Step) -> None:
+        """Keep a candidate that has no errors, and then call `then`."""
         raise NotImplementedError
 
     def on_mount(self) -> None:
+        """Check the values that the form opens with."""
         self.check_soon(0)
 
     def on_text_area_changed(self) -> None:
+        """Check the values once typing pauses."""
         self.check_soon()
 
     def check_soon(self, seconds: float = TYPING_PAUSE_SECONDS) -> None:
+        """Check the values after a delay, in place of any check that is still waiting."""
+
         async def later() -> None:
             await asyncio.sleep(seconds)
             await self._check()
@@ -78,54 +103,71 @@ class DraftForm(FormScreen):
         self.in_background(later)
 
     async def save(self, then: Step) -> None:
+        """Accept the values if they have no errors, or else go to a field that has one."""
         self.workers.cancel_node(self)
-        self.has_tried = True
-        if attempt := await self._check():
-            await self.accept(attempt, then)
+        self.has_submitted = True
+        if candidate := await self._check():
+            await self.accept(candidate, then)
         elif not self.entry.is_invalid:
             self.go_to(next((entry for entry in self.entries.values() if entry.is_invalid), self.entry))
 
-    async def _check(self) -> Attempt | None:
-        """The attempt, if it is fit to accept."""
-        values, faults = self.read()
-        errors = {key: [fault] for key, fault in faults.items() if self.has_tried or self.entries[key].is_changed}
+    async def _check(self) -> Candidate | None:
+        """Check the values and show what is wrong. Return the candidate if it can be accepted."""
+        values, unreadable = self.read()
+        errors = {
+            key: [reason] for key, reason in unreadable.items() if self.has_submitted or self.entries[key].is_changed
+        }
         warnings: dict[str, list[str]] = {}
-        attempt = None
+        problems: list[Problem] = []
         try:
-            with blaming(""):
-                attempt = await in_thread(self.attempt, values)
-                problems = await self.shop.problems(attempt.draft) if attempt else []
-        except Refused as refusal:
-            errors.setdefault(refusal.key, [str(refusal)])
-            attempt, problems = None, []
-        if attempt:
-            self.preview(attempt)
-            warnings[""] = [attempt.caution] if attempt.caution else []
+            with errors_at_field(_NO_FIELD):
+                candidate = await in_thread(self.try_values, values)
+                if candidate:
+                    problems = await self.context.problems(candidate.draft)
+        except FieldError as error:
+            errors.setdefault(error.key, [str(error)])
+            candidate = None
+        if candidate:
+            self.preview(candidate)
+            if candidate.warning:
+                warnings[_NO_FIELD] = [candidate.warning]
+            # A form for a new file does not complain before anything has been typed.
+            is_untouched = not (self.has_submitted or self.is_changed or candidate.draft.path.exists())
             for problem in problems:
-                key, message = self._place(problem, attempt)
-                is_early = not (self.has_tried or self.is_changed or attempt.draft.path.exists())
-                if key not in faults and not is_early and (key or self.WRITES_FILE):
-                    (errors if problem.severity == "error" else warnings).setdefault(key, []).append(message)
+                key, message = self._field_and_message(problem, candidate)
+                if is_untouched or key in unreadable or (key == _NO_FIELD and not self.WRITES_FILE):
+                    continue
+                messages = errors if problem.severity == "error" else warnings
+                messages.setdefault(key, []).append(message)
+        self._show_problems(errors, warnings)
+        if errors or unreadable:
+            return None
+        return candidate
+
+    def _show_problems(self, errors: Mapping[str, list[str]], warnings: Mapping[str, list[str]]) -> None:
         for key, entry in self.entries.items():
             entry.mark(errors.get(key, ()), warnings.get(key, ()))
-        remarks = [f"✗ {text}" for text in errors.get("", ())] + [f"! {text}" for text in warnings.get("", ())]
+        remarks = [f"✗ {text}" for text in errors.get(_NO_FIELD, ())]
+        remarks += [f"! {text}" for text in warnings.get(_NO_FIELD, ())]
         self.remarks.display = bool(remarks)
-        self.remarks.set_class("" in errors, "-invalid")
+        self.remarks.set_class(_NO_FIELD in errors, "-invalid")
         self.remarks.update(content("\n".join(remarks)[:_LONGEST_REMARKS]))
         self.call_after_refresh(self.entry.scroll_visible, animate=False)
-        return None if errors or faults else attempt
 
-    def _place(self, problem: Problem, attempt: Attempt) -> tuple[str, str]:
-        """The key of its field, or an empty one, and its words."""
-        field, message = problem.field or "", problem.message.replace(f"{self.shop.folder}/", "")
-        if problem.file != str(attempt.draft.path):
-            return "", f"{self.shop.near(problem.file)}: {message}"
+    def _field_and_message(self, problem: Problem, candidate: Candidate) -> tuple[str, str]:
+        """Return the key of the field at which to show a problem, and the words to show."""
+        field = problem.field or ""
+        message = problem.message.replace(f"{self.context.folder}/", "")
+        if problem.file != str(candidate.draft.path):
+            return _NO_FIELD, f"{self.context.near(problem.file)}: {message}"
         for key in self.entries:
-            if _plain(f"{field}.").startswith(_plain(f"{attempt.prefix}{key}.")):
+            if _normalized(f"{field}.").startswith(_normalized(f"{candidate.prefix}{key}.")):
                 return key, message
-        return "", f"{field}: {message}" if field else message
+        if field:
+            return _NO_FIELD, f"{field}: {message}"
+        return _NO_FIELD, message
 
 
-def _plain(field: str) -> str:
-    """The same for either spelling of a key."""
+def _normalized(field: str) -> str:
+    """Return the same text for the snake_case and camelCase spellings of a key."""
     return field.replace("_", "").lower()

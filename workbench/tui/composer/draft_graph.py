@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cached_property
+from typing import NamedTuple
 
 from workbench.definitions.dataflow import GraphShapes, completions
 from workbench.definitions.dataflow.route_checks import label_shape
@@ -15,11 +16,21 @@ from workbench.tui.composer.context import ComposerContext
 from workbench.values import JsonObject, as_text
 
 
+class ListedNode(NamedTuple):
+    """A node as it is written under `nodes`."""
+
+    position: int
+    keys: JsonObject
+
+
 class DraftGraph:
-    def __init__(self, shop: ComposerContext, draft: Draft) -> None:
-        self._shop = shop
+    """A read-only view of a draft's graph at one moment. Edges with an end that is not a node are not drawn."""
+
+    def __init__(self, context: ComposerContext, draft: Draft) -> None:
+        self._context = context
         agent = draft.agent() or Agent(name=draft.path.stem)
-        graph, written = agent.graph or Graph(), draft.data.get("graph")
+        graph = agent.graph or Graph()
+        written = draft.data.get("graph")
         self.written: JsonObject = written if isinstance(written, dict) else {}
         self.nodes: dict[str, Node] = {node.id: node for node in graph.nodes if node.id not in ("", START, END)}
         self.edges: list[Edge] = graph.edges or []
@@ -33,42 +44,50 @@ class DraftGraph:
 
     @property
     def flow(self) -> str | None:
-        return flow if isinstance(flow := self.written.get("flow"), str) else None
+        """The graph's flow text, if it is written that way."""
+        flow = self.written.get("flow")
+        return flow if isinstance(flow, str) else None
 
     @property
     def is_in_list_order(self) -> bool:
+        """Whether the nodes run in the order of their list, because there are no edges and no flow text."""
         return self.flow is None and self.written.get("edges") is None
 
     @cached_property
     def layout(self) -> Layout | None:
+        """The graph laid out for drawing, or None if it has no nodes."""
         return lay_out(diagram_of(self._agent)) if self.nodes else None
 
-    def stress(self, edge: int | None) -> dict[int, LinkState]:
-        """The states that draw one edge heavy."""
-        return {self._drawn.index(edge): "fired"} if edge in self._drawn else {}
+    def highlight(self, edge: int | None) -> dict[int, LinkState]:
+        """Return the link states that draw one edge with a heavy line."""
+        if edge not in self._drawn:
+            return {}
+        return {self._drawn.index(edge): "fired"}
 
-    def listed(self, id: str) -> tuple[int, JsonObject] | None:
-        """A node's place and keys under `nodes`. A flow need not list it."""
+    def listed(self, id: str) -> ListedNode | None:
+        """Find a node under `nodes`. One that only the flow text names is not there."""
         nodes = self.written.get("nodes")
-        entries = enumerate(nodes if isinstance(nodes, list) else ())
-        return next(
-            ((n, node) for n, node in entries if isinstance(node, dict) and as_text(node.get("id")) == id), None
-        )
+        if isinstance(nodes, list):
+            for position, node in enumerate(nodes):
+                if isinstance(node, dict) and as_text(node.get("id")) == id:
+                    return ListedNode(position, node)
+        return None
 
     def labels(self, source: str) -> list[str]:
-        """Those that the node's schema allows."""
+        """Return the route labels that the output schema of the node `source` allows."""
         if source not in self.nodes:
             return []
         shape = label_shape(self._shapes, source)
         return labels_of(listed_values(items_of(shape) or shape), "")
 
     def completions(self, source: str) -> list[str]:
-        catalog = copy(self._shop.catalog)
+        """Return the expressions to suggest for the condition of an edge that leaves `source`."""
+        catalog = copy(self._context.catalog)
         catalog.shapes = {self._agent.name: self._shapes}
         return completions(catalog, self._agent.name, source)
 
     @cached_property
     def _shapes(self) -> GraphShapes:
-        snapshot = self._shop.session.snapshot
+        snapshot = self._context.session.snapshot
         callees: dict[str, Agent | Tool] = {**snapshot.tools, **snapshot.agents}
         return GraphShapes(self._agent, Topology(self._graph), callees)

@@ -7,6 +7,8 @@ from workbench.tui.actions.table import ACTIONS, key_names
 
 
 class Key(NamedTuple):
+    """An action of the composer, with its default keys and its names in the help menu and the bottom line."""
+
     id: str
     keys: str
     title: str
@@ -35,7 +37,13 @@ KEYS = {
 
 
 def key_name(id: str, remapped: Mapping[str, str], *, typing: bool = False) -> str:
-    """While the user is typing, a letter is only a letter. Empty if the action has no other key."""
+    """Return the name to show for an action's first key, or "" if it has none that works now.
+
+    While the user is `typing`, single characters go into the text and so do not count.
+    """
     written = remapped.get(id, KEYS[id].keys).split(",")
     usable = [key for key in written if len(key) > 1 or not typing]
-    return key_names(ACTIONS["open"], {"open": usable[0]})[0] if usable else ""
+    if not usable:
+        return ""
+    # `key_names` spells the keys of an action, so the key is passed as a remapping of one.
+    return key_names(ACTIONS["open"], {"open": usable[0]})[0]

@@ -18,12 +18,14 @@ from workbench.tui.text import DIM, KEY, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 
 Step = Callable[[], object]
-"""It may give something to await."""
+"""A callback that takes no arguments, and may be async."""
 
 _WIDEST_LABEL = 44
 
 
 class Item(NamedTuple):
+    """One line of a menu: its label, what choosing it does, a description, and a key that chooses it."""
+
     label: str
     step: Step
     about: str = ""
@@ -31,6 +33,7 @@ class Item(NamedTuple):
 
 
 async def take(app: App[Any], step: Step) -> None:
+    """Call a callback and await it if it is async. A WorkbenchError is shown as a notification."""
     try:
         if inspect.isawaitable(outcome := step()):
             await outcome
@@ -39,6 +42,8 @@ async def take(app: App[Any], step: Step) -> None:
 
 
 class Menu(ModalScreen[None]):
+    """A dialog that lists items, and closes when one is chosen."""
+
     CSS_PATH = "composer.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(KEYS[id].keys, action, priority=True, id=id)
@@ -47,39 +52,54 @@ class Menu(ModalScreen[None]):
 
     def __init__(self, title: str, items: Sequence[Item], intro: str = "") -> None:
         super().__init__()
-        self._title, self._items, self._intro = title, items, intro
+        self._title = title
+        self._items = items
+        self._intro = intro
         self._rows = Rows(self._draw, lambda number: self._rows.show(len(items), number))
         for number, item in enumerate(items):
             if len(item.key) == 1:
                 self._bindings.bind(item.key, f"choose({number})", priority=True)
 
     def compose(self) -> ComposeResult:
+        """Put the introduction, if there is one, above the items."""
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = content(self._title), "↑↓ move · enter choose · esc close"
-            yield from [Static(content(self._intro))] if self._intro else []
+            dialog.border_title = content(self._title)
+            dialog.border_subtitle = "↑↓ move · enter choose · esc close"
+            if self._intro:
+                yield Static(content(self._intro))
             yield self._rows
 
     def on_mount(self) -> None:
+        """Select the first item."""
         self._rows.show(len(self._items), 0)
         self.set_focus(self._rows)
 
     async def on_click(self, event: events.Click) -> None:
+        """Choose the item that was clicked."""
         if event.widget is self._rows:
             self.app.call_later(self.action_choose)
 
     def action_move(self, by: int) -> None:
+        """Move the selection by a number of lines."""
         self._rows.move(by)
 
     async def action_choose(self, number: int | None = None) -> None:
-        """The step is taken at once, so that the keys that follow reach the screen that it opens."""
-        if self.is_active:
-            app, item = self.app, self._items[self._rows.cursor or 0 if number is None else number]
-            app.pop_screen()
-            await take(app, item.step)
+        """Close the menu and run an item, by default the selected one.
+
+        It runs at once, so that the keys that follow reach the screen that it opens.
+        """
+        if not self.is_active:
+            return
+        if number is None:
+            number = self._rows.cursor or 0
+        app = self.app
+        app.pop_screen()
+        await take(app, self._items[number].step)
 
     def _draw(self, number: int, width: int) -> list[Part]:
-        item, keys = self._items[number], max(len(item.key) for item in self._items)
-        labels = min(_WIDEST_LABEL, max(cell_len(item.label) for item in self._items))
-        key = Part(f" {item.key:<{keys}}  " if keys else " ", KEY)
-        gap = " " * max(2, labels + 2 - cell_len(item.label))
-        return spread([key, Part(item.label), Part(gap + item.about, DIM)], [], width)
+        item = self._items[number]
+        key_width = max(len(other.key) for other in self._items)
+        label_width = min(_WIDEST_LABEL, max(cell_len(other.label) for other in self._items))
+        key = f" {item.key:<{key_width}}  " if key_width else " "
+        gap = " " * max(2, label_width + 2 - cell_len(item.label))
+        return spread([Part(key, KEY), Part(item.label), Part(gap + item.about, DIM)], [], width)

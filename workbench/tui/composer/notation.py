@@ -13,15 +13,19 @@ from workbench.definitions.parsing.yaml_text import read_yaml
 from workbench.editing.writing import Style
 from workbench.values import Json, JsonObject, as_text
 
+# Text that starts as a mapping, a list or a quotation does, or that is a number or a boolean. `{{` starts a template.
 _STRUCTURE = re.compile(r"""\s*(\{(?!\{)|\[|"|(-?(0|[1-9]\d*)(\.\d+)?|true|false)\s*$)""")
 
 
 class Notation(NamedTuple):
+    """The way in which one kind of value is written as a field's text, and read back."""
+
     write: Callable[[Json], str]
     read: Callable[[str], Json]
     fragment: str = r"(?s).*"
     """Matches the end of the text that a choice replaces."""
     is_tall: bool = False
+    """Whether the text may have several lines, so that `enter` breaks the line."""
     completes: bool = True
     """Whether `enter` takes the first choice that starts as the text does."""
 
@@ -42,11 +46,15 @@ def _as_json(value: Json) -> str:
 
 
 def _as_yaml(value: Json) -> str:
-    return Style("  ").entries(value, "") if value and isinstance(value, dict) else _as_json(value)
+    if value and isinstance(value, dict):
+        return Style().entries(value, "")
+    return _as_json(value)
 
 
 def _write_value(value: Json) -> str:
-    return value if isinstance(value, str) and value and not _STRUCTURE.match(value) else _as_json(value)
+    if isinstance(value, str) and value and not _STRUCTURE.match(value):
+        return value
+    return _as_json(value)
 
 
 def _read_value(text: str) -> Json:
@@ -59,8 +67,9 @@ def _read_value(text: str) -> Json:
 
 
 def _write_list(value: Json) -> str:
-    is_plain = isinstance(value, list) and all(isinstance(v, str) and re.fullmatch(r"\w[^,]*", v) for v in value)
-    return ", ".join(value) if is_plain else _as_json(value)
+    if isinstance(value, list) and all(isinstance(item, str) and re.fullmatch(r"\w[^,]*", item) for item in value):
+        return ", ".join(value)
+    return _as_json(value)
 
 
 def _read_list(text: str) -> Json:
@@ -70,7 +79,9 @@ def _read_list(text: str) -> Json:
 
 
 def _write_command(value: Json) -> str:
-    return shlex.join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+    if isinstance(value, list):
+        return shlex.join(map(as_text, value))
+    return as_text(value)
 
 
 def _read_command(text: str) -> Json:
@@ -94,16 +105,22 @@ YAML = Notation(_as_yaml, _parsed, is_tall=True)
 
 
 def notation_for(name: str, schema: JsonObject) -> Notation:
+    """Choose the notation for a tool's setting from its name and its JSON Schema."""
     kinds = {kind for variant in variants(schema) for kind in _kinds(variant)} - {"null"}
     if kinds == {"array"}:
         items = {as_text(variant.get("items", {}).get("type")) for variant in variants(schema) if "items" in variant}
-        return SCALAR if items != {"string"} else COMMAND if name == "command" else LIST
+        if items != {"string"}:
+            return SCALAR
+        return COMMAND if name == "command" else LIST
     if kinds == {"string"}:
         return TEXT
-    return VALUE if kinds == {"string", "array"} else SCALAR
+    if kinds == {"string", "array"}:
+        return VALUE
+    return SCALAR
 
 
 def variants(schema: JsonObject) -> list[JsonObject]:
+    """Return the alternatives under a schema's `anyOf`, or the schema itself if it has none."""
     return [variant for variant in schema.get("anyOf", [schema]) if isinstance(variant, dict)]
 
 

@@ -22,21 +22,27 @@ from workbench.tui.widgets.bar import Bar
 if TYPE_CHECKING:
     from workbench.tui.composer.context import ComposerContext
 
-_WIDE, _HIGH = 100, 32
+_WIDE = 100  # columns
+_HIGH = 32  # rows
+# Actions that the help menu and the command palette leave out.
 _MOVES = ("up", "down", "left", "right", "page_up", "page_down", "next_field", "previous_field", "help")
 
 
 class Frame(Vertical):
+    """A border with a title around some widgets. The current frame is highlighted."""
+
     def __init__(self, *children: Widget, id: str, title: str = "", is_current: bool = False) -> None:
-        super().__init__(*children, id=id, classes="-current" * is_current)
+        super().__init__(*children, id=id)
+        self.set_class(is_current, "-current")
         self.retitle(title)
 
     def retitle(self, title: str) -> None:
+        """Show another title, or none if it is empty."""
         self.border_title = content(title) if title else None
 
 
 class ComposerScreen(Screen[None], inherit_bindings=False):
-    """A screen offers an action by having a method `do_<id>`."""
+    """The base of the composer's screens. A screen offers an action of `KEYS` by having a method `do_<id>`."""
 
     CSS_PATH = "composer.tcss"
     AUTO_FOCUS = ""
@@ -44,52 +50,66 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         Binding(key.keys, f"act({key.id!r})", key.title, priority=True, id=key.id) for key in KEYS.values()
     ]
 
-    def __init__(self, shop: "ComposerContext") -> None:
-        super().__init__(classes=_classes_for(shop.app.size))
-        self.shop = shop
-        self._bars = Bar(self._header, "title"), Bar(self._footer, "hints")
+    def __init__(self, context: "ComposerContext") -> None:
+        super().__init__(classes=_classes_for(context.app.size))
+        self.context = context
+        self.shop = context  # The name that `Trial` knows it by.
+        self._title_bar = Bar(self._header, "title")
+        self._hint_bar = Bar(self._footer, "hints")
 
     @property
     def heading(self) -> list[str]:
+        """The parts of the title line, the most important first."""
         raise NotImplementedError
 
     @property
     def is_changed(self) -> bool:
+        """Whether leaving the screen would lose work."""
         return False
 
     @property
     def is_typing(self) -> bool:
+        """Whether letters go into a text box and so cannot run actions."""
         return False
 
     def body(self) -> Widget:
+        """Build what goes between the title line and the hints."""
         raise NotImplementedError
 
     def hints(self) -> dict[str, str]:
-        """Names for the bottom line by action, the likeliest first. An empty name stands for the usual one."""
+        """Name the actions for the bottom line by id, the likeliest first. An empty name stands for the usual one."""
         raise NotImplementedError
 
     async def catch_up(self) -> None:
-        """Take in whatever has been typed."""
+        """Take in whatever has been typed, so that the action that follows sees it."""
 
     def compose(self) -> ComposeResult:
-        yield from (self._bars[0], self.body(), self._bars[1])
+        """Put the body between the title line and the hints."""
+        yield self._title_bar
+        yield self.body()
+        yield self._hint_bar
 
     def on_resize(self) -> None:
-        if not self.has_class(*(classes := _classes_for(self.app.size)).split()):
+        """Switch to the layout that fits the terminal's size."""
+        classes = _classes_for(self.app.size)
+        if not self.has_class(*classes.split()):
             self.set_classes(classes)
 
     def in_background(self, work: Callable[[], Awaitable[None]]) -> None:
-        """In place of whatever was being done."""
+        """Start `work` in the background, and cancel the screen's earlier background work."""
         self.run_worker(cast(WorkType[None], work), exclusive=True)
 
     def sync_bars(self) -> None:
-        for bar in self._bars:
-            bar.sync()
+        """Bring the title line and the hints up to date."""
+        self._title_bar.sync()
+        self._hint_bar.sync()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Enable only the actions that this screen has a method for."""
         return action != "act" or hasattr(self, f"do_{parameters[0]}")
 
     async def action_act(self, id: str) -> None:
+        """Run the action `id`. A WorkbenchError is shown as a notification."""
         await self.catch_up()
         try:
             if inspect.isawaitable(outcome := getattr(self, f"do_{id}")()):
@@ -99,16 +119,20 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         self.sync_bars()
 
     def commands(self) -> Iterator[SystemCommand]:
+        """List the screen's actions for the command palette."""
         for item in self._actions():
             yield SystemCommand(item.label, item.key.replace("[", r"\["), partial(take, self.app, item.step))
 
     async def do_help(self) -> None:
+        """Show the screen's actions and their keys."""
         await self.app.push_screen(Menu("Keys", self._actions()))
 
     async def do_back(self) -> None:
+        """Leave the screen, after asking about unsaved changes."""
         await self.after_saving(self.close, "Leave without saving")
 
     async def after_saving(self, step: Step, discard: str) -> None:
+        """Call `step`, but first ask what to do with any unsaved changes. `discard` labels the choice to lose them."""
         if not self.is_changed:
             await take(self.app, step)
             return
@@ -120,16 +144,18 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         await self.app.push_screen(Menu("You have unsaved changes", items))
 
     def save(self, then: Step) -> Awaitable[None]:
+        """Save the screen's work, and call `then` if that succeeds."""
         raise NotImplementedError
 
     def close(self) -> None:
+        """Close the screen, unless another one is on top of it."""
         if self.is_active:
             self.app.pop_screen()
 
     def _actions(self) -> list[Item]:
         ids = [id for id in KEYS if hasattr(self, f"do_{id}") and id not in _MOVES]
         titles = {id: KEYS[id].title for id in ids} | {"open": self.hints().get("open", "open").capitalize()}
-        return [Item(titles[id], self._step(id), id, key_name(id, self.shop.remapped)) for id in ids]
+        return [Item(titles[id], self._step(id), id, key_name(id, self.context.remapped)) for id in ids]
 
     def _step(self, id: str) -> Callable[[], Awaitable[None]]:
         return partial(self.action_act, id)
@@ -144,14 +170,20 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         last = [*self._hint("back", ""), *self._hint("help", "")]
         parts = [Part(" ")]
         for id, name in self.hints().items():
-            if width_of([*parts, *(hint := self._hint(id, name)), *last]) <= width + 2:
+            hint = self._hint(id, name)
+            if width_of([*parts, *hint, *last]) <= width + 2:  # The last hint's two trailing spaces need no room.
                 parts += hint
         return [*parts, *last]
 
     def _hint(self, id: str, name: str) -> list[Part]:
-        key, click = key_name(id, self.shop.remapped, typing=self.is_typing), f"screen.act({id!r})"
-        return [Part(key, KEY, click), Part(f" {name or KEYS[id].hint}", DIM, click), Part("  ")] if key else []
+        key = key_name(id, self.context.remapped, typing=self.is_typing)
+        if not key:
+            return []
+        click = f"screen.act({id!r})"
+        return [Part(key, KEY, click), Part(f" {name or KEYS[id].hint}", DIM, click), Part("  ")]
 
 
 def _classes_for(size: Size) -> str:
-    return ("-wide" if size.width >= _WIDE else "-narrow") + (" -high" if size.height >= _HIGH else " -low")
+    width = "-wide" if size.width >= _WIDE else "-narrow"
+    height = "-high" if size.height >= _HIGH else "-low"
+    return f"{width} {height}"

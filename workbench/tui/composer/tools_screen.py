@@ -8,7 +8,7 @@ from textual.widget import Widget
 from workbench.definitions.catalog import Entry
 from workbench.display.formatting import count
 from workbench.editing import users_of
-from workbench.tui.composer import opening
+from workbench.tui.composer import creating, opening
 from workbench.tui.composer.context import ComposerContext, name_of
 from workbench.tui.composer.editor import open_editor
 from workbench.tui.composer.screen import ComposerScreen, Frame
@@ -24,59 +24,79 @@ _NAME_CELLS = 20
 
 
 class ToolsScreen(ComposerScreen):
-    def __init__(self, shop: ComposerContext) -> None:
-        super().__init__(shop)
-        self._rows, self._page = Rows(self._draw, self._select), Document()
+    """The screen that lists the tools, beside the definition and the users of the selected one."""
+
+    def __init__(self, context: ComposerContext) -> None:
+        super().__init__(context)
+        self._rows = Rows(self._draw, self._select)
+        self._page = Document()
         self._page.can_focus = False
         self._about = Frame(self._page, id="tool")
-        self._catalog, self._snapshot = shop.catalog, shop.session.snapshot
+        self._catalog = context.catalog
+        self._snapshot = context.session.snapshot
         self._read()
 
     @property
     def heading(self) -> list[str]:
+        """The title counts the workspace's own tools and the built-in ones."""
         own = sum(tool.file is not None for tool in self._tools)
         return ["Tools", f"{own} of your own", f"{len(self._tools) - own} built in"]
 
     def body(self) -> Widget:
+        """Put the list beside the selected tool's page."""
         return Container(Frame(self._rows, id="tools", title="Tools, and who uses them", is_current=True), self._about)
 
     def hints(self) -> dict[str, str]:
-        enter = "change" if self._kind(self._tool) not in ("built-in", "python") else "give it settings"
-        return {"open": enter, "new": "new tool", "try_node": ""} | ({"edit": ""} if self._tool.file else {})
+        """Name the keys that apply to the selected tool."""
+        enter = "give it settings" if self._is_implementation(self._tool) else "change"
+        hints = {"open": enter, "new": "new tool", "try_node": ""}
+        if self._tool.file:
+            hints["edit"] = ""
+        return hints
 
     def on_mount(self) -> None:
+        """Select the first tool, and start to look for changed files."""
         self.set_focus(self._rows)
         self._select(0)
         self.set_interval(_LOOK_SECONDS, self._look)
 
     def on_screen_resume(self) -> None:
+        """List the tools again, as another screen may have saved one."""
         self._follow()
 
     def do_up(self) -> None:
+        """Select the previous tool."""
         self._rows.move(-1)
 
     def do_down(self) -> None:
+        """Select the next tool."""
         self._rows.move(1)
 
     def do_page_up(self) -> None:
+        """Scroll the tool's page up."""
         self._page.move(-self._page.page)
 
     def do_page_down(self) -> None:
+        """Scroll the tool's page down."""
         self._page.move(self._page.page)
 
     async def do_open(self) -> None:
-        if self._kind(self._tool) in ("built-in", "python"):
-            await opening.define_tool(self.shop, self._tool.name, done=lambda made: self._follow(name_of(made)))
+        """Open the selected tool's definition, or start one for a built-in or Python tool."""
+        if self._is_implementation(self._tool):
+            await creating.define_tool(self.context, self._tool.name, done=lambda made: self._follow(name_of(made)))
         else:
-            await opening.compose(self.shop, self._tool.name)
+            await opening.compose(self.context, self._tool.name)
 
     async def do_new(self) -> None:
-        await opening.new_tool(self.shop, done=lambda made: self._follow(name_of(made)))
+        """Start a new tool definition."""
+        await creating.new_tool(self.context, done=lambda made: self._follow(name_of(made)))
 
     async def do_try_node(self) -> None:
-        await self.app.push_screen(Trial(self.shop, Subject(self._tool.name)))
+        """Try the selected tool alone."""
+        await self.app.push_screen(Trial(self.context, Subject(self._tool.name)))
 
     def do_edit(self) -> None:
+        """Open the selected tool's file in the user's editor."""
         open_editor(self.app, *self._catalog.locate(self._tool.name))
 
     @property
@@ -84,29 +104,33 @@ class ToolsScreen(ComposerScreen):
         return self._tools[self._rows.cursor or 0]
 
     def _read(self) -> None:
-        self._catalog = catalog = self.shop.catalog
-        self._tools = sorted((e for e in catalog.entries() if e.kind == "tool"), key=lambda entry: entry.file is None)
-        self._users = users_of(catalog)
+        self._catalog = self.context.catalog
+        tools = [entry for entry in self._catalog.entries() if entry.kind == "tool"]
+        self._tools = sorted(tools, key=lambda entry: entry.file is None)
+        self._users = users_of(self._catalog)
 
     async def _look(self) -> None:
-        """The panes' watch on the files tells when to read them again."""
-        if self._snapshot is not self.shop.session.snapshot:
-            await self.shop.reload()
-            self._snapshot = self.shop.session.snapshot
+        """Read the workspace again if the panes, which watch its files, have seen a change."""
+        if self._snapshot is not self.context.session.snapshot:
+            await self.context.reload()
+            self._snapshot = self.context.session.snapshot
             self._follow()
 
     def _follow(self, name: str | None = None) -> None:
-        if name or self._catalog is not self.shop.catalog:
+        """Bring the list up to date with the catalog, and select the tool `name` or keep the selection."""
+        if name or self._catalog is not self.context.catalog:
             name = name or self._tool.name
             self._read()
             self._select(next((number for number, tool in enumerate(self._tools) if tool.name == name), 0))
 
     def _select(self, number: int) -> None:
         self._rows.show(len(self._tools), number)
-        entry, near = self._tool, self.shop.near
+        entry = self._tool
+        near = self.context.near
         users = ", ".join(self._users[entry.name])
         blocks = plain(users or "nothing yet", "" if users else DIM, lead=(Part("Used by ", HEADING),))
-        blocks += [line(Part("File    ", HEADING), Part(near(entry.file)))] if entry.file else []
+        if entry.file:
+            blocks.append(line(Part("File    ", HEADING), Part(near(entry.file))))
         if problems := [replace(each, file=near(each.file)) for each in self._catalog.problems(entry.name)]:
             blocks += [BLANK, *problem_blocks(problems)]
         about = [note(entry.description)]
@@ -117,17 +141,33 @@ class ToolsScreen(ComposerScreen):
         self._about.retitle(entry.name)
         self.sync_bars()
 
+    def _is_implementation(self, entry: Entry) -> bool:
+        """Whether the tool is a built-in or a Python function, and so has no definition file to open."""
+        return self._kind(entry) in ("built-in", "python")
+
     def _kind(self, entry: Entry) -> str:
-        if entry.file is None or entry.file.suffix == ".py":
-            return "python" if entry.file else "built-in"
+        if entry.file is None:
+            return "built-in"
+        if entry.file.suffix == ".py":
+            return "python"
         tool = self._catalog.tools.get(entry.name)
         return tool.implementation if tool else ""
 
     def _draw(self, number: int, width: int) -> list[Part]:
         entry = self._tools[number]
         users = self._users[entry.name]
-        used = users[0] if len(users) == 1 else count(len(users), "user") if users else "unused" * bool(entry.file)
-        left = [*[glyph("failed")] * bool(entry.errors and entry.file), Part(entry.name, "" if entry.file else DIM)]
+        used = _usage(entry, users)
+        left = [Part(entry.name, "" if entry.file else DIM)]
+        if entry.errors and entry.file:
+            left.insert(0, glyph("failed"))
         right = spread([Part(used, "cyan" if users else DIM)], [], min(len(used), width // 2))
         gap = " " * max(2, _NAME_CELLS - width_of(left))
         return spread([*left, Part(gap + self._kind(entry), DIM)], right, width)
+
+
+def _usage(tool: Entry, users: list[str]) -> str:
+    if len(users) == 1:
+        return users[0]
+    if users:
+        return count(len(users), "user")
+    return "unused" if tool.file else ""
