@@ -3,7 +3,7 @@
 from workbench.editing.draft import ChangedOutside, Draft
 from workbench.editing.exams import exams_naming
 from workbench.editing.graphs import add_node, change_edge, change_node, connect, remove_edge, remove_node
-from workbench.editing.offers import OUTPUT_STARTERS, new_path, users_of
+from workbench.editing.scaffolding import OUTPUT_STARTERS, new_path, users_of
 from workbench.editing.schema import config_schema, definition_schema
 
 __all__ = [

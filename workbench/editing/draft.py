@@ -17,9 +17,9 @@ from workbench.definitions.problems import DefinitionError, Problem
 from workbench.definitions.saving import problems_if_written
 from workbench.definitions.signature import ToolFile
 from workbench.definitions.workspace import replace_file, resolve_path
+from workbench.editing.definition_text import Source
 from workbench.editing.encoding import encoded_like
 from workbench.editing.schema_file import schema_line
-from workbench.editing.source import Source
 from workbench.errors import StoreError, WorkbenchError
 from workbench.tools.checking import problems_of
 from workbench.values import Json, JsonObject, to_json
