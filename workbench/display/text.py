@@ -14,12 +14,12 @@ _encode = json.JSONEncoder(ensure_ascii=False).iterencode
 
 
 def safe(text: str) -> str:
-    """The text with U+FFFD for each character that a terminal would obey instead of showing."""
+    """Return the text with U+FFFD for each character that a terminal would obey instead of showing."""
     return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def one_line(value: Json, width: int) -> str:
-    """The start of any value, safe and at most `width` cells wide. It ends in an ellipsis if there is more."""
+    """Return the start of any value as one safe line of at most `width` cells, with an ellipsis if there is more."""
     from rich.cells import cell_len, set_cell_size  # slow to load, and most runs never get here
 
     if width < 1:
@@ -38,6 +38,8 @@ def one_line(value: Json, width: int) -> str:
 
 
 def _pieces(value: Json, size: int) -> Iterator[str]:
-    for text in [value.lstrip()] if isinstance(value, str) else _encode(value):
+    """Yield a value's text a little at a time, so that a huge value costs no more than a small one."""
+    texts = [value.lstrip()] if isinstance(value, str) else _encode(value)
+    for text in texts:
         for start in range(0, len(text), size):
             yield text[start : start + size]

@@ -1,4 +1,9 @@
-"""Draws graphs in terminal cells: lay one out once, then paint it for any state of a run."""
+"""Draws graphs in terminal cells: lay one out once, then paint it for any state of a run.
+
+The layout is a layered (Sugiyama) drawing. `agents` turns a definition into a `Diagram`. `layout` then puts its boxes
+in `layers`, finds an `ordering` with few crossings, gives links their `ports`, chooses columns (`placement`), leads the
+bends along `tracks`, and draws it all on a `canvas`. `painting` turns those cells into text.
+"""
 
 from workbench.display.drawing.agents import diagram_of
 from workbench.display.drawing.canvas import Layout, Owner, Rectangle

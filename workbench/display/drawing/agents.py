@@ -5,11 +5,16 @@ from workbench.definitions.models import END, START, Agent, Edge, Graph, Node
 from workbench.display.drawing.conditions import short_condition
 from workbench.display.drawing.diagram import Box, Diagram, Link
 
-_GLYPH, _VISITS, _PROGRESS = len("✓ "), len(" ×9"), len(" 312/400")
+# The cells that a box reserves for what a run adds to its title.
+_GLYPH = len("✓ ")
+_VISITS = len(" ×9")
+_PROGRESS = len(" 312/400")
 
 
 def diagram_of(agent: Agent) -> Diagram:
-    """In a graph, boxes have the ids of nodes, and links the indexes of `Topology.edges`.
+    """Return the diagram of an agent's graph, or of the tools, agents and evaluators that a plain agent calls.
+
+    In a graph, boxes have the ids of nodes, and links the indexes of `Topology.edges`.
 
     A plain agent's box has its name for an id, and the others have `tool:NAME`, `agent:NAME` or `evaluator:NAME`.
     """
@@ -42,10 +47,15 @@ def _of_graph(graph: Graph) -> Diagram:
 
 
 def _box(node: Node, looped: bool) -> Box:
+    reserve = _GLYPH
+    if looped:
+        reserve += _VISITS
     if node.over is not None:
-        return Box(node.id, node.id, _GLYPH + _PROGRESS + _VISITS * looped, badge="(each)")
-    return Box(node.id, node.id, _GLYPH + _VISITS * looped)
+        return Box(node.id, node.id, reserve + _PROGRESS, badge="(each)")
+    return Box(node.id, node.id, reserve)
 
 
 def _label(edge: Edge) -> str:
-    return (edge.route or "") if edge.condition is None else short_condition(edge.condition)
+    if edge.condition is not None:
+        return short_condition(edge.condition)
+    return edge.route or ""

@@ -11,22 +11,25 @@ _TESTS = {"includes": "has {}", "startsWith": "{}…", "endsWith": "…{}"}
 
 
 def short_condition(condition: str) -> str:
-    """`output.kind == 'bug' && output.confidence >= 0.8` gives `bug, ≥0.8`."""
+    """Shorten a condition to a label: `output.kind == 'bug' && output.confidence >= 0.8` gives `bug, ≥0.8`."""
     try:
         tree = parse(condition).tree
     except ExpressionError:
         return one_line(condition, _WIDTH)
     label = _short(tree, terse=False)
-    return one_line(_short(tree, terse=True) if len(label) > _WIDTH - 4 else label, _WIDTH)
+    if len(label) > _WIDTH - 4:
+        label = _short(tree, terse=True)
+    return one_line(label, _WIDTH)
 
 
 def _short(node: Node, terse: bool) -> str:
-    """A terse label leaves out the field that a fraction is compared with, as that is a confidence."""
+    """Write an expression briefly. A terse one omits the field compared with a fraction, as that is a confidence."""
     match node:
         case Series(operator="??"):
             return _short(node.operands[0], terse)
         case Series():
-            return (", " if node.operator == "&&" else " or ").join(_part(part, terse) for part in node.operands)
+            separator = ", " if node.operator == "&&" else " or "
+            return separator.join(_part(part, terse) for part in node.operands)
         case Not(operand=Comparison()):
             return f"not ({_short(node.operand, terse)})"
         case Not():
@@ -47,12 +50,16 @@ def _short(node: Node, terse: bool) -> str:
             return _short(node.base, terse)
     assert isinstance(node, Reference)
     *owners, field = (key for key in node.path if isinstance(key, str))
-    return f"len({owners[-1]})" if field == "length" and owners else field
+    if field == "length" and owners:
+        return f"len({owners[-1]})"
+    return field
 
 
 def _part(node: Node, terse: bool) -> str:
     label = _short(node, terse)
-    return f"({label})" if isinstance(node, Series) and node.operator != "??" else label
+    if isinstance(node, Series) and node.operator != "??":
+        return f"({label})"
+    return label
 
 
 def _comparison(node: Comparison, terse: bool) -> str:
@@ -62,7 +69,8 @@ def _comparison(node: Comparison, terse: bool) -> str:
     if sign in "=≠" and isinstance(constant, str) and constant:
         return value if sign == "=" else f"not {value}"
     if sign in "=≠" and isinstance(constant, bool):
-        return subject if constant == (sign == "=") else f"not {subject}"
+        must_be_true = constant == (sign == "=")
+        return subject if must_be_true else f"not {subject}"
     if terse and isinstance(constant, float) and 0 < constant < 1:
         subject = ""
     return f"{subject}{sign}{value}"

@@ -4,25 +4,32 @@ from typing import NamedTuple
 
 
 class Box(NamedTuple):
+    """A labelled box, which stands for a node, an agent or a tool."""
+
     id: str
     label: str
     reserve: int = 0
     """Cells kept free for a status glyph and a badge, with the space that parts each from the label."""
     small: bool = False
-    """One row without a border."""
+    """Whether it is one row without a border."""
     badge: str = ""
-    """Shown until a run gives the box another."""
+    """A note after the label, shown until a run gives the box another."""
 
 
 class Link(NamedTuple):
+    """An arrow from one box to another."""
+
     id: int
     source: str
     target: str
     label: str = ""
     back: bool = False
+    """Whether it closes a loop, and so runs upward."""
 
 
 class Diagram(NamedTuple):
+    """The boxes and links of one drawing."""
+
     boxes: tuple[Box, ...]
     links: tuple[Link, ...] = ()
     listed: bool = False

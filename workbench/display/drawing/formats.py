@@ -11,20 +11,23 @@ _MERMAID_SYNTAX = re.compile(r"[^\w ,.?!'()/=≠≥≤…-]")
 
 
 def to_text(diagram: Diagram) -> str:
+    """Draw a diagram as plain text, with no room kept for the marks of a run."""
     still = diagram._replace(boxes=tuple(box._replace(reserve=0) for box in diagram.boxes))
     return "\n".join("".join(segment.text for segment in line).rstrip() for line in paint(lay_out(still)))
 
 
 def to_mermaid(diagram: Diagram) -> str:
-    """Boxes get numbered ids, since a name such as `end` would be read as a keyword."""
+    """Write a diagram as a Mermaid flowchart. Boxes get numbered ids, as a name such as `end` is a keyword."""
     ids = {box.id: f"n{number}" for number, box in enumerate(diagram.boxes)}
     lines = [f"flowchart {'LR' if diagram.listed else 'TD'}"]
     for box in diagram.boxes:
         text = _quoted(f"{box.label} {box.badge}")
-        lines.append(f"    {ids[box.id]}([{text}])" if box.small else f"    {ids[box.id]}[{text}]")
+        shape = f"([{text}])" if box.small else f"[{text}]"
+        lines.append(f"    {ids[box.id]}{shape}")
     for link in diagram.links:
         label = f"|{_quoted(link.label)}|" if link.label else ""
-        lines.append(f"    {ids[link.source]} {'-.->' if link.back else '-->'}{label} {ids[link.target]}")
+        arrow = "-.->" if link.back else "-->"
+        lines.append(f"    {ids[link.source]} {arrow}{label} {ids[link.target]}")
     return "\n".join(lines)
 
 

@@ -14,7 +14,7 @@ LOOP_WIDTH = 3
 
 
 @dataclass(eq=False)
-class Item:
+class Vertex:
     """A box, or the place where a link passes through a layer, perhaps with its label."""
 
     box: Box | None = None
@@ -24,12 +24,13 @@ class Item:
     above: list["Hop"] = field(default_factory=list)
     below: list["Hop"] = field(default_factory=list)
     place: int = 0
-    """Its position among the items of its layer."""
+    """Its position among the vertices of its layer."""
     x: int = 0
     y: int = 0
 
     @property
     def height(self) -> int:
+        """The number of rows that it takes, which grows with its self-loops."""
         border = BOX_HEIGHT - 1 if self.box and not self.box.small else 0
         return border + max(1, 2 * len(self.loops))
 
@@ -38,63 +39,73 @@ class Item:
         """The width with the self-loops, which hang on the right."""
         return self.width + max((LOOP_WIDTH + 1 + cell_len(loop.label) for loop in self.loops), default=0)
 
-    def distance_to(self, right: "Item") -> int:
-        """The least difference in `x` to the next item of the layer."""
+    def distance_to(self, right: "Vertex") -> int:
+        """Return the least difference in `x` to the next vertex of the layer."""
         bare_lines = not (self.box or self.label or right.box or right.label)
         return self.reach + (1 if bare_lines else 2)
 
 
 @dataclass(eq=False)
 class Port:
-    """Where one or more hops meet the top or bottom of an item."""
+    """Where one or more hops meet the top or bottom of a vertex."""
 
-    item: Item
+    vertex: Vertex
     hops: list["Hop"]
     offset: int = 0
 
     @property
     def x(self) -> int:
-        return self.item.x + self.offset
+        """The port's column."""
+        return self.vertex.x + self.offset
 
 
 @dataclass(eq=False)
 class Hop:
+    """The part of a link between two neighbouring layers."""
+
     link: Link
-    upper: Item
-    lower: Item
+    upper: Vertex
+    lower: Vertex
     rising: bool
+    """Whether the link runs from the lower vertex to the upper one."""
     top: Port = field(init=False)
     bottom: Port = field(init=False)
 
-    def other(self, item: Item) -> Item:
-        return self.lower if item is self.upper else self.upper
+    def other(self, vertex: Vertex) -> Vertex:
+        """Return the vertex at the hop's other end."""
+        return self.lower if vertex is self.upper else self.upper
 
 
-def layers_of(diagram: Diagram) -> list[list[Item]]:
-    items = {box.id: Item(box, width=natural_width(box)) for box in diagram.boxes}
+def layers_of(diagram: Diagram) -> list[list[Vertex]]:
+    """Return the layers from the top down, with their vertices joined by hops."""
+    vertices = {box.id: Vertex(box, width=natural_width(box)) for box in diagram.boxes}
     links = sorted((link for link in diagram.links if link.source != link.target), key=lambda link: link.back)
     for link in diagram.links:
         if link.source == link.target:
-            items[link.source].loops.append(link)
+            vertices[link.source].loops.append(link)
 
     # Boxes take the even levels. An odd one exists only if a link between its two neighbours has a label.
-    level = {box: 2 * rank for box, rank in _ranks(list(items), links).items()}
+    level = {box: 2 * rank for box, rank in _ranks(list(vertices), links).items()}
     ends = {link: sorted((link.source, link.target), key=level.__getitem__) for link in links}
     levels = set(level.values())
-    levels |= {level[one] + 1 for link, (one, other) in ends.items() if link.label and level[other] - level[one] == 2}
+    for link, (upper, lower) in ends.items():
+        if link.label and level[lower] - level[upper] == 2:
+            levels.add(level[upper] + 1)
 
-    layers: dict[int, list[Item]] = {number: [] for number in sorted(levels)}
-    for box, item in items.items():
-        layers[level[box]].append(item)
+    layers: dict[int, list[Vertex]] = {number: [] for number in sorted(levels)}
+    for box, vertex in vertices.items():
+        layers[level[box]].append(vertex)
     for link, (upper, lower) in ends.items():
         rising = link.source == lower
-        passes = {number: Item() for number in range(level[upper] + 1, level[lower]) if number in levels}
-        for number, item in passes.items():
-            layers[number].append(item)
+        passes = {number: Vertex() for number in range(level[upper] + 1, level[lower]) if number in levels}
+        for number, vertex in passes.items():
+            layers[number].append(vertex)
         if link.label:
+            # The label goes in the layer that is nearest to the link's source.
             nearest = passes[max(passes) if rising else min(passes)]
-            nearest.label, nearest.width = link.label, cell_len(link.label)
-        for one, other in pairwise([items[upper], *passes.values(), items[lower]]):
+            nearest.label = link.label
+            nearest.width = cell_len(link.label)
+        for one, other in pairwise([vertices[upper], *passes.values(), vertices[lower]]):
             hop = Hop(link, one, other, rising)
             one.below.append(hop)
             other.above.append(hop)
@@ -102,7 +113,7 @@ def layers_of(diagram: Diagram) -> list[list[Item]]:
 
 
 def _ranks(boxes: list[str], links: list[Link]) -> dict[str, int]:
-    """The longest path to each box, with every link that would close a cycle turned round."""
+    """Return the length of the longest path to each box, with every link that would close a cycle turned round."""
     sources: dict[str, list[str]] = {box: [] for box in boxes}
     neighbours = defaultdict(list)
     for link in links:

@@ -1,4 +1,4 @@
-"""From a diagram to cells. Links run downward, and back links upward."""
+"""Turns a diagram into cells. Links run downward, and back links upward."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from workbench.display.drawing.canvas import BOX_HEIGHT, Canvas, Layout, Point, Rectangle, natural_width
 from workbench.display.drawing.diagram import Diagram
-from workbench.display.drawing.layers import LOOP_WIDTH, Hop, Item, layers_of
+from workbench.display.drawing.layers import LOOP_WIDTH, Hop, Vertex, layers_of
 from workbench.display.drawing.ordering import order
 from workbench.display.drawing.placement import place
 from workbench.display.drawing.ports import assign_ports, straighten
@@ -14,17 +14,22 @@ from workbench.display.drawing.tracks import lay_tracks
 from workbench.display.text import one_line
 
 _LONGEST_TEXT = 48
-_TRUNK, _INDENT = 2, 6
+# In a listed diagram, the column of the line that the links share, and that of the boxes below the first.
+_TRUNK = 2
+_INDENT = 6
 
 
 def lay_out(diagram: Diagram) -> Layout:
-    """The same diagram always gives the same layout. Every link must name boxes of the diagram."""
+    """Lay out a diagram, the same way each time. Every link must name boxes of the diagram."""
     diagram = diagram._replace(
         boxes=tuple(box._replace(label=_fit(box.label), badge=_fit(box.badge)) for box in diagram.boxes),
         links=tuple(link._replace(label=_fit(link.label)) for link in diagram.links),
     )
     canvas = Canvas()
-    (_draw_list if diagram.listed else _draw_layers)(diagram, canvas)
+    if diagram.listed:
+        _draw_list(diagram, canvas)
+    else:
+        _draw_layers(diagram, canvas)
     return canvas.finish()
 
 
@@ -34,10 +39,16 @@ def _fit(text: str) -> str:
 
 
 def _draw_list(diagram: Diagram, canvas: Canvas) -> None:
-    rows, y = {}, 0
+    rows = {}
+    y = 0
     for box in diagram.boxes:
         height = 1 if box.small else BOX_HEIGHT
-        x = _INDENT + box.small if y else 0
+        if y == 0:
+            x = 0
+        elif box.small:
+            x = _INDENT + 1  # It has no border for the arrowhead to touch.
+        else:
+            x = _INDENT
         canvas.box(box, Rectangle(x, y, natural_width(box), height))
         rows[box.id] = y + height // 2
         y += height
@@ -54,37 +65,40 @@ def _draw_layers(diagram: Diagram, canvas: Canvas) -> None:
     straighten(layers)
     bends = _assign_rows(layers)
 
-    items = [item for layer in layers for item in layer]
+    vertices = [vertex for layer in layers for vertex in layer]
     paths: dict[int, list[Hop]] = defaultdict(list)
-    for item in items:
-        if item.box:
-            canvas.box(item.box, Rectangle(item.x, item.y, item.width, item.height))
-            _draw_loops(item, canvas)
-        for hop in item.below:
+    for vertex in vertices:
+        if vertex.box:
+            canvas.box(vertex.box, Rectangle(vertex.x, vertex.y, vertex.width, vertex.height))
+            _draw_loops(vertex, canvas)
+        for hop in vertex.below:
             paths[hop.link.id].append(hop)
     for link, hops in paths.items():
         first, last = hops[0], hops[-1]
         corners = [(first.top.x, first.upper.y + first.upper.height - 1)]
         corners += [corner for hop in hops for corner in bends[hop]]
         corners.append((last.bottom.x, last.lower.y))
-        canvas.link(link, corners[::-1] if first.rising else corners)
-    for item in items:
-        if item.label:
-            canvas.label(item.above[0].link.id, item.label, item.x, item.y)
+        if first.rising:
+            corners.reverse()
+        canvas.link(link, corners)
+    for vertex in vertices:
+        if vertex.label:
+            canvas.label(vertex.above[0].link.id, vertex.label, vertex.x, vertex.y)
 
 
-def _assign_rows(layers: list[list[Item]]) -> dict[Hop, list[Point]]:
-    """Set each item's row, and give the corners of each hop from the top down."""
+def _assign_rows(layers: list[list[Vertex]]) -> dict[Hop, list[Point]]:
+    """Set each vertex's row, and give the corners of each hop from the top down."""
     bends: dict[Hop, list[Point]] = defaultdict(list)
     y = 0
     for layer in layers:
-        height = max(item.height for item in layer)
-        for item in layer:
-            item.y = y if item.box else y + (height - 1) // 2
+        height = max(vertex.height for vertex in layer)
+        for vertex in layer:
+            vertex.y = y if vertex.box else y + (height - 1) // 2
         y += height
-        hops = [hop for item in layer for hop in item.below]
-        heads_above = any(hop.rising and hop.upper.box for hop in hops)
-        heads_below = any(not hop.rising and hop.lower.box for hop in hops)
+        hops = [hop for vertex in layer for hop in vertex.below]
+        # Arrowheads take a row of their own, above or below the tracks.
+        heads_above = int(any(hop.rising and hop.upper.box for hop in hops))
+        heads_below = int(any(not hop.rising and hop.lower.box for hop in hops))
         bars = lay_tracks(hops)
         for bar in bars:
             row = y + heads_above + bar.track
@@ -99,11 +113,11 @@ def _assign_rows(layers: list[list[Item]]) -> dict[Hop, list[Point]]:
     return bends
 
 
-def _draw_loops(item: Item, canvas: Canvas) -> None:
-    edge = item.x + item.width - 1
+def _draw_loops(vertex: Vertex, canvas: Canvas) -> None:
+    edge = vertex.x + vertex.width - 1
     turn = edge + LOOP_WIDTH
-    first = item.y + (item.height - 2 * len(item.loops)) // 2
-    for number, loop in enumerate(item.loops):
+    first = vertex.y + (vertex.height - 2 * len(vertex.loops)) // 2
+    for number, loop in enumerate(vertex.loops):
         y = first + 2 * number
         canvas.link(loop.id, [(edge, y), (turn, y), (turn, y + 1), (edge, y + 1)])
         if loop.label:

@@ -16,15 +16,21 @@ Role: TypeAlias = LinkState | Literal["label", "border", "glyph", "name", "badge
 # By the weight of the arms up, right, down and left (none, light or heavy), read as a number in base three.
 _JOINTS = " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
 _DASHED = {"│": "┆", "─": "┄"}
+_HOLLOW = {"▼": "▽", "▲": "△", "▶": "▷", "◀": "◁"}
+# A cell that several links share shows the first of these states that any of them has.
 _PRECEDENCE: tuple[LinkState, ...] = ("fired", "undecided", "ruled_out")
 
 
 class Mark(NamedTuple):
+    """What a run adds to a box's title: a status glyph before the name, and a badge after it."""
+
     glyph: str = ""
     badge: str = ""
 
 
 class Segment(NamedTuple):
+    """A piece of a painted line whose characters all have the same role and owner."""
+
     text: str
     role: Role
     owner: Owner
@@ -36,9 +42,9 @@ def paint(
     states: Mapping[int, LinkState] | None = None,
     rows: slice = slice(None),
 ) -> list[list[Segment]]:
-    """The lines of the drawing, or only some `rows`, without trailing space. A link with no state is undecided.
+    """Return the lines of the drawing, or only some `rows`, without trailing space.
 
-    Fired links are heavy. Those ruled out are dashed, with hollow arrowheads.
+    Fired links are heavy. Those ruled out are dashed, with hollow arrowheads. A link with no state is undecided.
     """
     return [_paint_row(row, marks or {}, states or {}) for row in layout.rows[rows]]
 
@@ -50,7 +56,7 @@ def _paint_row(row: dict[int, Cell], marks: Mapping[str, Mark], states: Mapping[
         for segment in (Segment(" " * (x - column), "space", None), *_paint_cell(cell, marks, states)):
             if not segment.text:
                 continue
-            if line and line[-1][1:] == segment[1:]:
+            if line and line[-1].role == segment.role and line[-1].owner == segment.owner:
                 segment = segment._replace(text=line.pop().text + segment.text)
             line.append(segment)
         column = x + cell.width
@@ -77,27 +83,41 @@ def _line(cell: Cell, states: Mapping[int, LinkState]) -> Segment:
         arms = {link: directions for link, directions in arms.items() if directions == VERTICAL}
     state = min((states.get(link, "undecided") for link in arms), key=_PRECEDENCE.index)
     if cell.kind == "arrow":
-        return Segment(cell.text[state == "ruled_out"], state, frozenset(arms))
+        arrowhead = _HOLLOW[cell.text] if state == "ruled_out" else cell.text
+        return Segment(arrowhead, state, frozenset(arms))
     joint = _joint(0, arms, states)
-    return Segment(_DASHED.get(joint, joint) if state == "ruled_out" else joint, state, frozenset(arms))
+    if state == "ruled_out":
+        joint = _DASHED.get(joint, joint)
+    return Segment(joint, state, frozenset(arms))
 
 
-def _joint(light: int, arms: dict[int, int], states: Mapping[int, LinkState]) -> str:
-    heavy = number = 0
+def _joint(border: int, arms: dict[int, int], states: Mapping[int, LinkState]) -> str:
+    """Return the box-drawing character that joins a cell's border and links. The arms of fired links are heavy."""
+    drawn = border
+    heavy = 0
     for link, directions in arms.items():
-        light |= directions
-        heavy |= directions if states.get(link) == "fired" else 0
+        drawn |= directions
+        if states.get(link) == "fired":
+            heavy |= directions
+    index = 0
     for direction in DIRECTIONS:
-        number = 3 * number + bool(light & direction) + bool(heavy & direction)
-    return _JOINTS[number]
+        index *= 3
+        if heavy & direction:
+            index += 2
+        elif drawn & direction:
+            index += 1
+    return _JOINTS[index]
 
 
 def _title(box: Box, width: int, mark: Mark) -> Iterator[Segment]:
-    """A badge that outgrows the room kept for it shortens the name: the layout never moves."""
-    glyph = f"{mark.glyph} " if mark.glyph and cell_len(mark.glyph) + 1 < width else ""
+    """Paint a box's title. A badge that outgrows its room shortens the name, so that the layout never moves."""
+    glyph = ""
+    if mark.glyph and cell_len(mark.glyph) + 1 < width:
+        glyph = f"{mark.glyph} "
     room = width - cell_len(glyph)
     badge = one_line(mark.badge or box.badge, room - 2)
-    badge = f" {badge}" if badge else ""
+    if badge:
+        badge = f" {badge}"
     name = one_line(box.label, room - cell_len(badge))
     spare = room - cell_len(name) - cell_len(badge)
     before = 0 if box.small and box.reserve else spare // 2  # the glyphs of a list line up

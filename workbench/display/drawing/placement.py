@@ -1,4 +1,4 @@
-"""Gives each item its column.
+"""Gives each vertex its column.
 
 Items that a straight line should join move as one column. Columns are drawn towards those they are linked to,
 and pushed apart where they would touch.
@@ -8,39 +8,58 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from math import floor
+from typing import NamedTuple
 
-from workbench.display.drawing.layers import Hop, Item
+from workbench.display.drawing.layers import Hop, Vertex
 
 _ROUNDS = 40
 _NUDGE = 2  # how far a box may leave its balanced place to straighten a link
 
 
+class _Neighbour(NamedTuple):
+    """A column next to another, with the least distance between the two."""
+
+    column: "_Column"
+    distance: int
+
+
+class _Pull(NamedTuple):
+    """A link to another column, with the distance from it that makes the link straight, and how much that matters."""
+
+    column: "_Column"
+    distance: int
+    weight: float
+
+
 @dataclass(eq=False)
 class _Column:
+    """Vertices that move together, because straight lines join them."""
+
     x: float = 0
     has_box: bool = False
-    left: list[tuple["_Column", int]] = field(default_factory=list)
-    right: list[tuple["_Column", int]] = field(default_factory=list)
-    """Neighbours, with the least distance to each."""
-    pulls: list[tuple["_Column", int, float]] = field(default_factory=list)
-    """Linked columns, with the distance from each that makes the link straight, and how much that matters."""
+    left: list[_Neighbour] = field(default_factory=list)
+    right: list[_Neighbour] = field(default_factory=list)
+    pulls: list[_Pull] = field(default_factory=list)
 
 
-def place(layers: list[list[Item]]) -> None:
+def place(layers: list[list[Vertex]]) -> None:
+    """Set the `x` of every vertex."""
     members = _align(layers)
     for layer in layers:
         for one, other in pairwise(layer):
-            (left, left_shift), (right, right_shift) = members[one], members[other]
+            left, left_shift = members[one]
+            right, right_shift = members[other]
             distance = left_shift + one.distance_to(other) - right_shift
-            left.right.append((right, distance))
-            right.left.append((left, distance))
-        for hop in (hop for item in layer for hop in item.below):
-            (upper, upper_shift), (lower, lower_shift) = members[hop.upper], members[hop.lower]
+            left.right.append(_Neighbour(right, distance))
+            right.left.append(_Neighbour(left, distance))
+        for hop in (hop for vertex in layer for hop in vertex.below):
+            upper, upper_shift = members[hop.upper]
+            lower, lower_shift = members[hop.lower]
             if upper is not lower:
                 distance = upper_shift + hop.top.offset - lower_shift - hop.bottom.offset
                 weight = 1 / (len(hop.upper.below) * len(hop.lower.above))
-                lower.pulls.append((upper, distance, weight))
-                upper.pulls.append((lower, -distance, weight))
+                lower.pulls.append(_Pull(upper, distance, weight))
+                upper.pulls.append(_Pull(lower, -distance, weight))
 
     lefts = {column: [left for left, _ in column.left] for column, _ in members.values()}
     columns = list(TopologicalSorter(lefts).static_order())
@@ -49,29 +68,39 @@ def place(layers: list[list[Item]]) -> None:
     _round(columns)
     for column in (*columns, *reversed(columns)):
         _snap(column)
-    for item, (column, shift) in members.items():
-        item.x = int(column.x) + shift
+    for vertex, (column, shift) in members.items():
+        vertex.x = int(column.x) + shift
 
 
-def _align(layers: list[list[Item]]) -> dict[Item, tuple[_Column, int]]:
-    """Each item's column, and its distance from it. Hops within columns never cross, so columns have an order."""
-    members: dict[Item, tuple[_Column, int]] = {}
+def _align(layers: list[list[Vertex]]) -> dict[Vertex, tuple[_Column, int]]:
+    """Return each vertex's column and its offset from it. Hops within columns never cross, so columns have an order."""
+    members: dict[Vertex, tuple[_Column, int]] = {}
     for layer in layers:
         straight: list[Hop] = []
-        middles = [hop for item in layer if (hop := _middle(item.above)) and hop is _middle(hop.upper.below)]
-        for hop in sorted(middles, key=lambda hop: (hop.rising, bool(hop.upper.box) + bool(hop.lower.box))):
-            if all((hop.upper.place < h.upper.place) == (hop.lower.place < h.lower.place) for h in straight):
+        middles = [hop for vertex in layer if (hop := _middle(vertex.above)) and hop is _middle(hop.upper.below)]
+        for hop in sorted(middles, key=_straightening_order):
+            if not any(_cross(hop, other) for other in straight):
                 straight.append(hop)
                 column, shift = members[hop.upper]
                 members[hop.lower] = column, shift + hop.top.offset - hop.bottom.offset
-        for item in layer:
-            column, _ = members.setdefault(item, (_Column(), -(item.width // 2)))
-            column.has_box |= bool(item.box)
+        for vertex in layer:
+            column, _ = members.setdefault(vertex, (_Column(), -(vertex.width // 2)))
+            column.has_box |= bool(vertex.box)
     return members
 
 
+def _straightening_order(hop: Hop) -> tuple[bool, int]:
+    """Put forward links first, and among them the hops in the middle of long links, which touch the fewest boxes."""
+    boxes = [end for end in (hop.upper, hop.lower) if end.box]
+    return hop.rising, len(boxes)
+
+
+def _cross(one: Hop, other: Hop) -> bool:
+    return (one.upper.place < other.upper.place) != (one.lower.place < other.lower.place)
+
+
 def _middle(hops: list[Hop]) -> Hop | None:
-    """Back links give way, so that the main path through a loop stays straight."""
+    """Return the middle hop, if there is one. Back links give way, so that the path through a loop stays straight."""
     hops = [hop for hop in hops if not hop.rising] or hops
     return hops[len(hops) // 2] if len(hops) % 2 else None
 
@@ -80,9 +109,11 @@ def _relax(columns: list[_Column]) -> None:
     """Move halfway to where the links pull, then settle midway between pushing right and pushing left."""
     wanted = {}
     for column in columns:
-        total = sum(weight for _, _, weight in column.pulls)
+        total = sum(link.weight for link in column.pulls)
         pull = sum((other.x + distance - column.x) * weight for other, distance, weight in column.pulls)
-        wanted[column] = column.x + (pull / total / 2 if total else 0)
+        wanted[column] = column.x
+        if total:
+            wanted[column] += pull / total / 2
     rightward, leftward = dict(wanted), dict(wanted)
     for column in columns:
         for right, distance in column.right:
@@ -95,6 +126,7 @@ def _relax(columns: list[_Column]) -> None:
 
 
 def _round(columns: list[_Column]) -> None:
+    """Move each column to a whole cell, without coming too near to those on its left."""
     origin = columns[0].x - 0.5 if columns else 0
     for column in columns:
         column.x = max([floor(column.x - origin), *(left.x + distance for left, distance in column.left)])
