@@ -8,30 +8,40 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.definitions.parsing.tree import Unreadable
-from workbench.editing.aliases import followed
+from workbench.editing.aliases import follow_aliases
 from workbench.editing.spans import json_spans, yaml_spans
-from workbench.editing.spelling import as_written, plainly
+from workbench.editing.spelling import as_written, canonical
 from workbench.editing.splicing import Splicer
 from workbench.editing.writing import Style, load_yaml
 from workbench.errors import WorkbenchError
 from workbench.values import Json, JsonObject, parse_json
 
 _PROMPT = "system_prompt"
+# The front matter with its opening fence, the closing fence, and the body.
 _MARKDOWN = re.compile(r"(\s*---[ \t]*\n.*?)(^---[ \t]*$)(.*)", re.DOTALL | re.MULTILINE)
+# The indentation of the first nested line, in YAML (group 1) or JSON (group 2).
 _INDENT = re.compile(r"^[^\s#].*[:{][ \t]*\n(?:[ \t]*(?:#.*)?\n)*([ \t]+)[^\s#]|\A\s*\{\n([ \t]+)", re.MULTILINE)
+# A list whose dashes are not indented below its key.
 _FLUSH_LIST = re.compile(r"^( *)\w+:[ \t]*\n\1- ", re.MULTILINE)
 
 
-class Source:
+class DefinitionText:
+    """The text of a YAML, JSON or Markdown definition, and the data that it holds.
+
+    The head is the part with keys and values: a Markdown file's front matter, or all of any other file. The body of a
+    Markdown file is its system prompt.
+    """
+
     def __init__(self, path: Path, text: str) -> None:
         """Raises WorkbenchError unless the text holds a mapping, or nothing."""
-        self._path, self.text = path, text
+        self._path = path
+        self.text = text
         suffix = path.suffix.lower()
-        parts = _MARKDOWN.match(text) if suffix == ".md" else None
-        self._head, self._fence, self._body = parts.groups() if parts else (text, "", "")
-        indent = _INDENT.search(self._head)
-        step = (indent[1] or indent[2]) if indent else "  "
-        self._style = Style(step, suffix == ".json", indents_lists=not _FLUSH_LIST.search(self._head))
+        self._head = text
+        self._fence = self._body = ""
+        if suffix == ".md" and (parts := _MARKDOWN.match(text)):
+            self._head, self._fence, self._body = parts.groups()
+        self._style = _style_of(self._head, is_json=suffix == ".json")
         try:
             written = self._load(self._head)
         except (Unreadable, ValueError) as error:
@@ -39,35 +49,45 @@ class Source:
         if not isinstance(written, dict):
             raise WorkbenchError(f"{path} must hold keys and their values. Correct it in an editor.")
         self._written = written
-        self.data = plainly(written)
-        self._prompt_in_body = bool(parts) and (bool(self._body.strip()) or not self.data.get(_PROMPT))
-        self._beside_body = {key: value for key, value in self.data.items() if key == _PROMPT}
+        self.data = canonical(written)
+        self._prompt_in_body = bool(self._fence) and (bool(self._body.strip()) or not self.data.get(_PROMPT))
+        # A prompt key in the front matter stays as it is while the body holds the prompt.
+        self._prompt_in_head = {key: value for key, value in self.data.items() if key == _PROMPT}
         if self._body.strip():
             self.data[_PROMPT] = self._body.strip()
 
     def with_aliases_followed(self, data: JsonObject) -> JsonObject:
+        """Return changed data in which the YAML aliases of each changed anchor have changed with it."""
         if self._style.is_json or "&" not in self._head or not (root := yaml_spans(self._head)):
             return data
         written = as_written(data, self._written)
-        changed = followed(root, self._written, written, {})
-        return data if changed == written else plainly(changed)
+        changed = follow_aliases(root, self._written, written, {})
+        return data if changed == written else canonical(changed)
 
-    def holding(self, data: JsonObject) -> str:
-        """Raises WorkbenchError rather than give a text that would be read as something else."""
+    def rewritten(self, data: JsonObject) -> str:
+        """Return this text with the least change that makes it hold `data`.
+
+        Raises WorkbenchError rather than return a text that would be read as something else.
+        """
         prompt = data.get(_PROMPT) or ""
         if not self._prompt_in_body or not isinstance(prompt, str):
-            return self._head_holding(data) + self._fence + self._body
-        keys = {key: value for key, value in data.items() if key != _PROMPT} | self._beside_body
-        return self._head_holding(keys) + self._fence + self._body_holding(prompt)
+            return self._rewritten_head(data) + self._fence + self._body
+        keys = {key: value for key, value in data.items() if key != _PROMPT} | self._prompt_in_head
+        return self._rewritten_head(keys) + self._fence + self._rewritten_body(prompt)
 
-    def _body_holding(self, prompt: str) -> str:
-        old, new = self._body.strip(), re.sub("\r\n?", "\n", prompt).strip()
+    def _rewritten_body(self, prompt: str) -> str:
+        old = self._body.strip()
+        new = re.sub("\r\n?", "\n", prompt).strip()
         if old and new:
             before, _, after = self._body.partition(old)
             return before + new + after
-        return self._body if old == new else f"\n{new}\n" if new else "\n"
+        if new:
+            return f"\n{new}\n"
+        if old:
+            return "\n"
+        return self._body
 
-    def _head_holding(self, data: JsonObject) -> str:
+    def _rewritten_head(self, data: JsonObject) -> str:
         wanted = as_written(data, self._written)
         if json.dumps(wanted) == json.dumps(self._written):
             return self._head
@@ -78,8 +98,10 @@ class Source:
         raise WorkbenchError(f"This change cannot be made without rewriting {self._path}. Make it in an editor.")
 
     def _attempts(self, wanted: JsonObject) -> Iterator[str]:
-        """The least intrusive first."""
-        ended = self._head if not self._head or self._head.endswith("\n") else self._head + "\n"
+        """Yield heads that may hold the wanted data, the least changed first."""
+        ended = self._head
+        if ended and not ended.endswith("\n"):
+            ended += "\n"  # The splicer needs every line to have an end.
         root = json_spans(ended) if self._style.is_json else yaml_spans(ended)
         # A block of text would swallow an indented comment below it, which text in quotes cannot.
         for style in (self._style, replace(self._style, blocks=False)):
@@ -94,3 +116,11 @@ class Source:
     def _load(self, text: str) -> Json:
         data = parse_json(text) if self._style.is_json else load_yaml(text)
         return {} if data is None else data
+
+
+def _style_of(head: str, *, is_json: bool) -> Style:
+    """Read a file's habits of indentation, so that new values can follow them."""
+    step = "  "
+    if indent := _INDENT.search(head):
+        step = indent[1] or indent[2]
+    return Style(step=step, is_json=is_json, indents_lists=not _FLUSH_LIST.search(head))

@@ -16,11 +16,12 @@ from workbench.definitions.parsing.validation import build
 from workbench.definitions.problems import DefinitionError, Problem
 from workbench.definitions.saving import problems_if_written
 from workbench.definitions.signature import ToolFile
-from workbench.definitions.workspace import replace_file, resolve_path
-from workbench.editing.definition_text import Source
+from workbench.definitions.workspace import resolve_path
+from workbench.editing.definition_text import DefinitionText
 from workbench.editing.encoding import encoded_like
 from workbench.editing.schema_file import schema_line
 from workbench.errors import StoreError, WorkbenchError
+from workbench.files import replace_file
 from workbench.tools.checking import problems_of
 from workbench.values import Json, JsonObject, to_json
 
@@ -36,32 +37,39 @@ class ChangedOutside(WorkbenchError):
 class _Version(NamedTuple):
     data: JsonObject
     text: str
-    source: Source
-    """What its text, and that of the next change, is made from."""
+    source: DefinitionText
+    """The file as it was opened or saved, from which this text and that of the next change are made."""
 
 
 class Draft:
-    """The text is made from the file as it was opened or saved, so a value that is put back leaves no trace."""
+    """A definition with changes that can be undone, checked and saved.
+
+    Its text is always made from the file as it was last opened or saved, so a value that is put back leaves no trace.
+    """
 
     def __init__(self, path: Path, stored: bytes | None, text: str) -> None:
+        """`stored` holds the bytes of the file, or None if there is no file yet."""
         self.path = path.absolute()
-        self._stored, self._stored_text = stored, text
-        source = Source(self.path, text)
-        self._now = _Version(source.data, text, source)
+        self._stored = stored
+        self._stored_text = text
+        source = DefinitionText(self.path, text)
+        self._now = _Version(data=source.data, text=text, source=source)
         self._earlier: list[_Version] = []
 
     @classmethod
     def open(cls, path: Path) -> "Draft":
+        """Start a draft from a file. Raises WorkbenchError if the file cannot be read as a definition."""
         _require_format(path)
         if not (document := read_document(path)).readable:
             raise DefinitionError(document.problems)
         stored = _bytes_of(path)
-        if stored is None or not _says(stored, document.text):
+        if stored is None or not _decodes_to(stored, document.text):
             raise ChangedOutside(f"{path} changed while it was being read. Open it again.")
         return cls(path, stored, document.text)
 
     @classmethod
     def new(cls, path: Path) -> "Draft":
+        """Start an empty draft, whose file is made when it is saved."""
         _require_format(path)
         return cls(path, None, _BLANK.get(path.suffix.lower()) or schema_line(path.absolute()))
 
@@ -72,23 +80,25 @@ class Draft:
 
     @property
     def text(self) -> str:
+        """The text that saving would write."""
         return self._now.text
 
     @property
     def changed(self) -> bool:
+        """Whether the text differs from what was last opened or saved."""
         return self._now.text != self._stored_text
 
     @property
     def is_stale(self) -> bool:
-        """Something else has changed its file."""
+        """Whether something else has changed the file since it was opened or saved."""
         return _bytes_of(self.path) != self._stored
 
     def set(self, where: Where, value: Json) -> None:
-        """Makes whatever is missing on the way. The index after a list's last item adds one."""
+        """Set a value, and create any missing mappings and lists above it. The index after a list's end appends."""
         self._change(_with(self.data, where, value))
 
     def delete(self, where: Where) -> None:
-        """What is not there is left so."""
+        """Delete a value, if it is there."""
         data = self.data
         holder = _at(data, where[:-1])
         if _holds(holder, where[-1]):
@@ -96,25 +106,31 @@ class Draft:
             self._change(data)
 
     def undo(self) -> bool:
-        """False if there is no change to take back."""
+        """Take back the last change. Return False if there is none."""
         if not self._earlier:
             return False
         self._now = self._earlier.pop()
         return True
 
     def problems(self, folder: Path, import_tools: ImportTools) -> list[Problem]:
-        """Its own, and those that saving it would newly cause in other files. May be called from any thread."""
-        folder, path = folder.absolute(), self.path
+        """Return the draft's problems, and those that saving it would newly cause in other files.
+
+        This may be called from any thread.
+        """
+        folder = folder.absolute()
+        path = self.path
         if not path.is_relative_to(folder):
-            folder, path = resolve_path(folder, "."), resolve_path(path.parent, ".") / path.name
+            # One of the two may have been reached through a symlink.
+            folder = resolve_path(folder, ".")
+            path = resolve_path(path.parent, ".") / path.name
         if not path.is_relative_to(folder):
             raise WorkbenchError(f"{self.path} is outside the workspace {folder}. Move it there.")
         return problems_if_written(folder, path, self.text, import_tools, partial(problems_of, folder))
 
     def agent(self) -> Agent | None:
-        """With its graph written out, and without the values that do not fit.
+        """Return the draft as an agent, with its graph's edges written out and its invalid values left out.
 
-        None for a tool definition, and for a graph that cannot be drawn.
+        The result is None for a tool definition, and for a graph that cannot be drawn.
         """
         data = self.data
         if "implementation" in data:
@@ -124,15 +140,26 @@ class Draft:
         if agent.graph is None:
             return agent
         graph = _drawable(written_out(agent.graph, document))
-        return agent.model_copy(update={"graph": graph}) if graph else None
+        if graph is None:
+            return None
+        return agent.model_copy(update={"graph": graph})
 
     def save(self, folder: Path, import_tools: ImportTools, *, overwrite: bool = False) -> None:
-        """Whole or not at all. After an error the draft is as it was."""
+        """Check the draft and write its file atomically. After an error, the draft and the file are as they were.
+
+        Raises DefinitionError if the draft has errors, and ChangedOutside if something else has changed the file and
+        `overwrite` is not set.
+        """
         if errors := [problem for problem in self.problems(folder, import_tools) if problem.severity == "error"]:
             raise DefinitionError(errors)
         found = _bytes_of(self.path)
         if found != self._stored and not overwrite:
-            event = "deleted" if found is None else "created" if self._stored is None else "changed"
+            if found is None:
+                event = "deleted"
+            elif self._stored is None:
+                event = "created"
+            else:
+                event = "changed"
             raise ChangedOutside(f"{self.path} was {event} by something else meanwhile, so nothing was saved.")
         text = self.text
         data = encoded_like(self._stored or b"", text)
@@ -143,24 +170,29 @@ class Draft:
                 replace_file(target, data)
             except OSError as error:
                 raise StoreError(f"{self.path} cannot be written: {error.strerror}. It is as it was.") from None
-        self._stored, self._stored_text = data, text
-        self._now = self._now._replace(source=Source(self.path, text))
+        self._stored = data
+        self._stored_text = text
+        self._now = self._now._replace(source=DefinitionText(self.path, text))
 
     def _change(self, data: Json) -> None:
         try:
             data = to_json(data)
         except ValueError as error:
             raise WorkbenchError(f"A definition cannot hold this value: {error}.") from None
-        data = Source(self.path, self.text).with_aliases_followed(data)
-        version = self._now._replace(data=data, text=self._now.source.holding(data))
+        data = DefinitionText(self.path, self.text).with_aliases_followed(data)
+        version = self._now._replace(data=data, text=self._now.source.rewritten(data))
         if version != self._now:
             self._earlier.append(self._now)
             self._now = version
 
 
 def _drawable(graph: Graph) -> Graph | None:
-    """A node that only an edge names is added, so that the edge can be seen and put right."""
-    ids, edges = [node.id for node in graph.nodes], graph.edges or []
+    """Add the nodes that only edges name, so that those edges can be seen and put right.
+
+    Return None if an id is empty, reserved or used twice.
+    """
+    ids = [node.id for node in graph.nodes]
+    edges = graph.edges or []
     named = [edge.source for edge in edges if edge.source != START] + [edge.to for edge in edges if edge.to != END]
     if len(set(ids)) < len(ids) or {"", START, END} & {*ids, *named}:
         return None
@@ -180,7 +212,7 @@ def _bytes_of(path: Path) -> bytes | None:
         raise StoreError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _says(stored: bytes, text: str) -> bool:
+def _decodes_to(stored: bytes, text: str) -> bool:
     try:
         return decode_text(stored) == text
     except ValueError:
@@ -195,17 +227,21 @@ def _holds(holder: Json, key: str | int) -> bool:
 
 def _at(data: Json, where: Where) -> Json:
     for key in where:
-        data = data[key] if _holds(data, key) else None
+        if not _holds(data, key):
+            return None
+        data = data[key]
     return data
 
 
 def _with(holder: Json, where: Where, value: Json) -> Json:
+    """Return `holder` with the value set at `where`. Anything in the way that is of the wrong kind is replaced."""
     if not where:
         return value
     key = where[0]
     inner = _with(_at(holder, (key,)), where[1:], value)
     if isinstance(key, str):
-        return (holder if isinstance(holder, dict) else {}) | {key: inner}
+        mapping = holder if isinstance(holder, dict) else {}
+        return mapping | {key: inner}
     items = holder if isinstance(holder, list) else []
     if _holds(items, key):
         items[key] = inner

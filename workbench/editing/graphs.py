@@ -14,10 +14,13 @@ _TEMPLATES = ("value", "input", "forward", "files", "conversation", "cache")
 
 
 class _Keep(Enum):
+    """The default of an argument for which None means "remove it"."""
+
     KEEP = "keep"
 
 
 def add_node(draft: Draft, node: JsonObject) -> None:
+    """Add a node at the end of the list. Raises WorkbenchError if its id is empty or taken."""
     graph = _graph(draft)
     _require_free(_id(node), [_id(other) for other in graph["nodes"]])
     graph["nodes"].append(node)
@@ -25,31 +28,36 @@ def add_node(draft: Draft, node: JsonObject) -> None:
 
 
 def change_node(draft: Draft, id: str, keys: JsonObject) -> None:
-    """None deletes a key. A node that only the flow names gets an entry under `nodes`."""
+    """Set keys of a node, and delete those whose value is None. A new id is carried to all that names the node.
+
+    A node that only the flow text names gets an entry under `nodes`.
+    """
     graph = _graph(draft)
     _require_node(graph, id)
     listed = next((node for node in graph["nodes"] if _id(node) == id), None)
     node = listed or {"id": id}
-    name = _id(keys) if "id" in keys else id
-    if name != id:
-        _require_free(name, _ids(graph))
+    new_id = _id(keys) if "id" in keys else id
+    is_renamed = new_id != id
+    if is_renamed:
+        _require_free(new_id, _ids(graph))
     for key, value in keys.items():
         if value is None:
             node.pop(key, None)
         else:
             node[key] = value
     is_fanout = _has_flow(graph) and id in parse_flow(graph["flow"]).fanouts
-    if name != id and node.get("ref") is None and "value" not in node and not is_fanout:
+    if is_renamed and node.get("ref") is None and "value" not in node and not is_fanout:
         # The old id also said what the node calls.
         node["ref"] = id
     if listed is None and len(node) > 1:
         graph["nodes"].append(node)
-    if name != id:
-        _rename(graph, id, name)
+    if is_renamed:
+        _rename(graph, id, new_id)
     _store(draft, graph)
 
 
 def remove_node(draft: Draft, id: str) -> None:
+    """Remove a node and its edges. Raises WorkbenchError if the flow text names it."""
     graph = _graph(draft)
     _require_node(graph, id)
     if _has_flow(graph) and id in parse_flow(graph["flow"]).mentions:
@@ -61,14 +69,18 @@ def remove_node(draft: Draft, id: str) -> None:
 
 
 def connect(draft: Draft, source: str, target: str, *, condition: str | None = None, route: str | None = None) -> int:
-    """The edge's index. One that is there already, or that list order implied, is not drawn twice."""
+    """Add an edge and return its index. An edge that is there already, or that list order implied, is reused."""
     graph = _graph(draft)
     implied = graph.get("edges") is None
     edges = _edges(graph)
     _require_node(graph, source, START)
     _require_node(graph, target, END)
     plain = {"from": source, "to": target}
-    edge = plain | {key: value for key, value in (("condition", condition), ("route", route)) if value}
+    edge = dict(plain)
+    if condition:
+        edge["condition"] = condition
+    if route:
+        edge["route"] = route
     if implied and plain in edges:
         edges[edges.index(plain)] = edge
     elif edge not in edges:
@@ -86,13 +98,15 @@ def change_edge(
     source: str | None = None,
     target: str | None = None,
 ) -> None:
-    """What is left out stays. None or empty text takes a condition or a route away."""
+    """Change the parts of an edge that are given. None or empty text removes a condition or a route."""
     graph = _graph(draft)
     edge = _edge(graph, index)
-    for key, name, terminal in (("from", source, START), ("to", target, END)):
-        if name is not None:
-            _require_node(graph, name, terminal)
-            edge[key] = name
+    if source is not None:
+        _require_node(graph, source, START)
+        edge["from"] = source
+    if target is not None:
+        _require_node(graph, target, END)
+        edge["to"] = target
     for key, guard in (("condition", condition), ("route", route)):
         if not guard:
             edge.pop(key, None)
@@ -102,6 +116,7 @@ def change_edge(
 
 
 def remove_edge(draft: Draft, index: int) -> None:
+    """Remove an edge. Raises NotFound if there is none at that index."""
     graph = _graph(draft)
     _edge(graph, index)
     del graph["edges"][index]
@@ -109,11 +124,17 @@ def remove_edge(draft: Draft, index: int) -> None:
 
 
 def _graph(draft: Draft) -> JsonObject:
+    """Return a copy of the draft's graph in which `nodes` is always a list."""
     graph = draft.data.get("graph") or {}
-    lists = [graph.get(key) or [] for key in ("nodes", "edges")] if isinstance(graph, dict) else [None]
-    if not all(isinstance(items, list) and all(isinstance(item, dict) for item in items) for items in lists):
-        raise WorkbenchError(f"The nodes and edges in {draft.path} must be lists of mappings. Correct them first.")
-    return dict(graph, nodes=lists[0])
+    if isinstance(graph, dict):
+        nodes = graph.get("nodes") or []
+        if _is_list_of_mappings(nodes) and _is_list_of_mappings(graph.get("edges") or []):
+            return dict(graph, nodes=nodes)
+    raise WorkbenchError(f"The nodes and edges in {draft.path} must be lists of mappings. Correct them first.")
+
+
+def _is_list_of_mappings(value: Json) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def _store(draft: Draft, graph: JsonObject) -> None:
@@ -127,7 +148,7 @@ def _has_flow(graph: JsonObject) -> bool:
 
 
 def _edges(graph: JsonObject) -> list[JsonObject]:
-    """Writes list order down, if that is all there is."""
+    """Return the graph's list of edges, after writing out those that list order implies if it has none."""
     if _has_flow(graph):
         raise WorkbenchError("This graph is written as flow text. Change its edges in that text.")
     if graph.get("edges") is None:
@@ -156,7 +177,10 @@ def _ends(edge: JsonObject) -> list[str]:
 
 
 def _ids(graph: JsonObject) -> list[str]:
-    return [*map(_id, graph["nodes"]), *(parse_flow(graph["flow"]).order if _has_flow(graph) else ())]
+    ids = [_id(node) for node in graph["nodes"]]
+    if _has_flow(graph):
+        ids += parse_flow(graph["flow"]).order
+    return ids
 
 
 def _require_node(graph: JsonObject, name: str, terminal: str | None = None) -> None:
@@ -165,7 +189,7 @@ def _require_node(graph: JsonObject, name: str, terminal: str | None = None) -> 
 
 
 def _require_free(name: str, taken: list[str]) -> None:
-    """Edges could no longer tell two such nodes apart, so this cannot wait for the check."""
+    """Refuse a clashing id at once, not at the next check, as edges could no longer tell the two nodes apart."""
     if not name.strip():
         raise WorkbenchError("A node needs an id.")
     if name in (*taken, START, END):

@@ -1,4 +1,4 @@
-"""Which items of a changed list are the ones that were there before."""
+"""Works out which items of a changed list are the ones that were there before."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from workbench.values import Json, compact
 
 
 def same(one: Json, other: Json) -> bool:
-    """Stricter than `==`: the order of keys counts, and `true` is not 1."""
+    """Compare two values more strictly than `==` does: the order of keys counts, and `true` is not 1."""
     if isinstance(one, dict) and isinstance(other, dict):
         return list(one) == list(other) and all(map(same, one.values(), other.values()))
     if isinstance(one, list) and isinstance(other, list):
@@ -17,26 +17,31 @@ def same(one: Json, other: Json) -> bool:
 
 
 def origins(old: Sequence[Json], new: Sequence[Json]) -> list[int | None]:
-    """For each new item, the index of the old one that it is or was made from. The indices rise."""
+    """Return, for each new item, the index of the old item that it is or was made from, or None. The indices rise."""
     found: list[int | None] = [None] * len(new)
-    before, after = ([json.dumps(item, sort_keys=True) for item in items] for items in (old, new))
-    for _, first, last, start, end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        found[start:end] = _paired(old, range(first, last), new[start:end])
+    old_texts = [json.dumps(item, sort_keys=True) for item in old]
+    new_texts = [json.dumps(item, sort_keys=True) for item in new]
+    matcher = SequenceMatcher(None, old_texts, new_texts, autojunk=False)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        found[new_start:new_end] = _paired(old, range(old_start, old_end), new[new_start:new_end])
     return found
 
 
 def _paired(old: Sequence[Json], free: range, new: Sequence[Json]) -> list[int | None]:
+    """Pair the new items with the old ones in `free`: the two most alike first, then those on either side of them."""
     if len(free) == len(new):
         return list(free)
     if not free or not new:
         return [None] * len(new)
-    pairs = ((index, place) for index in free for place in range(len(new)))
-    index, place = max(pairs, key=lambda pair: _likeness(old[pair[0]], new[pair[1]]))
-    earlier = _paired(old, range(free.start, index), new[:place])
-    return [*earlier, index, *_paired(old, range(index + 1, free.stop), new[place + 1 :])]
+    likeness = {(i, j): _likeness(old[i], new[j]) for i in free for j in range(len(new))}
+    old_index, new_index = max(likeness, key=likeness.__getitem__)
+    before = _paired(old, range(free.start, old_index), new[:new_index])
+    after = _paired(old, range(old_index + 1, free.stop), new[new_index + 1 :])
+    return [*before, old_index, *after]
 
 
 def _likeness(one: Json, other: Json) -> float:
+    """Score how alike two items are. For mappings this counts the equal values, and an equal `id` counts twice."""
     if isinstance(one, dict) and isinstance(other, dict):
         return sum(2 if key == "id" else 1 for key in one if key in other and one[key] == other[key])
     return SequenceMatcher(None, compact(one), compact(other)).quick_ratio()

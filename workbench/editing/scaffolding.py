@@ -1,4 +1,4 @@
-"""What helps to make a new definition: a place for it, starters, and who uses what is there."""
+"""Helps to make a new definition: the path for its file, starter schemas, and who uses the existing ones."""
 
 import os
 import re
@@ -38,7 +38,7 @@ OUTPUT_STARTERS: dict[str, JsonObject] = {
 
 
 def users_of(catalog: Catalog) -> dict[str, list[str]]:
-    """For each tool and agent, those that name it, in order of name."""
+    """Return, for each tool and agent, the sorted names of the definitions that use it."""
     users: dict[str, set[str]] = {entry.name: set() for entry in catalog.entries()}
     uses = [(name, used) for name, agent in catalog.agents.items() for used in _named_by(agent)]
     uses += [(name, tool.implementation) for name, tool in catalog.tools.items() if tool.implementation != name]
@@ -57,15 +57,27 @@ def _named_by(agent: Agent) -> list[str]:
 
 
 def new_path(folder: Path, name: str, kind: str) -> Path:
-    """Markdown for an `agent` or a `team`, and YAML for a `graph` or a `tool`. `sales/desk` goes in a subfolder."""
+    """Return the path for a new definition's file, or raise WorkbenchError if the name cannot be used.
+
+    An `agent` or a `team` gets a Markdown file, and a `graph` or a `tool` a YAML file. A name such as `sales/desk` goes
+    in a subfolder.
+    """
     *folders, stem = name.split("/")
     if not _NAME.fullmatch(stem):
         advice = f"Use up to {MAX_MODEL_NAME} letters, digits, '_' and '-', and do not start with '-'."
         raise WorkbenchError(f"{stem!r} cannot be a name. {advice}")
-    place = folder.absolute().joinpath(*folders)
-    plain = all(part.strip() and part != ".." and part.isprintable() for part in folders)
-    if not plain or not resolve_path(place, ".").is_relative_to(resolve_path(folder, ".")):
+    parent = folder.absolute().joinpath(*folders)
+    is_plain = all(part.strip() and part != ".." and part.isprintable() for part in folders)
+    if not is_plain or not resolve_path(parent, ".").is_relative_to(resolve_path(folder, ".")):
         raise WorkbenchError(f"{name!r} does not lead to a folder of the workspace. Write NAME or FOLDER/NAME.")
+    _require_scanned(folder, folders)
+    _require_free(folder, parent, stem)
+    suffix = ".md" if kind in ("agent", "team") else ".yaml"
+    return parent / (stem + suffix)
+
+
+def _require_scanned(folder: Path, folders: list[str]) -> None:
+    """Refuse a subfolder from which the workspace would not load a definition."""
     for depth, part in enumerate(folders, 1):
         passed = folder.joinpath(*folders[:depth])
         if os.path.lexists(passed) and not os.path.isdir(passed):  # noqa: PTH112
@@ -74,14 +86,19 @@ def new_path(folder: Path, name: str, kind: str) -> Path:
         is_state = resolve_path(passed, ".") == state_folder(folder)
         if part in SKIPPED_FOLDERS or part[0] == "." or is_skill or is_state:
             raise WorkbenchError(f"No definition is loaded from the folder {part!r}. Choose another.")
+
+
+def _require_free(folder: Path, parent: Path, stem: str) -> None:
+    """Refuse a name that a built-in, a definition or a file in `parent` already has."""
     if stem in BUILTINS:
         raise WorkbenchError(f"{stem!r} is the name of a built-in tool. Choose another.")
-    twins = [twin for suffix in DEFINITION_SUFFIXES if os.path.lexists(twin := place / (stem + suffix))]
+    same_stem = [parent / (stem + suffix) for suffix in DEFINITION_SUFFIXES]
     holders = [source.document.path for source in read_sources(folder, _unimported).named if source.name == stem]
-    if taken := next(iter([*holders, *twins]), None):
-        raise WorkbenchError(f"The name {stem!r} is taken, by {taken}. Choose another.")
-    return place / (stem + (".md" if kind in ("agent", "team") else ".yaml"))
+    holders += [path for path in same_stem if os.path.lexists(path)]
+    if holders:
+        raise WorkbenchError(f"The name {stem!r} is taken, by {holders[0]}. Choose another.")
 
 
 def _unimported(path: Path) -> ToolFile:
+    """Find the names of a Python file's tools without running it."""
     return ToolFile((), names=apparent_names(path))

@@ -1,7 +1,6 @@
 """JSON Schemas made from the models of definitions: a tidy one for forms, and one for files as they may be written."""
 
 from copy import deepcopy
-from typing import Any
 
 from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.catalog import Catalog
@@ -10,16 +9,18 @@ from workbench.definitions.models import Agent, ToolDefinition
 from workbench.editing.descriptions import DESCRIPTIONS
 from workbench.editing.spelling import camel_case
 from workbench.errors import NotFound, suggest
-from workbench.values import JsonObject
+from workbench.values import Json, JsonObject
 
 # The readers take a number or a boolean in these keys as the text that was written.
 _LABELS = {"env", "route", "options", "default", "condition", "version", "command", "id", "from", "to"}
 _DURATION = {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": r"^\s*\d+(\.\d+)?\s*(ms|s|m|h|d)?\s*$"}
+# How each keyword that lists alternatives says that null is one of them.
+_NULL_IN: dict[str, Json] = {"anyOf": {"type": "null"}, "enum": None, "type": "null"}
 _MILLISECONDS = {"type": "number", "exclusiveMinimum": 0, "description": "The timeout, in milliseconds."}
 
 
 def config_schema(catalog: Catalog, implementation: str) -> JsonObject:
-    """For a Python tool these are its arguments, of which a definition may fix any."""
+    """Return the schema of an implementation's `config`. For a Python tool it has its arguments, all optional."""
     if implementation in BUILTINS:
         return _tidy(BUILTINS[implementation].config)
     functions = {name: tool for name, tool in catalog.tools.items() if tool.implementation == name}
@@ -29,18 +30,17 @@ def config_schema(catalog: Catalog, implementation: str) -> JsonObject:
 
 
 def definition_schema() -> JsonObject:
-    """In draft 7, which editors know best."""
-    agent, tool = (_as_written(_tidy(model) | {"required": []}) for model in (Agent, ToolDefinition))
+    """Return the schema of a definition file, in draft 7, which editors know best."""
+    agent = _as_written(_tidy(Agent) | {"required": []})
+    tool = _as_written(_tidy(ToolDefinition) | {"required": []})
     implementation = tool["properties"]["implementation"] | {"type": "string", "examples": list(BUILTINS)}
     tool["properties"]["implementation"] = implementation
-    tool["allOf"] = [
-        {
-            "if": {"properties": {"implementation": {"const": name}}},
-            "then": {"properties": {"config": _or_null(_as_written(_tidy(builtin.config)))}}
-            | ({"required": ["config"]} if builtin.needs_config else {}),
-        }
-        for name, builtin in BUILTINS.items()
-    ]
+    tool["allOf"] = []
+    for name, builtin in BUILTINS.items():
+        rule: JsonObject = {"properties": {"config": _or_null(_as_written(_tidy(builtin.config)))}}
+        if builtin.needs_config:
+            rule["required"] = ["config"]
+        tool["allOf"].append({"if": {"properties": {"implementation": {"const": name}}}, "then": rule})
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A workbench agent or tool definition",
@@ -53,7 +53,7 @@ def definition_schema() -> JsonObject:
 
 
 def _tidy(model: type[Model]) -> JsonObject:
-    """With descriptions, and without references, titles or null as a choice."""
+    """Return a model's schema with descriptions, and without references, titles or null as a choice."""
     whole = model.model_json_schema()
 
     def tidied(part: JsonObject) -> JsonObject:
@@ -64,23 +64,30 @@ def _tidy(model: type[Model]) -> JsonObject:
             del result["default"]
         if "items" in part:
             result["items"] = tidied(part["items"])
-        if choices := [tidied(choice) for choice in result.pop("anyOf", ()) if choice != {"type": "null"}]:
-            result |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+        choices = [tidied(choice) for choice in result.pop("anyOf", ()) if choice != {"type": "null"}]
+        if len(choices) == 1:
+            result |= choices[0]
+        elif choices:
+            result["anyOf"] = choices
         if "properties" in part:
-            result["properties"] = {
-                key: {"description": DESCRIPTIONS[part["title"]][key]} | (duration if key == "timeout" else tidied)(one)
-                for key, one in part["properties"].items()
-            }
+            result["properties"] = {}
+            for key, field in part["properties"].items():
+                schema = _duration(field) if key == "timeout" else tidied(field)
+                result["properties"][key] = {"description": DESCRIPTIONS[part["title"]][key]} | schema
         return result
-
-    def duration(part: JsonObject) -> JsonObject:
-        return deepcopy(_DURATION) | ({"default": part["default"]} if part.get("default") else {})
 
     return tidied(whole)
 
 
+def _duration(field: JsonObject) -> JsonObject:
+    schema = deepcopy(_DURATION)
+    if field.get("default"):
+        schema["default"] = field["default"]
+    return schema
+
+
 def _as_written(schema: JsonObject, label: bool = False) -> JsonObject:
-    """Also takes the other spellings, keys with no value, and labels that look like numbers."""
+    """Widen a schema to what the readers accept: camelCase keys, keys with no value, and labels such as 1."""
     result = dict(schema)
     if label and schema.get("type") == "string":
         result["type"] = ["string", "number", "boolean"]
@@ -92,16 +99,22 @@ def _as_written(schema: JsonObject, label: bool = False) -> JsonObject:
     if "properties" in schema:
         required = schema.get("required", [])
         parts = {key: _as_written(part, key in _LABELS) for key, part in schema["properties"].items()}
-        parts |= {"timeout_ms": _MILLISECONDS} if "timeout" in parts else {}
+        if "timeout" in parts:
+            parts["timeout_ms"] = _MILLISECONDS
         parts = {key: part if key in required else _or_null(part) for key, part in parts.items()}
-        twins = {camel_case(key): part | {"doNotSuggest": True} for key, part in parts.items() if "_" in key}
-        result |= {"properties": parts | twins, "required": [key for key in required if "_" not in key]}
-        if either := [{"anyOf": [{"required": [k]}, {"required": [camel_case(k)]}]} for k in required if "_" in k]:
-            result["allOf"] = either
+        camel_parts = {camel_case(key): part | {"doNotSuggest": True} for key, part in parts.items() if "_" in key}
+        result["properties"] = parts | camel_parts
+        result["required"] = [key for key in required if "_" not in key]
+        # A required key with two spellings may have either.
+        if spelt_twice := [key for key in required if "_" in key]:
+            result["allOf"] = [{"anyOf": [{"required": [key]}, {"required": [camel_case(key)]}]} for key in spelt_twice]
     return result
 
 
 def _or_null(schema: JsonObject) -> JsonObject:
-    more: dict[str, Any] = {"anyOf": {"type": "null"}, "enum": None, "type": "null"}
-    listed = {key: schema[key] if isinstance(schema[key], list) else [schema[key]] for key in more if key in schema}
-    return schema | {key: [*choices, more[key]] for key, choices in listed.items()}
+    result = dict(schema)
+    for keyword, null in _NULL_IN.items():
+        if keyword in schema:
+            choices = schema[keyword] if isinstance(schema[keyword], list) else [schema[keyword]]
+            result[keyword] = [*choices, null]
+    return result

@@ -1,4 +1,8 @@
-"""How new values are written: short things on one line, long text as a block, quotes only where they are needed."""
+"""Writes single new values in the style of the file that they go into.
+
+Short things go on one line, long text goes in a block, and quotes are used only where they are needed. Whole new files,
+which have no style to match, are written by `definitions.parsing.yaml_writing`.
+"""
 
 import json
 import re
@@ -22,7 +26,7 @@ _SPREAD_OUT = frozenset({"graph", "input_schema", "output_schema", "properties",
 
 
 def load_yaml(text: str) -> Json:
-    """Raises Unreadable."""
+    """Read YAML as a definition file is read. Raises Unreadable."""
     document = Document(Path())
     read_yaml(document, text)
     return document.data
@@ -30,14 +34,18 @@ def load_yaml(text: str) -> Json:
 
 @dataclass(frozen=True)
 class Style:
+    """The habits of one file, and the methods that write values by them."""
+
     step: str = "  "
     """One level of indentation."""
     is_json: bool = False
     blocks: bool = True
     """Whether text may be written after `|` or `>`."""
     indents_lists: bool = True
+    """Whether the dashes of a list are indented below its key."""
 
     def inline(self, value: Json, quote: str = "", *, in_brackets: bool = True) -> str:
+        """Write a value on one line. Text keeps the quotation mark `quote` if it can."""
         if self.is_json:
             return json.dumps(value, ensure_ascii=False)
         if isinstance(value, dict):
@@ -53,12 +61,15 @@ class Style:
         return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
     def spread_json(self, value: Json, indent: str) -> str:
-        """For a value whose line starts with `indent`."""
-        if _depth(value) <= 1 and len(indent + self.inline(value)) <= WIDTH * 2 // 3:
-            return self.inline(value)
-        return self.inline(value) if not isinstance(value, dict | list) else self.open_json(value, indent)
+        """Write JSON on one line if it is short and flat, or else on several. Its line starts with `indent`."""
+        line = self.inline(value)
+        is_short_and_flat = _depth(value) <= 1 and len(indent + line) <= WIDTH * 2 // 3
+        if is_short_and_flat or not isinstance(value, dict | list):
+            return line
+        return self.open_json(value, indent)
 
     def open_json(self, value: Json, indent: str) -> str:
+        """Write a JSON list or object with each of its members on a line of its own."""
         inner = indent + self.step
         if isinstance(value, list):
             return "[" + ",".join(f"\n{inner}{self.spread_json(item, inner)}" for item in value) + f"\n{indent}]"
@@ -66,20 +77,28 @@ class Style:
         return "{" + ",".join(entries) + f"\n{indent}}}"
 
     def entry(self, key: str | None, value: Json, indent: str, *, spread: bool = False) -> str:
-        """A key and its value, or with no key an item of a list. The first line is not indented."""
+        """Write a key and its value, or an item of a list if `key` is None. The first line is not indented."""
         lead = "-" if key is None else self.inline(key, in_brackets=False) + ":"
         return lead + self.after_mark(key, value, indent, spread=spread)
 
     def entries(self, value: Json, indent: str) -> str:
+        """Write a mapping or a list in block style. The first line is not indented."""
         pairs = value.items() if isinstance(value, dict) else [(None, item) for item in value]
         return f"\n{indent}".join(self.entry(key, item, indent) for key, item in pairs)
 
     def after_mark(self, key: str | None, value: Json, indent: str, was: str = "", *, spread: bool = False) -> str:
-        """What follows the `:` or `-` of an entry. `was` is the style of the scalar that it replaces."""
+        """Write what follows the `:` or `-` of an entry.
+
+        `was` is the style of the scalar that it replaces. With `spread`, a collection takes several lines even if it
+        would fit on one.
+        """
         line = " " + self.inline(value, was, in_brackets=False)
         fits = len(f"{indent}{key or ''}:{line}") <= WIDTH
         if isinstance(value, str):
-            return self.block_text(value, indent + self.step, was or ("" if fits else ">")) or line
+            wanted = was
+            if not wanted and not fits:
+                wanted = ">"
+            return self.block_text(value, indent + self.step, wanted) or line
         if not isinstance(value, dict | list) or not value:
             return line
         if fits and not spread and not _wants_lines(key, value):
@@ -90,21 +109,28 @@ class Style:
         return f"\n{inner}{self.entries(value, inner)}"
 
     def block_text(self, text: str, indent: str, wanted: str) -> str | None:
+        """Write text as a `>` block if that is `wanted` and possible, or else as a `|` block.
+
+        Return None if the text cannot be a block, or if it has one line and no block is wanted.
+        """
         if not self.blocks or _UNSAFE.search(text) or not text[:1].strip() or text.endswith("\n\n"):
             return None
-        chomp, body = "" if text.endswith("\n") else "-", text.removesuffix("\n")
+        chomp = "" if text.endswith("\n") else "-"
+        body = text.removesuffix("\n")
         if wanted == ">" and _FOLDABLE.fullmatch(text):
             width = max(WIDTH - len(indent), 20)
-            mark, lines = ">", textwrap.wrap(body, width, break_long_words=False, break_on_hyphens=False)
+            mark = ">"
+            lines = textwrap.wrap(body, width, break_long_words=False, break_on_hyphens=False)
         elif wanted == "|" or "\n" in text:
-            mark, lines = "|", body.split("\n")
+            mark = "|"
+            lines = body.split("\n")
         else:
             return None
         return f" {mark}{chomp}" + "".join(f"\n{indent}{line}" if line else "\n" for line in lines)
 
 
 def _is_plain(text: str) -> bool:
-    """Also for other readers of YAML, to which `yes` and `007` are not text."""
+    """Say whether text needs no quotes, even for other readers of YAML, to which `yes` and `007` are not text."""
     if not text or _NOT_PLAIN.search(text) or not text.isprintable():
         return False
     readings = yaml.SafeLoader.yaml_implicit_resolvers.get(text[0], ())
