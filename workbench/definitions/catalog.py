@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from workbench.definitions.checks.agents import check_agents
 from workbench.definitions.checks.names import Names, listing, needs_definition
+from workbench.definitions.checks.tools import resolve_tools
 from workbench.definitions.dataflow import GraphShapes, find_warnings
 from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent, Skill, Tool
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Sources, read_sources
-from workbench.definitions.parsing.resolving import resolve_tools
 from workbench.definitions.parsing.scan import fingerprint
 from workbench.definitions.parsing.settings_file import default_settings, read_settings
 from workbench.definitions.problems import DefinitionError, Problem, in_order

@@ -4,12 +4,12 @@ from functools import partial
 
 from workbench.definitions.checks.expressions import Vocabulary
 from workbench.definitions.checks.names import Names, listing
+from workbench.definitions.checks.tools import unknown_argument
 from workbench.definitions.graph.expansion import EDGES, FLOW, NODES
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START, Agent, Cache, Edge, Graph, Node, Tool
 from workbench.definitions.parsing.document import Where
 from workbench.definitions.parsing.loading import Source
-from workbench.definitions.parsing.resolving import unknown_argument
 from workbench.errors import suggest
 
 _IN_NODE = ("input", "run", "nodes", "visits")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from workbench.definitions.dataflow.completing import completions
+from workbench.definitions.dataflow.completion import completions
 from workbench.definitions.dataflow.dead_edges import find_dead_edges
 from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
-from workbench.definitions.dataflow.holes import find_holes
 from workbench.definitions.dataflow.read_checks import find_bad_reads
 from workbench.definitions.dataflow.route_checks import find_bad_routes
+from workbench.definitions.dataflow.unrouted import find_holes
 
 __all__ = ["GraphShapes", "completions", "find_errors", "find_warnings"]
 
