@@ -1,10 +1,10 @@
-"""Computes the value of a tree."""
+"""Computes the value of a parsed expression."""
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from workbench.errors import suggest
-from workbench.expressions.operations import METHODS, MISSING, call, compare, kind_of, member, plain, truthy
+from workbench.expressions.operations import MISSING, TEXT_TESTS, call, compare, kind_of, member, plain, truthy
 from workbench.expressions.syntax import (
     Call,
     Chain,
@@ -25,13 +25,14 @@ _FIELDS_SHOWN = 20
 
 
 class Evaluation:
-    """Where `strict` is set, something missing is an error. Elsewhere it is null."""
+    """Evaluates the nodes of one expression against the names that it may read."""
 
     def __init__(self, text: str, names: Mapping[str, Json]) -> None:
         self.text = text
         self.names = names
 
     def value(self, node: Node, strict: bool) -> Json:
+        """Compute the node's value. Something missing raises ExpressionError if `strict`, and is otherwise null."""
         match node:
             case Reference():
                 return self._follow(self.names, node, node.steps, strict)
@@ -46,13 +47,23 @@ class Evaluation:
             case ListOf():
                 return [plain(self.value(item, strict)) for item in node.items]
         assert isinstance(node, Series)
-        for operand in node.operands[:-1]:
-            if node.operator == "??":
-                if (value := self.value(operand, False)) is not None:
-                    return value
-            elif truthy(value := self.value(operand, strict)) == (node.operator == "||"):
+        return self._short_circuit(node, strict)
+
+    def _short_circuit(self, series: Series, strict: bool) -> Json:
+        """Return the first operand that settles the result, or else the last one."""
+        for operand in series.operands[:-1]:
+            if series.operator == "??":
+                value = self.value(operand, strict=False)
+                settled = value is not None
+            elif series.operator == "||":
+                value = self.value(operand, strict)
+                settled = truthy(value)
+            else:
+                value = self.value(operand, strict)
+                settled = not truthy(value)
+            if settled:
                 return value
-        return self.value(node.operands[-1], strict)
+        return self.value(series.operands[-1], strict)
 
     def _follow(self, value: Json, whole: Node, steps: Iterable[Key | Index | Call], strict: bool) -> Json:
         for step in steps:
@@ -65,20 +76,25 @@ class Evaluation:
             if found is not MISSING:
                 value = found
             elif strict:
-                raise ExpressionError(self._missing(value, whole, step, key))
+                raise ExpressionError(self._missing_message(value, whole, step, key))
+            elif isinstance(step, Call) and step.method in TEXT_TESTS:
+                value = False
             else:
-                value = False if isinstance(step, Call) and METHODS[step.method] else None
+                value = None
         return value
 
-    def _missing(self, holder: Json, whole: Node, step: Node, key: Json) -> str:
-        owner, wanted = self.text[whole.start : step.start].rstrip(), self.text[whole.start : step.end]
+    def _missing_message(self, holder: Json, whole: Node, step: Node, key: Json) -> str:
+        owner = self.text[whole.start : step.start].rstrip()
+        wanted = self.text[whole.start : step.end]
         if isinstance(step, Call):
             return f"{wanted} needs text, but {owner} is {kind_of(holder)}."
         if isinstance(holder, Mapping):
             known = ", ".join(name[:40] for name in islice(holder, _FIELDS_SHOWN)) or "none"
-            known += ", …" * (len(holder) > _FIELDS_SHOWN)
+            if len(holder) > _FIELDS_SHOWN:
+                known += ", …"
             reason = f"the fields of {owner} are: {known}." if owner else f"the names here are: {known}."
-            reason += suggest(key, holder) if isinstance(key, str) else ""
+            if isinstance(key, str):
+                reason += suggest(key, holder)
         elif isinstance(holder, list):
             reason = f"{owner} is a list of {len(holder)}."
         else:

@@ -12,7 +12,7 @@ class ExpressionError(Exception):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
-    """Was written as `text[start:end]`."""
+    """A part of an expression, which was written as `text[start:end]`."""
 
     start: int
     end: int
@@ -20,11 +20,15 @@ class Node:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Constant(Node):
+    """A number, a quoted text, `true`, `false` or `null`."""
+
     value: Json
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ListOf(Node):
+    """A list that is written out in brackets."""
+
     items: tuple[Node, ...]
 
 
@@ -58,6 +62,7 @@ class Reference(Node):
 
     @property
     def path(self) -> tuple[str | int | None, ...]:
+        """Return the name and the keys after it. None stands for an index that is computed."""
         return tuple(step.key if isinstance(step, Key) else None for step in self.steps)
 
 
@@ -71,11 +76,15 @@ class Chain(Node):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Not(Node):
+    """A negation, written `!operand`."""
+
     operand: Node
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Comparison(Node):
+    """Two operands that are joined by `==`, `!=`, `<`, `<=`, `>` or `>=`."""
+
     operator: str
     left: Node
     right: Node
@@ -90,10 +99,11 @@ class Series(Node):
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """The node and all below it, in the order that they were written."""
+    """Yield the node and all below it, in the order that they were written."""
     stack = [node]
     while stack:
-        yield (node := stack.pop())
+        node = stack.pop()
+        yield node
         match node:
             case ListOf(items=below) | Call(arguments=below) | Series(operands=below):
                 stack += reversed(below)
