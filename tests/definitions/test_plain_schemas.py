@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from workbench.definitions.plain_schemas import is_plain
+from workbench.definitions.schemas import is_plain
 
 KEYS = "type properties additionalProperties items required enum const title format minimum minLength maxItems a"
 scalars = st.sampled_from([None, True, -1, 0, 2, 1.5, "object", "string", "a"])

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.definitions.schemas import schema_faults, violations
+from workbench.definitions.schemas import resolve_ref, schema_faults, violations
 
 
 def test_violations_name_the_path_and_are_bounded():
@@ -35,3 +35,21 @@ def test_a_reference_to_another_file_is_not_followed(tmp_path):
     schema = {"$ref": other.as_uri()}
     assert [where for where, _ in schema_faults(schema)] == [("$ref",)]
     assert "points to nothing" in violations(schema, 1)[0]
+
+
+@pytest.mark.parametrize(
+    ("ref", "target"),
+    [
+        ("#/$defs/name", {"type": "string"}),
+        ("#/$defs/a~1b", True),
+        ("#/anyOf/0", {"type": "null"}),
+        ("#/$defs/missing", None),
+        ("#/anyOf/first", None),
+        ("#/$defs/a~1b/deeper", None),
+        ("#anchor", None),
+        ("other.json#/name", None),
+    ],
+)
+def test_a_ref_is_resolved_within_its_schema(ref, target):
+    schema = {"$defs": {"name": {"type": "string"}, "a/b": True}, "anyOf": [{"type": "null"}]}
+    assert resolve_ref(schema, ref) == target

@@ -18,6 +18,7 @@ class Model(BaseModel):
 
 
 def seconds_of(value: object) -> float:
+    """Convert a duration such as `30`, `500ms` or `2h` to seconds. Raises ValueError with the reason."""
     seconds = math.nan
     if isinstance(value, str) and (found := _DURATION.fullmatch(value.strip())):
         seconds = float(found[1]) * _SECONDS[found[2]]

@@ -11,21 +11,29 @@ from pydantic import Field
 from workbench.definitions.fields import Count, Dollars, Duration, Effort, Model
 from workbench.values import Json, JsonObject
 
-START, END = "START", "END"
-ELSE, ERROR = "else", "error"
+# An edge names these in place of a node, for the two ends of the graph.
+START = "START"
+END = "END"
+# These two routes are not labels: one fires when no other edge does, and the other when the node fails.
+ELSE = "else"
+ERROR = "error"
 
 
 class Cache(Model):
+    """Sets the template that a cached result is kept under."""
+
     key: str
 
 
 class Memory(Model):
+    """Sets which memories an agent sees, and whether it may add to them."""
+
     scope: str | None = None
     read_only: bool = False
 
 
 class Evaluator(Model):
-    """Has either `check` or `judge`."""
+    """Tests an agent's answer, with either a `check` (a tool) or a `judge` (a rubric for a model)."""
 
     check: str | None = None
     judge: str | None = None
@@ -34,11 +42,15 @@ class Evaluator(Model):
 
 
 class Delegate(Model):
+    """Names an agent that another may hand work to, and what it may spend."""
+
     to: str
     budget: Dollars | None = None
 
 
 class Node(Model):
+    """Defines one node of a graph: what it calls, with which input, and how often."""
+
     id: str
     ref: str | None = None
     value: Json = None
@@ -59,16 +71,20 @@ class Node(Model):
     cache: bool | Cache = False
 
     def has(self, key: str) -> bool:
-        """Whether the key was written: null is a valid `value`, `input` or `forward`."""
+        """Say whether the key was written, which matters because null is a valid `value`, `input` or `forward`."""
         return key in self.model_fields_set
 
     @property
     def target(self) -> str | None:
-        """The agent or tool that the node calls; None for a `value` node."""
-        return None if self.has("value") else self.ref or self.id
+        """Return the name of the agent or tool that the node calls, or None for a `value` node."""
+        if self.has("value"):
+            return None
+        return self.ref or self.id
 
 
 class Edge(Model):
+    """Joins two nodes, and may fire only on a condition or a route."""
+
     source: str = Field(alias="from")
     to: str
     condition: str | None = None
@@ -76,11 +92,12 @@ class Edge(Model):
 
     @property
     def plain(self) -> bool:
+        """Say whether the edge has neither a condition nor a route."""
         return self.condition is None and self.route is None
 
 
 class Graph(Model):
-    """As the catalog hands it out, `flow` and list order have been written out as `nodes` and `edges`."""
+    """Defines a graph. In a catalog, `flow` and list order have been written out as `nodes` and `edges`."""
 
     nodes: list[Node] = Field(default_factory=list)
     edges: list[Edge] | None = None
@@ -89,6 +106,8 @@ class Graph(Model):
 
 
 class Agent(Model):
+    """Defines an agent: a model with a prompt and tools or, if `graph` is set, a graph of agents and tools."""
+
     name: str
     description: str = ""
     system_prompt: str = ""
@@ -117,10 +136,13 @@ class Agent(Model):
 
     @property
     def team(self) -> list[Delegate]:
+        """List the delegates, with each bare name turned into a Delegate."""
         return [Delegate(to=entry) if isinstance(entry, str) else entry for entry in self.delegates]
 
 
 class ToolDefinition(Model):
+    """Defines a tool by giving a built-in or a Python function a name and settings."""
+
     name: str
     description: str = ""
     implementation: str
@@ -157,10 +179,13 @@ class Tool(Model):
 
     @property
     def leaves_a_trace(self) -> bool:
+        """Say whether a call has a side effect, either in the world or in an agent's memory."""
         return self.acts or (self.builtin and self.implementation == "remember")
 
 
 class Skill(Model):
+    """Holds instructions that an agent can load when it needs them."""
+
     name: str
     description: str = ""
     instructions: str

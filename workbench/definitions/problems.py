@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from workbench.errors import WorkbenchError
 from workbench.values import JsonObject
 
+Severity: TypeAlias = Literal["error", "warning"]
+"""An error refuses any run that reaches it. A warning does not."""
+
 
 @dataclass(frozen=True)
 class Problem:
-    severity: Literal["error", "warning"]
+    """Describes one error or warning in a file, and where it is."""
+
+    severity: Severity
     file: str
     """An absolute path."""
     line: int | None
@@ -18,6 +23,7 @@ class Problem:
     message: str
 
     def to_dict(self) -> JsonObject:
+        """Return the problem as a JSON object."""
         return asdict(self)
 
     def __str__(self) -> str:
@@ -37,5 +43,5 @@ class DefinitionError(WorkbenchError):
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
-    """Each problem once, by file and line."""
+    """List each problem once, sorted by file and line."""
     return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line or 0))

@@ -23,7 +23,7 @@ def problems_if_written(
     import_tools: Callable[[Path], ToolFile],
     check: Callable[[Catalog], Iterable[Problem]],
 ) -> list[Problem]:
-    """The problems that the definition at `path` would have, and those that it would newly cause in other files.
+    """List the problems that the definition at `path` would have, and those it would newly cause elsewhere.
 
     Both paths are absolute, and `path` is within `folder`. The workspace is not touched.
     """
@@ -31,31 +31,33 @@ def problems_if_written(
     known = set(check(load_catalog(folder, imported)))
     with tempfile.TemporaryDirectory() as scratch:
         mirror = Path(scratch).resolve() / folder.name
-        _fill(mirror, folder, path, text)
+        _fill_mirror(mirror, folder, path, text)
         catalog = load_catalog(mirror, lambda file: imported(folder / file.relative_to(mirror)))
         found = [_moved(problem, str(mirror), str(folder)) for problem in check(catalog)]
     return in_order(problem for problem in found if problem.file == str(path) or problem not in known)
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one. A symlink at `path` is replaced, not followed."""
+    """Write text as UTF-8, whole or not at all, or raise StoreError. A symlink is replaced, not followed."""
     try:
         replace_file(path, clean_text(text).encode())
     except OSError as error:
         raise StoreError(f"{path} cannot be written: {error.strerror}. It is as it was.") from None
 
 
-def _fill(mirror: Path, folder: Path, path: Path, text: str) -> None:
-    """Links to every file that the workspace loads, with the draft in its place among them."""
+def _fill_mirror(mirror: Path, folder: Path, path: Path, text: str) -> None:
+    """Fill the mirror with links to every file that the workspace loads, and with `text` in place of `path`."""
     found = scan(folder)
-    settings = [folder / SETTINGS_FILE] if (folder / SETTINGS_FILE).exists() else []
-    for file in {*settings, *found.definitions, *found.python, *found.skills, path}:
-        twin = mirror / file.relative_to(folder)
-        twin.parent.mkdir(parents=True, exist_ok=True)
+    files = {*found.definitions, *found.python, *found.skills, path}
+    if (folder / SETTINGS_FILE).exists():
+        files.add(folder / SETTINGS_FILE)
+    for file in files:
+        mirrored = mirror / file.relative_to(folder)
+        mirrored.parent.mkdir(parents=True, exist_ok=True)
         if file == path:
-            twin.write_bytes(clean_text(text).encode())
+            mirrored.write_bytes(clean_text(text).encode())
         else:
-            twin.symlink_to(file)
+            mirrored.symlink_to(file)
 
 
 def _moved(problem: Problem, old: str, new: str) -> Problem:

@@ -1,16 +1,18 @@
-"""JSON Schema: whether a schema is sound, and what a value breaks. No `$ref` is ever fetched."""
+"""Checks that a JSON Schema is valid, and that values fit it. No `$ref` is ever fetched.
+
+The `jsonschema` library takes a tenth of a second to load, so it is imported only where it is needed.
+"""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
-from workbench.definitions.parsing.document import Where
+from workbench.definitions.parsing.document import Fault, Where, children_of
 from workbench.definitions.patterns import pattern_fault
-from workbench.definitions.plain_schemas import is_plain
 from workbench.values import Json, JsonObject, compact
 
 _MAX_VIOLATIONS = 10
@@ -18,19 +20,21 @@ _MAX_LENGTH = 300
 _PATTERN_SECONDS = 1
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)")
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S*")
+_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _ENDLESS = "The schema refers to itself without end."
 
 
 class _SlowPattern(Exception):
-    pass
+    """Matching a pattern timed out. The argument is the pattern."""
 
 
 def violations(schema: JsonObject, value: Json) -> list[str]:
-    """A few short sentences that say where the value breaks the schema; none if it is valid."""
+    """Say in a few short sentences where the value breaks the schema. The list is empty if it is valid."""
     return [f"{_path(where)}: {message}" if where else message for where, message in located_violations(schema, value)]
 
 
-def located_violations(schema: JsonObject, value: Json) -> list[tuple[Where, str]]:
+def located_violations(schema: JsonObject, value: Json) -> list[Fault]:
+    """List how the value breaks the schema, each time with the place in the value."""
     from referencing.exceptions import Unresolvable
 
     try:
@@ -54,8 +58,8 @@ def resolve_ref(root: JsonObject, ref: str) -> Json:
         return None
 
 
-def schema_faults(schema: JsonObject) -> list[tuple[Where, str]]:
-    """What is wrong with the schema itself, each with its place in it."""
+def schema_faults(schema: JsonObject) -> list[Fault]:
+    """List what is wrong with the schema itself, each time with the place in the schema."""
     if is_plain(schema):
         return []
 
@@ -77,10 +81,12 @@ def schema_faults(schema: JsonObject) -> list[tuple[Where, str]]:
         return [
             ((*where, "$ref"), f"{part['$ref']!r} {advice}") for where, part in _parts(schema) if id(part) in dangling
         ]
-    return [fault for fault in located_violations(schema, None) if fault[1] == _ENDLESS]
+    # A schema that refers to itself without end shows it only when it is used, on any value at all.
+    return [(where, message) for where, message in located_violations(schema, None) if message == _ENDLESS]
 
 
 def _dangling(resource: Any, resolver: Any) -> Iterator[JsonObject]:
+    """Yield each part of the schema whose `$ref` does not lead to a schema."""
     from referencing.exceptions import Unresolvable
 
     if isinstance(resource.contents, dict) and "$ref" in resource.contents:
@@ -94,9 +100,10 @@ def _dangling(resource: Any, resolver: Any) -> Iterator[JsonObject]:
 
 
 def _parts(value: Json, where: Where = ()) -> Iterator[tuple[Where, Json]]:
+    """Yield every object and list within the value, with its place."""
     if isinstance(value, dict | list):
         yield where, value
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        for key, item in children_of(value):
             yield from _parts(item, (*where, key))
 
 
@@ -113,35 +120,40 @@ def _validator(text: str) -> Any:
     from referencing import Registry
 
     schema = json.loads(text)
-    dialect = _timed(_dialect(schema))
+    dialect = _with_pattern_timeouts(_dialect(schema))
     # With `$schema` in place, a reference to the root would go back to the stock validator.
     schema.pop("$schema", None)
     return dialect(schema, registry=Registry(), format_checker=_formats())
 
 
 @cache
-def _timed(dialect: Any) -> Any:
-    """The dialect with patterns that can be interrupted, which those of `re` cannot."""
+def _with_pattern_timeouts(dialect: Any) -> Any:
+    """Extend the dialect to match patterns with a time-out, which the standard `re` module cannot."""
     from jsonschema import ValidationError, validators
 
     def pattern(_validator: Any, expected: str, value: Json, _schema: JsonObject) -> Iterator[Any]:
         if isinstance(value, str) and not _matches(expected, value):
             yield ValidationError(f"{value!r} does not match {expected!r}")
 
-    def patterned(validator: Any, patterns: JsonObject, value: Json, _schema: JsonObject) -> Iterator[Any]:
-        for expected, part in patterns.items() if isinstance(value, dict) else ():
+    def pattern_properties(validator: Any, patterns: JsonObject, value: Json, _schema: JsonObject) -> Iterator[Any]:
+        if not isinstance(value, dict):
+            return
+        for expected, part in patterns.items():
             for key in value:
                 if _matches(expected, key):
                     yield from validator.descend(value[key], part, path=key)
 
-    def additional(validator: Any, allowed: Json, value: Json, schema: JsonObject) -> Iterator[Any]:
+    def additional_properties(validator: Any, allowed: Json, value: Json, schema: JsonObject) -> Iterator[Any]:
         if isinstance(value, dict) and (patterns := schema.get("patternProperties")):
             value = {key: item for key, item in value.items() if not any(_matches(one, key) for one in patterns)}
             schema = {"properties": schema.get("properties", {})}
         yield from dialect.VALIDATORS["additionalProperties"](validator, allowed, value, schema)
 
     extend: Any = validators.extend
-    return extend(dialect, {"pattern": pattern, "patternProperties": patterned, "additionalProperties": additional})
+    return extend(
+        dialect,
+        {"pattern": pattern, "patternProperties": pattern_properties, "additionalProperties": additional_properties},
+    )
 
 
 def _matches(pattern: str, text: str) -> bool:
@@ -155,14 +167,14 @@ def _matches(pattern: str, text: str) -> bool:
 
 @cache
 def _formats() -> Any:
-    """The library checks some common formats only if optional packages are present, so they are checked here."""
+    """Make a format checker that also covers the formats for which the library needs optional packages."""
     from jsonschema import FormatChecker
 
     def date_time(text: str) -> bool:
         return bool(_DATE_TIME.fullmatch(text.upper()) and datetime.fromisoformat(text.upper()))
 
     checker = FormatChecker()
-    checks: dict[str, Any] = {
+    checks: dict[str, Callable[[str], object]] = {
         "date-time": date_time,
         "time": lambda text: date_time(f"2000-01-01T{text}"),
         "uri": _URI.fullmatch,
@@ -173,11 +185,12 @@ def _formats() -> Any:
     return checker
 
 
-def _on_text(check: Any) -> Any:
+def _on_text(check: Callable[[str], object]) -> Callable[[object], bool]:
+    """Apply a format check only to text, as any other value passes it."""
     return lambda value: not isinstance(value, str) or bool(check(value))
 
 
-def _located(error: Any) -> tuple[Where, str]:
+def _located(error: Any) -> Fault:
     from jsonschema.exceptions import best_match
 
     error = best_match([error])
@@ -191,5 +204,44 @@ def _path(where: Iterable[str | int]) -> str:
 
 
 def _short(text: str) -> str:
-    """Cut from the middle: a message starts with the value and ends with the rule."""
-    return text if len(text) <= _MAX_LENGTH else f"{text[: _MAX_LENGTH // 3]} ... {text[-_MAX_LENGTH // 2 :]}"
+    """Cut a long message in the middle, because it starts with the value and ends with the rule."""
+    if len(text) <= _MAX_LENGTH:
+        return text
+    return f"{text[: _MAX_LENGTH // 3]} ... {text[-_MAX_LENGTH // 2 :]}"
+
+
+def is_plain(schema: Json) -> bool:
+    """Say whether the schema uses only everyday keywords, correctly, and so is certainly valid.
+
+    This spares most commands from loading the validator. A schema that is not plain may still be valid.
+    """
+    return isinstance(schema, dict) and all(_is_plain_keyword(keyword, value) for keyword, value in schema.items())
+
+
+def _is_plain_keyword(keyword: str, value: Json) -> bool:
+    match keyword:
+        case "type":
+            return value in _TYPES or (_are_names(value) and bool(value) and set(value) <= set(_TYPES))
+        case "properties":
+            return isinstance(value, dict) and all(map(is_plain, value.values()))
+        case "additionalProperties":
+            return isinstance(value, bool) or is_plain(value)
+        case "items":
+            return is_plain(value)
+        case "required":
+            return _are_names(value)
+        case "enum":
+            return isinstance(value, list)
+        case "const" | "default":
+            return True
+        case "title" | "description" | "format":
+            return isinstance(value, str)
+        case "minimum" | "maximum":
+            return type(value) in (int, float)
+        case "minLength" | "maxLength" | "minItems" | "maxItems":
+            return type(value) is int and value >= 0
+    return False
+
+
+def _are_names(value: Json) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value) and len(set(value)) == len(value)

@@ -10,11 +10,15 @@ from workbench.values import Json, JsonObject
 
 
 class ScriptedCall(Model):
+    """Describes a tool call that a scripted reply makes."""
+
     tool: str
     input: JsonObject = Field(default_factory=dict)
 
 
 class ScriptedUsage(Model):
+    """Sets the tokens that a scripted reply is counted as having used."""
+
     input_tokens: int = Field(default=0, ge=0, le=10**9)
     output_tokens: int = Field(default=0, ge=0, le=10**9)
     cache_read_tokens: int = Field(default=0, ge=0, le=10**9)
@@ -22,6 +26,8 @@ class ScriptedUsage(Model):
 
 
 class Turn(Model):
+    """Describes one scripted reply of a model."""
+
     when: str | None = None
     """Makes the turn an alternative to the next one, taken if this is found in the last message or tool results."""
     text: str | None = None
@@ -36,12 +42,14 @@ class Turn(Model):
 
 
 class Case(Model):
+    """Holds the turns of one conversation. The case applies if the message matches `when`, or always if it has none."""
+
     when: str | None = None
     turns: list[Turn]
 
     @cached_property
     def replies(self) -> list[list[Turn]]:
-        """For each reply, the turns that it may be."""
+        """Group the turns by reply. A turn that has `when` is an alternative to the turn after it."""
         replies: list[list[Turn]] = []
         for turn in self.turns:
             if not replies or replies[-1][-1].when is None:

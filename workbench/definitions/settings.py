@@ -1,4 +1,4 @@
-"""`workbench.toml`."""
+"""The settings of a workspace, as `workbench.toml` holds them."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ SETTINGS_FILE = "workbench.toml"
 
 
 class Price(Model):
-    """Dollars per million tokens. Cached input that has no rate of its own costs the same as input."""
+    """Gives dollars per million tokens. Cached input that has no rate of its own costs the same as input."""
 
     input: Dollars
     output: Dollars
@@ -19,6 +19,8 @@ class Price(Model):
 
 
 class Tier(Model):
+    """Says which model a tier's name stands for, and how to call it."""
+
     provider: Literal["anthropic", "openai"] = "anthropic"
     model: str
     base_url: str | None = None
@@ -32,6 +34,8 @@ class Tier(Model):
 
 
 class Person(Model):
+    """Lists the roles of someone who uses the workspace."""
+
     roles: list[str] = Field(default_factory=list)
 
 
@@ -43,7 +47,7 @@ BUILT_IN_TIERS = {
 
 
 class Settings(Model):
-    """As the catalog hands it out, `models` holds the built-in tiers with the file's keys laid over them."""
+    """Holds a workspace's settings. In a catalog, `models` is the built-in tiers with the file's keys over them."""
 
     allow: list[str] = Field(default_factory=list)
     budget: Dollars | None = None

@@ -7,6 +7,8 @@ from workbench.values import JsonObject
 
 
 class Signature(NamedTuple):
+    """Describes one Python tool: what it takes, what it returns and how it may be used."""
+
     name: str
     description: str
     parameters: JsonObject
@@ -18,6 +20,8 @@ class Signature(NamedTuple):
 
 
 class ToolFile(NamedTuple):
+    """Holds the result of importing one file of Python tools."""
+
     signatures: tuple[Signature, ...]
     problem: Problem | None = None
     names: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ _WAYS_OUT = "Run `workbench init` to start one, or `workbench demo` to try the e
 
 
 def find_workspace(explicit: str | Path | None) -> Path:
+    """Return the workspace: the folder given, else `WORKBENCH_DIR`, else the nearest `agents/` here or above."""
     if named := explicit or os.environ.get("WORKBENCH_DIR"):
         folder = resolve_path(Path(), named)
         if not _is_folder(folder):
@@ -27,21 +28,25 @@ def find_workspace(explicit: str | Path | None) -> Path:
 
 
 def state_folder(workspace: Path) -> Path:
-    home = os.environ.get("WORKBENCH_HOME")
-    return resolve_path(Path(), home) if home else workspace / ".workbench"
+    """Return the folder that holds the workspace's runs: `WORKBENCH_HOME`, or else `.workbench` within it."""
+    if home := os.environ.get("WORKBENCH_HOME"):
+        return resolve_path(Path(), home)
+    return workspace / ".workbench"
 
 
 def resolve_path(base: Path, written: str | Path) -> Path:
-    """Unlike their pathlib twins, these calls raise nothing for an unknown `~user` or a loop of symlinks."""
+    """Make a path that a user wrote absolute, starting from `base`, with `~` expanded and symlinks followed."""
+    # Unlike those of pathlib, these calls raise nothing for an unknown `~user` or a loop of symlinks.
     return Path(os.path.realpath(base / os.path.expanduser(written)))  # noqa: PTH111
 
 
 def allowed_folders(workspace: Path, settings: Settings) -> tuple[Path, ...]:
+    """Return the folders that tools may touch: the workspace, and those listed under `allow`."""
     return tuple(dict.fromkeys(resolve_path(workspace, written) for written in (".", *settings.allow)))
 
 
 def allow_folder(workspace: Path, folder: Path) -> bool:
-    """Add the folder to `allow`. False if it was allowed already."""
+    """Add the folder to `allow` in `workbench.toml`. Return False if it was allowed already."""
     import tomlkit
 
     folder = resolve_path(Path(), folder)

@@ -19,36 +19,44 @@ _MAX_LISTED = 30
 
 
 def listing(names: Collection[str]) -> str:
-    rest = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
-    return (", ".join(sorted(names)[:_MAX_LISTED]) or "none") + rest
+    """Join names for a message, sorted, and cut short if there are many."""
+    text = ", ".join(sorted(names)[:_MAX_LISTED]) or "none"
+    if len(names) > _MAX_LISTED:
+        text += f" and {len(names) - _MAX_LISTED} more"
+    return text
 
 
 def needs_definition(name: str) -> str | None:
-    """Why the built-in of this name cannot be used bare, if it cannot."""
+    """Say why the built-in of this name cannot be used without a definition, or return None if it can."""
     if name in BUILTINS and BUILTINS[name].needs_config:
         return f"{name} needs settings. Write a tool definition with 'implementation: {name}' and a 'config'."
     return None
 
 
-class Names:
-    """Also notes who uses whom. A broken file's name counts as known, so that its users are not blamed for it."""
+class SymbolTable:
+    """Knows every name in a workspace, checks each reference to one, and records who uses whom.
+
+    The name of a broken file counts as known, so that its users are not blamed for it.
+    """
 
     def __init__(self, sources: Sources, settings: Settings, settings_document: Document) -> None:
         self.known = {*BUILTINS, *(source.name for source in sources.named)}
         self.agents: dict[str, Agent] = {s.name: s.content for s in reversed(sources.agents) if s.document.readable}
         self.tools: dict[str, Tool] = {}
-        """Filled in before the agents are checked, with those whose arguments are known."""
+        """The tools whose arguments are known. The catalog fills this in before the agents are checked."""
         self.uses: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        """The names that each name refers to. The inner dict serves as a set that keeps its order."""
         self._tool_names = {*BUILTINS, *(source.name for source in (*sources.functions, *sources.definitions))}
         self._servers = {source.name for source in sources.definitions if source.content.implementation == "mcp"}
         self._skills = {source.name for source in sources.skills}
-        self._settings, self._settings_document = settings, settings_document
+        self._settings = settings
+        self._settings_document = settings_document
         self._roles = {role for person in settings.people.values() for role in person.roles}
 
     def use(
         self, user: Source[object], where: Where, name: str, kind: Literal["agent", "tool", "agent or tool"]
     ) -> bool:
-        """Whether the name is of the right kind."""
+        """Check a reference to an agent or tool. Record it and return True if it is good, and report it if not."""
         document = user.document
         if name not in self.known and kind != "agent" and (server := server_of(name, self._servers)):
             return self._use_member(user, where, name, server)
@@ -65,12 +73,12 @@ class Names:
         elif reason := needs_definition(name):
             document.report(where, reason)
         else:
-            self.uses[user.name][name] = None
+            self.record_use(user.name, name)
             return True
         return False
 
     def offer(self, user: Source[object], where: Where, name: str, kind: Literal["agent", "tool"]) -> None:
-        """A use in which a model is shown the name."""
+        """Check a reference as `use` does, and also that a model could call the name."""
         # The tools of an MCP server are shown under names that are made for them.
         renamed = name in self._servers or name not in self.known
         if self.use(user, where, name, kind) and not renamed and not _MODEL_NAME.fullmatch(name):
@@ -78,36 +86,46 @@ class Names:
             user.document.report(where, message)
 
     def _use_member(self, user: Source[object], where: Where, name: str, server: str) -> bool:
-        """Which tools a server has is known only once it runs, unless its definition names them."""
+        """Check a tool of an MCP server. Unless the definition lists them, any name may turn out to exist."""
         if server in self.tools and is_mcp(self.tools[server]):
             tool = member(self.tools[server], name)
-            wanted, allowed = tool.config["tool"], tool.config["tools"]
+            wanted = tool.config["tool"]
+            allowed = tool.config["tools"]
             if allowed and wanted not in allowed:
                 advice = f"{suggest(wanted, allowed)} They are: {listing(allowed)}."
                 user.document.report(where, f"{wanted!r} is not among the 'tools' of {server}.{advice}")
                 return False
             self.tools[name] = tool
-        self.uses[user.name][name] = self.uses[name][server] = None
+        self.record_use(user.name, name)
+        self.record_use(name, server)
         return True
 
+    def record_use(self, user: str, used: str) -> None:
+        """Note that a run of `user` can reach `used`."""
+        self.uses[user][used] = None
+
     def check_skill(self, document: Document, where: Where, name: str) -> None:
+        """Report a skill that does not exist."""
         if name not in self._skills:
             advice = suggest(name, self._skills) or f" Write it as skills/{name}/SKILL.md."
             document.report(where, f"There is no skill named {name!r}.{advice}")
 
     def check_tier(self, document: Document, where: Where, name: str) -> None:
+        """Report a model tier that does not exist."""
         tiers = self._settings.models
         if name not in tiers and not self._settings_document.rejected(("models",)):
             message = f"There is no model tier {name!r}.{suggest(name, tiers)} The tiers are: {listing(tiers)}."
             document.report(where, message)
 
     def check_roles(self, document: Document, roles: Collection[str] | None) -> None:
+        """Report each role that no one has, if the settings list any people."""
         for index, role in enumerate(roles or ()):
             if self._lists_people and role not in self._roles:
                 message = f"No one under [people] in workbench.toml has the role {role!r}."
                 document.report(("roles", index), message + suggest(role, self._roles))
 
     def check_addressee(self, document: Document, where: Where, name: str) -> None:
+        """Report a question's addressee who is neither a person nor a role, if the settings list any people."""
         known = {*self._roles, *self._settings.people}
         if self._lists_people and name not in known:
             message = f"{name!r} is neither a person nor a role under [people] in workbench.toml."

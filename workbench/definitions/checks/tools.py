@@ -9,7 +9,7 @@ from workbench.definitions.builtins import (
     question_parameters,
     question_result,
 )
-from workbench.definitions.checks.names import Names, listing
+from workbench.definitions.checks.names import SymbolTable, listing
 from workbench.definitions.models import Tool, ToolDefinition
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Source, Sources
@@ -21,8 +21,8 @@ from workbench.errors import suggest
 from workbench.values import JsonObject
 
 
-def resolve_tools(workspace: Path, sources: Sources, names: Names) -> dict[str, Tool]:
-    """Leaves out the tools that are too broken to say what they take."""
+def resolve_tools(workspace: Path, sources: Sources, names: SymbolTable) -> dict[str, Tool]:
+    """Make every callable tool, by name. A tool that is too broken to say what it takes is left out."""
     bases = {name: _builtin(name) for name in BUILTINS}
     for function in sources.functions:
         if function.content:
@@ -31,7 +31,8 @@ def resolve_tools(workspace: Path, sources: Sources, names: Names) -> dict[str, 
     implementations = {*BUILTINS, *(function.name for function in sources.functions)}
     tools = dict(bases)
     for source in sources.definitions:
-        document, wanted = source.document, source.content.implementation
+        document = source.document
+        wanted = source.content.implementation
         names.check_roles(document, source.content.roles)
         if wanted in bases:
             tool = _defined(source, bases[wanted], names).model_copy(update={"folder": _folder(workspace, document)})
@@ -44,7 +45,7 @@ def resolve_tools(workspace: Path, sources: Sources, names: Names) -> dict[str, 
 
 
 def unknown_argument(tool: Tool, key: str) -> str | None:
-    """Why the tool does not take this argument, if it does not."""
+    """Say why the tool does not take this argument, or return None if it does."""
     known = tool.parameters.get("properties", {})
     if key in known or tool.parameters.get("additionalProperties", False) is not False:
         return None
@@ -87,22 +88,29 @@ def _function(signature: Signature, folder: str) -> Tool:
     )
 
 
-def _defined(source: Source[ToolDefinition], base: Tool, names: Names) -> Tool:
+def _defined(source: Source[ToolDefinition], base: Tool, names: SymbolTable) -> Tool:
+    """Apply a definition to the built-in or Python tool that it names."""
     definition = source.content
-    changes = {
+    changes: JsonObject = {
         "name": source.name,
         "description": definition.description or base.description,
         "version": None if definition.version is None else str(definition.version),
         "approval": definition.approval,
         "roles": list(dict.fromkeys([*base.roles, *(definition.roles or ())])),
-        "acts": base.acts if definition.acts is None else definition.acts,
-        "idempotent": base.idempotent if definition.idempotent is None else definition.idempotent,
     }
-    configured = _builtin_config(source, names) if base.builtin else _fixed_arguments(source, base)
-    return base.model_copy(update=changes | configured)
+    if definition.acts is not None:
+        changes["acts"] = definition.acts
+    if definition.idempotent is not None:
+        changes["idempotent"] = definition.idempotent
+    if base.builtin:
+        changes |= _builtin_config(source, names)
+    else:
+        changes |= _fixed_arguments(source, base)
+    return base.model_copy(update=changes)
 
 
-def _builtin_config(source: Source[ToolDefinition], names: Names) -> JsonObject:
+def _builtin_config(source: Source[ToolDefinition], names: SymbolTable) -> JsonObject:
+    """Check the `config` of a built-in, and return the fields of the tool that follow from it."""
     document = source.document
     config = build(BUILTINS[source.content.implementation].config, source.content.config, document, ("config",))
     changes: JsonObject = {"config": config.model_dump()}
@@ -122,7 +130,8 @@ def _builtin_config(source: Source[ToolDefinition], names: Names) -> JsonObject:
 
 
 def _check_question(config: QuestionConfig, document: Document) -> None:
-    options, default = config.options, ("config", "default")
+    options = config.options
+    at_default = ("config", "default")
     if options and config.cardinality == "text":
         document.report(("config", "options"), "A 'text' question has no options. Remove them or the cardinality.")
     if options and len(set(options)) < len(options):
@@ -130,16 +139,19 @@ def _check_question(config: QuestionConfig, document: Document) -> None:
     if config.default is None:
         return
     if config.timeout is None and not document.rejected(("config", "timeout")):
-        document.report(default, "The default is the answer once time is up, so it needs a 'timeout'.")
+        document.report(at_default, "The default is the answer once time is up, so it needs a 'timeout'.")
     if isinstance(config.default, list) and config.cardinality != "multiple":
-        document.report(default, "Only a question with 'cardinality: multiple' takes a list as its default.")
-    for answer in [config.default] if isinstance(config.default, str) else config.default:
+        document.report(at_default, "Only a question with 'cardinality: multiple' takes a list as its default.")
+    answers = [config.default] if isinstance(config.default, str) else config.default
+    for answer in answers:
         if options and answer not in options:
-            document.report(default, f"{answer!r} is not one of the options: {listing(options)}.")
+            document.report(at_default, f"{answer!r} is not one of the options: {listing(options)}.")
 
 
 def _fixed_arguments(source: Source[ToolDefinition], base: Tool) -> JsonObject:
-    config, document = source.content.config, source.document
+    """Check the arguments that `config` fixes for a Python tool, and take them out of its parameters."""
+    config = source.content.config
+    document = source.document
     if not config:
         return {}
     for key in config:

@@ -1,13 +1,13 @@
-"""The shape of what an expression or a template gives."""
+"""Works out the shape of what an expression or a template gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 from workbench.definitions.dataflow.shapes import (
     ANY,
     TEXT,
+    PathKey,
     Shape,
-    Step,
     list_of,
     member,
     one_of,
@@ -19,19 +19,21 @@ from workbench.expressions import Expression, ExpressionError, parse, parse_temp
 from workbench.expressions.syntax import Constant, Node, Reference, Series
 from workbench.values import Json
 
-Path: TypeAlias = tuple[Step, ...]
+Path: TypeAlias = tuple[PathKey, ...]
 Scope: TypeAlias = Callable[[Path], tuple[Shape, int]]
-"""The shape of the value that a path starts at, and how many of its steps name that value."""
+"""Gives the shape of the value that a path starts at, and how many of the path's keys name that value."""
 
 
 def path_shape(path: Path, scope: Scope) -> Shape:
+    """Return the shape of the value at a path such as `("output", "kind")`."""
     shape, taken = scope(path)
-    for step in path[taken:]:
-        shape = member(shape, step)
+    for key in path[taken:]:
+        shape = member(shape, key)
     return shape
 
 
 def tree_shape(tree: Node, scope: Scope) -> Shape:
+    """Return the shape of an expression's value. Only references, constants and `??` are followed."""
     match tree:
         case Reference():
             return path_shape(tree.path, scope)
@@ -44,6 +46,7 @@ def tree_shape(tree: Node, scope: Scope) -> Shape:
 
 
 def template_shape(template: Json, scope: Scope) -> Shape:
+    """Return the shape of a template once it is filled in."""
     if isinstance(template, dict):
         return record({key: template_shape(item, scope) for key, item in template.items()})
     if isinstance(template, list):
@@ -57,17 +60,18 @@ def template_shape(template: Json, scope: Scope) -> Shape:
 
 
 def template_parts(text: str) -> tuple[str | Expression, ...]:
-    """Nothing if the syntax is wrong, which is reported elsewhere."""
+    """Split a template into its parts. Bad syntax gives none, because another check reports it."""
     try:
         return parse_template(text)
     except ExpressionError:
         return ()
 
 
-def parsed(text: str | None) -> Iterator[Expression]:
-    """The expression, if there is one and its syntax is right."""
+def try_parse(text: str | None) -> Expression | None:
+    """Parse an expression if there is one. Bad syntax gives None, because another check reports it."""
+    if text is None:
+        return None
     try:
-        if text is not None:
-            yield parse(text)
+        return parse(text)
     except ExpressionError:
-        return
+        return None

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
-from workbench.definitions.dataflow.expression_shapes import Path, Scope, parsed, template_shape, tree_shape
+from workbench.definitions.dataflow.expression_shapes import Path, Scope, template_shape, tree_shape, try_parse
 from workbench.definitions.dataflow.schema_shapes import shape_of
 from workbench.definitions.dataflow.shapes import (
     ANY,
@@ -28,7 +28,8 @@ from workbench.definitions.models import ERROR, START, Agent, Node, Tool
 from workbench.definitions.parsing.document import Where
 from workbench.values import JsonObject
 
-Finding: TypeAlias = tuple[Where, str]
+ExpressionKey: TypeAlias = Literal["value", "input", "files", "conversation", "forward", "cache", "over", "condition"]
+"""The key of a node or edge in which an expression stands, which decides what it can read."""
 
 _FAILURE = record({"error": record({"kind": TEXT, "message": TEXT})})
 _SKIPPED = record({"skipped": one_of([True])})
@@ -36,69 +37,95 @@ _MAX_FOLLOWED = 20
 
 
 class GraphShapes:
-    """Each shape is worked out when it is first asked for. A source is a node's id or START."""
+    """Works out the shapes of the values in one graph, each when it is first asked for.
+
+    A `source` is a node's id, or START for the graph's own input.
+    """
 
     def __init__(self, agent: Agent, topology: Topology, callees: Mapping[str, Agent | Tool]) -> None:
         assert agent.graph
         self.topology = topology
         self.places: dict[str, Where] = {node: (*NODES, index) for index, node in enumerate(topology.nodes)}
-        self._input_schema, self._max_visits, self._callees = agent.input_schema, agent.graph.max_visits, callees
+        self._input_schema = agent.input_schema
+        self._max_visits = agent.graph.max_visits
+        self._callees = callees
         self._known: dict[tuple[str, str], Shape] = {}
         self._depth = 0
 
     def callee(self, source: str) -> Agent | Tool | None:
+        """Return the agent or tool that the node calls, if it calls one that is known."""
         node = self.topology.nodes.get(source)
-        return self._callees.get(node.target) if node and node.target is not None else None
+        if node is None or node.target is None:
+            return None
+        return self._callees.get(node.target)
 
     def builtin(self, source: str) -> str | None:
+        """Return the name of the built-in tool that the node calls, if it calls one."""
         callee = self.callee(source)
-        return callee.implementation if isinstance(callee, Tool) and callee.builtin else None
+        if isinstance(callee, Tool) and callee.builtin:
+            return callee.implementation
+        return None
 
     def label_field(self, source: str) -> str:
+        """Return the field of the node's output that its routes look at."""
         return label_field(self.topology.nodes.get(source), self.builtin(source) == "ask_human")
 
     def max_visits(self, source: str) -> int:
-        return self.topology.nodes[source].max_visits or self._max_visits if self.topology.loops[source] else 1
+        """Return how often the node can run, which is once unless it is in a loop."""
+        if not self.topology.loops[source]:
+            return 1
+        return self.topology.nodes[source].max_visits or self._max_visits
 
     def schema(self, source: str) -> JsonObject | None:
-        """That of one call's result, or of the graph's input."""
+        """Return the schema of one call's result or, for START, of the graph's input."""
         if source == START:
             return self._input_schema
         callee = self.callee(source)
-        return callee.returns if isinstance(callee, Tool) else callee.output_schema if callee else None
+        if isinstance(callee, Tool):
+            return callee.returns
+        if isinstance(callee, Agent):
+            return callee.output_schema
+        return None
 
     def declared(self, source: str) -> Shape:
-        """What one call returns when all goes well."""
+        """Return the shape of what one call returns when all goes well."""
         if (schema := self.schema(source)) is not None:
-            return self._once("declared", source, lambda: shape_of(schema))
+            return self._cached("declared", source, lambda: shape_of(schema))
         return TEXT if self._is_plain_agent(source) else ANY
 
     def output(self, source: str) -> Shape:
+        """Return the shape of the node's output, which for a fan-out holds the results of all its calls."""
         if source == START:
             return self.declared(START)
-        return self._once("output", source, lambda: self._output(self.topology.nodes[source]))
+        return self._cached("output", source, lambda: self._output(self.topology.nodes[source]))
 
     def outcome(self, node: str) -> Shape:
-        """Its output, or its failure if an edge takes that."""
-        handled = any(self.topology.edges[index].route == ERROR for index in self.topology.outgoing[node])
-        return union([self.output(node), _FAILURE if handled else ()])
+        """Return the shape of the node's output, together with that of its failure if an edge handles that."""
+        shapes = [self.output(node)]
+        if any(edge.route == ERROR for edge in self.topology.edges_from(node)):
+            shapes.append(_FAILURE)
+        return union(shapes)
 
     def input(self, source: str) -> Shape:
+        """Return the shape of what the node's incoming edges bring it, once merged."""
         if source == START:
             return self.declared(START)
-        return self._once("input", source, lambda: self._input(self.topology.nodes[source]))
+        return self._cached("input", source, lambda: self._input(self.topology.nodes[source]))
 
-    def scope(self, source: str, key: str) -> Scope:
-        """What can be read in a key of the node, or in a `condition` of its edges."""
+    def scope(self, source: str, key: ExpressionKey) -> Scope:
+        """Return what can be read in a key of the node, or in a `condition` of its edges."""
         return partial(self._root, source, key)
 
-    def _root(self, source: str, key: str, path: Path) -> tuple[Shape, int]:
+    def _root(self, source: str, key: ExpressionKey, path: Path) -> tuple[Shape, int]:
+        """Return the shape of the value that the path starts at, and how many of the path's keys name it."""
         node = self.topology.nodes.get(source)
         match path:
             case ("run", "input", *_):
                 return self.declared(START), 2
-            case ("nodes", str(other), "input" | "output" as side, *_) if other in self.topology.nodes:
-                return union([self.input(other) if side == "input" else self.outcome(other), NULL]), 3
+            case ("nodes", str(other), "input", *_) if other in self.topology.nodes:
+                return union([self.input(other), NULL]), 3
+            case ("nodes", str(other), "output", *_) if other in self.topology.nodes:
+                return union([self.outcome(other), NULL]), 3
             case ("run" | "nodes", *_):
                 return ANY, 1
             case ("visits", *_):
@@ -107,22 +134,24 @@ class GraphShapes:
                 return template_shape(node.input, self.scope(source, "input")), 1
             case ("input", *_):
                 return self.input(source), 1
+            case ("output", *_) if key in ("condition", "forward"):
+                return self.output(source), 1
             case ("output", *_):
-                return self.output(source) if key in ("condition", "forward") else ANY, 1
-            case _ if key == "over":
+                return ANY, 1
+            case _ if key == "over":  # Here any other name is a field of the input.
                 return self.input(source), 0
-            case ("item", *_) if node:
-                lists = (tree_shape(over.tree, self.scope(source, "over")) for over in parsed(node.over))
-                return items_of(union(lists)) or ANY, 1
+            case ("item", *_) if node and (over := try_parse(node.over)):
+                return items_of(tree_shape(over.tree, self.scope(source, "over"))) or ANY, 1
             case ("index", *_):
                 return COUNT, 1
         return ANY, 1
 
-    def _once(self, what: str, source: str, work: Callable[[], Shape]) -> Shape:
+    def _cached(self, what: str, source: str, work: Callable[[], Shape]) -> Shape:
+        """Work a shape out once and keep it. One that depends on too long a chain of others is ANY."""
         if (what, source) not in self._known:
             if self._depth >= _MAX_FOLLOWED:
                 return ANY
-            self._known[what, source] = ANY  # what it is to a loop that comes back to it
+            self._known[what, source] = ANY  # A loop that comes back to this node finds ANY, which ends the recursion.
             self._depth += 1
             self._known[what, source] = work() or ANY
             self._depth -= 1
@@ -133,13 +162,17 @@ class GraphShapes:
         return isinstance(callee, Agent) and not callee.graph
 
     def _output(self, node: Node) -> Shape:
-        result, callee = self.declared(node.id), self.callee(node.id)
+        result = self.declared(node.id)
+        callee = self.callee(node.id)
         if isinstance(callee, Tool) and callee.acts and not callee.idempotent:
             result = union([result, _SKIPPED])
         if node.over is None:
             return result
-        results = list_of(union([result, _FAILURE]) if node.on_item_error == "collect" else result)
-        return results if node.into is None else record({node.into: results})
+        if node.on_item_error == "collect":
+            result = union([result, _FAILURE])
+        if node.into is None:
+            return list_of(result)
+        return record({node.into: list_of(result)})
 
     def _input(self, node: Node) -> Shape:
         arrivals = [(self.topology.edges[i].source, self._carried(i)) for i in self.topology.incoming[node.id]]
@@ -153,15 +186,21 @@ class GraphShapes:
             return (Variant("object", fields=fields),)
         if node.merge == "majority":
             return union([either, items_of(either)])
-        return union([either, TEXT]) if len(arrivals) > 1 else either
+        if len(arrivals) > 1:  # Several arrivals may be joined into one text.
+            return union([either, TEXT])
+        return either
 
     def _carried(self, index: int) -> Shape:
+        """Return the shape of what an edge hands to its target."""
         edge = self.topology.edges[index]
-        node, is_back = self.topology.nodes.get(edge.source), index in self.topology.back_edges
+        node = self.topology.nodes.get(edge.source)
+        is_back = index in self.topology.back_edges
         if edge.route == ERROR:
             return _FAILURE
         if node and node.has("forward") and not is_back:
-            return self._once("forward", node.id, lambda: template_shape(node.forward, self.scope(node.id, "forward")))
+            return self._cached(
+                "forward", node.id, lambda: template_shape(node.forward, self.scope(node.id, "forward"))
+            )
         output = self.output(edge.source)
         if is_back and not isinstance(self.callee(edge.to), Tool):
             return union([output, present(member(output, "feedback"))])

@@ -2,34 +2,43 @@
 
 from collections.abc import Iterator
 
-from workbench.definitions.dataflow.graph_shapes import Finding, GraphShapes
+from workbench.definitions.dataflow.graph_shapes import GraphShapes
 from workbench.definitions.dataflow.messages import no_field, no_value
 from workbench.definitions.dataflow.shapes import Shape, listed_values, may_have, member, present, union
 from workbench.definitions.graph.expansion import EDGES
 from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.models import ELSE, ERROR, START
+from workbench.definitions.parsing.document import Fault
 
 
-def find_bad_routes(graph: GraphShapes) -> Iterator[Finding]:
+def find_bad_routes(graph: GraphShapes) -> Iterator[Fault]:
+    """Find the routes that can never match their source's output."""
     for source in graph.topology.outgoing:
         if routes := routes_from(graph, source):
             yield from _check_source(graph, source, routes)
 
 
 def routes_from(graph: GraphShapes, source: str) -> dict[int, str]:
-    """The edges that wait for a label."""
+    """Return the label that each edge from the source waits for, by the edge's index."""
     routes = {index: graph.topology.edges[index].route for index in graph.topology.outgoing[source]}
     return {index: route for index, route in routes.items() if route is not None and route not in (ELSE, ERROR)}
 
 
 def label_shape(graph: GraphShapes, source: str) -> Shape:
-    """The shape of the value that the labels are taken from."""
+    """Return the shape of the value that the source's labels are taken from."""
+    shapes = []
+    for variant in graph.output(source):
+        if variant.kind == "object":
+            shapes.append(member((variant,), graph.label_field(source)))
+        else:
+            shapes.append((variant,))
+    return union(shapes)
+
+
+def _check_source(graph: GraphShapes, source: str, routes: dict[int, str]) -> Iterator[Fault]:
+    node = graph.topology.nodes.get(source)
+    output = graph.output(source)
     field = graph.label_field(source)
-    return union(member((one,), field) if one.kind == "object" else (one,) for one in graph.output(source))
-
-
-def _check_source(graph: GraphShapes, source: str, routes: dict[int, str]) -> Iterator[Finding]:
-    node, output, field = graph.topology.nodes.get(source), graph.output(source), graph.label_field(source)
     owner = "the graph's input" if source == START else f"the output of {source!r}"
     if node and node.min_confidence is not None and not may_have(output, "confidence"):
         yield (*graph.places[source], "min_confidence"), f"No route can fire: {no_field(owner, output, 'confidence')}"
@@ -41,8 +50,9 @@ def _check_source(graph: GraphShapes, source: str, routes: dict[int, str]) -> It
             advice = "Name the field that holds the label in the node's 'route_on'." if node else "Use a 'condition'."
             yield (*EDGES, min(routes), "route"), f"{message} {advice}"
         return
-    values = listed_values(union(one.rest if one.kind == "array" else (one,) for one in label_shape(graph, source)))
-    if labels := labels_of(values, field):
+    # Each item of a list is a label of its own.
+    one_label = union(variant.rest if variant.kind == "array" else (variant,) for variant in label_shape(graph, source))
+    if labels := labels_of(listed_values(one_label), field):
         for index, route in routes.items():
             if route not in labels:
                 yield (*EDGES, index, "route"), no_value(f"The label of {source!r}", labels, route)

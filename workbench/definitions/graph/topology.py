@@ -8,6 +8,8 @@ from workbench.definitions.models import END, ERROR, START, Edge, Graph
 
 @dataclass(eq=False)
 class Loop:
+    """A group of nodes that can run again because their edges form a cycle."""
+
     nodes: frozenset[str]
     """Every node on its cycles, those of the loops within it too."""
     listed: list[str]
@@ -15,9 +17,10 @@ class Loop:
 
 
 class Topology:
-    """Edges are known by their place in `edges`: the written ones, then any implied ones from START.
+    """Holds the structure of a graph: which edges enter and leave each node, and which nodes form loops.
 
-    Every edge of the graph must name nodes that exist.
+    An edge is known by its index in `edges`, which has the written edges and then any implied ones from START. Every
+    edge must name nodes that exist.
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -35,70 +38,75 @@ class Topology:
             self.incoming[edge.to].append(index)
 
         self.back_edges: set[int] = set()
+        """The edges that go back to where a loop is entered. Without them the graph has no cycle."""
         self.loops: dict[str, tuple[Loop, ...]] = dict.fromkeys((START, *self.nodes, END), ())
         """The loops that hold each node, outermost first."""
         self._ancestors: dict[str, set[str]] = {}
         self._find_loops()
 
     def is_end(self, node: str) -> bool:
-        """Whether a successful result of the node has nowhere to go, and so is an output of the graph."""
+        """Say whether a successful result of the node has nowhere to go, and so is an output of the graph."""
         return all(self.edges[index].route == ERROR for index in self.outgoing[node])
 
     def ancestors(self, node: str) -> set[str]:
-        """The nodes that lead to this one without a back edge."""
+        """Return the nodes that lead to this one without a back edge."""
         if node not in self._ancestors:
-            found: set[str] = set()
-            stack = [node]
-            while stack:
-                for index in self.incoming.get(stack.pop(), ()):
-                    source = self.edges[index].source
-                    if index not in self.back_edges and source not in found:
-                        found.add(source)
-                        stack.append(source)
-            self._ancestors[node] = found - {START}
+            self._ancestors[node] = set(reachable(node, self._forward_sources)) - {node, START}
         return self._ancestors[node]
 
+    def targets(self, source: str) -> list[str]:
+        """List where the edges from a node, or from START, lead."""
+        return [self.edges[index].to for index in self.outgoing.get(source, ())]
+
+    def edges_from(self, source: str) -> list[Edge]:
+        """List the edges that leave a node, or START."""
+        return [self.edges[index] for index in self.outgoing[source]]
+
     def shared_loops(self, one: str, other: str) -> list[Loop]:
-        """The loops that hold both nodes, outermost first."""
+        """List the loops that hold both nodes, outermost first."""
         return [loop for loop in self.loops[one] if other in loop.nodes]
 
     def may_read(self, reader: str, other: str) -> bool:
-        """Whether timing cannot decide what `nodes.<other>` holds when `reader` looks."""
+        """Say whether `reader` may read `nodes.<other>`, which it may unless timing could decide the value."""
         return reader == other or bool(self.shared_loops(reader, other)) or other in self.ancestors(reader)
 
     def unreachable(self) -> list[str]:
-        seen, stack = {START, END}, [START]
-        while stack:
-            for index in self.outgoing[stack.pop()]:
-                if (target := self.edges[index].to) not in seen:
-                    seen.add(target)
-                    stack.append(target)
-        return [node for node in self.nodes if node not in seen]
+        """List the nodes to which no path leads from START."""
+        reached = set(reachable(START, self.targets))
+        return [node for node in self.nodes if node not in reached]
 
     def unconditional_cycles(self) -> list[list[str]]:
-        """Groups of nodes that are joined in a cycle by plain edges alone."""
+        """List the groups of nodes that are joined in a cycle by plain edges alone."""
         guarded = {index for index, edge in enumerate(self.edges) if not edge.plain}
         return [[node for node in self.nodes if node in cycle] for cycle in self._cycles(self.nodes, guarded)]
 
+    def _forward_sources(self, node: str) -> list[str]:
+        return [self.edges[index].source for index in self.incoming.get(node, ()) if index not in self.back_edges]
+
     def _find_loops(self) -> None:
-        place = {node: index for index, node in enumerate(self.nodes)}
+        """Find the loops from the outside in: without a loop's back edges, any cycle that is left is an inner loop."""
+        position = {node: index for index, node in enumerate(self.nodes)}
         cycles = self._cycles(self.nodes, self.back_edges)
         while cycles:
             members = cycles.pop()
-            listed = sorted(members, key=place.__getitem__)
+            listed = sorted(members, key=position.__getitem__)
             loop = Loop(members, listed)
             for node in listed:
                 self.loops[node] += (loop,)
-            entries = [n for n in listed if any(self.edges[i].source not in loop.nodes for i in self.incoming[n])]
-            left = [loop.nodes]
-            # A cycle that nothing enters is an error elsewhere; here it only has to come apart.
+            entries = [node for node in listed if self._is_entered_at(node, loop)]
+            remaining = [loop.nodes]
+            # A cycle that nothing enters is reported as an error elsewhere. Here any node will do to break it at.
             for entry in entries or listed[:1]:
-                if cycle := next((cycle for cycle in left if entry in cycle), None):
+                if cycle := next((cycle for cycle in remaining if entry in cycle), None):
                     self.back_edges.update(index for index in self.incoming[entry] if self.edges[index].source in cycle)
-                    left = self._cycles(listed, self.back_edges)
-            cycles += left
+                    remaining = self._cycles(listed, self.back_edges)
+            cycles += remaining
+
+    def _is_entered_at(self, node: str, loop: Loop) -> bool:
+        return any(self.edges[index].source not in loop.nodes for index in self.incoming[node])
 
     def _cycles(self, nodes: Iterable[str], without: Collection[int]) -> list[frozenset[str]]:
+        """List the groups of these nodes that form cycles when the edges in `without` are left out."""
         targets: dict[str, list[str]] = {node: [] for node in nodes}
         for node, found in targets.items():
             edges = (self.edges[index] for index in self.outgoing[node] if index not in without)
@@ -119,33 +127,37 @@ def reachable(start: str, successors: Callable[[str], Iterable[str]]) -> list[st
 
 
 def components(targets: Mapping[str, Iterable[str]]) -> Iterator[list[str]]:
-    """Strongly connected components, by Tarjan's method. It keeps its own stack, as chains can be very long."""
+    """Yield the strongly connected components, each after all those that it leads to.
+
+    This is Tarjan's algorithm with a stack of its own in place of recursion, as chains can be very long.
+    """
     order: dict[str, int] = {}
-    lowest: dict[str, int] = {}  # only nodes that are not yet in a component
-    trail: list[str] = []
-    walk: list[tuple[str, Iterator[str], int]] = []
+    low_link: dict[str, int] = {}  # only nodes that are not yet in a component
+    unassigned: list[str] = []
+    call_stack: list[tuple[str, Iterator[str], int]] = []
 
     def enter(node: str) -> None:
-        order[node] = lowest[node] = len(order)
-        walk.append((node, iter(targets[node]), len(trail)))
-        trail.append(node)
+        order[node] = low_link[node] = len(order)
+        call_stack.append((node, iter(targets[node]), len(unassigned)))
+        unassigned.append(node)
 
     for root in targets:
         if root not in order:
             enter(root)
-        while walk:
-            node, onward, height = walk[-1]
-            if (target := next(onward, None)) is not None:
+        while call_stack:
+            node, successors, height = call_stack[-1]
+            if (target := next(successors, None)) is not None:
                 if target not in order:
                     enter(target)
-                elif target in lowest:
-                    lowest[node] = min(lowest[node], order[target])
+                elif target in low_link:
+                    low_link[node] = min(low_link[node], order[target])
                 continue
-            walk.pop()
-            if lowest[node] < order[node]:
-                lowest[walk[-1][0]] = min(lowest[walk[-1][0]], lowest[node])
+            call_stack.pop()
+            if low_link[node] < order[node]:
+                low_link[call_stack[-1][0]] = min(low_link[call_stack[-1][0]], low_link[node])
                 continue
-            group, trail[height:] = trail[height:], []
+            group = unassigned[height:]
+            del unassigned[height:]
             for member in group:
-                del lowest[member]
+                del low_link[member]
             yield group

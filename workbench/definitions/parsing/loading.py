@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from workbench.definitions.builtins import BUILTINS
 from workbench.definitions.graph.expansion import written_out
 from workbench.definitions.models import Agent, Skill, ToolDefinition
-from workbench.definitions.parsing.document import Document, Spot
+from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.reading import has_front_matter, read_document, require_regular_file
 from workbench.definitions.parsing.scan import scan
 from workbench.definitions.parsing.tree import Unreadable
@@ -35,19 +35,24 @@ class Source(Generic[T]):
 
 @dataclass
 class Sources:
+    """Holds everything that was read from a workspace, before references between files are checked."""
+
     agents: list[Source[Agent]] = field(default_factory=list)
     definitions: list[Source[ToolDefinition]] = field(default_factory=list)
     functions: list[Source[Signature | None]] = field(default_factory=list)
     """The content is None where the file failed to import."""
     skills: list[Source[Skill]] = field(default_factory=list)
     loose_problems: list[Problem] = field(default_factory=list)
+    """Problems of a folder or of a whole Python file, which may define no name to hold them."""
 
     @property
     def named(self) -> list[Source[object]]:
+        """List the tools and agents, which all share one set of names."""
         return [*self.functions, *self.definitions, *self.agents]
 
 
 def read_sources(workspace: Path, import_tools: Callable[[Path], ToolFile]) -> Sources:
+    """Read every definition, Python tool and skill in the workspace, and report names that clash."""
     found = scan(workspace)
     sources = Sources(loose_problems=found.problems)
     for path in found.python:
@@ -71,12 +76,18 @@ def _add_functions(sources: Sources, path: Path, import_tools: Callable[[Path], 
         file = import_tools(path)
     except Unreadable as error:
         file = ToolFile((), Problem("error", str(path), None, None, str(error)))
-    problems = [file.problem] if file.problem else []
+    problems = []
+    if file.problem:
+        problems.append(file.problem)
     sources.loose_problems += problems
     signatures: dict[str, Signature | None] = dict.fromkeys(file.names)
     signatures |= {signature.name: signature for signature in file.signatures}
     for name, signature in signatures.items():
-        document = Document(path, root=Spot(signature.line)) if signature else Document(path, problems=list(problems))
+        document = Document(path)
+        if signature:
+            document.root.line = signature.line
+        else:
+            document.problems += problems
         sources.functions.append(Source(name, document, signature))
 
 
@@ -84,7 +95,9 @@ def _add_definition(sources: Sources, document: Document) -> None:
     if document.data is None:
         document.reject((), "The file is empty. Write a definition in it, or remove it.")
     name = _name(document, document.path.stem)
-    data = document.data | {"name": name} if isinstance(document.data, dict) else document.data
+    data = document.data
+    if isinstance(data, dict):
+        data = data | {"name": name}
     # A mistyped `implementation` should not make every other key of a tool definition look wrong.
     if document.body is None and isinstance(data, dict) and get_close_matches("implementation", data, cutoff=0.85):
         sources.definitions.append(Source(name, document, build(ToolDefinition, data, document)))
@@ -110,7 +123,7 @@ def _skill(document: Document) -> Source[Skill]:
 
 
 def _name(document: Document, default: str) -> str:
-    """Even a file that cannot be parsed gets its likely name, so that what refers to it is not blamed."""
+    """Find the definition's name. A file that cannot be parsed gets its likely one, so its users are not blamed."""
     if not document.readable and (found := _NAME_LINE.search(document.text)):
         return found[1]
     name = document.data.get("name") if isinstance(document.data, dict) else None
@@ -125,6 +138,7 @@ def _report_clashes(sources: list[Source[object]]) -> None:
     first: dict[str, Document] = {}
     for source in sources:
         document = source.document
-        if (other := first.setdefault(source.name, document)) is not document:
+        other = first.setdefault(source.name, document)
+        if other is not document:
             message = f"The name {source.name!r} is defined in both {other.path} and {document.path}. Rename one."
             document.problems.append(Problem("error", str(document.path), document.line(("name",)), "name", message))

@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 from workbench.definitions.parsing.decoding import decode_text, encoding_of
-from workbench.definitions.parsing.document import Document, Spot, Where
+from workbench.definitions.parsing.document import Document, Location, Where
 from workbench.definitions.parsing.tree import TOO_DEEP, TreeBuilder, Unreadable
 from workbench.values import clean_text
 
@@ -22,13 +22,14 @@ _TOML_KEY = re.compile(rf"\s*(\[*)\s*((?:{_TOML_PART.pattern})(?:\s*\.\s*(?:{_TO
 
 
 def read_document(path: Path) -> Document:
-    """The suffix chooses the format, and YAML is the default. If `readable` is false there is no data."""
+    """Read a file in the format that its suffix names, or else as YAML. Check `readable` before using the data."""
     document = Document(path.absolute())
     try:
         document.text = _read_text(path)
-        _READERS.get(path.suffix.lower(), _read_yaml)(document, document.text)
+        read = _READERS.get(path.suffix.lower(), _read_yaml)
+        read(document, document.text)
     except Unreadable as error:
-        document.data, document.root, document.problems = None, Spot(1), []
+        document = Document(document.path, document.text)  # Drop whatever was read before the error.
         document.reject((), str(error), error.line)
     return document
 
@@ -36,7 +37,9 @@ def read_document(path: Path) -> Document:
 def _read_text(path: Path) -> str:
     data = _read_bytes(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise Unreadable(f"The file is larger than {MAX_BYTES >> 20} MB. Split it, or move it into a data/ folder.")
+        raise Unreadable(
+            f"The file is larger than {MAX_BYTES // 1024**2} MB. Split it, or move it into a data/ folder."
+        )
     try:
         return decode_text(data)
     except ValueError as error:
@@ -44,15 +47,17 @@ def _read_text(path: Path) -> str:
 
 
 def has_front_matter(path: Path) -> bool:
+    """Say whether a Markdown file opens with front matter, which makes it a definition and not a note."""
     try:
         head = _read_bytes(path, 4096)
     except Unreadable:
         return False
-    return bool(_FRONT_MATTER.match(re.sub("\r\n?", "\n", head.decode(encoding_of(head), "replace"))))
+    text = head.decode(encoding_of(head), "replace")  # The head may end in the middle of a character.
+    return bool(_FRONT_MATTER.match(re.sub("\r\n?", "\n", text)))
 
 
 def require_regular_file(path: Path) -> None:
-    """Opening a FIFO would wait for ever."""
+    """Raise Unreadable unless the path is a regular file. Opening a named pipe would wait for ever."""
     try:
         mode = path.stat().st_mode
     except OSError as error:
@@ -90,7 +95,7 @@ def _read_markdown(document: Document, text: str) -> None:
 
 def _read_json(document: Document, text: str) -> None:
     try:
-        json.loads(text, parse_int=len)
+        json.loads(text, parse_int=str)  # This only checks the syntax, and `int` would refuse a very long number.
     except json.JSONDecodeError as error:
         message = f"This is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
         raise Unreadable(f"{message} JSON allows no comments or trailing commas.", error.lineno) from None
@@ -98,42 +103,60 @@ def _read_json(document: Document, text: str) -> None:
         raise Unreadable(TOO_DEEP) from None
 
     # The text is known to be valid, so its tokens alone give the structure.
-    tree, line = TreeBuilder(document), 1
+    tree = TreeBuilder(document)
+    line = 1
     for found in _JSON_TOKEN.finditer(text):
         token = found[0]
         if token == "\n":
             line += 1
-        elif token in "{[":
-            tree.begin({} if token == "{" else [], line)
-        elif token in "}]":
+        elif token == "{":
+            tree.begin({}, line)
+        elif token == "[":
+            tree.begin([], line)
+        elif token in ("}", "]"):
             tree.end()
-        elif token[0] == '"':
-            tree.scalar(clean_text(json.loads(token)) if "\\" in token else token[1:-1], Spot(line))
+        elif token.startswith('"'):
+            tree.scalar(_json_string(token), Location(line))
         elif token in ("true", "false", "null") or math.isfinite(float(token)):
-            tree.scalar(json.loads(token), Spot(line, spelling=token))
+            tree.scalar(json.loads(token), Location(line, spelling=token))
         else:
             raise Unreadable(f"{token[:20]} is not a finite number, so JSON cannot hold it.", line)
 
 
+def _json_string(token: str) -> str:
+    if "\\" not in token:
+        return token[1:-1]
+    return clean_text(json.loads(token))
+
+
 def _read_toml(document: Document, text: str) -> None:
-    lines = text.split("\n")
     try:
         document.data = tomllib.loads(text)
     except ValueError as error:
+        last_line = text.rstrip().count("\n") + 1
         found = re.search(r"at line (\d+)", str(error))
-        line = int(found[1]) if found else text.rstrip().count("\n") + 1
-        raise Unreadable(f"This is not valid TOML: {error}.", line) from None
+        raise Unreadable(f"This is not valid TOML: {error}.", int(found[1]) if found else last_line) from None
     except RecursionError:
         raise Unreadable(TOO_DEEP) from None
+    _locate_toml_keys(document, text)
 
+
+def _locate_toml_keys(document: Document, text: str) -> None:
+    """Find the line of each table and key, which `tomllib` does not give."""
     table: Where = ()
-    for number, source in enumerate(lines, 1):
-        if found := _TOML_KEY.match(source):
-            keys = tuple(part.strip("\"'") for part in _TOML_PART.findall(found[2]))
-            table = keys if found[1] else table
-            spot = document.root
-            for key in table if found[1] else table + keys:
-                spot = spot.children.setdefault(key, Spot(number))
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := _TOML_KEY.match(line):
+            brackets, dotted_key = found.groups()
+            keys = tuple(part.strip("\"'") for part in _TOML_PART.findall(dotted_key))
+            where: Where
+            if brackets:
+                table = keys
+                where = table
+            else:
+                where = (*table, *keys)
+            location = document.root
+            for key in where:
+                location = location.children.setdefault(key, Location(number))
 
 
 _READERS = {".json": _read_json, ".md": _read_markdown, ".toml": _read_toml}

@@ -16,6 +16,8 @@ SKILL_FILE = "SKILL.md"
 
 @dataclass
 class Scan:
+    """Lists the files that a scan found, by kind, and the folders that it could not read."""
+
     definitions: list[Path] = field(default_factory=list)
     python: list[Path] = field(default_factory=list)
     skills: list[Path] = field(default_factory=list)
@@ -23,18 +25,24 @@ class Scan:
 
 
 def scan(workspace: Path) -> Scan:
-    """Each real folder is entered once, by its own name if it has one here, so symlinks cannot make a loop."""
+    """Find the definitions, Python tools and skills of a workspace.
+
+    Each real folder is entered once, so symlinks cannot make a loop. Symlinks are followed last, so a folder that can
+    also be reached without one is found under its own name.
+    """
     found = Scan()
+    # The state folder is skipped, unless it is the workspace itself.
     seen = {os.path.realpath(state_folder(workspace))} - {os.path.realpath(workspace)}
-    folders, links = [workspace], list[Path]()
+    folders = [workspace]
+    links: list[Path] = []
     while folders or links:
         folder = folders.pop() if folders else links.pop(0)
-        if (real := os.path.realpath(folder)) in seen:
+        real_path = os.path.realpath(folder)
+        if real_path in seen:
             continue
-        seen.add(real)
+        seen.add(real_path)
         try:
-            with os.scandir(folder) as listing:
-                entries = sorted((entry for entry in listing if entry.name[0] != "."), key=lambda entry: entry.name)
+            entries = _visible_entries(folder)
         except OSError as error:
             message = f"The folder cannot be read: {error.strerror}."
             found.problems.append(Problem("error", str(folder), None, None, message))
@@ -44,8 +52,12 @@ def scan(workspace: Path) -> Scan:
             continue
         for entry in entries:
             if _is_folder(entry):
-                if entry.name not in SKIPPED_FOLDERS:
-                    (links if entry.is_symlink() else folders).append(folder / entry.name)
+                if entry.name in SKIPPED_FOLDERS:
+                    continue
+                if entry.is_symlink():
+                    links.append(folder / entry.name)
+                else:
+                    folders.append(folder / entry.name)
             elif entry.name.lower().endswith(DEFINITION_SUFFIXES):
                 found.definitions.append(folder / entry.name)
             elif entry.name.endswith(".py") and folder.name == "tools" and folder != workspace:
@@ -55,22 +67,27 @@ def scan(workspace: Path) -> Scan:
     return found
 
 
+def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return sorted((entry for entry in entries if not entry.name.startswith(".")), key=lambda entry: entry.name)
+
+
 def code_below(tools: Path) -> list[Path]:
-    """The tool files of a folder, and the packages beside them that they may import."""
+    """List the Python files of a `tools/` folder, and of the packages in it that they may import."""
     found: list[Path] = []
     seen = set()
-    for folder, below, names in os.walk(tools, followlinks=True):
+    for folder, subfolders, names in os.walk(tools, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
-            below.clear()
+            subfolders.clear()
             continue
         seen.add(real)
-        below[:] = sorted(name for name in below if name.isidentifier() and name != "__pycache__")
-        found += (Path(folder, name) for name in names if name.endswith(".py") and name[0] != ".")
+        subfolders[:] = sorted(name for name in subfolders if name.isidentifier() and name != "__pycache__")
+        found += (Path(folder, name) for name in names if name.endswith(".py") and not name.startswith("."))
     return sorted(filter(os.path.isfile, found))
 
 
 def fingerprint(folder: Path) -> Hashable:
-    """Changes whenever loading the catalog again could give something else. It opens no file."""
+    """Return a value that changes whenever loading the catalog could give something else. No file is opened."""
     found = scan(folder)
     code = [file for tools in sorted({file.parent for file in found.python}) for file in code_below(tools)]
     paths = (folder / SETTINGS_FILE, *found.definitions, *code, *found.skills)
@@ -78,6 +95,7 @@ def fingerprint(folder: Path) -> Hashable:
 
 
 def stamp(path: Path) -> Hashable:
+    """Return a value that changes whenever the file does, without opening it."""
     try:
         status = path.stat()
     except OSError as error:

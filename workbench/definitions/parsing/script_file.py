@@ -11,7 +11,7 @@ from workbench.definitions.script import Case, Script
 
 
 def read_script(path: Path) -> Script:
-    """Raises DefinitionError with everything that is wrong in the file."""
+    """Read a script, or raise DefinitionError with everything that is wrong in the file."""
     document = read_document(path)
     script: Script = {}
     if isinstance(document.data, dict):
@@ -31,8 +31,8 @@ def _check_case(case: Case, document: Document, where: Where) -> None:
     for index, turn in enumerate(case.turns):
         here = (*where, "turns", index)
         _check_pattern(turn.when, document, here)
-        said = turn.text is not None or "output" in turn.model_fields_set or turn.calls or turn.error
-        if not said and not any(document.rejected((*here, key)) for key in ("text", "output", "calls", "error")):
+        has_reply = turn.text is not None or "output" in turn.model_fields_set or turn.calls or turn.error
+        if not has_reply and not any(document.rejected((*here, key)) for key in ("text", "output", "calls", "error")):
             document.report(here, "A turn needs 'text', 'output', 'calls' or 'error'.")
 
 

@@ -7,37 +7,43 @@ from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.parsing.validation import build, snake_case
 from workbench.definitions.settings import BUILT_IN_TIERS, SETTINGS_FILE, Settings
-from workbench.values import JsonObject
+from workbench.values import Json, JsonObject
 
 
 def default_settings() -> Settings:
+    """Return the settings of a workspace that has no `workbench.toml`."""
     return Settings.model_validate({"models": BUILT_IN_TIERS})
 
 
 def read_settings(workspace: Path) -> tuple[Settings, Document]:
-    """If the document has problems, the settings hold only what could be made out."""
+    """Read the workspace's settings. If the document has problems, they hold only what could be made out."""
     path = workspace / SETTINGS_FILE
     document = read_document(path) if os.path.lexists(path) else Document(path)
     data = dict(document.data or {})
     tiers = data.setdefault("models", {})
     if isinstance(tiers, dict):
-        data["models"] = BUILT_IN_TIERS | {
-            name: _over_built_in(name, keys) if isinstance(keys, dict) else keys for name, keys in tiers.items()
-        }
+        data["models"] = BUILT_IN_TIERS | {name: _over_built_in(name, keys) for name, keys in tiers.items()}
     settings = build(Settings, data, document)
-    for name, keys in tiers.items() if isinstance(tiers, dict) else ():
-        openai = isinstance(keys, dict) and keys.get("provider") == "openai"
-        if openai and name in BUILT_IN_TIERS and "model" not in map(snake_case, keys):
-            message = "This tier's built-in model is Anthropic's. Add the `model` to ask this provider for."
-            document.report(("models", name, "provider"), message)
+    if isinstance(tiers, dict):
+        _check_providers(tiers, document)
     for index, folder in enumerate(settings.allow):
         if "\0" in folder:
             document.reject(("allow",), f"Entry {index + 1} holds a null character, which no path can.")
     return settings, document
 
 
-def _over_built_in(name: str, keys: JsonObject) -> JsonObject:
-    written = set(map(snake_case, keys))
+def _over_built_in(name: str, tier: Json) -> Json:
+    """Complete a tier as it was written with the keys of the built-in tier of the same name."""
     built_in = BUILT_IN_TIERS.get(name)
-    kept = built_in.items() if isinstance(built_in, dict) else ()
-    return {key: value for key, value in kept if key not in written} | keys
+    if not isinstance(tier, dict) or not isinstance(built_in, dict):
+        return tier
+    written = set(map(snake_case, tier))
+    return {key: value for key, value in built_in.items() if key not in written} | tier
+
+
+def _check_providers(tiers: JsonObject, document: Document) -> None:
+    for name, tier in tiers.items():
+        is_openai = isinstance(tier, dict) and tier.get("provider") == "openai"
+        if is_openai and name in BUILT_IN_TIERS and "model" not in map(snake_case, tier):
+            message = "This tier's built-in model is Anthropic's. Add the `model` to ask this provider for."
+            document.report(("models", name, "provider"), message)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from workbench.definitions.parsing.document import Document, Spot, Where
+from workbench.definitions.parsing.document import Document, Location, Where
 from workbench.definitions.problems import Problem
 from workbench.values import MAX_DEPTH, Json
 
@@ -13,122 +13,153 @@ QUOTE_TEMPLATE = 'YAML reads an unquoted {{...}} as a mapping. Quote the whole v
 
 
 class Unreadable(Exception):
+    """The file cannot be parsed. `line` says where, if that is known."""
+
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
 
 
 @dataclass(slots=True)
-class Item:
+class ParsedValue:
+    """A value that has been read, with its location and what is needed to limit its size."""
+
     value: Json
-    spot: Spot
+    location: Location
     size: int = _VALUE_SIZE
-    """With every alias written out."""
+    """Roughly how many bytes it takes with every alias expanded."""
     height: int = 0
+    """How many levels of lists and mappings it has, so 0 for a scalar."""
     is_merge_key: bool = False
 
 
 @dataclass(slots=True)
-class _Open:
-    item: Item
-    key: Item | None = None
-    merged: tuple[tuple[int, Item], ...] = ()
-    """Each mapping that `<<` brings in, after how many of the written keys."""
+class _OpenContainer:
+    """A list or mapping whose end has not been read yet."""
+
+    parsed: ParsedValue
+    key: ParsedValue | None = None
+    """The key of a mapping that is waiting for its value."""
+    merged: tuple[tuple[int, ParsedValue], ...] = ()
+    """Each mapping that `<<` brings in, with the number of keys that were written before it."""
 
 
 class TreeBuilder:
+    """Fills in a document's data and locations as a parser reports each value."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._open: list[_Open] = []
+        self._open: list[_OpenContainer] = []
         self._size = 0
 
     def begin(self, container: Json, line: int) -> None:
+        """Start a list or mapping. `container` is the empty one to fill."""
         if len(self._open) >= MAX_DEPTH:
             raise Unreadable(TOO_DEEP, line)
         self._size += _VALUE_SIZE
-        self._open.append(_Open(Item(container, Spot(line), height=1)))
+        self._open.append(_OpenContainer(ParsedValue(container, Location(line), height=1)))
 
-    def end(self) -> Item:
+    def end(self) -> ParsedValue:
+        """Finish the innermost list or mapping, and return it."""
         closed = self._open.pop()
-        item = closed.item
+        parsed = closed.parsed
         if closed.merged:
-            _merge(item, closed.merged)
-        self._attach(item)
-        return item
+            _merge(parsed, closed.merged)
+        self._attach(parsed)
+        return parsed
 
-    def scalar(self, value: Json, spot: Spot, is_merge_key: bool = False) -> Item:
-        item = Item(value, spot, _VALUE_SIZE + (len(value) if isinstance(value, str) else 0), 0, is_merge_key)
-        self._count(item)
-        self._attach(item)
-        return item
+    def scalar(self, value: Json, location: Location, is_merge_key: bool = False) -> ParsedValue:
+        """Add a key, or a value that is neither a list nor a mapping, and return it."""
+        parsed = ParsedValue(value, location, is_merge_key=is_merge_key)
+        if isinstance(value, str):
+            parsed.size += len(value)
+        self._count(parsed)
+        self._attach(parsed)
+        return parsed
 
-    def alias(self, item: Item, line: int) -> None:
-        if len(self._open) + item.height > MAX_DEPTH:
+    def alias(self, parsed: ParsedValue, line: int) -> None:
+        """Add a value that was read earlier once more, on this line."""
+        if len(self._open) + parsed.height > MAX_DEPTH:
             raise Unreadable(TOO_DEEP, line)
-        copy = replace(item, spot=replace(item.spot, line=line))
+        copy = replace(parsed, location=replace(parsed.location, line=line))
         self._count(copy)
         self._attach(copy)
 
-    def _count(self, item: Item) -> None:
-        self._size += item.size
+    def _count(self, parsed: ParsedValue) -> None:
+        self._size += parsed.size
         if self._size > _MAX_SIZE:
             message = "The data is too large once it is read and its aliases are expanded. Split the file."
-            raise Unreadable(message, item.spot.line)
+            raise Unreadable(message, parsed.location.line)
 
-    def _attach(self, item: Item) -> None:
+    def _attach(self, parsed: ParsedValue) -> None:
         if not self._open:
-            self._document.data, self._document.root = item.value, item.spot
+            self._document.data = parsed.value
+            self._document.root = parsed.location
             return
         parent = self._open[-1]
-        holder = parent.item
-        holder.size += item.size
-        holder.height = max(holder.height, item.height + 1)
+        holder = parent.parsed
+        holder.size += parsed.size
+        holder.height = max(holder.height, parsed.height + 1)
         if isinstance(holder.value, list):
-            holder.spot.children[len(holder.value)] = item.spot
-            holder.value.append(item.value)
+            holder.location.children[len(holder.value)] = parsed.location
+            holder.value.append(parsed.value)
         elif parent.key is None:
-            parent.key = item
+            parent.key = parsed
         else:
-            self._put(parent, parent.key, item)
+            self._put(parent, parent.key, parsed)
             parent.key = None
 
-    def _put(self, parent: _Open, key: Item, item: Item) -> None:
-        holder, name = parent.item, _key_text(key)
+    def _put(self, parent: _OpenContainer, key: ParsedValue, parsed: ParsedValue) -> None:
+        holder = parent.parsed
+        name = _key_text(key)
         if key.is_merge_key:
-            sources = [item]
-            if isinstance(item.value, list):
-                sources = [Item(value, item.spot.children[index]) for index, value in enumerate(item.value)]
+            sources = [parsed]
+            if isinstance(parsed.value, list):
+                sources = [
+                    ParsedValue(value, parsed.location.children[index]) for index, value in enumerate(parsed.value)
+                ]
             if not all(isinstance(source.value, dict) for source in sources):
-                raise Unreadable("'<<' merges mappings only, as in '<<: *shared'.", key.spot.line)
+                raise Unreadable("'<<' merges mappings only, as in '<<: *shared'.", key.location.line)
             parent.merged += tuple((len(holder.value), source) for source in sources)
-        elif key.height:
-            self._report(self._where()[:-1], QUOTE_TEMPLATE, key.spot.line)
-            holder.spot.rejected, self._document.intact = True, False
+        elif key.height > 0:  # A mapping as a key is what YAML makes of an unquoted {{template}}.
+            self._report(self._where()[:-1], QUOTE_TEMPLATE, key.location.line)
+            holder.location.rejected = True
+            self._document.intact = False
         elif name in holder.value:
-            message = f"The key {name!r} is repeated; it is also on line {holder.spot.children[name].line}. Keep one."
-            self._report(self._where(), message, key.spot.line)
+            message = (
+                f"The key {name!r} is repeated; it is also on line {holder.location.children[name].line}. Keep one."
+            )
+            self._report(self._where(), message, key.location.line)
         else:
-            item.spot.line = key.spot.line
-            holder.value[name], holder.spot.children[name] = item.value, item.spot
+            parsed.location.line = key.location.line
+            holder.value[name] = parsed.value
+            holder.location.children[name] = parsed.location
 
     def _where(self) -> Where:
-        return tuple(_key_text(level.key) if level.key else len(level.item.value) for level in self._open)
+        return tuple(_key_text(level.key) if level.key else len(level.parsed.value) for level in self._open)
 
     def _report(self, where: Where, message: str, line: int) -> None:
         field = ".".join(map(str, where)) or None
         self._document.problems.append(Problem("error", str(self._document.path), line, field, message))
 
 
-def _merge(item: Item, merged: tuple[tuple[int, Item], ...]) -> None:
-    """Merged keys stand where their `<<` does. A written key wins, and after it the earlier source."""
-    written, order, done = list(item.value), [], 0
-    for place, source in merged:
-        order += [*written[done:place], *source.value]
-        done = place
-        for key in [key for key in source.value if key not in item.value]:
-            item.value[key], item.spot.children[key] = source.value[key], source.spot.children[key]
-    item.value = {key: item.value[key] for key in (*order, *written[done:])}
+def _merge(parsed: ParsedValue, merged: tuple[tuple[int, ParsedValue], ...]) -> None:
+    """Add merged keys where their `<<` stands. A written key wins, and after it the earlier source."""
+    written = list(parsed.value)
+    order: list[str] = []
+    placed = 0
+    for position, source in merged:
+        order += [*written[placed:position], *source.value]
+        placed = position
+        for key in source.value:
+            if key not in parsed.value:
+                parsed.value[key] = source.value[key]
+                parsed.location.children[key] = source.location.children[key]
+    order += written[placed:]
+    parsed.value = {key: parsed.value[key] for key in order}
 
 
-def _key_text(key: Item) -> str:
-    return key.value if isinstance(key.value, str) else key.spot.spelling or ""
+def _key_text(key: ParsedValue) -> str:
+    if isinstance(key.value, str):
+        return key.value
+    return key.location.spelling or ""

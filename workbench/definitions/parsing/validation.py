@@ -22,22 +22,37 @@ from workbench.values import Json, JsonObject
 M = TypeVar("M", bound=Model)
 
 # In these fields a number or boolean means the text that was written.
-_LABELS = {"env", "route", "options", "default", "condition", "version", "command", "id", "from", "to", "when", "text"}
-_NAMES = {str: "text", bool: "true or false", int: "a whole number", float: "a number"}
+_LABEL_FIELDS = {
+    "env",
+    "route",
+    "options",
+    "default",
+    "condition",
+    "version",
+    "command",
+    "id",
+    "from",
+    "to",
+    "when",
+    "text",
+}
+_TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", float: "a number", list: "a list"}
 _LIMITS = {"greater_than_equal": "at least {ge:,.0f}", "less_than_equal": "at most {le:,.0f}"}
 
 
 def snake_case(key: str) -> str:
+    """Turn a `camelCase` key into `snake_case`."""
     return re.sub(r"(?<=[a-z0-9])[A-Z]", lambda capital: "_" + capital[0].lower(), key)
 
 
 def build(model: type[M], data: Json, document: Document, where: Where = ()) -> M:
+    """Make a model from the data at `where` in the document, and report there whatever does not fit."""
     if not isinstance(data, dict):
         document.reject(where, _mismatch(model, data))
         data = {}
     fields = _fields(model)
     values = {
-        key: _shaped(fields[key].annotation, value, document, (*where, key), key in _LABELS)
+        key: _prepared(fields[key].annotation, value, document, (*where, key), key in _LABEL_FIELDS)
         for key, value in _respelled(model, data, document, where).items()
     }
     try:
@@ -54,6 +69,7 @@ def build(model: type[M], data: Json, document: Document, where: Where = ()) -> 
 
 
 def build_list(model: type[M], data: Json, document: Document, where: Where = ()) -> list[M]:
+    """Make a list of models from the data at `where` in the document, as `build` makes one."""
     if not isinstance(data, list):
         document.reject(where, _mismatch(list, data))
         return []
@@ -66,6 +82,7 @@ def _fields(model: type[Model]) -> dict[str, FieldInfo]:
 
 
 def _respelled(model: type[Model], data: JsonObject, document: Document, where: Where) -> JsonObject:
+    """Return the data under the model's own spelling of each key, and report unknown and repeated keys."""
     fields = _fields(model)
     values: JsonObject = {}
     spellings: dict[str, str] = {}
@@ -88,7 +105,7 @@ def _respelled(model: type[Model], data: JsonObject, document: Document, where: 
         else:
             spellings[key] = written
             if key != written:
-                document.spot(where).children[key] = document.spot((*where, written))
+                document.location(where).children[key] = document.location((*where, written))
             # A key with nothing after it counts as left out, except where null is a value.
             if value is not None or fields[key].annotation is Any:
                 values[key] = value
@@ -100,26 +117,32 @@ def _unknown_key(key: str, value: Json, meant: str | None, known: Iterable[str])
         advice = "Put a space after a key's ':', and quote a value that holds ',' or ':'."
     elif meant:
         advice = f"Did you mean {meant!r}?"
+    elif known:
+        advice = f"The keys here are: {', '.join(known)}."
     else:
-        advice = f"The keys here are: {', '.join(known)}." if known else "No keys are taken here."
+        advice = "No keys are taken here."
     return f"Unknown key {key[:80]!r}. {advice}"
 
 
 def _choices(annotation: Any) -> tuple[Any, ...]:
+    """List the types that an annotation allows, apart from None."""
     if get_origin(annotation) is Annotated:
         return _choices(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
         return tuple(choice for member in get_args(annotation) for choice in _choices(member))
-    return () if annotation is NoneType else (annotation,)
+    if annotation is NoneType:
+        return ()
+    return (annotation,)
 
 
 def _is_model(annotation: Any) -> bool:
     return get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, Model)
 
 
-def _shaped(annotation: Any, value: Json, document: Document, where: Where, label: bool) -> Any:
+def _prepared(annotation: Any, value: Json, document: Document, where: Where, label: bool) -> Any:
+    """Prepare a value for validation: build the models within it, and turn a number into text if it is a label."""
     if label and isinstance(value, int | float):
-        return document.spot(where).spelling or str(value)
+        return document.location(where).spelling or str(value)
     if not isinstance(value, dict | list):
         return value
     for choice in _choices(annotation):
@@ -127,29 +150,37 @@ def _shaped(annotation: Any, value: Json, document: Document, where: Where, labe
             return build(choice, value, document, where)
         if get_origin(choice) is type(value) and (member := get_args(choice)[-1]) is not Any:
             if isinstance(value, dict):
-                return {key: _member(member, item, document, (*where, key), label) for key, item in value.items()}
-            return [_member(member, item, document, (*where, index), label) for index, item in enumerate(value)]
+                return {
+                    key: _prepared_item(member, item, document, (*where, key), label) for key, item in value.items()
+                }
+            return [_prepared_item(member, item, document, (*where, index), label) for index, item in enumerate(value)]
     return value
 
 
-def _member(annotation: Any, value: Json, document: Document, where: Where, label: bool) -> Any:
+def _prepared_item(annotation: Any, value: Json, document: Document, where: Where, label: bool) -> Any:
+    """Prepare one item of a list or mapping. One that does not fit is rejected and left blank."""
     if _is_model(annotation):
         return build(annotation, value, document, where)
-    shaped = _shaped(annotation, value, document, where, label)
-    if isinstance(shaped, _choices(annotation)):
-        return shaped
+    prepared = _prepared(annotation, value, document, where, label)
+    if isinstance(prepared, _choices(annotation)):
+        return prepared
     document.reject(where, _mismatch(annotation, value))
     return ""
 
 
 def _blank(annotation: Any) -> Any:
-    return (get_origin(annotation) or annotation)()
+    """Return the empty value of a type, such as `""` or `[]`."""
+    value_type = get_origin(annotation) or annotation
+    return value_type()
 
 
 def _explained(error: ErrorDetails, key: str, field: FieldInfo, data: JsonObject, value: Json) -> str:
-    kind, context = error["type"], error.get("ctx", {})
+    kind = error["type"]
+    context = error.get("ctx", {})
+    if kind == "missing" and key in data:
+        return f"{key!r} needs a value."
     if kind == "missing":
-        return f"{key!r} needs a value." if key in data else f"The key {key!r} is missing."
+        return f"The key {key!r} is missing."
     if kind == "value_error":
         return f"{context['error']}."
     if kind == "too_short":
@@ -175,12 +206,14 @@ def _described(choice: Any) -> str:
     origin = get_origin(choice) or choice
     if origin is Literal:
         return " or ".join(map(repr, get_args(choice)))
-    return _NAMES.get(origin) or ("a list" if origin is list else "a mapping of keys to values")
+    return _TYPE_NAMES.get(origin, "a mapping of keys to values")
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, dict | list):
-        return "a list" if isinstance(value, list) else "a mapping"
+    if isinstance(value, list):
+        return "a list"
+    if isinstance(value, dict):
+        return "a mapping"
     if value is None:
         return "nothing"
     if isinstance(value, str):

@@ -1,12 +1,15 @@
-"""YAML with lines. Only true, false, null and ordinary decimal numbers are anything but text."""
+"""Reads YAML, keeping the line of each value.
+
+Only true, false, null and ordinary decimal numbers are read as anything but text, so `no` and `12:30` stay as written.
+"""
 
 import math
 import re
 
 import yaml
 
-from workbench.definitions.parsing.document import Document, Spot
-from workbench.definitions.parsing.tree import QUOTE_TEMPLATE, TOO_DEEP, Item, TreeBuilder, Unreadable
+from workbench.definitions.parsing.document import Document, Location
+from workbench.definitions.parsing.tree import QUOTE_TEMPLATE, TOO_DEEP, ParsedValue, TreeBuilder, Unreadable
 from workbench.values import Json, clean_text
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -22,6 +25,7 @@ _TAGS = {None, *(_STANDARD_TAG + name for name in ("str", "int", "float", "bool"
 
 
 def read_yaml(document: Document, text: str) -> None:
+    """Fill in the document from YAML text, or raise Unreadable."""
     try:
         _build(TreeBuilder(document), text)
     except yaml.MarkedYAMLError as error:
@@ -33,7 +37,7 @@ def read_yaml(document: Document, text: str) -> None:
 
 
 def _build(tree: TreeBuilder, text: str) -> None:
-    anchors: dict[str | None, Item] = {}
+    anchors: dict[str | None, ParsedValue] = {}
     open_anchors: list[str | None] = []
     started = False
     for event in yaml.parse(text, _Loader):
@@ -41,12 +45,7 @@ def _build(tree: TreeBuilder, text: str) -> None:
         if getattr(event, "tag", None) not in _TAGS:
             raise Unreadable("YAML reads a value that starts with '!' as a tag. Quote the whole value.", line)
         if isinstance(event, yaml.ScalarEvent):
-            plain = not event.style and event.tag != _STANDARD_TAG + "str"
-            value = _plain(event.value) if plain else clean_text(event.value)
-            spot = Spot(line, block_line=line + 1 if event.style == "|" else None)
-            if not isinstance(value, str):
-                spot.spelling = event.value
-            anchors[event.anchor] = tree.scalar(value, spot, is_merge_key=plain and value == "<<")
+            anchors[event.anchor] = _add_scalar(tree, event, line)
         elif isinstance(event, yaml.CollectionStartEvent):
             tree.begin({} if isinstance(event, yaml.MappingStartEvent) else [], line)
             open_anchors.append(event.anchor)
@@ -58,21 +57,38 @@ def _build(tree: TreeBuilder, text: str) -> None:
                 raise Unreadable(message, line)
             tree.alias(anchors[event.anchor], line)
         elif isinstance(event, yaml.DocumentStartEvent):
-            if started and text.split("\n", line - 1)[-1].strip() != "---":
-                raise Unreadable("A second YAML document starts here. Give it a file of its own.", line)
             if started:
-                return
+                rest = text.split("\n", line - 1)[-1]
+                if rest.strip() == "---":  # A closing line of dashes starts a document, but an empty one.
+                    return
+                raise Unreadable("A second YAML document starts here. Give it a file of its own.", line)
             started = True
 
 
-def _plain(text: str) -> Json:
+def _add_scalar(tree: TreeBuilder, event: yaml.ScalarEvent, line: int) -> ParsedValue:
+    location = Location(line)
+    if event.style == "|":
+        location.block_line = line + 1
+    if event.style or event.tag == _STANDARD_TAG + "str":
+        return tree.scalar(clean_text(event.value), location)
+    value = _unquoted_value(event.value)
+    if not isinstance(value, str):
+        location.spelling = event.value
+    return tree.scalar(value, location, is_merge_key=value == "<<")
+
+
+def _unquoted_value(text: str) -> Json:
     if text in _WORDS:
         return _WORDS[text]
-    if not (found := _NUMBER.fullmatch(text)):
+    number = _NUMBER.fullmatch(text)
+    if not number:
         return text
-    if not found.lastindex:
+    fraction, exponent = number.groups()
+    if not fraction and not exponent:
         return int(text)
-    return float(text) if math.isfinite(float(text)) else text
+    if math.isfinite(float(text)):
+        return float(text)
+    return text
 
 
 def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> Unreadable:
