@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from workbench.definitions.graph.flow import parse_flow
+from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent
 
 
@@ -93,3 +94,8 @@ def test_noise_is_either_a_graph_or_a_problem(folder):
         folder.write("g.json", {"graph": {"flow": "".join(chance.choices(pieces, k=chance.randint(0, 9)))}})
         catalog = folder.load()
         assert catalog.problems() or catalog.agents["g"].graph.nodes
+
+
+def test_what_is_reachable_comes_once_and_breadth_first():
+    successors = {"a": ["c", "b", "c"], "b": ["a", "e"], "c": ["d"], "d": [], "e": [], "apart": ["a"]}
+    assert reachable("a", successors.__getitem__) == ["a", "c", "b", "d", "e"]

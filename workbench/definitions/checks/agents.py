@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from workbench.definitions.builtins import RECALL, REMEMBER
 from workbench.definitions.checks.expressions import ExpressionCheck
 from workbench.definitions.checks.graphs import GraphCheck
 from workbench.definitions.checks.names import SymbolTable, listing
@@ -62,8 +63,8 @@ def _check_agent(source: Source[Agent], names: SymbolTable) -> None:
     if isinstance(agent.cache, Cache):
         expressions.check_template(("cache", "key"), agent.cache.key)
     if agent.memory:
-        names.record_use(source.name, "recall")
-        names.record_use(source.name, "remember")
+        names.record_use(source.name, RECALL.name)
+        names.record_use(source.name, REMEMBER.name)
 
     if agent.graph:
         for key in ("tools", "delegates", "evaluators"):

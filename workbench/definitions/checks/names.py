@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Literal
 
-from workbench.definitions.builtins import BUILTINS
+from workbench.definitions.builtins import BUILTINS, MCP
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.parsing.document import Document, Where
 from workbench.definitions.parsing.loading import Source, Sources
@@ -47,7 +47,7 @@ class SymbolTable:
         self.uses: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """The names that each name refers to. The inner dict serves as a set that keeps its order."""
         self._tool_names = {*BUILTINS, *(source.name for source in (*sources.functions, *sources.definitions))}
-        self._servers = {source.name for source in sources.definitions if source.content.implementation == "mcp"}
+        self._servers = {source.name for source in sources.definitions if source.content.implementation == MCP.name}
         self._skills = {source.name for source in sources.skills}
         self._settings = settings
         self._settings_document = settings_document

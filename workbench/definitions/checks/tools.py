@@ -5,7 +5,9 @@ from pathlib import Path
 from workbench.definitions.builtins import (
     BUILTINS,
     InterviewConfig,
+    McpConfig,
     QuestionConfig,
+    RemoteConfig,
     question_parameters,
     question_result,
 )
@@ -15,7 +17,7 @@ from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Source, Sources
 from workbench.definitions.parsing.validation import build
 from workbench.definitions.schemas import located_violations
-from workbench.definitions.servers import CONNECTION_KEYS, McpConfig, RemoteConfig, check_connection
+from workbench.definitions.servers import CONNECTION_KEYS, check_connection
 from workbench.definitions.signature import Signature
 from workbench.errors import suggest
 from workbench.values import JsonObject

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Literal, TypeAlias
 
+from workbench.definitions.builtins import ASK_HUMAN, Builtin, builtin_of
 from workbench.definitions.dataflow.expression_shapes import Path, Scope, template_shape, tree_shape, try_parse
 from workbench.definitions.dataflow.schema_shapes import shape_of
 from workbench.definitions.dataflow.shapes import (
@@ -21,6 +22,7 @@ from workbench.definitions.dataflow.shapes import (
     record,
     union,
 )
+from workbench.definitions.fields import Model
 from workbench.definitions.graph.expansion import NODES
 from workbench.definitions.graph.routing import label_field
 from workbench.definitions.graph.topology import Topology
@@ -59,16 +61,14 @@ class GraphShapes:
             return None
         return self._callees.get(node.target)
 
-    def builtin(self, source: str) -> str | None:
-        """Return the name of the built-in tool that the node calls, if it calls one."""
+    def builtin(self, source: str) -> Builtin[Model] | None:
+        """Return the built-in tool that the node calls, if it calls one."""
         callee = self.callee(source)
-        if isinstance(callee, Tool) and callee.builtin:
-            return callee.implementation
-        return None
+        return builtin_of(callee) if isinstance(callee, Tool) else None
 
     def label_field(self, source: str) -> str:
         """Return the field of the node's output that its routes look at."""
-        return label_field(self.topology.nodes.get(source), self.builtin(source) == "ask_human")
+        return label_field(self.topology.nodes.get(source), self.builtin(source) is ASK_HUMAN)
 
     def max_visits(self, source: str) -> int:
         """Return how often the node can run, which is once unless it is in a loop."""

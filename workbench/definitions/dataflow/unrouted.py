@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from itertools import islice
 
+from workbench.definitions.builtins import ASK_HUMAN, RUN_COMMAND
 from workbench.definitions.dataflow.expression_shapes import path_shape
 from workbench.definitions.dataflow.graph_shapes import GraphShapes
 from workbench.definitions.dataflow.route_checks import routes_from
@@ -64,9 +65,9 @@ class _Search:
         source = self._source
         reads = self._reads.parts.get("output", Reads())
         # A command's route follows from its exit code. The schema does not say so, and samples would mix them freely.
-        if graph.builtin(source) == "run_command" and {"exit_code", "route"} <= reads.parts.keys():
+        if graph.builtin(source) is RUN_COMMAND and {"exit_code", "route"} <= reads.parts.keys():
             return None
-        sampler = Sampler(from_code=isinstance(graph.callee(source), Tool) and graph.builtin(source) != "ask_human")
+        sampler = Sampler(from_code=isinstance(graph.callee(source), Tool) and graph.builtin(source) is not ASK_HUMAN)
         visits = self._visits()
         loops = self._topology.loops[source]
         max_samples = _MAX_DECISIONS // (len(visits) * len(self._topology.outgoing[source]))
