@@ -74,10 +74,16 @@ def test_a_root_that_check_would_refuse_is_not_saved(ws):
 def test_a_file_changed_outside_is_overwritten_only_on_request(tmp_path, draft_of, event):
     draft = Draft.new(tmp_path / "desk.yaml") if event == "created" else draft_of("max_steps: 1\n")
     draft.set(("max_steps",), 2)
-    draft.path.unlink() if event == "deleted" else draft.path.write_text("max_steps: 3\n")
+    if event == "deleted":
+        draft.path.unlink()
+    else:
+        draft.path.write_text("max_steps: 3\n")
     with pytest.raises(ChangedOutside, match=event):
         draft.save(tmp_path, PythonTools().import_file)
-    assert not draft.path.exists() if event == "deleted" else draft.path.read_text() == "max_steps: 3\n"
+    if event == "deleted":
+        assert not draft.path.exists()
+    else:
+        assert draft.path.read_text() == "max_steps: 3\n"
     draft.save(tmp_path, PythonTools().import_file, overwrite=True)
     assert draft.path.read_text() == "max_steps: 2\n"
 

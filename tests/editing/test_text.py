@@ -103,7 +103,13 @@ VALUES = st.recursive(SCALARS, lambda v: st.lists(v, max_size=3) | st.dictionari
 
 
 def places(value, where=()):
-    parts = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    """Yield the path and the value of everything inside a value."""
+    if isinstance(value, dict):
+        parts = value.items()
+    elif isinstance(value, list):
+        parts = enumerate(value)
+    else:
+        return
     for key, part in parts:
         yield (*where, key), part
         yield from places(part, (*where, key))
@@ -115,7 +121,7 @@ def differences(before, after):
 
 
 def sample_of_values(data, chance):
-    """Of each type, and of long and short texts, a few."""
+    """Pick up to two values of each type, counting long and short texts as different types."""
     kinds = {}
     for where, value in places(data):
         if not isinstance(value, dict | list):
@@ -160,7 +166,8 @@ def test_what_is_set_is_read_back(draft_of, name, choices):
             place = choices.draw(st.integers(0, len(old)))
             draft.set(where, [*old[:place], value, *old[place:]])
         else:
-            where = (*where, choices.draw(TEXTS)) if action == "add" and isinstance(old, dict) else where
+            if action == "add" and isinstance(old, dict):
+                where = (*where, choices.draw(TEXTS))
             draft.set(where, value)
             assert dict(places(draft.data))[where] == value
     assert draft_of(draft.text, name).data == draft.data

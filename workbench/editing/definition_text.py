@@ -62,7 +62,9 @@ class DefinitionText:
             return data
         written = as_written(data, self._written)
         changed = follow_aliases(root, self._written, written, {})
-        return data if changed == written else canonical(changed)
+        if changed == written:
+            return data
+        return canonical(changed)
 
     def rewritten(self, data: JsonObject) -> str:
         """Return this text with the least change that makes it hold `data`.

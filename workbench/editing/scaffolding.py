@@ -43,17 +43,22 @@ def users_of(catalog: Catalog) -> dict[str, list[str]]:
     uses = [(name, used) for name, agent in catalog.agents.items() for used in _named_by(agent)]
     uses += [(name, tool.implementation) for name, tool in catalog.tools.items() if tool.implementation != name]
     for user, used in uses:
+        name = used
         tool = catalog.tools.get(used)
-        name = defined_as(tool) if tool and is_mcp(tool) else used
+        if tool and is_mcp(tool):
+            name = defined_as(tool)  # A tool of an MCP server counts as a use of the server's definition.
         if name in users and user in users:
             users[name].add(user)
     return {name: sorted(found) for name, found in users.items()}
 
 
 def _named_by(agent: Agent) -> list[str]:
-    checks = [evaluator.check for evaluator in agent.evaluators]
-    targets = [node.target for node in agent.graph.nodes] if agent.graph else []
-    return [name for name in (*agent.tools, *(entry.to for entry in agent.team), *checks, *targets) if name]
+    names: list[str | None] = [*agent.tools]
+    names += [delegate.to for delegate in agent.team]
+    names += [evaluator.check for evaluator in agent.evaluators]
+    if agent.graph:
+        names += [node.target for node in agent.graph.nodes]
+    return [name for name in names if name]
 
 
 def new_path(folder: Path, name: str, kind: str) -> Path:

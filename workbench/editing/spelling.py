@@ -51,8 +51,9 @@ def _root_keys(data: JsonObject) -> FormatKeys:
 
 
 def _keys_of(model: type[Model] | None) -> FormatKeys:
-    fields = model.model_fields if model else {}
-    ordered = sorted(fields.items(), key=lambda pair: pair[0] in _LAST)
+    if model is None:
+        return {}
+    ordered = sorted(model.model_fields.items(), key=lambda pair: pair[0] in _LAST)
     return {field.alias or name: _model_in(field.annotation) for name, field in ordered}
 
 
@@ -75,7 +76,9 @@ def _names(written: JsonObject, known: FormatKeys) -> dict[str, str]:
         if name == "timeout_ms" and type(value) in (int, float):
             name = "timeout"
         is_taken = name in written or name in names.values()
-        names[key] = name if name in known and not is_taken else key
+        if name not in known or is_taken:
+            name = key
+        names[key] = name
     return names
 
 

@@ -91,8 +91,10 @@ class Splicer:
         written = list(indexes)
         members = []
         for key, origin in zip(wanted, origins(written, wanted), strict=True):
-            stays = origin is not None and written[origin] == key
-            members.append(_Member(indexes[key] if stays else None, key=key, old=old.get(key), new=new[key]))
+            written_at = None
+            if origin is not None and written[origin] == key:
+                written_at = indexes[key]
+            members.append(_Member(written_at, key=key, old=old.get(key), new=new[key]))
         if merge_index is not None:
             later = (at for at, member in enumerate(members) if member.origin is None or member.origin > merge_index)
             members.insert(next(later, len(members)), _Member(merge_index, key="<<", is_merge=True))
@@ -164,7 +166,9 @@ class Splicer:
             old_indent = re.search(r"\n( +)\S", text[span.start : self._line_end(span.end)])
             if old_indent:
                 written = self._style.block_text(member.new, old_indent[1], span.style) or written
-        anchor = f" &{span.anchor}" if span.anchor and span.kind != "alias" else ""
+        anchor = ""
+        if span.anchor and span.kind != "alias":
+            anchor = f" &{span.anchor}"
         if member.key is None and anchor and "\n" in written and not isinstance(member.new, str):
             # On the line of the first key, the anchor would belong to that key.
             written = f"\n{indent} {written}"
@@ -207,7 +211,9 @@ class Splicer:
             space = _trailing_space(opening)
         else:
             space = " "
-        indent = space.rpartition("\n")[2] if "\n" in space else None
+        indent = None
+        if "\n" in space:
+            _, _, indent = space.rpartition("\n")
         pieces = [opening]
         for index, member in enumerate(members):
             origin = member.origin
@@ -249,7 +255,10 @@ class Splicer:
         return self._style.inline(value, quote)
 
     def _end(self, span: Span) -> int:
-        return self._line_end(span.end) if span.is_block else span.end
+        """Return where a value's text ends. A block collection includes the comment on its last line."""
+        if span.is_block:
+            return self._line_end(span.end)
+        return span.end
 
     def _line_end(self, at: int) -> int:
         return self._text.index("\n", at)

@@ -83,8 +83,11 @@ class Style:
 
     def entries(self, value: Json, indent: str) -> str:
         """Write a mapping or a list in block style. The first line is not indented."""
-        pairs = value.items() if isinstance(value, dict) else [(None, item) for item in value]
-        return f"\n{indent}".join(self.entry(key, item, indent) for key, item in pairs)
+        if isinstance(value, dict):
+            entries = [self.entry(key, item, indent) for key, item in value.items()]
+        else:
+            entries = [self.entry(None, item, indent) for item in value]
+        return f"\n{indent}".join(entries)
 
     def after_mark(self, key: str | None, value: Json, indent: str, was: str = "", *, spread: bool = False) -> str:
         """Write what follows the `:` or `-` of an entry.
@@ -105,7 +108,9 @@ class Style:
             return line
         if key is None:
             return " " + self.entries(value, indent + "  ")
-        inner = indent + self.step if isinstance(value, dict) or self.indents_lists else indent
+        inner = indent
+        if isinstance(value, dict) or self.indents_lists:
+            inner += self.step
         return f"\n{inner}{self.entries(value, inner)}"
 
     def block_text(self, text: str, indent: str, wanted: str) -> str | None:
@@ -138,8 +143,7 @@ def _is_plain(text: str) -> bool:
 
 
 def _wants_lines(key: str | None, value: Json) -> bool:
-    members = list(value.values() if isinstance(value, dict) else value)
-    if key in _SPREAD_OUT or any(isinstance(member, str) and "\n" in member for member in members):
+    if key in _SPREAD_OUT or any(isinstance(member, str) and "\n" in member for member in _members(value)):
         return True
     if isinstance(value, list):
         return _depth(value) > 1
@@ -149,4 +153,10 @@ def _wants_lines(key: str | None, value: Json) -> bool:
 def _depth(value: Json) -> int:
     if not isinstance(value, dict | list):
         return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+    return 1 + max(map(_depth, _members(value)), default=0)
+
+
+def _members(collection: dict[str, Json] | list[Json]) -> list[Json]:
+    if isinstance(collection, dict):
+        return list(collection.values())
+    return collection

@@ -74,8 +74,11 @@ class Layout:
 
     def owner_at(self, x: int, y: int) -> Owner:
         """Return the box or the links that are drawn in a cell, or None if it is empty."""
-        row = self.rows[y] if 0 <= y < self.height else {}
-        return next((cell.owner for start, cell in row.items() if start <= x < start + cell.width), None)
+        if 0 <= y < self.height:
+            for start, cell in self.rows[y].items():
+                if start <= x < start + cell.width:
+                    return cell.owner
+        return None
 
 
 def natural_width(box: Box) -> int:
@@ -106,8 +109,9 @@ class Canvas:
             return
         for (x, y), arms in _trace([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]).items():
             self._rows[y][x] = Cell("border", box=box, border=arms)
-        for y in range(top + 1, bottom):
-            self._rows[y][left + 1] = Cell("title" if y == top + 1 else "blank", width - 2, box=box)
+        self._rows[top + 1][left + 1] = Cell("title", width - 2, box=box)
+        for y in range(top + 2, bottom):
+            self._rows[y][left + 1] = Cell("blank", width - 2, box=box)
 
     def link(self, link: int, corners: Sequence[Point]) -> None:
         """Draw a link from a cell on the edge of one box to a cell on the edge of another. Draw the boxes first."""

@@ -31,8 +31,15 @@ class Vertex:
     @property
     def height(self) -> int:
         """The number of rows that it takes, which grows with its self-loops."""
-        border = BOX_HEIGHT - 1 if self.box and not self.box.small else 0
-        return border + max(1, 2 * len(self.loops))
+        height = max(1, 2 * len(self.loops))
+        if self.has_border:
+            height += BOX_HEIGHT - 1
+        return height
+
+    @property
+    def has_border(self) -> bool:
+        """Whether it is a box that is drawn with a border."""
+        return self.box is not None and not self.box.small
 
     @property
     def reach(self) -> int:

@@ -93,7 +93,9 @@ def _assign_rows(layers: list[list[Vertex]]) -> dict[Hop, list[Point]]:
     for layer in layers:
         height = max(vertex.height for vertex in layer)
         for vertex in layer:
-            vertex.y = y if vertex.box else y + (height - 1) // 2
+            vertex.y = y
+            if not vertex.box:
+                vertex.y += (height - 1) // 2  # A label goes halfway down the layer.
         y += height
         hops = [hop for vertex in layer for hop in vertex.below]
         # Arrowheads take a row of their own, above or below the tracks.
@@ -103,12 +105,18 @@ def _assign_rows(layers: list[list[Vertex]]) -> dict[Hop, list[Point]]:
         for bar in bars:
             row = y + heads_above + bar.track
             for hop in bar.hops:
-                start = bends[hop][-1][0] if bends[hop] else hop.top.x
-                end = hop.bottom.x if hop.bottom.x in bar.bottoms else min(bar.bottoms)
+                # A hop whose bar was split goes from its port to a spare column, and from there to its other port.
+                start = hop.top.x
+                if bends[hop]:
+                    start, _ = bends[hop][-1]
+                end = hop.bottom.x
+                if end not in bar.bottoms:
+                    end = min(bar.bottoms)
                 bends[hop] += [(start, row), (end, row)]
         tracks = max((bar.track + 1 for bar in bars), default=0)
         # Between two boxes a link needs a cell of line beside its arrowhead, to show its state.
-        least = 2 if any(hop.upper.box and hop.lower.box for hop in hops) else 1
+        joins_two_boxes = any(hop.upper.box and hop.lower.box for hop in hops)
+        least = 2 if joins_two_boxes else 1
         y += max(least, heads_above + tracks + heads_below)
     return bends
 

@@ -102,7 +102,9 @@ def _cross(one: Hop, other: Hop) -> bool:
 def _middle(hops: list[Hop]) -> Hop | None:
     """Return the middle hop, if there is one. Back links give way, so that the path through a loop stays straight."""
     hops = [hop for hop in hops if not hop.rising] or hops
-    return hops[len(hops) // 2] if len(hops) % 2 else None
+    if len(hops) % 2 == 0:
+        return None
+    return hops[len(hops) // 2]
 
 
 def _relax(columns: list[_Column]) -> None:
@@ -127,7 +129,9 @@ def _relax(columns: list[_Column]) -> None:
 
 def _round(columns: list[_Column]) -> None:
     """Move each column to a whole cell, without coming too near to those on its left."""
-    origin = columns[0].x - 0.5 if columns else 0
+    if not columns:
+        return
+    origin = columns[0].x - 0.5
     for column in columns:
         column.x = max([floor(column.x - origin), *(left.x + distance for left, distance in column.left)])
 

@@ -63,7 +63,7 @@ def _port_on(hop: Hop, vertex: Vertex) -> Port:
 
 
 def _margin(vertex: Vertex) -> int:
-    return 2 if vertex.box and not vertex.box.small else 0
+    return 2 if vertex.has_border else 0
 
 
 def _spread(vertex: Vertex, sides: list[list[Port]]) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from workbench.definitions.builtins import ASK_HUMAN
 from workbench.editing import Draft
 from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.definition_form import DefinitionForm, NewDefinition
 from workbench.tui.composer.menu import Item, Menu
-from workbench.tui.composer.specs import QUESTION_TOOL, agent_specs, tool_specs
+from workbench.tui.composer.specs import agent_specs, tool_specs
 
 OnSaved = Callable[[Draft], object]
 """What to do with a definition once it is saved. By default it is selected in the panes."""
@@ -35,7 +36,7 @@ async def new_tool(context: ComposerContext, folder: Path | None = None, done: O
 
 async def new_question(context: ComposerContext, folder: Path | None = None, done: OnSaved | None = None) -> None:
     """Open the form for a new tool that asks a person a question."""
-    await define_tool(context, QUESTION_TOOL, folder, done)
+    await define_tool(context, ASK_HUMAN.name, folder, done)
 
 
 async def define_tool(
@@ -44,5 +45,5 @@ async def define_tool(
     """Open the form for a new tool definition that gives settings to a built-in or Python tool."""
     definition = NewDefinition({"implementation": implementation}, folder or context.folder)
     specs = tool_specs(context, implementation)
-    kind = "question" if implementation == QUESTION_TOOL else "tool"
+    kind = "question" if implementation == ASK_HUMAN.name else "tool"
     await context.app.push_screen(DefinitionForm(context, kind, specs, definition, done or context.follow))

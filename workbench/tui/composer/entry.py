@@ -112,7 +112,9 @@ class FormEntry(Horizontal):
     def fragment(self) -> str:
         """The part of the text that a choice would complete."""
         box = self.box
-        before = box.text if self._is_whole else box.get_text_range((0, 0), box.cursor_location)
+        before = box.text
+        if not self._is_whole:
+            before = box.get_text_range((0, 0), box.cursor_location)
         found = re.search(self.spec.notation.fragment, before[-_LONGEST_FRAGMENT:])
         return found[0] if found else ""
 
@@ -143,8 +145,9 @@ class FormEntry(Horizontal):
                 starting.append(choice)
             elif choice.step or typed in label:
                 others.append(choice)
-        cursor = 0 if starting and self.spec.notation.completes else None
-        return starting + others, cursor
+        if starting and self.spec.notation.completes:
+            return starting + others, 0
+        return starting + others, None
 
     def put(self, text: str) -> None:
         """Put a choice's text in place of the fragment, or after it if the fragment is a finished item of a list."""

@@ -211,5 +211,7 @@ class FormScreen(ComposerScreen):
 def value_at(data: Json, key: str) -> Json:
     """Return the value at a dotted path, or None if there is none."""
     for name in key.split("."):
-        data = data.get(name) if isinstance(data, Mapping) else None
+        if not isinstance(data, Mapping):
+            return None
+        data = data.get(name)
     return data

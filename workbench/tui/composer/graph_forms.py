@@ -18,6 +18,7 @@ from workbench.tui.composer.specs import callees, spec
 from workbench.tui.widgets.drawing import Drawing
 from workbench.values import Json, JsonObject
 
+_TERMINALS = {START: "the graph's input", END: "the graph's output"}
 _MERGES = {
     "concat": "as text, one after another",
     "list": "as a list",
@@ -218,7 +219,7 @@ class EdgeForm(_PartForm):
 
     def _ends(self, terminal: str) -> list[Choice]:
         nodes = [Choice(id, node.target or "a value") for id, node in self.graph.nodes.items()]
-        return [*nodes, Choice(terminal, "the graph's input" if terminal == START else "the graph's output")]
+        return [*nodes, Choice(terminal, _TERMINALS[terminal])]
 
     def _routes(self) -> list[Choice]:
         source = self.typed("from")

@@ -125,8 +125,10 @@ class GraphScreen(ComposerScreen):
 
     def do_next_field(self) -> None:
         """Move the focus between the flow text and the drawing."""
-        if self._flow:
-            self.set_focus(self._drawing if self.is_typing else self._flow)
+        if self.is_typing:
+            self.set_focus(self._drawing)
+        elif self._flow:
+            self.set_focus(self._flow)
 
     do_previous_field = do_next_field
 
@@ -278,7 +280,9 @@ class GraphScreen(ComposerScreen):
         name = name_of(self._draft)
         if name not in self.context.catalog.files:
             return 1
-        field = node_field(self.context, name, part.node) if part.edge is None else f"graph.edges.{part.edge}"
+        field = f"graph.edges.{part.edge}"
+        if part.edge is None:
+            field = node_field(self.context, name, part.node)
         _path, line_number = self.context.catalog.locate(name, field)
         return line_number
 

@@ -164,7 +164,10 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         first, *rest = self.heading
         left = [Part(" compose ", "bold reverse magenta"), Part(f" {first}", "bold")]
         left += [Part(f" · {text}", DIM) for text in rest]
-        return spread(left, [Part("● unsaved ", "yellow")] if self.is_changed else [], width)
+        right = []
+        if self.is_changed:
+            right.append(Part("● unsaved ", "yellow"))
+        return spread(left, right, width)
 
     def _footer(self, width: int) -> list[Part]:
         last = [*self._hint("back", ""), *self._hint("help", "")]

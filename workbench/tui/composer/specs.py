@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from workbench.definitions.builtins import ASK_HUMAN
 from workbench.definitions.checks.names import needs_definition
 from workbench.editing import OUTPUT_STARTERS, config_schema
 from workbench.editing.descriptions import DESCRIPTIONS
@@ -10,9 +11,6 @@ from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.notation import DOLLARS, LIST, PROSE, SCALAR, TEXT, YAML, Notation, notation_for
 from workbench.values import JsonObject, as_text
-
-QUESTION_TOOL = "ask_human"
-"""The built-in tool that a new question is made from."""
 
 _STARTERS = {"classifier": "a label to route on, and how sure it is", "judge": "pass or fail, with feedback"}
 _COMMAS = " Put commas between them."
@@ -67,12 +65,12 @@ def agent_specs(context: ComposerContext, name: str | None) -> list[Spec]:
 def tool_specs(context: ComposerContext, implementation: str) -> list[Spec]:
     """Describe the fields of a tool definition's form, with one for each setting of its implementation."""
     schema = config_schema(context.catalog, implementation)
-    settings = [
-        _setting(key, about if isinstance(about, dict) else {}, key in schema.get("required", ()))
-        for key, about in schema.get("properties", {}).items()
-    ]
-    specs = [*naming_specs("ToolDefinition"), *settings]
-    if implementation != QUESTION_TOOL:
+    specs = naming_specs("ToolDefinition")
+    for key, setting in schema.get("properties", {}).items():
+        if not isinstance(setting, dict):
+            setting = {}  # JSON Schema allows `true` for "anything".
+        specs.append(_setting(key, setting, is_required=key in schema.get("required", ())))
+    if implementation != ASK_HUMAN.name:
         true_or_false = partial(_values, {"type": "boolean"})
         specs.append(spec("ToolDefinition", "approval", "Approval", SCALAR, true_or_false, "false"))
     return specs
@@ -91,5 +89,6 @@ def _setting(key: str, schema: JsonObject, is_required: bool) -> Spec:
 
 
 def _values(schema: JsonObject) -> list[Choice]:
-    values = [True, False] if schema.get("type") == "boolean" else schema.get("enum", ())
-    return [Choice(as_text(value)) for value in values]
+    if schema.get("type") == "boolean":
+        return [Choice("true"), Choice("false")]
+    return [Choice(as_text(value)) for value in schema.get("enum", ())]

@@ -128,7 +128,8 @@ class ToolsScreen(ComposerScreen):
         entry = self._tool
         near = self.context.near
         users = ", ".join(self._users[entry.name])
-        blocks = plain(users or "nothing yet", "" if users else DIM, lead=(Part("Used by ", HEADING),))
+        lead = (Part("Used by ", HEADING),)
+        blocks = plain(users, lead=lead) if users else plain("nothing yet", DIM, lead=lead)
         if entry.file:
             blocks.append(line(Part("File    ", HEADING), Part(near(entry.file))))
         if problems := [replace(each, file=near(each.file)) for each in self._catalog.problems(entry.name)]:
