@@ -1,4 +1,4 @@
-"""Blocking work off the event loop.
+"""Runs blocking work on threads, off the event loop.
 
 An executor will not do: it caps the calls that run side by side, and the process cannot exit until they end.
 """
@@ -20,6 +20,7 @@ _Job: TypeAlias = tuple[Callable[[], Any], asyncio.Future[_Outcome]]
 
 IDLE_SECONDS = 30
 
+# The inboxes of the threads that wait for work. Threads belong to the process, so every workbench shares them.
 _idle: deque[SimpleQueue[_Job]] = deque()
 _lock = Lock()
 

@@ -37,6 +37,12 @@ def test_one_column_is_not_split_at_what_its_values_hold(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le", "cp1252"])
+@pytest.mark.parametrize("item", ["é", "BMW", "Zoë pays €5"])
+def test_a_short_file_is_read_in_every_encoding(tmp_path, item, encoding):
+    assert read(tmp_path, "in.txt", f"{item}\n".encode(encoding)) == [item]
+
+
 def test_lines_and_json(tmp_path):
     assert read(tmp_path, "in.txt", '\ufeffone\r\n\r\n{"a": 1}\u2028x\r\n') == ["one", '{"a": 1}\u2028x']
     assert read(tmp_path, "in.txt", '"one"\n\n{"a": 1}', "jsonl") == read(tmp_path, "in.json", '["one", {"a": 1}]')

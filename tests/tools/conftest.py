@@ -14,10 +14,10 @@ class Site:
         self.workspace = workspace
         workspace.mkdir()
         home = workspace / ".workbench"
-        self.walls = PathPolicy(workspace, home, home / "output" / "run", ())
+        self.policy = PathPolicy(workspace, home, home / "output" / "run", ())
 
     def change(self, **fields):
-        self.walls = replace(self.walls, **fields)
+        self.policy = replace(self.policy, **fields)
 
     def write(self, name, content="text\n"):
         path = self.workspace / name
@@ -31,10 +31,10 @@ class Site:
         return Tool(name="mine", description="", implementation=name, builtin=True, parameters={}, config=config)
 
     async def call(self, name, config=None, **arguments):
-        return await call_builtin(self.tool(name, config or {}), arguments, self.walls)
+        return await call_builtin(self.tool(name, config or {}), arguments, self.policy)
 
     def refusal(self, name, **config):
-        return refusal(self.tool(name, config), self.workspace, self.walls.allowed)
+        return refusal(self.tool(name, config), self.workspace, self.policy.allowed)
 
 
 @pytest.fixture

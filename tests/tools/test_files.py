@@ -13,6 +13,20 @@ async def test_text_is_read_in_common_encodings(site, encoding):
     assert await site.call("search_files", pattern="^one|é$") == "a.txt:1: one\na.txt:2: café"
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["hi\n", "café", "Привет мир\n", "BMW,Audi\n", "\x1b[31mred\x1b[0m\n"])
+async def test_short_and_odd_text_is_read_in_every_unicode_form(site, text, encoding, mark):
+    site.write("a.txt", (mark + text).encode(encoding))
+    assert await site.call("read_file", path="a.txt") == text
+
+
+@pytest.mark.parametrize("start", ["", "日本語\n", "plain\n" * 3000], ids=["alone", "after UTF-8", "far down"])
+async def test_windows_1252_is_read_wherever_it_turns_up(site, start):
+    site.write("a.txt", start.encode() + "café €5\n".encode("cp1252"))
+    assert await site.call("read_file", path="a.txt") == start + "café €5\n"
+
+
 async def test_following_the_notes_reads_a_long_file_whole(site):
     text = "".join(f"line {number}\n" for number in range(20_000))
     site.write("a.txt", text)
@@ -99,7 +113,7 @@ async def test_bad_patterns_are_refused(site, monkeypatch, pattern, message):
 
 
 async def test_writing_creates_folders_and_keeps_a_files_mode(site):
-    path = site.walls.output_dir / "deep/a.md"
+    path = site.policy.output_dir / "deep/a.md"
     result = await site.call("write_file", path="deep/a.md", content="é")
     assert result == {"path": str(path), "mime_type": "text/markdown", "bytes_written": 2}
     path.chmod(0o700)
@@ -115,7 +129,7 @@ async def test_a_failed_write_leaves_the_old_file(site, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(ToolError, match="No space"):
         await site.call("write_file", path="a.txt", content="new")
-    assert [path.read_text() for path in site.walls.output_dir.iterdir()] == ["old"]
+    assert [path.read_text() for path in site.policy.output_dir.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize("path", ["", ".", "new/"])

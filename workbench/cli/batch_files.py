@@ -6,7 +6,9 @@ import json
 import re
 import sys
 from collections import Counter
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.cli import output
 from workbench.definitions.parsing.decoding import decode_text
@@ -20,10 +22,22 @@ _NO_DELIMITER = "\x1f"
 _ROWS_SAMPLED = 50
 _TITLE_ROWS = 5
 
-_Row = tuple[int, list[str]]
+
+class _Row(NamedTuple):
+    line: int
+    """The line of the file on which the row starts."""
+    cells: list[str]
+
+
+class _Evenness(NamedTuple):
+    rows: int
+    """How many of the sampled rows have `width` cells."""
+    width: int
+    """The number of cells in the first row that the delimiter splits at all."""
 
 
 def read_items(file: str, format: str | None) -> list[Json]:
+    """Return the items in a file, or in standard input for `-`. Without a format, the file's suffix decides."""
     text = _read_text(file)
     format = format or _FORMATS.get(Path(file).suffix.lower(), "lines")
     if format == "csv":
@@ -35,7 +49,8 @@ def read_items(file: str, format: str | None) -> list[Json]:
     else:
         items = [line.strip() for line in text.split("\n") if line.strip()]
     if not items:
-        raise WorkbenchError(f"{file} has no items. Give one a line{', below the header' * (format == 'csv')}.")
+        advice = "Give one a line, below the header." if format == "csv" else "Give one a line."
+        raise WorkbenchError(f"{file} has no items. {advice}")
     return items
 
 
@@ -62,10 +77,11 @@ def _value(file: str, text: str, line: int) -> Json:
     try:
         return parse_json(text)
     except json.JSONDecodeError as error:
-        where, reason = line + error.lineno - 1, error.msg
+        line += error.lineno - 1
+        reason = error.msg
     except ValueError as error:
-        where, reason = line, str(error)
-    raise WorkbenchError(f"{file}:{where}: not valid JSON ({reason}). Mend it, or give --format lines for plain text.")
+        reason = str(error)
+    raise WorkbenchError(f"{file}:{line}: not valid JSON ({reason}). Mend it, or give --format lines for plain text.")
 
 
 def _array(file: str, text: str) -> list[Json]:
@@ -78,14 +94,15 @@ def _array(file: str, text: str) -> list[Json]:
 def _rows(file: str, text: str) -> list[Json]:
     csv.field_size_limit(MAX_INPUT_BYTES)
     if declared := _DECLARED_DELIMITER.match(text):
-        delimiter, text = declared[1], "\n" + text[declared.end() :]
+        delimiter = declared[1]
+        text = "\n" + text[declared.end() :]  # a blank line in its place keeps the line numbers right
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _evenness(text, candidate))
     rows = _split(file, text, delimiter)
-    if rows and _filled(rows[0][1]) == 1:
-        if _evenness(text, delimiter)[0] * 2 > min(len(rows), _ROWS_SAMPLED) - 1:
+    if rows and _filled(rows[0].cells) == 1:
+        if _evenness(text, delimiter).rows * 2 > min(len(rows), _ROWS_SAMPLED) - 1:
             rows = _without_title(file, rows)
-        elif len(rows[0][1]) == 1:
+        elif len(rows[0].cells) == 1:
             rows = _split(file, text, _NO_DELIMITER)
     if not rows:
         return []
@@ -97,12 +114,16 @@ def _rows(file: str, text: str) -> list[Json]:
 
 
 def _without_title(file: str, rows: list[_Row]) -> list[_Row]:
-    """The first row fills one cell, but most split into several. It is a title, or a header above unquoted text."""
+    """Drop the title above the header, for a file whose first row fills one cell while most rows fill several.
+
+    Such a row may instead be a header above unquoted text, which is an error.
+    """
     first = next((place for place, (_, cells) in enumerate(rows) if _filled(cells) > 1), None)
     if first is None:
         return rows
-    (title_line, title), header_line = rows[first - 1], rows[first][0]
-    if first > _TITLE_ROWS or (len(title) == 1 and header_line == title_line + 1):
+    title = rows[first - 1]
+    header_line = rows[first].line
+    if first > _TITLE_ROWS or (len(title.cells) == 1 and header_line == title.line + 1):
         raise WorkbenchError(
             f"{file}:{header_line}: this row has more columns than the first. If the first is a title, delete it. "
             "If it is the header, put quotes around the values that hold a separator."
@@ -118,31 +139,33 @@ def _record(file: str, line: int, names: list[str], cells: list[str]) -> dict[st
                 f"{file}:{line}: column {column + 1} holds {cell[:40]!r}, but has no name in the header. "
                 "Name it, or put quotes around a value that holds the separator."
             )
-    return {name: cells[column].strip() if column < len(cells) else "" for column, name in enumerate(names) if name}
+    return {name: cell.strip() for name, cell in zip_longest(names, cells, fillvalue="") if name}
 
 
 def _split(file: str, text: str, delimiter: str) -> list[_Row]:
-    """The rows that are not blank, each with the line on which it starts."""
+    """Return the rows that are not blank."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, line = [], 1
+    rows = []
+    line = 1
     try:
         for cells in reader:
             if _filled(cells):
-                rows.append((line, cells))
+                rows.append(_Row(line, cells))
             line = reader.line_num + 1
     except csv.Error:
         if delimiter == "\t":  # such files often quote nothing, so a quote is just a quote
-            return [(n, cells) for n, row in enumerate(text.split("\n"), 1) if _filled(cells := row.split("\t"))]
+            unquoted = [_Row(number, row.split("\t")) for number, row in enumerate(text.split("\n"), 1)]
+            return [row for row in unquoted if _filled(row.cells)]
         raise WorkbenchError(f'{file}:{line}: a quote is not closed properly. Inside quotes, write " as "".') from None
     return rows
 
 
-def _evenness(text: str, delimiter: str) -> tuple[int, int]:
-    """How many of the first rows this delimiter splits as it splits the first that it splits at all, and into what."""
+def _evenness(text: str, delimiter: str) -> _Evenness:
+    """Measure how well a delimiter fits the first rows. A greater result is a better fit."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    widths = [len(cells) for cells, _ in zip(filter(_filled, reader), range(_ROWS_SAMPLED), strict=False)]
+    widths = [len(cells) for cells in islice(filter(_filled, reader), _ROWS_SAMPLED)]
     width = next((width for width in widths if width > 1), 0)
-    return widths.count(width), width
+    return _Evenness(rows=widths.count(width), width=width)
 
 
 def _filled(cells: list[str]) -> int:

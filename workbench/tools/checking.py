@@ -9,9 +9,14 @@ from workbench.tools.builtin.calling import refusal
 
 
 def problems_of(workspace: Path, catalog: Catalog, name: str | None = None) -> list[Problem]:
-    """The catalog may have been read from a copy of the workspace, with a draft in it."""
-    problems, allowed = catalog.problems(name), allowed_folders(workspace, catalog.settings)
-    for tool in filter(None, map(catalog.tools.get, catalog.reach(name) if name else catalog.files)):
+    """Return the problems of one definition and what it reaches, or of them all.
+
+    The catalog may have been read from a copy of the workspace, with a draft in it.
+    """
+    problems = catalog.problems(name)
+    allowed = allowed_folders(workspace, catalog.settings)
+    names = catalog.reach(name) if name else catalog.files
+    for tool in filter(None, map(catalog.tools.get, names)):
         if reason := refusal(tool, workspace, allowed):
             field = "config.root" if "root" in tool.config else "config"
             file, line = catalog.locate(tool.name, field)

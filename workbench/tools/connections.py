@@ -25,6 +25,8 @@ _WRAP = r"(?:[\s│]+(?:[\w.-]+:\d+\s+)?)?"
 
 @dataclass(frozen=True)
 class Connection:
+    """This holds a server's command or address and its credentials, with the variables filled in."""
+
     name: str
     folder: Path
     command: tuple[str, ...] = field(repr=False)
@@ -32,13 +34,13 @@ class Connection:
     url: str = field(repr=False)
     token: str = field(repr=False)
     secrets: frozenset[str] = field(repr=False)
-    """Kept out of results."""
+    """These values are kept out of results."""
     private: frozenset[str] = field(repr=False)
-    """Kept out of errors, as are the secrets."""
+    """These values, which include the secrets, are kept out of errors."""
 
     @classmethod
     def of(cls, tool: Tool, workspace: Path) -> "Connection":
-        """`tool` is from today's catalog. Raises ToolError if a variable that it needs is not set."""
+        """Build the connection of a tool from today's catalog. Raises ToolError if a variable is not set."""
         settings = tool.connection
         command = list(settings.get("command") or ())
         if command and "/" in command[0]:
@@ -56,25 +58,27 @@ class Connection:
         secrets |= {value for name, value in values if names_a_secret(name)}
         private = {*secrets, *read.values(), *_parts(url)}
         return cls(
-            tool.name,
-            workspace / tool.folder,
-            tuple(command),
-            tuple(env.items()),
-            url,
-            token,
-            frozenset(value for value in secrets if len(value) >= _SHORTEST_SECRET),
-            frozenset(value for value in private if len(value) >= _SHORTEST_PRIVATE),
+            name=tool.name,
+            folder=workspace / tool.folder,
+            command=tuple(command),
+            env=tuple(env.items()),
+            url=url,
+            token=token,
+            secrets=frozenset(value for value in secrets if len(value) >= _SHORTEST_SECRET),
+            private=frozenset(value for value in private if len(value) >= _SHORTEST_PRIVATE),
         )
 
     @property
     def headers(self) -> dict[str, str]:
+        """Return the HTTP headers that carry the token, if there is one."""
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def redacted(self, message: str) -> str:
+        """Return the message with every private value hidden."""
         return _hide(clean_text(message), self.private)
 
     def redacted_log(self, text: str) -> str:
-        """Also finds a value that was broken over lines."""
+        """Hide private values in a server's log, even those that were broken over lines."""
         text = self.redacted(text)
         for value in sorted(self.private, key=len, reverse=True):
             if len(characters := "".join(value.split())) >= _SHORTEST_PRIVATE:
@@ -82,13 +86,16 @@ class Connection:
         return text
 
     def without_secrets(self, value: Json) -> Json:
+        """Return a JSON value with the secrets hidden in all its keys and texts."""
         if not self.secrets:
             return value
         if isinstance(value, dict):
             return {self.without_secrets(key): self.without_secrets(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.without_secrets(item) for item in value]
-        return _hide(value, self.secrets) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return _hide(value, self.secrets)
+        return value
 
 
 def _hide(text: str, values: frozenset[str]) -> str:
@@ -98,7 +105,7 @@ def _hide(text: str, values: frozenset[str]) -> str:
 
 
 def _parts(url: str) -> list[str]:
-    """An address can carry a credential nearly anywhere."""
+    """Return the parts of an address that could hold a credential, which is nearly all of them."""
     parts = urlsplit(url)
     segments = [segment for segment in parts.path.split("/") if len(segment) >= _SHORTEST_SECRET]
     found = [url, parts.netloc, parts.query, *segments]

@@ -58,7 +58,7 @@ class _Step(BaseModel):
 
 
 class RemoteRun(BaseModel):
-    """The part of the result object that a caller needs."""
+    """This is the part of another server's result object that a caller needs."""
 
     run_id: _Id
     status: Literal["running", "paused", "interrupted", "done", "failed", "stopped", "cancelled"]
@@ -71,18 +71,25 @@ class RemoteRun(BaseModel):
 
     @property
     def ended(self) -> bool:
+        """Say whether the run has come to an end, good or bad."""
         return self.status not in ("running", "paused", "interrupted")
 
     @property
     def resumable(self) -> bool:
+        """Say whether the run ended in a way that a resume can mend."""
         return self.status in ("failed", "stopped")
 
 
-def _terms(budget_micros: int | None) -> JsonObject:
-    return {"wait": False} | ({} if budget_micros is None else {"budget": budget_micros / MICROS_PER_DOLLAR})
+def _run_options(budget_micros: int | None) -> JsonObject:
+    options: JsonObject = {"wait": False}
+    if budget_micros is not None:
+        options["budget"] = budget_micros / MICROS_PER_DOLLAR
+    return options
 
 
 class Remote:
+    """This client starts, follows, resumes and cancels runs on one server."""
+
     def __init__(self, connection: Connection, patience: float) -> None:
         """Blocks while it loads certificates. `patience` is the seconds that one request may take."""
         url = connection.url.rstrip("/")
@@ -92,27 +99,31 @@ class Remote:
         self._http = httpx2.AsyncClient(headers=connection.headers, timeout=None, follow_redirects=False)
 
     async def start(self, agent: str, input: Json, key: str, budget_micros: int | None, hops: int) -> RemoteRun:
-        """The same key always gives the same run."""
-        body = {"agent": agent, "input": input} | _terms(budget_micros)
+        """Start a run without waiting for it. The same key always gives the same run."""
+        body = {"agent": agent, "input": input} | _run_options(budget_micros)
         return await self._request("POST", "", body, {"Idempotency-Key": key, HOPS_HEADER: str(hops)})
 
     async def resume(self, run_id: str, budget_micros: int | None) -> None:
+        """Resume a run that failed or was stopped."""
         try:
-            await self._request("POST", f"/{run_id}/resume", _terms(budget_micros))
+            await self._request("POST", f"/{run_id}/resume", _run_options(budget_micros))
         except Refused:  # it may be going already
             if (await self.look(run_id)).resumable:
                 raise
 
     async def look(self, run_id: str) -> RemoteRun:
+        """Return a run as it is now."""
         return await self._request("GET", f"/{run_id}")
 
     async def cancel(self, run_id: str) -> RemoteRun:
+        """Cancel a run, and return it as it is then."""
         try:
             return await self._request("POST", f"/{run_id}/cancel")
         except Refused:  # it may have just ended
             return await self.look(run_id)
 
     async def aclose(self) -> None:
+        """Close the HTTP connections."""
         await self._http.aclose()
 
     async def _request(
@@ -149,16 +160,19 @@ class Remote:
                 return RemoteRun.model_validate(reply)
             except ValidationError:
                 raise RemoteFault("The reply is not a run. Check that `url` is that of a `workbench serve`.") from None
-        said = isinstance(reply, dict) and isinstance(reply.get("error"), str)
-        message = f"The server answered HTTP {status}" + (f": {self._quoted(reply['error'])}" if said else ".")
+        explained = isinstance(reply, dict) and isinstance(reply.get("error"), str)
+        message = f"The server answered HTTP {status}."
+        if explained:
+            message = f"The server answered HTTP {status}: {self._quoted(reply['error'])}"
         if response.is_server_error or status in (httpx2.codes.REQUEST_TIMEOUT, httpx2.codes.TOO_MANY_REQUESTS):
             raise RemoteFault(message)
         if status < httpx2.codes.BAD_REQUEST:
             raise Refused(f"{message} A redirect is never followed with the token. Put the final address in `url`.")
         if status == httpx2.codes.UNAUTHORIZED:
             raise Refused(f"{message} Check the token that `token_env` names.")
-        # A proxy's 404 says nothing about the run.
-        raise (Unknown if status == httpx2.codes.NOT_FOUND and said else Refused)(message)
+        if status == httpx2.codes.NOT_FOUND and explained:  # A proxy's bare 404 says nothing about the run.
+            raise Unknown(message)
+        raise Refused(message)
 
     def _quoted(self, text: str) -> str:
         return self._connection.redacted(text)[:_QUOTED_CHARACTERS]

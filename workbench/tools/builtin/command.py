@@ -1,4 +1,4 @@
-"""run_command."""
+"""The built-in tool `run_command`."""
 
 import asyncio
 import os
@@ -20,11 +20,12 @@ from workbench.tools.builtin.text import MAX_CHARS
 from workbench.values import JsonObject, clean_text
 
 _KEPT_BYTES = MAX_CHARS // 4
-"""From each end of each stream."""
+"""This much is kept from each end of each output stream."""
 _DRAIN_SECONDS = 1
 
 
 def command_problem(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+    """Say why the command cannot run on this machine as it is configured, if there is a reason."""
     settings = RUN_COMMAND.settings(tool)
     cwd = _cwd(tool, workspace)
     if settings.cwd and (reason := not_allowed(tool, cwd, workspace, allowed)):
@@ -40,6 +41,7 @@ def command_problem(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> s
 
 
 async def run_command(tool: Tool, policy: PathPolicy, args: Sequence[str] = (), stdin: str = "") -> JsonObject:
+    """Run the tool's command, and end its whole process group afterwards."""
     settings = RUN_COMMAND.settings(tool)
     argv, cwd = await in_thread(_prepare, tool, policy, args)
     try:
@@ -53,12 +55,15 @@ async def run_command(tool: Tool, policy: PathPolicy, args: Sequence[str] = (), 
         in_time, _ = await asyncio.wait([child.exited], timeout=settings.timeout)
     finally:
         await _end(transport, child)
-    stdout, stderr = child.outputs[1].text(), child.outputs[2].text()
+    stdout = child.stdout.text()
+    stderr = child.stderr.text()
     if not in_time:
-        raise ToolTimeout(
-            f"The command was ended after its time-out of {settings.timeout:g}s."
-            + "".join(f"\n{name} so far:\n{text}" for name, text in (("stdout", stdout), ("stderr", stderr)) if text)
-        )
+        message = f"The command was ended after its time-out of {settings.timeout:g}s."
+        if stdout:
+            message += f"\nstdout so far:\n{stdout}"
+        if stderr:
+            message += f"\nstderr so far:\n{stderr}"
+        raise ToolTimeout(message)
     code = transport.get_returncode()
     return {"exit_code": code, "stdout": stdout, "stderr": stderr, "route": "pass" if code == 0 else "fail"}
 
@@ -83,8 +88,10 @@ def _prepare(tool: Tool, policy: PathPolicy, args: Sequence[str]) -> tuple[list[
             f"The command {wanted!r} was not found, or is not executable. "
             f"Install it, or correct `command` in the tool {tool.name!r}."
         )
-    wrapper = None if settings.network else offline_wrapper()
-    return [*(wrapper or ()), str(Path(program).absolute()), *fixed, *args], _cwd(tool, policy.workspace)
+    argv = [str(Path(program).absolute()), *fixed, *args]
+    if not settings.network and (wrapper := offline_wrapper()):
+        argv = [*wrapper, *argv]
+    return argv, _cwd(tool, policy.workspace)
 
 
 async def _start(argv: list[str], cwd: Path, env: dict[str, str]) -> tuple[asyncio.SubprocessTransport, "_Child"]:
@@ -112,7 +119,7 @@ async def _end(transport: asyncio.SubprocessTransport, child: "_Child") -> None:
 
 
 class _Output:
-    """The start and the end of a stream."""
+    """This keeps the start and the end of a stream."""
 
     def __init__(self) -> None:
         self._kept = bytearray()
@@ -130,16 +137,18 @@ class _Output:
 
 
 class _Child(asyncio.SubprocessProtocol):
-    """`Process.wait` also waits for the pipes to close, which a background process can put off for ever."""
+    """This watches a process. `Process.wait` would also wait for pipes that a background process may hold open."""
 
     def __init__(self) -> None:
         loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[None] = loop.create_future()
         self.drained: asyncio.Future[None] = loop.create_future()
-        self.outputs = {1: _Output(), 2: _Output()}
+        self.stdout = _Output()
+        self.stderr = _Output()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.outputs[fd].add(data)
+        output = self.stdout if fd == 1 else self.stderr
+        output.add(data)
 
     def process_exited(self) -> None:
         self.exited.set_result(None)

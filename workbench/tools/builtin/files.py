@@ -1,4 +1,4 @@
-"""read_file, list_files and write_file."""
+"""The built-in tools `read_file`, `list_files` and `write_file`."""
 
 import mimetypes
 import os
@@ -19,6 +19,7 @@ _NEWER_TYPES = {".md": "text/markdown", ".yaml": "application/yaml", ".yml": "ap
 
 
 def read_file(area: Area, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+    """Return a range of a text file's lines, with a note that says how to go on if it had to be cut."""
     if end_line is not None and end_line < start_line:
         raise ToolError(f"end_line ({end_line}) comes before start_line ({start_line}).")
     kept: list[str] = []
@@ -43,9 +44,12 @@ def read_file(area: Area, path: str, start_line: int = 1, end_line: int | None =
 
 
 def list_files(area: Area, path: str = ".", glob: str = "") -> list[str]:
+    """Return the sorted names of the files below a folder that match the glob."""
     start = area.readable(path, searching=True)
     start.stat()
-    pattern = PurePosixPath(glob).parts if "/" in glob else ("**", glob or "*")
+    pattern = PurePosixPath(glob).parts
+    if "/" not in glob:  # a bare name matches in every folder
+        pattern = ("**", glob or "*")
     depth = len(PurePosixPath(area.name_of(start)).parts)
     deadline = Deadline("List a smaller folder.")
     found = []
@@ -60,6 +64,7 @@ def list_files(area: Area, path: str = ".", glob: str = "") -> list[str]:
 
 
 def write_file(area: Area, path: str, content: str) -> JsonObject:
+    """Write a file as UTF-8 in one step, so that nobody ever sees half of it."""
     target = area.writable(path)
     if target == area.root or path.endswith("/") or (target.exists() and not target.is_file()):
         raise ToolError(f"{path!r} is a folder or a special file. Give the name of a file to write.")
@@ -100,5 +105,5 @@ def _replace(target: Path, data: bytes) -> None:
 
 @cache
 def _known_types() -> dict[str, str]:
-    """Python's own table, which unlike the system's is the same on every machine."""
+    """Return Python's own table of types, which unlike the system's is the same on every machine."""
     return mimetypes.MimeTypes().types_map[True]

@@ -21,16 +21,18 @@ _WRAPPERS: dict[str, list[tuple[str, ...]]] = {
 
 
 def names_a_secret(variable: str) -> bool:
+    """Say whether an environment variable's name suggests that it holds a secret."""
     return _SECRET.search(variable) is not None
 
 
 def child_environment(secrets: Collection[str]) -> dict[str, str]:
+    """Return this process's environment without the named variables and those that look like secrets."""
     return {name: value for name, value in os.environ.items() if name not in secrets and not names_a_secret(name)}
 
 
 @cache
 def offline_wrapper() -> tuple[str, ...] | None:
-    """What to put before a command to cut it off from the network; None if this system cannot."""
+    """Return what to put before a command to cut it off from the network, or None if this system cannot."""
     for name, *options in _WRAPPERS.get(sys.platform, []):
         if (program := shutil.which(name)) and _works((program, *options)):
             return (program, *options)

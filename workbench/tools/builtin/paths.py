@@ -18,7 +18,7 @@ _LOADED_SUFFIXES = (".yaml", ".yml", ".json", ".md", ".py", ".toml")
 
 
 class Narrowing(NamedTuple):
-    """A node's `files`. `folder` is that of its graph, relative to the workspace."""
+    """This holds the paths that a node's `files` admits. `folder` is its graph's, relative to the workspace."""
 
     folder: str
     paths: tuple[str, ...]
@@ -26,6 +26,8 @@ class Narrowing(NamedTuple):
 
 @dataclass(frozen=True)
 class PathPolicy:
+    """This says which folders and variables the built-in tools of one step may use."""
+
     workspace: Path
     home: Path
     output_dir: Path
@@ -36,16 +38,17 @@ class PathPolicy:
 
 
 def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, it does not raise on a loop of symlinks."""
+    """Resolve symlinks. Unlike `Path.resolve`, this does not raise on a loop of them."""
     return Path(os.path.realpath(path))
 
 
 def configured_path(tool: Tool, workspace: Path, written: str) -> Path:
-    """Where a path in the tool's `config` points."""
+    """Return where a path in the tool's `config` points."""
     return workspace / tool.folder / os.path.expanduser(written)  # noqa: PTH111 (Path raises on an unknown user)
 
 
 def not_allowed(tool: Tool, folder: Path, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+    """Say how to permit a folder that is outside the workspace and the allowed folders, or return None."""
     if any(folder.is_relative_to(real(top)) for top in (workspace, *allowed)):
         return None
     return (
@@ -74,7 +77,7 @@ def _configured_root(tool: Tool, workspace: Path) -> Path | None:
 
 
 class Area:
-    """What one call of a file tool may touch."""
+    """This decides which files one call of a file tool may touch."""
 
     def __init__(self, tool: Tool, policy: PathPolicy) -> None:
         self._workspace = real(policy.workspace)
@@ -93,14 +96,20 @@ class Area:
         self._narrowings = [(narrowing, self._entries(narrowing)) for narrowing in policy.narrowings]
 
     def readable(self, given: str, *, searching: bool = False) -> Path:
-        """The real path. A search may start above what a node's `files` admits, as it shows only what is admitted."""
+        """Return the real path, or raise `ToolError` if the tool may not read it.
+
+        A search may start above what a node's `files` admits, as it shows only what is admitted.
+        """
         path = self._locate(given)
-        reason = self._barred(path) or (None if searching and path.is_dir() else self._not_admitted(path))
+        reason = self._barred(path)
+        if reason is None and not (searching and path.is_dir()):
+            reason = self._not_admitted(path)
         if reason:
             raise ToolError(f"{given!r} is refused: {reason}.")
         return path
 
     def writable(self, given: str) -> Path:
+        """Return the real path, or raise `ToolError` if the tool may not write it."""
         path = self.readable(given)
         if ".git" in _folded(path) + _folded(Path(given)):
             raise ToolError(f"{given!r} is refused: nothing may be written in .git.")
@@ -112,7 +121,7 @@ class Area:
         return path
 
     def files(self, start: Path) -> Iterator[tuple[str, Path]]:
-        """The name to show and the real path of each admitted file at or below `start`, in a fixed order."""
+        """Yield the name to show and the real path of each admitted file at or below `start`, in a fixed order."""
         if not start.is_dir():
             yield self.name_of(start), start
             return
@@ -126,6 +135,7 @@ class Area:
                     yield prefix + name, target
 
     def name_of(self, path: Path) -> str:
+        """Return the path as the caller sees it, which is relative to the tool's folder if it lies inside."""
         return str(path.relative_to(self.root) if _within(path, self.root) else path)
 
     def _locate(self, given: str) -> Path:
@@ -147,7 +157,8 @@ class Area:
     def _is_state(self, path: Path) -> bool:
         # A workspace that is itself kept inside a state folder stays open.
         shared = len(self._workspace.parts) if _within(path, self._workspace) else 0
-        parts, home = _folded(path), _folded(self._home)
+        parts = _folded(path)
+        home = _folded(self._home)
         return _STATE_FOLDER in parts[shared:] or (len(home) >= shared and parts[: len(home)] == home)
 
     def _entries(self, narrowing: Narrowing) -> list[Path]:
@@ -159,7 +170,9 @@ class Area:
         for narrowing, entries in self._narrowings:
             if not any(_within(path, entry) for entry in entries):
                 listed = ", ".join(filter(None, narrowing.paths))
-                return f"this step may use only {listed}" if listed else "this step may use no files"
+                if not listed:
+                    return "this step may use no files"
+                return f"this step may use only {listed}"
         return None
 
     def _worth_entering(self, folder: Path) -> bool:
@@ -171,9 +184,11 @@ class Area:
     def _admitted_file(self, path: Path) -> Path | None:
         try:
             target = real(path) if path.is_symlink() else path
-            return target if not (self._barred(target) or self._not_admitted(target)) and target.is_file() else None
+            if self._barred(target) or self._not_admitted(target) or not target.is_file():
+                return None
         except OSError:
             return None
+        return target
 
     def _workspace_names(self, path: Path) -> Iterator[Path]:
         """Each workspace-relative name of the path: its own, and any that a symlink in the workspace gives it."""

@@ -1,6 +1,5 @@
-"""read_pdf."""
+"""The built-in tool `read_pdf`."""
 
-import logging
 import re
 
 from pypdf import PdfReader
@@ -9,17 +8,19 @@ from pypdf.errors import DependencyError, FileNotDecryptedError
 from workbench.errors import ToolError
 from workbench.tools.builtin.paths import Area
 from workbench.tools.builtin.text import MAX_CHARS, Deadline, open_regular
+from workbench.tools.library_logs import loggers_of, silenced
 from workbench.values import clean_text
 
-_RANGE = re.compile(r"\s*(\d{1,9})\s*(?:(-)\s*(\d{1,9})?\s*)?")
+_RANGE = re.compile(r"\s*(?P<first>\d{1,9})\s*(?:(?P<dash>-)\s*(?P<last>\d{1,9})?\s*)?")
 _MOST_CHARS = 25 * MAX_CHARS
 
 # pypdf logs every flaw that it works around.
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+_PYPDF_LOGGERS = loggers_of("pypdf")
 
 
 def read_pdf(area: Area, path: str, pages: str | int | list[int] = "", max_chars: int = MAX_CHARS) -> str:
-    with open_regular(area.readable(path), path) as file:
+    """Return the text of the chosen pages, each under its number."""
+    with open_regular(area.readable(path), path) as file, silenced(_PYPDF_LOGGERS):
         try:
             reader = PdfReader(file)
             return _text(reader, _numbers(pages, len(reader.pages)), min(max_chars, _MOST_CHARS), path)
@@ -40,8 +41,9 @@ def _numbers(pages: str | int | list[int], count: int) -> list[int]:
         match = _RANGE.fullmatch(part)
         if not match:
             raise ToolError(f'{part!r} is not a page or a range of pages. Write them like "1-3,5".')
-        first = int(match[1])
-        last = int(match[3] or count) if match[2] else first
+        first = last = int(match["first"])
+        if match["dash"]:
+            last = int(match["last"] or count)
         if not 1 <= first <= last <= count:
             raise ToolError(f"Cannot read pages {part.strip()!r}: the pages run from 1 to {count}.")
         numbers |= dict.fromkeys(range(first, last + 1))
@@ -55,8 +57,11 @@ def _text(reader: PdfReader, numbers: list[int], room: int, path: str) -> str:
     for number in numbers:
         deadline.check()
         text = clean_text(reader.pages[number - 1].extract_text()).strip()
-        has_text = has_text or bool(text)
-        sections.append(f"[page {number}]\n{text[:room] if text else '[No text on this page.]'}")
+        if text:
+            has_text = True
+            sections.append(f"[page {number}]\n{text[:room]}")
+        else:
+            sections.append(f"[page {number}]\n[No text on this page.]")
         room -= len(text)
         if room < 0:
             sections.append(

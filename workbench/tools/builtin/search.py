@@ -1,4 +1,4 @@
-"""search_files."""
+"""The built-in tool `search_files`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,12 +17,15 @@ _SHOWN_CHARS = 400
 
 
 def search_files(area: Area, pattern: str, path: str = ".", max_results: int = 100) -> str:
+    """Return each line that matches the pattern, after its file's name and its number."""
     found: list[str] = []
     size = 0
     for hit in _hits(area, area.readable(path, searching=True), _compile(pattern)):
         size += len(hit) + 1
         if len(found) >= max_results or size > MAX_CHARS:
-            advice = "Narrow the pattern or path" + ("." if size > MAX_CHARS else ", or raise max_results.")
+            advice = "Narrow the pattern or path, or raise max_results."
+            if size > MAX_CHARS:
+                advice = "Narrow the pattern or path."
             found.append(f"[Cut after {len(found)} matches; there are more. {advice}]")
             break
         found.append(hit)
@@ -60,4 +63,9 @@ def _excerpt(match: regex.Match[str]) -> str:
     line = match.string
     start = max(0, min(match.start() - _SHOWN_CHARS // 4, len(line) - _SHOWN_CHARS))
     end = start + _SHOWN_CHARS
-    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+    excerpt = line[start:end]
+    if start > 0:
+        excerpt = "…" + excerpt
+    if end < len(line):
+        excerpt += "…"
+    return excerpt

@@ -26,18 +26,20 @@ class NotText(ToolError):
 
 
 class Deadline:
-    """Ends work that its thread would otherwise go on with for ever. A partial result would depend on timing."""
+    """This fails work that might go on for ever on its thread. A partial result would depend on timing."""
 
     def __init__(self, advice: str) -> None:
         self._end = time.monotonic() + MAX_SECONDS
         self._advice = advice
 
     def check(self) -> None:
+        """Raise `ToolError` if the time is up."""
         if time.monotonic() > self._end:
             raise ToolError(f"Gave up after {MAX_SECONDS} seconds. {self._advice}")
 
 
 def open_regular(path: Path, name: str) -> BinaryIO:
+    """Open a file to read its bytes, refusing folders, pipes and devices. Errors call it `name`."""
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
         raise ToolError(f"{name!r} is a folder. Give the path of a file in it.")
@@ -48,7 +50,7 @@ def open_regular(path: Path, name: str) -> BinaryIO:
 
 
 def lines(path: Path, name: str, deadline: Deadline) -> Iterator[tuple[int, str]]:
-    """Each line with its number and its ending. A huge line comes in pieces that share the number."""
+    """Yield each line with its number and its ending. A huge line comes in pieces that share the number."""
     with open_regular(path, name) as file:
         encoding = _encoding(file.read(_SNIFFED_BYTES), name)
         file.seek(0)
@@ -58,7 +60,8 @@ def lines(path: Path, name: str, deadline: Deadline) -> Iterator[tuple[int, str]
             while piece := text.readline(_PIECE_CHARS):
                 deadline.check()
                 yield number, piece
-                number += piece.endswith("\n")
+                if piece.endswith("\n"):
+                    number += 1
 
 
 def _encoding(head: bytes, name: str) -> str:

@@ -10,12 +10,17 @@ _MAX_NAME_CHARACTERS = 100
 
 
 class StderrLog:
+    """This is the log file of one server's stderr, in the state folder."""
+
     def __init__(self, home: Path, server: str) -> None:
         self.name = f"logs/{re.sub(r'[^A-Za-z0-9_.-]', '_', server)[:_MAX_NAME_CHARACTERS]}.log"
         self._path = home / self.name
 
     def add(self, text: str) -> None:
-        """A full file becomes the one older file that is kept. A log that cannot be written fails no call."""
+        """Append text to the log. A log that cannot be written fails no call.
+
+        A full file becomes the one older file that is kept.
+        """
         data = text.encode()[-MAX_BYTES:]
         with suppress(OSError):
             self._path.parent.mkdir(mode=0o700, exist_ok=True)

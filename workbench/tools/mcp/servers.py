@@ -26,6 +26,8 @@ def sdk_problem(tool: Tool, _workspace: Path, _allowed: tuple[Path, ...]) -> str
 
 
 class McpServers:
+    """This pool starts each server on first use, and knows which runs are using it."""
+
     def __init__(self, home: Path) -> None:
         self._home = home
         self._sessions: dict[Connection, Session] = {}
@@ -33,7 +35,7 @@ class McpServers:
         self._alive: set[asyncio.Task[None]] = set()
 
     async def session(self, connection: Connection, run_id: str, timeout: float) -> "Session":
-        """Starts the server, unless it is running. Raises ToolError."""
+        """Return a ready session, starting the server unless it is running. Raises ToolError."""
         if connection not in self._sessions:
             try:
                 await in_thread(import_module, "workbench.tools.mcp.session")  # the SDK takes a second to load
@@ -55,7 +57,7 @@ class McpServers:
         return session
 
     async def release(self, run_id: str, ending: Collection[str]) -> None:
-        """A run has left this process. Of the servers that no run is using, those named in `ending` are stopped."""
+        """Note that a run has left this process, and stop the servers named in `ending` that no run is using."""
         latest = {connection.name: connection for connection in self._sessions}
         stopped = []
         for connection, users in list(self._users.items()):
@@ -63,12 +65,14 @@ class McpServers:
             # One whose definition has changed will not be asked for again.
             if not users and (connection.name in ending or latest[connection.name] != connection):
                 del self._users[connection]
-                stopped.append(self._sessions.pop(connection))
-                stopped[-1].stop()
+                session = self._sessions.pop(connection)
+                session.stop()
+                stopped.append(session)
         if stopped and ending:
             await asyncio.wait([session.task for session in stopped])
 
     async def close(self) -> None:
+        """Stop every server, and wait until all have ended."""
         for session in self._sessions.values():
             session.stop()
         if self._alive:

@@ -21,6 +21,7 @@ from pydantic import ValidationError
 
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
 from workbench.tools.connections import Connection
+from workbench.tools.library_logs import loggers_of, silenced
 from workbench.tools.mcp.log import StderrLog
 from workbench.values import Json, JsonObject, to_json
 
@@ -32,9 +33,8 @@ _MAX_TOOLS = 10_000
 _PING_SECONDS = 3.0
 
 # The SDK logs tracebacks that quote what a server sent. They belong neither on a screen nor in a log.
-for _name in ("mcp.client", "mcp.shared", "mcp.os", "client"):
-    logging.getLogger(_name).addHandler(logging.NullHandler())
-    logging.getLogger(_name).propagate = False
+# Its session module logs under the bare name "client".
+_SDK_LOGGERS = (*loggers_of("mcp"), logging.getLogger("client"))
 
 
 class SessionLost(ToolError):
@@ -42,39 +42,47 @@ class SessionLost(ToolError):
 
 
 class Session:
-    """The SDK must be entered and left by one task, so each session has its own."""
+    """This is an open connection to a server. The SDK must be entered and left by one task, so each has its own."""
 
     def __init__(self, connection: Connection, timeout: float, log: StderrLog) -> None:
-        self._connection, self._log = connection, log
+        self._connection = connection
+        self._log = log
         self._client: Client | None = None
         self._incoming: object = None
         self._fault = "It was stopped."
         self._stderr = b""
-        """Only from before the handshake, when the server had seen no one's data."""
-        self._refusal: int | None = None
+        """What the server wrote before the handshake. It may be quoted, as the server had seen no one's data yet."""
+        self._error_status: int | None = None
         self._settled = asyncio.Event()
         # Unlike a task's cancel, this lets the SDK finish ending the process.
         self._scope = anyio.CancelScope()
-        self.task = asyncio.create_task(self._hold(timeout))
+        self.task = asyncio.create_task(self._keep_open(timeout))
 
     @property
     def usable(self) -> bool:
+        """Say whether the connection is open or still opening."""
         incoming = self._incoming
         died = isinstance(incoming, MemoryObjectReceiveStream) and not incoming.statistics().open_send_streams
         return not (died or self._scope.cancel_called or self.task.done())
 
     def stop(self) -> None:
+        """Begin to close the connection. Wait for `task` to know that it has closed."""
         self._scope.cancel()
 
     async def ready(self) -> None:
+        """Wait for the handshake, and raise `ToolError` if it fails."""
         await self._settled.wait()
         if self._client is None:
             how = "started" if self._connection.command else "reached"
             message = self._connection.redacted(f"The MCP server could not be {how}. {self._fault}")
             tail = self._connection.redacted_log(self._stderr.decode(errors="replace")).strip()[-_QUOTED_CHARACTERS:]
-            raise ToolError(message + (f"\nThe end of its stderr:\n{tail}" if tail else ""))
+            if tail:
+                message += f"\nThe end of its stderr:\n{tail}"
+            raise ToolError(message)
 
     async def list_tools(self, timeout: float) -> list[JsonObject]:
+        """Return the name, description and input schema of each of the server's tools."""
+
         async def pages(client: Client) -> list[JsonObject]:
             tools: dict[str, JsonObject] = {}
             cursor = None
@@ -94,6 +102,8 @@ class Session:
         return await self._request(pages, timeout)
 
     async def call(self, name: str, arguments: JsonObject, timeout: float) -> Json:
+        """Call one of the server's tools, and return its result without any secret in it."""
+
         async def call(client: Client) -> Json:
             result = await client.call_tool(name, arguments)
             if result.is_error:
@@ -104,10 +114,11 @@ class Session:
 
     async def _request(self, send: Callable[[Client], Awaitable[T]], timeout: float) -> T:
         assert self._client
-        self._refusal = None
+        self._error_status = None
         try:
-            async with asyncio.timeout(timeout):
-                return await send(self._client)
+            with silenced(_SDK_LOGGERS):
+                async with asyncio.timeout(timeout):
+                    return await send(self._client)
         except ToolError:
             raise
         except TimeoutError:
@@ -115,42 +126,47 @@ class Session:
             if not await self._answers_a_ping():
                 self.stop()
                 message += " It ignored a ping too, so the next call starts afresh."
-            raise ToolTimeout(self._worded(message)) from None
+            raise ToolTimeout(self._for_user(message)) from None
         except SessionNotFoundError:
             self.stop()
             raise SessionLost("The MCP server has forgotten this connection.") from None
         except ConnectionClosedError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
-                raise ToolError(self._worded(f"The MCP server could not be reached. {self._reason(error)}")) from None
+                raise ToolError(self._for_user(f"The MCP server could not be reached. {self._reason(error)}")) from None
             if self._connection.command:
                 self.stop()
-                await asyncio.wait([self.task])  # for its last words
-            raise UnusableResult(self._worded("The MCP server went away before it answered.")) from None
+                await asyncio.wait([self.task])  # so that the end of its stderr reaches the log
+            raise UnusableResult(self._for_user("The MCP server went away before it answered.")) from None
         except MCPError as error:
             # A gateway's error, or a reply that cannot be parsed, says nothing about what the tool did.
-            unclear = (self._refusal or 0) >= httpx2.codes.INTERNAL_SERVER_ERROR or error.code == PARSE_ERROR
-            raise (UnusableResult if unclear else ToolError)(self._worded(self._reason(error))) from None
+            unclear = (self._error_status or 0) >= httpx2.codes.INTERNAL_SERVER_ERROR or error.code == PARSE_ERROR
+            message = self._for_user(self._reason(error))
+            if unclear:
+                raise UnusableResult(message) from None
+            raise ToolError(message) from None
         except Exception as error:  # the SDK lets out whatever a strange reply causes
-            raise UnusableResult(self._worded(f"The MCP server's reply is unusable. {self._reason(error)}")) from None
+            raise UnusableResult(self._for_user(f"The MCP server's reply is unusable. {self._reason(error)}")) from None
 
     async def _answers_a_ping(self) -> bool:
         assert self._client
         try:
-            async with asyncio.timeout(_PING_SECONDS):
-                await self._client.session.send_ping()
+            with silenced(_SDK_LOGGERS):
+                async with asyncio.timeout(_PING_SECONDS):
+                    await self._client.session.send_ping()
         except (ConnectionClosedError, SessionNotFoundError):
             return False
         except Exception as error:  # newer servers have no ping, and to say so is an answer
             return isinstance(error, MCPError)
         return True
 
-    async def _hold(self, timeout: float) -> None:
+    async def _keep_open(self, timeout: float) -> None:
         transport = self._process() if self._connection.command else self._http()
         self._scope.deadline = anyio.current_time() + timeout
         try:
-            with self._scope:
+            with silenced(_SDK_LOGGERS), self._scope:
                 async with Client(transport, cache=None) as client:
-                    self._scope.deadline, self._client = math.inf, client
+                    self._scope.deadline = math.inf
+                    self._client = client
                     self._settled.set()
                     await anyio.sleep_forever()
             if anyio.current_time() >= self._scope.deadline:
@@ -162,7 +178,8 @@ class Session:
 
     @asynccontextmanager
     async def _process(self) -> AsyncIterator[Any]:
-        connection, loop = self._connection, asyncio.get_running_loop()
+        connection = self._connection
+        loop = asyncio.get_running_loop()
         program, *args = connection.command
         parameters = StdioServerParameters(command=program, args=args, env=dict(connection.env), cwd=connection.folder)
         reading, writing = os.pipe()
@@ -172,7 +189,8 @@ class Session:
             # Cancelled while it starts, the server would lose its first process and keep that one's children.
             with os.fdopen(writing, "w") as stderr, anyio.CancelScope(shield=True) as starting:
                 async with stdio_client(parameters, errlog=stderr) as streams:
-                    starting.shield, self._incoming = False, streams[0]
+                    starting.shield = False
+                    self._incoming = streams[0]
                     yield streams
         finally:
             loop.remove_reader(reading)
@@ -188,13 +206,15 @@ class Session:
 
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
-        async def heard(response: httpx2.Response) -> None:
+        async def note_status(response: httpx2.Response) -> None:
             if response.request.method == "POST":
-                self._refusal = None if response.is_success else response.status_code
+                self._error_status = None if response.is_success else response.status_code
 
         connection = self._connection
         async with (
-            httpx2.AsyncClient(headers=connection.headers, timeout=None, event_hooks={"response": [heard]}) as http,
+            httpx2.AsyncClient(
+                headers=connection.headers, timeout=None, event_hooks={"response": [note_status]}
+            ) as http,
             streamable_http_client(connection.url, http_client=http, keep_open_on_network_error=True) as streams,
         ):
             yield streams
@@ -202,25 +222,32 @@ class Session:
     def _reason(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if self._refusal in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
-            return f"It refused the request (HTTP {self._refusal}). Check the token that `token_env` names."
+        if self._error_status in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
+            return f"It refused the request (HTTP {self._error_status}). Check the token that `token_env` names."
         if isinstance(error, ConnectionClosedError):
             cause = error.__cause__
-            return f"Check that it runs at `url`: {cause or type(cause).__name__}." if cause else "It ended at once."
+            if cause is None:
+                return "It ended at once."
+            return f"Check that it runs at `url`: {cause}."
         if isinstance(error, OSError) and self._connection.command:
             return f"{self._connection.command[0]!r}: {error.strerror}. Install it, or correct `command`."
         if isinstance(error, ValidationError):  # its own text quotes cut values, in which a secret would not be found
             return f"It does not follow the protocol: {error.errors()[0]['msg']}."
-        status = f" (HTTP {self._refusal})" if self._refusal else ""
-        return f"{self._connection.redacted(str(error))[:_QUOTED_CHARACTERS] or type(error).__name__}{status}"
+        reason = self._connection.redacted(str(error))[:_QUOTED_CHARACTERS] or type(error).__name__
+        if self._error_status:
+            reason += f" (HTTP {self._error_status})"
+        return reason
 
-    def _worded(self, message: str) -> str:
-        where = f" Its stderr is in {self._log.name}, in the state folder." if self._connection.command else ""
-        return self._connection.redacted(message) + where
+    def _for_user(self, message: str) -> str:
+        message = self._connection.redacted(message)
+        if self._connection.command:
+            message += f" Its stderr is in {self._log.name}, in the state folder."
+        return message
 
 
 def _value(result: CallToolResult) -> Json:
-    structured, text = result.structured_content, _text(result)
+    structured = result.structured_content
+    text = _text(result)
     if structured is None:
         return text
     if isinstance(structured, dict) and structured.keys() == {"result"}:

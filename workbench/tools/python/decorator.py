@@ -14,19 +14,21 @@ MARK = "__workbench_tool__"
 
 @dataclass(frozen=True)
 class ToolContext:
-    """Passed to a parameter of this type. The model does not see that parameter."""
+    """A tool that has a parameter of this type is told about its call. The model does not see that parameter."""
 
     run_id: str
     path: str
     person: str
     output_dir: Path
     input: Json
-    """The input of the agent or node that the call serves."""
+    """The input of the agent or node that made this call."""
     key: str
     """The same on every attempt of the step, so it can serve as an idempotency key."""
 
 
 class Traits(NamedTuple):
+    """These are the options that were given to `@tool`."""
+
     acts: bool
     idempotent: bool
     roles: tuple[str, ...]
@@ -43,7 +45,9 @@ def tool(
 
     `acts` says that it changes the world, `idempotent` that repeating it is harmless, and `roles` who may call it.
     """
-    traits = Traits(acts, idempotent, (roles,) if isinstance(roles, str) else tuple(roles))
+    if isinstance(roles, str):
+        roles = [roles]
+    traits = Traits(acts=acts, idempotent=idempotent, roles=tuple(roles))
 
     def mark(function: F) -> F:
         if not callable(function):

@@ -13,7 +13,7 @@ from workbench.tools.python.decorator import ToolContext
 from workbench.values import Json, JsonObject
 
 _MAPS_OF_SCHEMAS = ("properties", "patternProperties", "$defs")
-_DATA = ("default", "const", "enum", "examples")
+_LITERAL_VALUES = ("default", "const", "enum", "examples")
 _FAULTS_SHOWN = 10
 
 
@@ -22,6 +22,8 @@ class _Schemas(GenerateJsonSchema):
 
 
 class Hints:
+    """This holds the schemas of a function's arguments and result, made from its type hints."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         hints = get_type_hints(function, include_extras=True)
         self.context_names: list[str] = []
@@ -45,7 +47,10 @@ class Hints:
         self._validate = model.__pydantic_validator__.validate_json
 
     def convert(self, arguments: JsonObject) -> dict[str, Any]:
-        """Going through JSON text gives the function a copy of its own, and lets strict types take JSON forms."""
+        """Validate JSON arguments, and return them as the types that the function asks for.
+
+        Going through JSON text gives the function a copy of its own, and lets strict types take JSON forms.
+        """
         try:
             values = self._validate(pydantic_core.to_json(arguments))
         except ValidationError as error:
@@ -79,6 +84,8 @@ def _without_titles(schema: Json) -> Json:
     for key, value in schema.items():
         if key in _MAPS_OF_SCHEMAS:
             result[key] = {name: _without_titles(item) for name, item in value.items()}
+        elif key in _LITERAL_VALUES:
+            result[key] = value
         elif key != "title":
-            result[key] = value if key in _DATA else _without_titles(value)
+            result[key] = _without_titles(value)
     return result

@@ -27,28 +27,31 @@ _numbers = count()
 
 
 class Package(Loader):
-    """One reading of a folder. Its files share their helper modules."""
+    """This is one reading of a folder. Its files share their helper modules."""
 
     def __init__(self, folder: Path) -> None:
         self.name = f"_workbench_tools_{next(_numbers)}"
         self._folder = folder
         self.digest = _digest(folder)
-        """Of the code as it was then. The files may have changed since."""
+        """A digest of the code as it was when it was read. The files may have changed since."""
         _FINDER.packages[self.name] = self
         if _FINDER not in sys.meta_path:
             sys.meta_path.insert(0, _FINDER)
 
     def load(self, path: Path) -> ModuleType:
+        """Import a file of the folder as a module of this package."""
         if "." in path.stem:
             raise ImportError(f"Python cannot import a file with a dot in its name; rename {path.name}")
         return import_module(f"{self.name}.{path.stem}")
 
     def discard(self) -> None:
+        """Remove this package's modules from `sys.modules`."""
         for name in list(sys.modules):
             if name.partition(".")[0] == self.name:
                 sys.modules.pop(name, None)
 
     def spec(self, name: str) -> ModuleSpec | None:
+        """Return the spec of a module of this package, or None if the folder has no such module."""
         place = self._folder.joinpath(*name.split(".")[1:])
         if name != self.name:
             if (file := place.with_name(f"{place.name}.py")).is_file():
@@ -58,6 +61,7 @@ class Package(Loader):
         return ModuleSpec(name, None, is_package=True) if place.is_dir() else None
 
     def exec_module(self, module: ModuleType) -> None:
+        """Run a module's source, with an `__import__` that finds its siblings."""
         path = Path(str(module.__file__))
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
         data = path.read_bytes()
@@ -85,6 +89,8 @@ class Package(Loader):
 
 
 class _Finder(MetaPathFinder):
+    """This finds the modules of these private packages, and has no say in any other import."""
+
     def __init__(self) -> None:
         self.packages: WeakValueDictionary[str, Package] = WeakValueDictionary()
 

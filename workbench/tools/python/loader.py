@@ -27,7 +27,7 @@ _MARKED = re.compile(r"^[ \t]*@(?:\w+\.)?tool\b.*?^[ \t]*(?:async[ \t]+)?def[ \t
 
 
 class PythonTools:
-    """The Python tools of one workspace, from one reading of its files."""
+    """This holds the Python tools of one workspace, from one reading of its files."""
 
     def __init__(self) -> None:
         self._packages: dict[Path, Package] = {}
@@ -35,6 +35,7 @@ class PythonTools:
         weakref.finalize(self, _discard, self._packages)
 
     def import_file(self, path: Path) -> ToolFile:
+        """Import a file and keep its tools. A failure is returned as a problem, not raised."""
         path = path.absolute()
         functions: list[_Function] = []
         line = None
@@ -51,24 +52,28 @@ class PythonTools:
         return ToolFile(tuple(function.signature for function in functions))
 
     def digest(self, name: str) -> str:
-        """Of all the code in the folder that the tool was loaded from."""
+        """Return a digest of all the code in the folder that the tool was loaded from."""
         return self._packages[self._functions[name].path.parent].digest
 
     def takes_context(self, name: str) -> bool:
+        """Say whether the tool has a `ToolContext` parameter."""
         return bool(self._functions[name].hints.context_names)
 
     async def call(self, name: str, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
+        """Call a tool and return its result as JSON. Whatever it raises becomes a `ToolError`."""
         function = self._functions.get(name)
         if function is None:
             raise ToolError(f"The Python tool {name!r} is not loaded: its file is gone or broken. Run workbench check.")
-        contexts = dict.fromkeys(function.hints.context_names, context()) if function.hints.context_names else {}
+        contexts = {parameter: context() for parameter in function.hints.context_names}
         with PrintsToStderr():
             try:
                 values = function.hints.convert(arguments) | contexts
                 if function.is_async:
                     return _as_json(await function.target(**values))
                 result = await in_thread(function.call_blocking, values)
-                return _as_json(await result) if inspect.isawaitable(result) else result
+                if inspect.isawaitable(result):
+                    return _as_json(await result)
+                return result
             except (ToolError, asyncio.CancelledError, GeneratorExit):
                 raise
             except BaseException as error:
@@ -105,24 +110,28 @@ class _Function:
 
     def call_blocking(self, values: dict[str, Any]) -> Any:
         try:
-            result = self.target(**values)
+            with PrintsToStderr():  # again, because a call that is abandoned goes on after its caller has left
+                result = self.target(**values)
         except ToolError:
             raise
         except BaseException as error:  # On a worker thread even a KeyboardInterrupt is the tool's own doing.
             raise self.failure(error) from error
-        # A plain decorator around an async function hands back its coroutine.
-        return result if inspect.isawaitable(result) else _as_json(result)
+        if inspect.isawaitable(result):  # A plain decorator around an async function hands back its coroutine.
+            return result
+        return _as_json(result)
 
     def failure(self, error: BaseException) -> ToolError:
-        own = [(file, line) for file, line in _places(error) if file.is_relative_to(self.path.parent)]
+        own = _places_in(self.path.parent, error)
         file, line = own[-1] if own else (self.path, self.signature.line)
+        message = f"{_summary(error)} ({file.name}:{line})"
         # Few libraries derive their time-outs from TimeoutError. After one, an action may have gone through.
-        timed_out = any("Timeout" in kind.__name__ for kind in type(error).__mro__)
-        return (ToolTimeout if timed_out else ToolError)(f"{_summary(error)} ({file.name}:{line})")
+        if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+            return ToolTimeout(message)
+        return ToolError(message)
 
 
 def _marked(module: ModuleType) -> Iterator[Callable[..., Any]]:
-    """Each tool once, without those that a sibling file defines and so registers itself."""
+    """Yield each tool once, without those that a sibling file defines and so registers itself."""
     for value in {id(value): value for value in vars(module).values()}.values():
         if isinstance(inspect.getattr_static(value, MARK, None), Traits):
             home = value.__module__
@@ -142,29 +151,36 @@ def _as_json(result: object) -> Json:
         raise UnusableResult(f"The tool ran, but its result cannot be used: {error}.") from None
 
 
-def _places(error: BaseException) -> list[tuple[Path, int]]:
-    """Where the error passed, the innermost place last."""
+def _places_in(folder: Path, error: BaseException) -> list[tuple[Path, int]]:
+    """Return the files and lines in the folder that the error passed through, the innermost last."""
     places = [(Path(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         places.append((Path(error.filename), error.lineno))
-    return places
+    return [(file, line) for file, line in places if file.is_relative_to(folder)]
 
 
 def _summary(error: BaseException) -> str:
     if isinstance(error, PydanticUserError):
         return f"A type hint has no JSON form. {error.message.splitlines()[0]}"
     text = error.msg if isinstance(error, SyntaxError) else str(error)
-    return clean_text(f"{type(error).__name__}: {text}" if text else type(error).__name__)
+    if not text:
+        return type(error).__name__
+    return clean_text(f"{type(error).__name__}: {text}")
 
 
 def _problem(error: BaseException, path: Path, line: int | None) -> Problem:
-    own = [place for place in _places(error) if place[0].is_relative_to(path.parent)]
+    own = _places_in(path.parent, error)
     line = next((number for file, number in reversed(own) if file == path), line)
-    elsewhere = f" ({own[-1][0].name}:{own[-1][1]})" if own and own[-1][0] != path else ""
-    return Problem("error", str(path), line, None, _summary(error) + elsewhere)
+    message = _summary(error)
+    if own:
+        innermost_file, innermost_line = own[-1]
+        if innermost_file != path:
+            message += f" ({innermost_file.name}:{innermost_line})"
+    return Problem("error", str(path), line, None, message)
 
 
 def apparent_names(path: Path) -> tuple[str, ...]:
+    """Return the names of the tools that a file seems to define, for a file that cannot be imported."""
     try:
         return tuple(_MARKED.findall(path.read_text("utf-8", errors="replace")))
     except OSError:
