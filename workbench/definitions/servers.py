@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from string import Template
 from urllib.parse import urlsplit
 
-from workbench.definitions.builtins import MCP, REMOTE, builtin_of
-from workbench.definitions.builtins import McpConfig as McpConfig
-from workbench.definitions.builtins import RemoteConfig as RemoteConfig
+from workbench.definitions.builtins import MCP, REMOTE, McpConfig, RemoteConfig, builtin_of
 from workbench.definitions.models import Tool
 from workbench.definitions.parsing.document import Document
 

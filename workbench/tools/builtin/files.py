@@ -1,14 +1,12 @@
 """The built-in tools `read_file`, `list_files` and `write_file`."""
 
 import mimetypes
-import os
-import secrets
-import shutil
 from fnmatch import fnmatchcase
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from workbench.errors import ToolError
+from workbench.files import replace_file
 from workbench.tools.builtin.paths import Area
 from workbench.tools.builtin.text import MAX_CHARS, Deadline, lines
 from workbench.values import JsonObject, clean_text
@@ -70,7 +68,7 @@ def write_file(area: Area, path: str, content: str) -> JsonObject:
         raise ToolError(f"{path!r} is a folder or a special file. Give the name of a file to write.")
     data = clean_text(content).encode()
     target.parent.mkdir(parents=True, exist_ok=True)
-    _replace(target, data)
+    replace_file(target, data)
     suffix = target.suffix.lower()
     mime_type = _NEWER_TYPES.get(suffix) or _known_types().get(suffix, "text/plain")
     return {"path": clean_text(str(target)), "mime_type": mime_type, "bytes_written": len(data)}
@@ -87,20 +85,6 @@ def _matches(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
         if not reached:
             return False
     return len(parts) in reached
-
-
-def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @cache
