@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
     from workbench.errors import Aborted, Conflict, NotFound, ToolError, WorkbenchError
     from workbench.records.results import Question, Result
     from workbench.tools.python.decorator import ToolContext, tool
@@ -31,7 +31,7 @@ _HOMES = {
     "Result": "workbench.records.results",
     "ToolContext": "workbench.tools.python.decorator",
     "ToolError": "workbench.errors",
-    "Workbench": "workbench.api",
+    "Workbench": "workbench.api.workbench",
     "WorkbenchError": "workbench.errors",
     "tool": "workbench.tools.python.decorator",
 }

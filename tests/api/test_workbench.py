@@ -13,7 +13,7 @@ async def test_a_call_cancelled_as_it_takes_its_run_leaves_it_resumable(ws, benc
     ws.question("gate", "yes")
     ws.graph("job", None, {"id": "gate"}, probe("work", until="free"))
     paused, loop = await bench.run("job"), asyncio.get_running_loop()
-    database = (await bench.inspector.history())._database
+    database = (await bench._resources.store())._database
 
     def cancel_at(statement):
         if statement.startswith(commit):

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from tests.support.workspace import probe
-from workbench.api.reading import Records
+from workbench.api.reading import Reader
 from workbench.values import MAX_INPUT_BYTES
 
 
@@ -68,7 +68,7 @@ async def test_bad_requests_get_json_and_start_nothing(ws, one):
 
 
 async def test_a_fault_is_json_too(one, monkeypatch):
-    monkeypatch.setattr(Records, "pending", lambda *_: 1 / 0)
+    monkeypatch.setattr(Reader, "pending", lambda *_: 1 / 0)
     response = await one.get("pending")
     assert (response.status_code, list(response.json())) == (500, ["error"])
 

@@ -21,6 +21,7 @@ from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.schemas import violations
 from workbench.display.text import one_line
 from workbench.engine import driver  # noqa: F401
+from workbench.engine.planning import make_plan
 from workbench.providers.scripted import ScriptedProvider
 from workbench.records.plan import Plan
 from workbench.store.sqlite.database import Database
@@ -112,7 +113,7 @@ def in_child(folder, agent, budget, mark):
 def warm_up(folder, agent):
     """Load and build here, once, what every child would otherwise."""
     script = read_script(folder / "scripts/script.json")
-    Plan.model_validate_json(Plan.make(load_catalog(folder, PythonTools().import_file), agent, script).text)
+    Plan.model_validate_json(make_plan(load_catalog(folder, PythonTools().import_file), agent, script).text)
     violations({"type": "object"}, {})
     one_line("", 1)
     gc.freeze()

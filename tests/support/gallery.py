@@ -16,7 +16,7 @@ from workbench import Workbench
 from workbench.api.examples import examples_in, write_examples
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.settings import BUILT_IN_TIERS
-from workbench.engine.agent.prompts import speakers_of
+from workbench.engine.agent.prompts import model_configs_of
 
 
 @contextlib.asynccontextmanager
@@ -71,7 +71,7 @@ class Example:
 
     async def _speakers(self):
         catalog = (await self.bench._resources.environment()).catalog
-        return [speaker for name in catalog.reach(self.agent) for _, speaker in speakers_of(catalog, name)]
+        return [speaker for name in catalog.reach(self.agent) for _, speaker in model_configs_of(catalog, name)]
 
 
 class ScriptedApi(FakeAnthropic):

@@ -3,7 +3,8 @@
 from tests.tui.conftest import DESK
 from tests.tui.driving import opened, run_headless, write
 from workbench import Workbench
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.tui.render.step import step_page
 
 NAP = """

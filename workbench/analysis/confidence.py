@@ -7,7 +7,8 @@ from workbench.analysis.history import PastRun
 from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.graph.topology import Topology
 from workbench.expressions import parse
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.values import JsonObject
 
 _BANDS = 10

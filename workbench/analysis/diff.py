@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 from workbench.analysis.history import arrow, began_at, went_to
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.display.formatting import count
 from workbench.records.plan import Plan
 from workbench.records.results import Result
-from workbench.records.state import ROOT, RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step
 from workbench.records.views import step_view
 from workbench.values import Json, JsonObject, compact
 
@@ -137,7 +138,7 @@ def _changes(one: Plan, other: Plan) -> Iterator[Change]:
 def _fields(plan: Plan, name: str) -> JsonObject:
     definition = plan.agents.get(name) or plan.tools[name]
     fields = definition.model_dump(mode="json", exclude={"graph", "system_prompt"})
-    if speaker := plan.speakers.get(name):
+    if speaker := plan.models.get(name):
         # The prompt as it was sent, so with its skills.
         fields |= {"system_prompt": speaker.system, "model": speaker.model}
     if (agent := plan.agents.get(name)) and agent.graph:

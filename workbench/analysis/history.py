@@ -3,12 +3,13 @@
 from collections.abc import AsyncIterator, Iterable
 from typing import NamedTuple
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START
 from workbench.display.formatting import count
 from workbench.records.plan import Plan
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.values import JsonObject
 
 DEFAULT_LIMIT = 1000

@@ -9,9 +9,8 @@ from workbench.engine.failures import Failure
 from workbench.engine.graph import merging, nodes
 from workbench.engine.graph.compiled import compile_graph
 from workbench.engine.graph.schedule import NodesView, Schedule, Skip, Start
-from workbench.engine.scope import child_path
 from workbench.records.plan import Plan
-from workbench.records.state import Step
+from workbench.records.steps import Step, child_path
 from workbench.values import Json, JsonObject
 
 

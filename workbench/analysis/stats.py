@@ -6,8 +6,9 @@ from statistics import median
 
 from workbench.analysis.confidence import Band, Guess, bands_of, guess_of
 from workbench.analysis.history import DEFAULT_LIMIT, PastRun, runs_of, went_to
-from workbench.api import Workbench
-from workbench.records.state import HALTED, Step
+from workbench.api.workbench import Workbench
+from workbench.records.enums import ErrorKind
+from workbench.records.steps import Step
 from workbench.values import JsonObject
 
 
@@ -70,7 +71,7 @@ class _Tally:
             return
         self.runs += 1
         self.cost = None if self.cost is None or step.cost_micros is None else self.cost + step.cost_micros
-        if step.ended_at is None or (step.error and step.error.kind == HALTED):
+        if step.ended_at is None or (step.error and step.error.kind == ErrorKind.HALTED):
             return
         self.failures += step.status in ("failed", "stopped")
         self.times.append(step.ended_at - step.started_at)

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 
 from workbench.analysis.history import DEFAULT_LIMIT, arrow, counted, runs_of
 from workbench.analysis.rerouting import Departure, Walk
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.display.formatting import SHORT, count
 from workbench.display.lines import Line, heading, paragraph, table
 from workbench.display.text import one_line
+from workbench.engine.planning import make_plan
 from workbench.errors import WorkbenchError
-from workbench.records.plan import Plan
 from workbench.values import Json, JsonObject
 
 
@@ -57,7 +57,7 @@ class WhatIf:
 
 
 async def whatif(bench: Workbench, name: str, *, limit: int = DEFAULT_LIMIT) -> WhatIf:
-    today = Plan.make(await bench.inspector.catalog(), name, None)
+    today = make_plan(await bench.inspector.catalog(), name, None)
     if name not in today.topologies:
         raise WorkbenchError(f"{name!r} is not a graph, so it has no edges. Name a graph that it runs in.")
     runs = scripted = 0

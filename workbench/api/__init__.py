@@ -1,5 +1,1 @@
-"""`Workbench`: the one object that programs, the command line and the TUI are written on."""
-
-from workbench.api.workbench import Workbench
-
-__all__ = ["Workbench"]
+"""The way in for programs and front ends: the `Client` protocol, and `Workbench`, the client for this machine."""

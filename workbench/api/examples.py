@@ -4,13 +4,13 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
 from workbench.definitions.fields import Model
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import WorkbenchError
+from workbench.records.workspace import Example
 from workbench.tools.builtin.isolation import offline_wrapper
 from workbench.values import Json
 
@@ -28,16 +28,11 @@ class _SamplesFile(Model):
     inputs: list[Json]
 
 
-class Example(NamedTuple):
-    name: str
-    """Of its folder."""
-    agent: str
-    script: Path
-    inputs: list[Json]
-
-
 def examples_in(workspace: Path) -> list[Example]:
-    """The starter first. Samples are a convenience, so a file that is not in their form is passed over."""
+    """Find the folders that offer samples, the starter first.
+
+    Samples are a convenience, so a file that is not in their form is passed over.
+    """
     found = []
     for file in sorted(workspace.glob("*/data/samples.yaml")):
         try:
@@ -50,6 +45,7 @@ def examples_in(workspace: Path) -> list[Example]:
 
 
 def bundled_examples() -> list[Example]:
+    """Return the examples that come with workbench."""
     return examples_in(_BUNDLED)
 
 
@@ -72,7 +68,7 @@ def write_examples(workspace: Path, names: list[str]) -> None:
 
 
 def demo_workspace() -> tuple[Path, list[str]]:
-    """A fresh copy of all the examples, and what had to be changed for it to run on this machine.
+    """Copy all the examples to a new folder. Returns it, and what had to be changed for this machine.
 
     The copy is left in place, so that its runs and files can be looked at later.
     """

@@ -1,99 +1,209 @@
-"""The half of `Workbench` that looks after what is kept: definitions, runs, conversations and notes."""
+"""The half of `Workbench` that starts nothing: it reads runs and definitions, and looks after notes and tokens."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
+from workbench.api import snapshots
 from workbench.api.pruning import prune
 from workbench.api.resources import Resources
+from workbench.api.watching import EventReader
+from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem
-from workbench.engine.agent.conversations import whole_conversation
-from workbench.engine.agent.transcript import rebuild
+from workbench.definitions.saving import problems_if_written
 from workbench.errors import NotFound, WorkbenchError, suggest
-from workbench.records.events import timestamp
-from workbench.records.results import Question, Result
-from workbench.records.views import event_views, step_views
-from workbench.store.sqlite.history import STATUSES, RunSummary
+from workbench.records import events
+from workbench.records.enums import FINISHED, RUN_STATUSES, Status
+from workbench.records.events import Event
+from workbench.records.listings import (
+    BearerToken,
+    ConversationSummary,
+    ConversationView,
+    NoteView,
+    PruneReport,
+    RunQuery,
+    RunSummary,
+    Verification,
+)
+from workbench.records.payloads import RunHeader
+from workbench.records.plan import Plan
+from workbench.records.results import Error, Question, Result
+from workbench.records.state import RunState
+from workbench.records.views import EventView, StepView, step_views
+from workbench.records.workspace import WorkspaceSnapshot
+from workbench.store.protocol import History
+from workbench.threads import in_thread
 from workbench.tools.checking import problems_of
+from workbench.tools.python.loader import PythonTools
 from workbench.values import JsonObject
 
 
-class Records:
-    """Wherever a run is named, a unique prefix of its id will do."""
+class Reader:
+    """Reads a workspace and its store. Wherever a run is named, a unique prefix of its id will do."""
 
-    _resources: Resources
-    person: str
+    def __init__(self, resources: Resources, person: str) -> None:
+        self.person = person
+        self.folder = resources.folder
+        self.home = resources.home
+        self._resources = resources
+        self._event_reader = EventReader()
+        self._last_checked: tuple[Catalog, WorkspaceSnapshot] | None = None
 
-    async def check(self, name: str | None = None) -> list[Problem]:
-        """Every problem in the workspace, or in what a run of `name` would reach."""
-        catalog = (await self._resources.environment()).catalog
-        return problems_of(catalog.folder, catalog, name)
+    # One run
+
+    async def result(self, run: str) -> Result:
+        """Return the run's result as it stands."""
+        return await self._result(await self.summary(run))
+
+    async def summary(self, run: str) -> RunSummary:
+        """Return the run's line in the list of runs."""
+        history, run_id = await self._find(run)
+        return await history.summary(run_id)
+
+    async def header(self, run: str) -> RunHeader:
+        """Return what the run was started with."""
+        history, run_id = await self._find(run)
+        return await history.header(run_id)
+
+    async def journal(self, run: str, *, verified: bool = False) -> list[Event]:
+        """Return all of the run's events. With `verified`, a record that was altered is refused."""
+        history, run_id = await self._find(run)
+        if verified:
+            return await history.verified_events(run_id)
+        return await history.events(run_id)
+
+    async def state(self, run: str) -> RunState:
+        """Return the fold of the run's events."""
+        history, run_id = await self._find(run)
+        return await history.state(run_id)
+
+    async def steps(self, run: str) -> list[StepView]:
+        """Describe the run's steps, in starting order."""
+        return step_views(await self.state(run))
+
+    async def events(self, run: str, *, after: int = 0) -> list[EventView]:
+        """Describe the run's events that follow number `after`."""
+        history, run_id = await self._find(run)
+        return await self._event_reader.read(history, run_id, max(after, 0))
+
+    async def plan(self, run: str) -> Plan:
+        """Return the definitions that the run started with."""
+        return await self._resources.stored_plan((await self.header(run))["plan"])
+
+    async def prompt(self, run: str, path: str) -> JsonObject:
+        """Return exactly what the model step at `path` was sent."""
+        from workbench.engine.agent.inspection import prompt_of  # with most of the engine
+
+        state = await self.state(run)
+        return await prompt_of(await self._resources.store(), await self.plan(state.run_id), state, path)
+
+    async def forks(self, run: str) -> list[str]:
+        """Return the ids of the runs that were forked from this one."""
+        history, run_id = await self._find(run)
+        return await history.forks(run_id)
+
+    async def verify(self, run: str | None = None) -> list[Verification]:
+        """Check the hash chain of one run, or of all."""
+        history = await self._history()
+        if run is not None:
+            return [await history.verify(await history.expand(run))]
+        await self.check_store()
+        return [await history.verify(run_id) for run_id in await history.recorded_ids()]
+
+    # Lists
+
+    async def revision(self) -> str:
+        """Return a text that changes whenever the store has."""
+        return await (await self._history()).revision()
 
     async def runs(
         self, name: str | None = None, *, status: str | None = None, limit: int = 50, person: str | None = None
     ) -> list[Result]:
-        """Newest first."""
-        if status is not None and status not in STATUSES:
-            raise WorkbenchError(f"{status!r} is not a status.{suggest(status, STATUSES)} Use: {', '.join(STATUSES)}.")
-        history = (await self._resources.store()).history
-        found = await history.summaries(agent=name, status=status, person=person, limit=limit)
+        """Return the results of the newest runs, of one agent or of all."""
+        if status is not None and status not in RUN_STATUSES:
+            advice = f"{suggest(status, RUN_STATUSES)} Use: {', '.join(RUN_STATUSES)}."
+            raise WorkbenchError(f"{status!r} is not a status.{advice}")
+        found = await self.summaries(RunQuery(agent=name, status=status, person=person, limit=limit))
         return [await self._result(run) for run in found]
 
-    async def result(self, run: str) -> Result:
-        history = (await self._resources.store()).history
-        return await self._result(await history.summary(await history.expand(run)))
+    async def summaries(self, query: RunQuery) -> list[RunSummary]:
+        """Return a page of the list of runs, newest first."""
+        return await (await self._history()).summaries(query)
 
-    async def steps(self, run: str) -> list[JsonObject]:
-        """In starting order."""
-        history = (await self._resources.store()).history
-        return step_views(await history.state(await history.expand(run)))
-
-    async def events(self, run: str, *, after: int = 0) -> list[JsonObject]:
-        history = (await self._resources.store()).history
-        run_id = await history.expand(run)
-        return [view for view in event_views(run_id, await history.events(run_id)) if view["seq"] > after]
+    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
+        """Return at most two run ids that start with the prefix."""
+        return await (await self._history()).runs_starting(prefix, person)
 
     async def pending(self, name: str | None = None) -> list[Question]:
-        """The open questions of all runs, or of the runs of one agent, oldest first."""
-        return await (await self._resources.store()).inbox.pending(agent=name)
-
-    async def verify(self, run: str | None = None) -> list[JsonObject]:
-        """For one run or all: `run_id`, `ok`, `events`, `head` and `problem`."""
-        history = (await self._resources.store()).history
-        if run is None:
-            await history.require_sound_file()
-        run_ids = await history.recorded_ids() if run is None else [await history.expand(run)]
-        return [(await history.verify(run_id)).to_dict() for run_id in run_ids]
-
-    async def conversations(self, name: str | None = None, *, limit: int = 50) -> list[JsonObject]:
-        """This person's conversations, the latest first."""
-        found = await (await self._resources.store()).conversations.latest(self.person, name, limit)
-        return [each._asdict() | {"updated_at": timestamp(each.updated_at)} for each in found]
-
-    async def conversation(self, id: str) -> JsonObject:
-        """The whole trail: a turn for each message, with the reasoning, tool calls and results that followed it."""
+        """Return the open questions of all runs, or of the runs of one agent, oldest first."""
         store = await self._resources.store()
-        stored = await store.conversations.turns(self.person, id)
-        if not stored:
-            raise NotFound(f"{self.person} has no conversation {id!r}.").advising(
-                "`workbench conversations` lists them."
-            )
-        turns = []
-        for state, path in await whole_conversation(store, stored):
-            step = state.steps[path]
-            turn = {"run_id": state.run_id, "path": path, "agent": step.name, "at": timestamp(step.started_at)}
-            outcome = {"status": state.status_of(step), "error": step.error and step.error.to_dict()}
-            turns.append(turn | outcome | {"cost_micros": step.cost_micros, "messages": rebuild(state, path)})
-        return {"id": id, "person": self.person, "turns": turns}
+        return await store.inbox.pending(agent=name)
 
-    async def notes(self, query: str | None = None, *, scope: str | None = None, limit: int = 50) -> list[JsonObject]:
-        """What agents remembered, in one scope or all: the best matches for `query`, or else the latest."""
-        notes = (await self._resources.store()).notes
-        found = await (notes.search(scope, query, limit) if query else notes.latest(scope, limit))
+    async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
+        """Return at most two questions whose tokens start with the prefix."""
+        store = await self._resources.store()
+        return await store.inbox.questions_starting(prefix, addressees)
+
+    async def due(self) -> list[str]:
+        """Return the paused runs that could go on."""
+        store = await self._resources.store()
+        return await store.inbox.due()
+
+    # Conversations, notes and tokens
+
+    async def conversations(self, name: str | None = None, *, limit: int = 50) -> list[ConversationSummary]:
+        """List this person's conversations, the latest first."""
+        store = await self._resources.store()
+        return await store.conversations.latest(self.person, name, limit)
+
+    async def conversation(self, id: str) -> ConversationView:
+        """Return a turn for each message, with the reasoning, tool calls and results that followed it."""
+        from workbench.engine.agent.inspection import describe_turns  # with most of the engine
+
+        store = await self._resources.store()
+        turns = await store.conversations.turns(self.person, id)
+        if not turns:
+            unknown = NotFound(f"{self.person} has no conversation {id!r}.")
+            raise unknown.advising("`workbench conversations` lists them.")
+        return {"id": id, "person": self.person, "turns": await describe_turns(store, turns)}
+
+    async def notes(self, query: str | None = None, *, scope: str | None = None, limit: int = 50) -> list[NoteView]:
+        """Return what agents remembered, in one scope or all: the best matches for `query`, or else the latest."""
+        store = await self._resources.store()
+        if query:
+            found = await store.notes.search(scope, query, limit)
+        else:
+            found = await store.notes.latest(scope, limit)
         return [note.to_dict() for note in found]
 
     async def forget(self, *ids: int) -> int:
         """Delete notes, and return how many. If any id is unknown, none is deleted."""
-        return await (await self._resources.store()).notes.forget(list(ids))
+        store = await self._resources.store()
+        return await store.notes.forget(list(ids))
+
+    async def issue_token(self) -> tuple[str, BearerToken]:
+        """Make a bearer token for this person."""
+        store, catalog = await self._resources.store(), await self.catalog()
+        return await store.tokens.issue(self.person, listed=bool(catalog.settings.people))
+
+    async def find_token(self, secret: str) -> BearerToken | None:
+        """Return the token that has this secret."""
+        store = await self._resources.store()
+        return await store.tokens.find(secret)
+
+    async def tokens(self) -> list[BearerToken]:
+        """Return every token, oldest first."""
+        store = await self._resources.store()
+        return await store.tokens.all()
+
+    async def revoke_token(self, id: str) -> BearerToken:
+        """Delete a token."""
+        store = await self._resources.store()
+        return await store.tokens.revoke(id)
+
+    # The store as a whole
 
     async def prune(
         self,
@@ -102,11 +212,86 @@ class Records:
         statuses: Iterable[str] = ("done", "cancelled"),
         cache: bool = False,
         dry_run: bool = False,
-    ) -> JsonObject:
+    ) -> PruneReport:
         """Delete old runs, but none that a kept fork or conversation needs."""
-        return await prune(self._resources, older_than, statuses, cache, dry_run)
+        return await prune(self._resources, older_than, statuses, cache=cache, dry_run=dry_run)
+
+    async def check_store(self) -> None:
+        """Look through the whole store for damage."""
+        store = await self._resources.store()
+        await store.require_sound()
+
+    # Today's definitions
+
+    async def catalog(self) -> Catalog:
+        """Return the workspace's definitions as its files are now."""
+        return (await self._resources.environment()).catalog
+
+    async def check(self, name: str | None = None) -> list[Problem]:
+        """Return every problem in the workspace, or in what a run of `name` would reach."""
+        catalog = await self.catalog()
+        return problems_of(catalog.folder, catalog, name)
+
+    async def check_draft(self, path: Path, text: str) -> list[Problem]:
+        """Return what `check` would say once this file is saved with this text."""
+        folder = (await self.catalog()).folder
+        check = partial(problems_of, folder)
+        return await in_thread(problems_if_written, folder, path, text, PythonTools().import_file, check)
+
+    async def current_plan(self, name: str) -> Plan:
+        """Return the definitions that a run of `name` would start with now."""
+        return self._resources.plan_for(await self._resources.environment(), name, script=None, stub=False)
+
+    async def workspace(self) -> WorkspaceSnapshot:
+        """List what the workspace defines, with its errors."""
+        catalog = await self.catalog()
+        if self._last_checked and self._last_checked[0] is catalog:
+            return self._last_checked[1]
+        return await snapshots.quick_snapshot(catalog)
+
+    async def watch_workspace(self) -> AsyncGenerator[WorkspaceSnapshot, None]:
+        """Yield the workspace with all that `check` finds: at once, and after each change to its files."""
+        known = None
+        async with aclosing(snapshots.possible_changes(self.folder, self.home, self._resources.closing)) as changes:
+            async for _ in changes:
+                catalog = await self.catalog()
+                if catalog is not known:
+                    known = catalog
+                    snapshot = await snapshots.checked_snapshot(catalog)
+                    self._last_checked = catalog, snapshot
+                    yield snapshot
+
+    async def _history(self) -> History:
+        return (await self._resources.store()).history
+
+    async def _find(self, run: str) -> tuple[History, str]:
+        """Return the store's history, and the whole id of the run."""
+        history = await self._history()
+        return history, await history.expand(run)
 
     async def _result(self, run: RunSummary) -> Result:
+        """Build a result from the run's first and last events alone, so that a long run costs no more than a short."""
         store = await self._resources.store()
-        pending = [] if run.status in ("done", "failed", "cancelled") else await store.inbox.pending(run_id=run.run_id)
-        return await store.history.result(run, pending)
+        output, error = None, None
+        if run.status in FINISHED:
+            last = await store.history.events(run.run_id, after=run.length - 1, limit=1)
+            if not last or not isinstance(last[0], events.RunFinished):
+                raise events.damaged(run.run_id, f"event {run.length} is missing")
+            output = last[0].data["output"]
+            if error_data := last[0].data["error"]:
+                error = Error.from_dict(error_data)
+        # A run that was stopped by a cap keeps its questions open.
+        is_over = run.status in (Status.DONE, Status.FAILED, Status.CANCELLED)
+        return Result.of(
+            run.run_id,
+            await store.history.header(run.run_id),
+            status=run.status,
+            output=output,
+            error=error,
+            pending=[] if is_over else await store.inbox.pending(run_id=run.run_id),
+            usage=run.usage,
+            cost_micros=run.cost_micros,
+            started_at=run.started_at,
+            updated_at=run.updated_at,
+            now=events.now(),
+        )

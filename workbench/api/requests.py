@@ -6,13 +6,15 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from workbench.api.forking import Fork
+from workbench.api.forking import ForkRequest
+from workbench.definitions.models import Agent
 from workbench.definitions.schemas import violations
 from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
 from workbench.errors import Conflict, WorkbenchError, suggest
+from workbench.records.payloads import RunHeader
 from workbench.records.plan import Plan
-from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, JsonObject, as_text, clean_text, to_json, to_micros
+from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, as_text, clean_text, to_json, to_micros
 
 T = TypeVar("T")
 
@@ -22,6 +24,8 @@ _MAX_NAME_CHARACTERS = 500
 
 
 class RunRequest(NamedTuple):
+    """A caller's request for a new run, a batch or a fork."""
+
     name: str
     input: object
     person: str
@@ -33,14 +37,16 @@ class RunRequest(NamedTuple):
     script: Script | None = None
     stub: bool = False
     breaks: Sequence[str] = ()
-    fork: Fork | None = None
+    fork: ForkRequest | None = None
     hops: int = 0
     """How many `remote` calls led to it."""
 
-    def header(self, plan: Plan, environment: Environment) -> JsonObject:
-        agent, is_batch = plan.agents.get(self.name), self.concurrency is not None
-        talks = agent is not None and agent.graph is None and not is_batch
-        if self.conversation is not None and not talks:
+    def header(self, plan: Plan, environment: Environment) -> RunHeader:
+        """Check the request, and return the data of its run's first event."""
+        agent = plan.agents.get(self.name)
+        is_batch = self.concurrency is not None
+        has_conversation = agent is not None and agent.graph is None and not is_batch
+        if self.conversation is not None and not has_conversation:
             raise WorkbenchError(f"Only a plain agent has conversations, and {self.name!r} is not one.")
         if self.stub and self.script is not None:
             raise WorkbenchError("A run takes its replies from a script or from stubs. Give one of the two.")
@@ -48,47 +54,57 @@ class RunRequest(NamedTuple):
         if is_batch:
             _require_items(input, self.concurrency)
         elif agent:
-            if talks and not as_text(input).strip():
-                advice = "Give it as an argument, or on standard input."
-                raise WorkbenchError(f"{self.name!r} needs a message.").advising(advice)
-            if agent.input_schema is not None and (wrong := violations(agent.input_schema, input)):
-                error = WorkbenchError(f"The input does not fit the input_schema of {self.name!r}: {' '.join(wrong)}")
-                advice = "To give JSON on the command line, add --input-json."
-                raise error.advising(advice) if isinstance(input, str) else error
+            _require_fitting_input(agent, input)
 
-        caps = (self.budget, agent.budget if agent and not is_batch else None, environment.catalog.settings.budget)
-        budget = next((budget_micros(cap) for cap in caps if cap is not None), None)
-        is_given = self.budget is not None
-        if self.fork and not is_given:
-            original = self.fork.original.header
-            is_given = original.get("budget_given", False)
-            budget = original["budget_micros"] if is_given or budget is None else budget
-        require_prices(plan, self.name, budget is not None)
-        optional = {
-            "batch": is_batch and {"concurrency": self.concurrency},
-            "budget_given": is_given,
-            "stub": self.stub,
-            "hops": self.hops,
-            "breaks": [_breakpoint(plan, self.name, name) for name in self.breaks],
-            "forked_from": self.fork and self.fork.link(plan),
-        }
-        return {
+        # In a batch, the agent's own budget is each item's.
+        agents_cap = agent.budget if agent and not is_batch else None
+        budget, is_given = self._budget(agents_cap, environment.catalog.settings.budget)
+        require_prices(plan, self.name, capped=budget is not None)
+        conversation = None
+        if has_conversation:
+            conversation = _name("conversation", self.conversation) or secrets.token_hex(8)
+        header: RunHeader = {
             "agent": self.name,
             "input": input,
             "person": self.person,
-            "conversation_id": (_name("conversation", self.conversation) or secrets.token_hex(8)) if talks else None,
+            "conversation_id": conversation,
             "key": _name("key", self.key),
             "budget_micros": budget,
             "scripted": plan.scripted,
             "plan": plan.hash,
-        } | {key: value for key, value in optional.items() if value}
+        }
+        if self.concurrency is not None:
+            header["batch"] = {"concurrency": self.concurrency}
+        if is_given:
+            header["budget_given"] = True
+        if self.stub:
+            header["stub"] = True
+        if self.hops:
+            header["hops"] = self.hops
+        if self.breaks:
+            header["breaks"] = [_breakpoint(plan, self.name, name) for name in self.breaks]
+        if self.fork:
+            header["forked_from"] = self.fork.link(plan)
+        return header
 
-    def require_same_kind(self, run_id: str, header: JsonObject) -> None:
-        """A rehearsal that was started with this key must not pass for the real work."""
+    def require_same_kind(self, run_id: str, header: RunHeader) -> None:
+        """Refuse a key that belongs to another kind of run: a rehearsal must not pass for the real work."""
         asked = _kind(self.name, self.concurrency is not None, self.stub, self.script is not None)
         earlier = _kind(header["agent"], "batch" in header, "stub" in header, header["scripted"])
         if asked != earlier:
             raise Conflict(f"The key {self.key!r} already belongs to {run_id}, a {earlier}. Use another key.")
+
+    def _budget(self, agents_cap: float | None, workspace_cap: float | None) -> tuple[int | None, bool]:
+        """Return the run's cap in micros, and whether a caller gave it."""
+        if self.budget is not None:
+            return budget_micros(self.budget), True
+        original = self.fork.original.header if self.fork else None
+        if original and original.get("budget_given"):
+            return original["budget_micros"], True
+        for cap in (agents_cap, workspace_cap):
+            if cap is not None:
+                return budget_micros(cap), False
+        return (original["budget_micros"] if original else None), False
 
     def _input(self) -> Json:
         try:
@@ -101,26 +117,43 @@ class RunRequest(NamedTuple):
         return input
 
 
-def listed(what: str, several: Iterable[T]) -> list[T]:
-    """Text is iterable too, but nobody means its letters."""
+def as_list(what: str, several: Iterable[T]) -> list[T]:
+    """Return the argument `what` as a list. Text is refused: it is iterable too, but nobody means its letters."""
     if isinstance(several, str | bytes):
         raise WorkbenchError(f"{what} is a list. For one, write [{several!r:.60}].")
     return list(several)
 
 
 def budget_micros(dollars: float) -> int:
+    """Convert a budget that a caller gave, refusing what is not an amount."""
     if not (math.isfinite(dollars) and 0 <= dollars <= _MAX_DOLLARS):
         raise WorkbenchError(f"{dollars} is not a budget. Give an amount in dollars, such as 0.50.")
     return to_micros(dollars)
 
 
+def _require_fitting_input(agent: Agent, input: Json) -> None:
+    if agent.graph is None and not as_text(input).strip():
+        error = WorkbenchError(f"{agent.name!r} needs a message.")
+        raise error.advising("Give it as an argument, or on standard input.")
+    if agent.input_schema is not None and (wrong := violations(agent.input_schema, input)):
+        error = WorkbenchError(f"The input does not fit the input_schema of {agent.name!r}: {' '.join(wrong)}")
+        if isinstance(input, str):
+            error.advising("To give JSON on the command line, add --input-json.")
+        raise error
+
+
 def _kind(name: str, is_batch: bool, is_stubbed: bool, is_scripted: bool) -> str:
-    replies = "stubbed " if is_stubbed else "scripted " if is_scripted else ""
-    return f"{replies}{'batch' if is_batch else 'run'} of {name!r}"
+    """Describe a run, as in "scripted batch of 'triage'"."""
+    kind = f"batch of {name!r}" if is_batch else f"run of {name!r}"
+    if is_stubbed:
+        return f"stubbed {kind}"
+    if is_scripted:
+        return f"scripted {kind}"
+    return kind
 
 
 def _breakpoint(plan: Plan, root: str, name: str) -> str:
-    """A node's id, or the path of one visit of it. One that is mistyped would let an action through."""
+    """Check that a breakpoint is a node's id, or the path of a visit. A mistyped one would let an action through."""
     nodes = [node for topology in plan.topologies.values() for node in topology.nodes]
     if name not in nodes and not _leads_to_node(plan, root, name):
         known = f"The nodes: {', '.join(nodes[:30])}." if nodes else "Only a graph has nodes."
@@ -137,10 +170,12 @@ def _leads_to_node(plan: Plan, root: str, path: str) -> bool:
             node = topology.nodes.get(found["name"])
             if node is None or (found["visit"] and not topology.loops[node.id]):
                 return False
-            current, is_node = plan.agents.get(node.target or ""), not found["item"]
+            current = plan.agents.get(node.target or "")
+            is_node = not found["item"]
         else:
             team = [member.to for member in current.team]
-            current, is_node = plan.agents[found["name"]] if found["name"] in team else None, False
+            current = plan.agents[found["name"]] if found["name"] in team else None
+            is_node = False
     return is_node
 
 
@@ -152,6 +187,8 @@ def _require_items(items: Json, concurrency: int | None) -> None:
 
 
 def _name(what: str, name: str | None) -> str | None:
-    if name is not None and not 0 < len(name.strip()) <= _MAX_NAME_CHARACTERS:
+    if name is None:
+        return None
+    if not 0 < len(name.strip()) <= _MAX_NAME_CHARACTERS:
         raise WorkbenchError(f"A {what} is named by 1 to {_MAX_NAME_CHARACTERS} characters, not {name[:40]!r}.")
-    return name and clean_text(name)
+    return clean_text(name)

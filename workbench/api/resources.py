@@ -8,10 +8,12 @@ from workbench.definitions.catalog import fingerprint, load_catalog
 from workbench.definitions.script import Script
 from workbench.definitions.workspace import state_folder
 from workbench.engine.environment import Environment
+from workbench.engine.planning import make_plan
 from workbench.errors import StoreError, WorkbenchError
 from workbench.providers.pool import Providers
 from workbench.records.plan import Plan
-from workbench.store.sqlite.store import Store
+from workbench.store.protocol import Store
+from workbench.store.sqlite.store import SqliteStore
 from workbench.threads import in_thread
 from workbench.tools.mcp.servers import McpServers
 from workbench.tools.python.loader import PythonTools
@@ -20,11 +22,15 @@ _PLANS_KEPT = 64
 
 
 class Resources:
+    """Opens each resource when it is first needed, and closes them all at the end."""
+
     def __init__(self, folder: Path, home: Path | None) -> None:
         self.folder = folder
         self.home = home or state_folder(folder)
         self.providers = Providers()
         self.servers = McpServers(self.home)
+        self.closing = asyncio.Event()
+        """Set as the workbench begins to close, for work that would otherwise go on for ever."""
         self._store: Store | None = None
         self._is_closed = False
         self._opening = asyncio.Lock()
@@ -34,28 +40,30 @@ class Resources:
         self._stored_plans: dict[str, Plan] = {}
 
     async def store(self) -> Store:
-        """Opened on first use, so that checking definitions writes nothing."""
+        """Return the store. It is opened on first use, so that checking definitions writes nothing."""
         if self._store is None:
             async with self._opening:
                 if self._is_closed:
                     raise WorkbenchError("This workbench is closed. Use it inside its `async with` block.")
-                self._store = self._store or await Store.open(self.home)
+                self._store = self._store or await SqliteStore.open(self.home)
         return self._store
 
     async def environment(self) -> Environment:
-        """The workspace as its files are now. Callers that ask together share one reading."""
+        """Return the workspace as its files are now. Callers that ask together share one reading."""
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(in_thread(self._refresh))
         return await asyncio.shield(self._reading)
 
-    def plan_for(self, environment: Environment, name: str, script: Script | None, stub: bool) -> Plan:
+    def plan_for(self, environment: Environment, name: str, *, script: Script | None, stub: bool) -> Plan:
+        """Return the plan for a new run. Runs that are alike share one, with all that is worked out from it."""
         made_in, plan = self._fresh_plans.get(name, (None, None))
         if plan is None or made_in is not environment or (plan.script, plan.stub) != (script, stub):
-            plan = Plan.make(environment.catalog, name, script, stub)
+            plan = make_plan(environment.catalog, name, script, stub)
             self._fresh_plans[name] = environment, plan
         return plan
 
     async def stored_plan(self, hash: str) -> Plan:
+        """Return the plan that a stored run started with."""
         if hash not in self._stored_plans:
             text = await (await self.store()).history.plan(hash)
             if len(self._stored_plans) >= _PLANS_KEPT:
@@ -67,9 +75,11 @@ class Resources:
         return self._stored_plans[hash]
 
     async def close(self) -> None:
+        """Close whatever was opened."""
         await self.servers.close()
         await self.providers.close()
-        store, self._store, self._is_closed = self._store, None, True
+        self._is_closed = True
+        store, self._store = self._store, None
         if store:
             await store.close()
 

@@ -1,41 +1,42 @@
-"""The runs that this process holds: starting them, claiming them, and bringing them their mail."""
+"""The runs that this process is running: starting them, claiming them, and telling them of their inboxes."""
 
 import asyncio
 import contextlib
 import secrets
 import shutil
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Collection, Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
-from workbench.engine.agent.conversations import BUSY_SECONDS
-from workbench.engine.debug.forks import original_of
-from workbench.engine.environment import Environment
-from workbench.engine.scope import Run
+from workbench.engine.planning import RunSetup
 from workbench.errors import StoreError, WorkbenchError
-from workbench.providers.pool import TierProviders
-from workbench.records.plan import Plan
+from workbench.records.enums import Status
+from workbench.records.payloads import RunHeader
 from workbench.records.results import Result
 from workbench.records.state import RunState
-from workbench.store.log import Listener
-from workbench.store.sqlite.conversations import Busy
+from workbench.records.views import Listener
+from workbench.store.log import RunLog
+from workbench.store.protocol import ConversationBusy, Store
 from workbench.threads import in_thread
-from workbench.values import JsonObject
 
 if TYPE_CHECKING:
     from workbench.engine.driver import Driver
 
 POLL_SECONDS = 0.1
+"""How often the store is read for what another process may have written."""
+_BUSY_SECONDS = 0.05
 
 
 class ActiveRun(NamedTuple):
+    """A run that this process is running, and the task that drives it."""
+
     driver: "Driver"
     task: "asyncio.Task[Result]"
 
     async def result(self) -> Result:
-        """If the waiter is cancelled the run is interrupted, and stays resumable."""
+        """Wait until the run ends or pauses. If the waiter is cancelled the run is interrupted, and stays resumable."""
         try:
             return await asyncio.shield(self.task)
         except asyncio.CancelledError:
@@ -43,107 +44,107 @@ class ActiveRun(NamedTuple):
             raise
 
     async def stop(self) -> None:
+        """Interrupt the run, and wait until that is recorded."""
         self.driver.interrupt()
         await asyncio.wait([self.task])
 
 
 T = TypeVar("T")
-Taken = TypeVar("Taken", bound=ActiveRun | None)
-
-
-class Prepared(NamedTuple):
-    plan: Plan
-    environment: Environment
-    providers: TierProviders
-    original: RunState | None
+MaybeActive = TypeVar("MaybeActive", bound=ActiveRun | None)
 
 
 class Runner:
+    """Owns this process's runs, from the moment that each is recorded or claimed until it is given up."""
+
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self.held: dict[str, ActiveRun] = {}
+        self.active: dict[str, ActiveRun] = {}
         self._tasks: set[asyncio.Task[object]] = set()
-        self._postman: asyncio.Task[None] | None = None
-        self._is_closing = False
+        self._polling: asyncio.Task[None] | None = None
 
     async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> ActiveRun:
-        """With `queue`, a run whose conversation is busy is recorded at once, and waits for its turn by itself."""
+        """Check a request, record its run and begin it.
+
+        If its conversation is busy this waits. With `queue`, the run is recorded at once and waits for its turn itself.
+        """
         resources = self._resources
         environment = await resources.environment()
-        plan = resources.plan_for(environment, request.name, request.script, request.stub)
+        plan = resources.plan_for(environment, request.name, script=request.script, stub=request.stub)
         header = request.header(plan, environment)
         providers = await environment.prepare(plan, resources.providers)
         store = await resources.store()
         run_id = secrets.token_hex(8)
-        original = await self._original(run_id, header)
-        if original:
-            await in_thread(_copy_output, resources.home / "output", original.run_id, run_id)
+        setup = RunSetup(plan, environment, providers, await self._original(run_id, header))
+        if setup.original:
+            await in_thread(_copy_output, resources.home / "output", setup.original.run_id, run_id)
 
         async def create() -> ActiveRun:
-            log = await store.create(run_id, header, plan.text, listener)
-            return self._hold(Run(log, store, plan, environment, providers, original))
+            return self._activate(await store.create(run_id, header, plan.text, listener), store, setup)
 
         while True:
             try:
-                return await self._in_one_go(create())
-            except Busy:
+                return await self._uninterrupted(create())
+            except ConversationBusy:
                 if queue:
                     header["queued"] = True
                 else:
-                    await asyncio.sleep(BUSY_SECONDS)
+                    await asyncio.sleep(_BUSY_SECONDS)
 
-    async def prepare(self, run_id: str, *, to_work: bool = True) -> Prepared:
-        """All that can refuse a resume, done before anything changes. A cancel needs no model or tool."""
+    async def prepare(self, run_id: str, *, only_to_cancel: bool = False) -> RunSetup:
+        """Do all that can refuse a resume, before anything changes. A cancel needs no model or tool."""
         resources = self._resources
-        header = await (await resources.store()).history.header(run_id)
-        plan, environment = await resources.stored_plan(header.get("plan", "")), await resources.environment()
-        if not to_work:
-            return Prepared(plan, environment, {}, None)
+        store = await resources.store()
+        header = await store.history.header(run_id)
+        plan = await resources.stored_plan(header["plan"])
+        environment = await resources.environment()
+        if only_to_cancel:
+            return RunSetup(plan, environment, providers={}, original=None)
         providers = await environment.prepare(plan, resources.providers)
-        return Prepared(plan, environment, providers, await self._original(run_id, header))
+        return RunSetup(plan, environment, providers, await self._original(run_id, header))
 
-    async def take_up(
+    async def claim(
         self,
         run_id: str,
-        prepared: Prepared,
-        statuses: tuple[str, ...],
+        setup: RunSetup,
+        statuses: Collection[Status],
         listener: Listener | None = None,
         budget_micros: int | None = None,
     ) -> ActiveRun | None:
-        """None if the run has none of these statuses, or a live process has it."""
+        """Take a stored run and go on with it. Returns None if it has none of these statuses, or has a live owner."""
         store = await self._resources.store()
 
-        async def claim() -> ActiveRun | None:
-            log = await store.claim(run_id, statuses, rejoin="failed" in statuses)
+        async def take() -> ActiveRun | None:
+            log = await store.claim(run_id, statuses, rejoin=Status.FAILED in statuses)
             if log is None:
                 return None
             log.listen(listener)
-            held = self._hold(Run(log, store, *prepared))
-            held.driver.resume(budget_micros)
-            return held
+            active = self._activate(log, store, setup)
+            active.driver.resume(budget_micros)
+            return active
 
-        return await self._in_one_go(claim())
+        return await self._uninterrupted(take())
 
     def interrupt(self) -> None:
-        for held in self.held.values():
-            held.driver.interrupt()
+        """Ask every run to stop, leaving it resumable."""
+        for active in self.active.values():
+            active.driver.interrupt()
 
     async def close(self) -> None:
-        """Interrupt every run, those that are only just being taken too."""
-        self._is_closing = True
+        """Interrupt every run, also those that are only just being started or claimed, and wait for them."""
+        self._resources.closing.set()
         self.interrupt()
-        if self._postman:
-            self._postman.cancel()
+        if self._polling:
+            self._polling.cancel()
         while going := [task for task in self._tasks if not task.done()]:
             await asyncio.gather(*going, return_exceptions=True)
 
-    async def _in_one_go(self, taking: Coroutine[None, None, Taken]) -> Taken:
-        """A cancel between the commit and `_hold` would leave a run that this process owns and nothing drives."""
+    async def _uninterrupted(self, taking: Coroutine[None, None, MaybeActive]) -> MaybeActive:
+        """A cancel between the commit and `_activate` would leave a run that this process owns and nothing drives."""
         task = self._track(taking)
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:
-            await asyncio.wait([self._track(_let_go(task))])
+            await asyncio.wait([self._track(_stop_once_taken(task))])
             raise
 
     def _track(self, work: Coroutine[None, None, T]) -> "asyncio.Task[T]":
@@ -152,60 +153,50 @@ class Runner:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _original(self, run_id: str, header: JsonObject) -> RunState | None:
-        """The run that this one is a fork of, as it stood then."""
-        if not (fork := header.get("forked_from")):
+    async def _original(self, run_id: str, header: RunHeader) -> RunState | None:
+        """Return the run that this one is a fork of, as it stood then."""
+        fork = header.get("forked_from")
+        if fork is None:
             return None
-        history, _ = await (await self._resources.store()).history.sound_events(fork["run_id"])
+        from workbench.engine.debug.forks import original_of
+
+        store = await self._resources.store()
+        history = await store.history.verified_events(fork["run_id"])
         return original_of(run_id, history[: fork["length"]])
 
-    def _hold(self, run: Run) -> ActiveRun:
+    def _activate(self, log: RunLog, store: Store, setup: RunSetup) -> ActiveRun:
         from workbench.engine.driver import Driver  # with most of the engine, which only looking does not need
 
-        run_id, driver = run.state.run_id, Driver(run)
-        held = self.held[run_id] = ActiveRun(driver, self._track(self._drive(driver)))
+        run_id = log.state.run_id
+        driver = Driver(log, store, setup)
+        active = self.active[run_id] = ActiveRun(driver, self._track(driver.drive()))
 
-        def release(_: object) -> None:
-            if self.held.get(run_id) is held:
-                del self.held[run_id]
+        def forget(_task: object) -> None:
+            if self.active.get(run_id) is active:
+                del self.active[run_id]
 
-        held.task.add_done_callback(release)
-        if self._is_closing:
+        active.task.add_done_callback(forget)
+        if self._resources.closing.is_set():
             driver.interrupt()
-        elif self._postman is None or self._postman.done():
-            self._postman = self._track(self._deliver())
-        return held
+        elif self._polling is None or self._polling.done():
+            self._polling = self._track(self._poll_inbox(store))
+        return active
 
-    async def _drive(self, driver: "Driver") -> Result:
-        run, cut_short = driver.run, False
-        try:
-            result = await driver.drive()
-            cut_short = result.error is not None and result.error.kind in ("cancelled", "time")
-            if result.status == "cancelled" and run.plan.calls_remote:
-                from workbench.engine.tool.remote import cancel_unwatched
-
-                await cancel_unwatched(run)
-            return result
-        finally:
-            if run.plan.servers:
-                await self._resources.servers.release(run.state.run_id, run.plan.servers if cut_short else ())
-
-    async def _deliver(self) -> None:
-        """Answers and cancels from other processes."""
-        inbox = (await self._resources.store()).inbox
-        while self.held:
+    async def _poll_inbox(self, store: Store) -> None:
+        """Tell each run of answers and cancels that other processes have left for it."""
+        while self.active:
             await asyncio.sleep(POLL_SECONDS)
             # A store that cannot be read will stop each run at its next commit, with the reason.
             with contextlib.suppress(StoreError):
-                for run_id in await inbox.runs_with_letters():
-                    if held := self.held.get(run_id):
-                        held.driver.check_inbox()
+                for run_id in await store.inbox.runs_with_messages():
+                    if active := self.active.get(run_id):
+                        active.driver.check_inbox()
 
 
-async def _let_go(taking: Awaitable[ActiveRun | None]) -> None:
+async def _stop_once_taken(taking: Awaitable[ActiveRun | None]) -> None:
     with contextlib.suppress(WorkbenchError):
-        if held := await taking:
-            await held.stop()
+        if active := await taking:
+            await active.stop()
 
 
 def _copy_output(folder: Path, original: str, fork: str) -> None:

@@ -1,20 +1,22 @@
-"""The half of `Workbench` that acts: starting, answering, resuming and cancelling runs."""
+"""`Workbench`, the client for a workspace on this machine. This half starts, answers, resumes and cancels runs."""
 
 import asyncio
 import copy
 import getpass
 import os
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from workbench.api.forking import RUN_AGAIN, Fork
+from workbench.api.client import RUN_AGAIN
+from workbench.api.forking import ForkRequest
 from workbench.api.inspector import Inspector
-from workbench.api.reading import Records
-from workbench.api.requests import RunRequest, budget_micros, listed
+from workbench.api.reading import Reader
+from workbench.api.requests import RunRequest, as_list, budget_micros
 from workbench.api.resources import Resources
-from workbench.api.runner import POLL_SECONDS, ActiveRun, Prepared, Runner
+from workbench.api.runner import POLL_SECONDS, ActiveRun, Runner
+from workbench.api.watching import Watch
 from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.script import Script
 from workbench.definitions.workspace import find_workspace, resolve_path
@@ -22,36 +24,38 @@ from workbench.display.formatting import money
 from workbench.engine.environment import require_prices
 from workbench.engine.questions import validate_answer
 from workbench.errors import Conflict, WorkbenchError, suggest
+from workbench.records.enums import Status
+from workbench.records.news import News
+from workbench.records.plan import Plan
 from workbench.records.results import Result
-from workbench.records.state import ROOT
-from workbench.store.log import Listener
-from workbench.store.sqlite.store import Repeated
+from workbench.records.views import Listener
+from workbench.store.protocol import KeyTaken
 from workbench.values import clean_text
 
-_WAITING = ("paused", "interrupted")
+_WAITING = (Status.PAUSED, Status.INTERRUPTED)
+_REOPENABLE = (Status.FAILED, Status.STOPPED)
 _CANCEL_PATIENCE_SECONDS = 10
 
 
-class Workbench(Records):
-    """A workspace and its store.
+class Workbench(Reader):
+    """A workspace and its store. Get one from `Workbench.open`.
 
     A method that runs something returns when the run ends or pauses. With `wait=False` it returns at once, and the
     run goes on for as long as the workbench is open. `on_event` is called with each object of the run's stream.
     """
 
     def __init__(self, resources: Resources, person: str) -> None:
-        self.person = person
+        super().__init__(resources, person)
         self._hops = 0
-        self._resources = resources
         self._runner = Runner(resources)
-        self.inspector = Inspector(resources, self._runner)
+        self.inspector = Inspector(self)
 
     @classmethod
     @asynccontextmanager
     async def open(
         cls, dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None
     ) -> AsyncIterator[Self]:
-        """On leaving the block, runs that are still going are interrupted, and can be resumed."""
+        """Open a workspace. When the block ends, runs that are still going are interrupted, and can be resumed."""
         resources = Resources(find_workspace(dir), None if home is None else resolve_path(Path(), home))
         if person is not None:
             _require_person(person, (await resources.environment()).catalog.settings.people)
@@ -76,42 +80,17 @@ class Workbench(Records):
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
-        breaks = listed("breaks", breaks)
+        """Run an agent, a graph or a tool. A `key` that was used before gives that earlier run."""
         request = RunRequest(
-            name, input, self.person, budget, conversation, key, script=_read(script), stub=stub, breaks=breaks
-        )
-        return await self._start(request, on_event, wait)
-
-    async def fork(
-        self,
-        run: str,
-        at: str | None = None,
-        *,
-        output: object = RUN_AGAIN,
-        failed: bool = False,
-        budget: float | None = None,
-        script: str | Path | Script | None = None,
-        breaks: Iterable[str] = (),
-        on_event: Listener | None = None,
-        wait: bool = True,
-    ) -> Result:
-        """A new run on today's definitions, in which the step at `at` runs again or takes `output`.
-
-        With `failed` in place of `at`, the failed items of a batch run again. What does not depend on the change is
-        copied at no cost. A scripted run's fork is scripted too.
-        """
-        original = await self.inspector.state(run)
-        header, plan = original.header, await self.inspector.plan(original)
-        request = RunRequest(
-            header["agent"],
-            header["input"],
-            self.person,
-            budget,
-            concurrency=header.get("batch", {}).get("concurrency"),
-            script=plan.script if script is None else _read(script),
-            stub=plan.stub and script is None,
-            breaks=listed("breaks", breaks),
-            fork=Fork.asked(original, at, output, failed),
+            name=name,
+            input=input,
+            person=self.person,
+            budget=budget,
+            conversation=conversation,
+            key=key,
+            breaks=as_list("breaks", breaks),
+            script=_as_script(script),
+            stub=stub,
         )
         return await self._start(request, on_event, wait)
 
@@ -128,10 +107,50 @@ class Workbench(Records):
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
-        """One run over all the items. Its output is their outputs in order, with `{"error": ...}` for a failure."""
-        items = listed("items", items)
+        """Make one run over all the items. Its output is theirs in order, with `{"error": ...}` for a failure."""
         request = RunRequest(
-            name, items, self.person, budget, key=key, concurrency=concurrency, script=_read(script), stub=stub
+            name=name,
+            input=as_list("items", items),
+            person=self.person,
+            budget=budget,
+            key=key,
+            concurrency=concurrency,
+            script=_as_script(script),
+            stub=stub,
+        )
+        return await self._start(request, on_event, wait)
+
+    async def fork(
+        self,
+        run: str,
+        at: str | None = None,
+        *,
+        output: object = RUN_AGAIN,
+        failed: bool = False,
+        budget: float | None = None,
+        script: str | Path | Script | None = None,
+        breaks: Iterable[str] = (),
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """Start a new run on today's definitions, in which the step at `at` runs again or takes `output`.
+
+        With `failed` in place of `at`, the failed items of a batch run again. What does not depend on the change is
+        copied at no cost. A scripted run's fork is scripted too.
+        """
+        original = await self.state(run)
+        plan = await self.plan(original.run_id)
+        batch = original.header.get("batch")
+        request = RunRequest(
+            name=original.header["agent"],
+            input=original.header["input"],
+            person=self.person,
+            budget=budget,
+            concurrency=batch["concurrency"] if batch else None,
+            script=plan.script if script is None else _as_script(script),
+            stub=plan.stub and script is None,
+            breaks=as_list("breaks", breaks),
+            fork=ForkRequest.checked(original, at, output, failed=failed),
         )
         return await self._start(request, on_event, wait)
 
@@ -144,29 +163,30 @@ class Workbench(Records):
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
-        """If another live process has the run, that one takes the answer up, and the result says `running`."""
+        """Answer a question and go on with its run.
+
+        If another live process has the run, that one takes the answer up, and the result says `running`.
+        """
         store, runner = await self._resources.store(), self._runner
         question = await store.inbox.question(token)
-        value, run_id = validate_answer(question, answer), question.run_id
-        waiting = resume and (await store.history.summary(run_id)).status in _WAITING
-        prepared = await runner.prepare(run_id) if waiting else None
+        run_id = question.run_id
+        value = validate_answer(question, answer)
+        # Whatever would refuse the resume must refuse the answer too, so that nothing is half done.
+        setup = None
+        if resume and await self._status(run_id) in _WAITING:
+            setup = await runner.prepare(run_id)
         await store.inbox.answer(question.token, value, self.person)
 
-        held = runner.held.get(run_id)
-        if held:
-            held.driver.run.log.listen(on_event if resume else None)
-            held.driver.check_inbox()
+        self._tell_of_answer(run_id, on_event if resume else None)
         if not resume:
             return await self.result(run_id)
         # Its owner may have paused it, or died, just before the answer was recorded.
-        if prepared or (await store.history.summary(run_id)).status in _WAITING:
-            prepared = prepared or await runner.prepare(run_id)
-            if taken := await runner.take_up(run_id, prepared, _WAITING, on_event):
-                return await _outcome(taken, wait)
-        if held := runner.held.get(run_id):
-            held.driver.run.log.listen(on_event)
-            held.driver.check_inbox()
-            return await _outcome(held, wait)
+        if setup is None and await self._status(run_id) in _WAITING:
+            setup = await runner.prepare(run_id)
+        if setup and (claimed := await runner.claim(run_id, setup, _WAITING, on_event)):
+            return await _outcome(claimed, wait)
+        if active := self._tell_of_answer(run_id, on_event):
+            return await _outcome(active, wait)
         return await self.result(run_id)
 
     async def resume(
@@ -182,107 +202,145 @@ class Workbench(Records):
 
         With `reopen=False`, a run that has failed or stopped is refused, even if it did so a moment ago.
         """
-        return await self._resume(run, budget, on_event, wait, reopen=reopen, may_lower=False)
+        return await self._resume(run, budget, on_event, wait=wait, reopen=reopen, may_lower=False)
 
     async def resume_within(self, run: str, budget: float | None) -> Result:
-        """As `resume` without waiting, but `budget` may lower the cap. For the server, like `acting_as`."""
-        return await self._resume(run, budget, None, False, reopen=True, may_lower=True)
+        """Resume without waiting, like `resume`, except that `budget` may lower the cap."""
+        return await self._resume(run, budget, None, wait=False, reopen=True, may_lower=True)
 
     async def cancel(self, run: str) -> Result:
         """End a run for good, whichever process has it."""
         store, runner = await self._resources.store(), self._runner
         run_id = await store.history.expand(run)
-        prepared = await runner.prepare(run_id, to_work=False)
+        setup = await runner.prepare(run_id, only_to_cancel=True)
         await store.inbox.cancel(run_id, self.person)
+        # Only an owner can record the cancel. So become the owner, or give the present one time to read its inbox.
+        unowned = (*_WAITING, Status.STOPPED)
         for _ in range(round(_CANCEL_PATIENCE_SECONDS / POLL_SECONDS)):
-            status = (await store.history.summary(run_id)).status
-            if status in (*_WAITING, "stopped"):
-                await runner.take_up(run_id, prepared, (*_WAITING, "stopped"))
-            elif status != "running":
+            status = await self._status(run_id)
+            if status in unowned:
+                await runner.claim(run_id, setup, unowned)
+            elif status != Status.RUNNING:
                 break
-            if held := runner.held.get(run_id):
-                held.driver.check_inbox()
-                await held.result()
+            if active := runner.active.get(run_id):
+                active.driver.check_inbox()
+                await active.result()
             else:
                 await asyncio.sleep(POLL_SECONDS)
         return await self.result(run_id)
 
+    async def watch(self, run: str, *, after: int = 0) -> AsyncGenerator[list[News], None]:
+        """Yield a run's events from number `after` on, and its models' text, until no process is running it."""
+        history = await self._history()
+        # For a run that was started just now nothing is awaited first, so that none of its text can be missed.
+        run_id = run if run in self._runner.active else await history.expand(run)
+        async with aclosing(Watch(history, self._runner, run_id, after).follow()) as followed:
+            async for news in followed:
+                yield news
+
     async def wait(self, run: str) -> Result:
         """Return once no process is running the run. To stop waiting leaves the run alone."""
-        history = (await self._resources.store()).history
-        run_id = await history.expand(run)
-        while (await history.summary(run_id)).status == "running":
-            held = self._runner.held.get(run_id)
-            await (asyncio.shield(held.task) if held else asyncio.sleep(POLL_SECONDS))
+        _, run_id = await self._find(run)
+        while await self._status(run_id) == Status.RUNNING:
+            if active := self._runner.active.get(run_id):
+                await asyncio.shield(active.task)
+            else:
+                await asyncio.sleep(POLL_SECONDS)
         return await self.result(run_id)
 
+    async def active_runs(self) -> list[str]:
+        """Return the ids of the runs that this workbench is running."""
+        return list(self._runner.active)
+
     def interrupt(self) -> bool:
-        """Stop the runs that this workbench holds, leaving them resumable. Returns whether it held any."""
+        """Stop the runs that this workbench is running, leaving them resumable. Returns whether there were any."""
         self._runner.interrupt()
-        return bool(self._runner.held)
+        return bool(self._runner.active)
 
     def acting_as(self, person: str, hops: int = 0) -> Self:
-        """The same open workbench, for another person. For the server; not part of the public interface."""
+        """Return the same open workbench for another person, whose request came through `hops` remote calls."""
         other = copy.copy(self)
-        other.person, other._hops = person, hops
+        other.person = person
+        other._hops = hops
         return other
 
+    async def _status(self, run_id: str) -> Status:
+        history = await self._history()
+        return (await history.summary(run_id)).status
+
+    def _tell_of_answer(self, run_id: str, on_event: Listener | None) -> ActiveRun | None:
+        """If this process has the run, make it read its inbox now, and return it."""
+        active = self._runner.active.get(run_id)
+        if active:
+            active.driver.run.log.listen(on_event)
+            active.driver.check_inbox()
+        return active
+
     async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
-        while (run_id := await self._earlier(request)) is None:
-            with suppress(Repeated):  # another process started it just now
+        while (run_id := await self._run_with_same_key(request)) is None:
+            with suppress(KeyTaken):  # another process started it just now
                 started = await self._runner.start(request._replace(hops=self._hops), on_event, queue=not wait)
                 return await _outcome(started, wait)
-        result = await (self.wait(run_id) if wait else self.result(run_id))
-        if result.status != "interrupted":
-            return result
-        held = await self._runner.take_up(run_id, await self._runner.prepare(run_id), _WAITING, on_event)
-        return await (_outcome(held, wait) if held else self.wait(run_id) if wait else self.result(run_id))
 
-    async def _earlier(self, request: RunRequest) -> str | None:
-        """The run of which the request is a repeat."""
+        # The request is a repeat. It gets the earlier run, which it carries on if that was interrupted.
+        look = self.wait if wait else self.result
+        result = await look(run_id)
+        if result.status != Status.INTERRUPTED:
+            return result
+        if claimed := await self._runner.claim(run_id, await self._runner.prepare(run_id), _WAITING, on_event):
+            return await _outcome(claimed, wait)
+        return await look(run_id)
+
+    async def _run_with_same_key(self, request: RunRequest) -> str | None:
         if request.key is None:
             return None
-        history = await self.inspector.history()
-        if run_id := await history.keyed(request.person, request.key):
+        history = await self._history()
+        run_id = await history.keyed(request.person, request.key)
+        if run_id:
             request.require_same_kind(run_id, await history.header(run_id))
         return run_id
 
     async def _resume(
-        self, run: str, budget: float | None, on_event: Listener | None, wait: bool, *, reopen: bool, may_lower: bool
+        self, run: str, budget: float | None, on_event: Listener | None, *, wait: bool, reopen: bool, may_lower: bool
     ) -> Result:
-        store = await self._resources.store()
-        run_id = await store.history.expand(run)
-        status = (await store.history.summary(run_id)).status
-        if status == "cancelled":
+        _, run_id = await self._find(run)
+        status = await self._status(run_id)
+        if status == Status.CANCELLED:
             raise Conflict(f"Run {run_id} was cancelled, and that is final. Start a new run.")
-        if status == "done" or (status == "paused" and budget is None and run_id not in await store.inbox.due()):
+        still_waits = status == Status.PAUSED and budget is None and run_id not in await self.due()
+        if status == Status.DONE or still_waits:
             return await self.result(run_id)
-        if status in ("failed", "stopped") and not reopen:
+        if status in _REOPENABLE and not reopen:
             raise Conflict(f"Run {run_id} has {status}, and was not to be reopened.")
-        if status != "running":
-            prepared = await self._runner.prepare(run_id)
-            cap = None if budget is None else await self._new_cap(run_id, prepared, budget, may_lower)
-            statuses = (*_WAITING, "failed", "stopped") if reopen else _WAITING
-            if held := await self._runner.take_up(run_id, prepared, statuses, on_event, cap):
-                return await _outcome(held, wait)
+        if status != Status.RUNNING:
+            setup = await self._runner.prepare(run_id)
+            cap = None if budget is None else await self._new_cap(run_id, setup.plan, budget, may_lower)
+            statuses = (*_WAITING, *_REOPENABLE) if reopen else _WAITING
+            if claimed := await self._runner.claim(run_id, setup, statuses, on_event, cap):
+                return await _outcome(claimed, wait)
         refusal = Conflict(f"Run {run_id} is already being run, or has just ended.")
         raise refusal.advising(f"See `workbench show {run_id}`.")
 
-    async def _new_cap(self, run_id: str, prepared: Prepared, budget: float, may_lower: bool) -> int:
-        state, cap = await self.inspector.state(run_id), budget_micros(budget)
-        require_prices(prepared.plan, state.header["agent"], capped=True)
-        spent = state.steps[ROOT].cost_micros or 0 if ROOT in state.steps else 0
-        if not may_lower and cap < (least := max(state.header["budget_micros"] or 0, spent)):
+    async def _new_cap(self, run_id: str, plan: Plan, budget: float, may_lower: bool) -> int:
+        state = await self.state(run_id)
+        cap = budget_micros(budget)
+        require_prices(plan, state.header["agent"], capped=True)
+        least = max(state.header["budget_micros"] or 0, state.result().cost_micros or 0)
+        if cap < least and not may_lower:
             raise WorkbenchError(f"A resume can only raise the budget of run {run_id}. Give at least {money(least)}.")
         return cap
 
 
-async def _outcome(held: ActiveRun, wait: bool) -> Result:
-    return await held.result() if wait else held.driver.run.state.result()
+async def _outcome(active: ActiveRun, wait: bool) -> Result:
+    if wait:
+        return await active.result()
+    return active.driver.run.state.result()
 
 
-def _read(script: str | Path | Script | None) -> Script | None:
-    return read_script(resolve_path(Path(), script)) if isinstance(script, str | Path) else script
+def _as_script(script: str | Path | Script | None) -> Script | None:
+    if isinstance(script, str | Path):
+        return read_script(resolve_path(Path(), script))
+    return script
 
 
 def _require_person(person: str, people: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ from workbench.values import JsonObject
 
 if TYPE_CHECKING:
     from workbench.analysis import Line
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 class _Report(Protocol):

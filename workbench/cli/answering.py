@@ -12,9 +12,9 @@ from workbench.display.formatting import SHORT, count
 from workbench.errors import Conflict
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
     from workbench.records.results import Question, Result
-    from workbench.store.log import Listener
+    from workbench.records.views import Listener
 
 
 @command("pending")

@@ -18,7 +18,7 @@ from workbench.cli.options import (
 from workbench.cli.session import with_bench
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("batch")

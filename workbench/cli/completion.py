@@ -11,7 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 
 if TYPE_CHECKING:
-    from workbench.store.sqlite.store import Store
+    from workbench.store.sqlite.store import SqliteStore as Store
 
 _Offers: TypeAlias = dict[str, str]
 """Each word, with the note that zsh and fish show beside it."""
@@ -53,7 +53,7 @@ def _from_store(workspace: Path, read: "Callable[[Store], Awaitable[_Offers]]") 
     import asyncio
 
     from workbench.definitions.workspace import state_folder
-    from workbench.store.sqlite.store import Store
+    from workbench.store.sqlite.store import SqliteStore as Store
 
     async def look(home: Path) -> _Offers:
         store = await Store.open(home)
@@ -77,8 +77,10 @@ def agents(workspace: Path, _start: str) -> _Offers:
 
 @_completer
 def runs(workspace: Path, start: str) -> _Offers:
+    from workbench.records.listings import RunQuery
+
     async def read(store: "Store") -> _Offers:
-        found = await store.history.summaries(words=start, limit=_RUNS_SEARCHED if start else _RUNS_LISTED)
+        found = await store.history.summaries(RunQuery(words=start, limit=_RUNS_SEARCHED if start else _RUNS_LISTED))
         return {run.run_id: f"{run.agent}, {run.status}: {run.preview}" for run in found}
 
     return _from_store(workspace, read)

@@ -11,7 +11,7 @@ from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 

@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.analysis import Outcome
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("exam")

@@ -11,7 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.values import Json, parse_json
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("fork")
@@ -35,7 +35,7 @@ def fork(
     **reporting: bool,
 ) -> int:
     """Start a new run from a step of an old one, on today's definitions."""
-    from workbench.api.forking import RUN_AGAIN
+    from workbench.api.client import RUN_AGAIN
     from workbench.cli.report import Report
 
     if at is None and not failed:

@@ -16,7 +16,7 @@ from workbench.errors import StoreError, Unavailable
 from workbench.values import JsonObject
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("runs")

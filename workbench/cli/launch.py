@@ -14,7 +14,7 @@ from workbench.display.formatting import COLOURS, GLYPHS, duration
 from workbench.errors import NotFound, WorkbenchError, suggest
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 def open_workspace(shared: Shared) -> None:
@@ -79,7 +79,7 @@ def replay(shared: Shared, run: str, as_json: bool) -> int:
 
 
 async def _locate(shared: Shared, run: str) -> tuple[Path, str]:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
     async with Workbench.open(shared.dir, person=shared.person) as bench:
         return bench.inspector.folder, (await bench.result(run)).run_id

@@ -13,7 +13,7 @@ from workbench.display.formatting import COLOURS, count, money
 from workbench.values import JsonObject, as_text
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("conversations")

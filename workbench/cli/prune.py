@@ -10,7 +10,7 @@ from workbench.cli.session import with_bench
 from workbench.display.formatting import count
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("prune")

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.cli import output, session
 from workbench.cli.asking import ask_inline
 from workbench.cli.summaries import summary
@@ -18,10 +18,9 @@ from workbench.display.formatting import COLOURS, SHORT, count
 from workbench.display.questions import readable
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
+from workbench.records.enums import UNSUCCESSFUL
 from workbench.records.results import Result
-from workbench.records.state import UNSUCCESSFUL
-from workbench.records.views import item_views
-from workbench.store.log import Listener
+from workbench.records.views import Listener, item_views
 from workbench.values import JsonObject, to_json
 
 Action: TypeAlias = Callable[[Listener | None], Awaitable[Result]]

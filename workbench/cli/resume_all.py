@@ -2,14 +2,14 @@
 
 import asyncio
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.cli import output, session
 from workbench.cli.report import Report
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
+from workbench.records.enums import UNSUCCESSFUL
 from workbench.records.results import Result
-from workbench.records.state import UNSUCCESSFUL
 
 _AT_ONCE = 8
 

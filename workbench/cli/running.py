@@ -24,7 +24,7 @@ from workbench.errors import WorkbenchError
 from workbench.values import MAX_INPUT_BYTES, Json, parse_json
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("run")

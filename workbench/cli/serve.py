@@ -13,7 +13,7 @@ from workbench.cli.options import Shared, command, json_option
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("serve")
@@ -72,7 +72,7 @@ def token(shared: Shared, name: str | None, listing: bool, revoke: str | None, a
 
     async def end(bench: "Workbench") -> None:
         assert revoke is not None
-        for ended in await (await bench.inspector.tokens()).revoke(revoke):
+        for ended in [await bench.revoke_token(revoke)]:
             if as_json:
                 output.data(ended.to_dict())
             else:

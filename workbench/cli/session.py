@@ -11,7 +11,7 @@ from workbench.cli import output
 from workbench.cli.options import Shared
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -26,7 +26,7 @@ def signal_code() -> int:
 def with_bench(shared: Shared, work: "Callable[[Workbench], Awaitable[int | None]]") -> int:
     import asyncio
 
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
     async def main() -> int:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()

@@ -14,7 +14,7 @@ from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 @command("init")

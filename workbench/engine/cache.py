@@ -5,12 +5,11 @@ from workbench.definitions.models import Agent, Cache, Tool
 from workbench.definitions.servers import defined_as
 from workbench.engine.agent import memory
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Body
+from workbench.engine.scope import Body, Scope
 from workbench.engine.tool import remote
 from workbench.errors import ToolError
 from workbench.expressions import ExpressionError, render
-from workbench.records.state import Step, holds
+from workbench.records.steps import Step, is_within
 from workbench.tools.builtin.calling import call_builtin
 from workbench.tools.builtin.paths import Narrowing
 from workbench.values import Json, JsonObject, digest, to_json
@@ -20,7 +19,9 @@ async def through_cache(body: Body, extra: list[Json], scope: Scope, input: Json
     run, step = scope.run, scope.step
     # A fork is asked for in order to see a step run again.
     changed = run.state.header.get("forked_from", {}).get("path")
-    if (changed is not None and (holds(changed, step.path) or holds(step.path, changed))) or await _has_a_past(scope):
+    if (changed is not None and (is_within(step.path, changed) or is_within(changed, step.path))) or await _has_a_past(
+        scope
+    ):
         return await body(scope, input)
     # The key is recorded with the miss, so that a resume neither looks again nor stores under a newer key.
     if "cache_key" not in step.detail:
@@ -113,7 +114,7 @@ def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
 def _fingerprint(scope: Scope, name: str) -> str:
     """Of every definition, prompt, model, script and Python file that the work can reach."""
     plan, catalog = scope.run.plan, scope.run.environment.catalog
-    parts: list[Json] = [speaker.model_dump() for speaker in plan.speakers_below(name)]
+    parts: list[Json] = [speaker.model_dump() for speaker in plan.models_below(name)]
     parts += [str(catalog.folder), plan.model_dump(include={"script", "stub"})]
     for reached in plan.reach(name):
         parts += [(plan.agents.get(reached) or plan.tools[reached]).model_dump(), plan.folders.get(reached)]

@@ -5,22 +5,42 @@ import contextlib
 
 from workbench.engine import dispatch
 from workbench.engine.activity import Activity
+from workbench.engine.debug import breakpoints, forks
 from workbench.engine.failures import Failure
 from workbench.engine.graph import fanout
-from workbench.engine.scope import Run, Scope
-from workbench.engine.steps import Call, record_ending, start
+from workbench.engine.planning import RunSetup
+from workbench.engine.scope import Call, Interceptor, Run, Scope
+from workbench.engine.steps import record_ending, start
+from workbench.engine.tool.arguments import arguments_for
+from workbench.engine.tool.remote import cancel_unwatched
 from workbench.errors import Aborted, StoreError
 from workbench.records import events
+from workbench.records.enums import ErrorKind, Status
 from workbench.records.results import Error, Result
-from workbench.records.state import ROOT, Ending
-from workbench.store.sqlite.projections import CANCEL
+from workbench.records.steps import ROOT, Ending
+from workbench.store.log import RunLog
+from workbench.store.protocol import CancelMessage, Store
 from workbench.values import Json, JsonObject
 
 
 class Driver:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._nudged = run.attention
+    def __init__(self, log: RunLog, store: Store, setup: RunSetup) -> None:
+        interceptors: list[Interceptor] = []
+        if setup.original:
+            interceptors.append(forks.reuse)
+        if "breaks" in log.state.header:
+            interceptors.append(breakpoints.intercept)
+        self.run = Run(
+            log=log,
+            store=store,
+            plan=setup.plan,
+            environment=setup.environment,
+            providers=setup.providers,
+            dispatch=dispatch.invoke,
+            interceptors=interceptors,
+            original=setup.original,
+        )
+        self._nudged = self.run.attention
         self._activity = Activity(None, lambda active: None if active else self._nudged.set())
         self._work: asyncio.Task[None] | None = None
         self._mail = False
@@ -38,13 +58,25 @@ class Driver:
     def resume(self, budget_micros: int | None) -> None:
         """Note that an earlier process's run is taken up, and settle the calls that were lost with that process."""
         log = self.run.log
-        log.append(events.RUN_RESUMED, ROOT, {} if budget_micros is None else {"budget_micros": budget_micros})
+        log.append(events.RunResumed, ROOT, {} if budget_micros is None else {"budget_micros": budget_micros})
         for step in list(log.state.steps.values()):
             if reserved := step.detail.get("reserved"):
-                log.append(events.CHARGED, step.path, reserved | {"estimated": True})
+                log.append(events.Charged, step.path, reserved | {"estimated": True})
         self._mail = True
 
     async def drive(self) -> Result:
+        run, cut_short = self.run, False
+        try:
+            result = await self._drive_until_given_up()
+            cut_short = result.error is not None and result.error.kind in (ErrorKind.CANCELLED, ErrorKind.TIME)
+            if result.status == Status.CANCELLED and run.plan.calls_remote:
+                await cancel_unwatched(run)
+            return result
+        finally:
+            if run.plan.servers:
+                await run.environment.servers.release(run.state.run_id, run.plan.servers if cut_short else ())
+
+    async def _drive_until_given_up(self) -> Result:
         try:
             while not await self._advance():
                 await self._wait()
@@ -72,16 +104,16 @@ class Driver:
 
         root = state.steps.get(ROOT)
         if root and root.finished:
-            ending: JsonObject = {"status": root.status, "output": root.output}
-            ended = await log.end(events.RUN_FINISHED, ending | {"error": root.error and root.error.to_dict()})
+            ending: JsonObject = {"status": root.status.value, "output": root.output}
+            ended = await log.end(events.RunFinished, ending | {"error": root.error and root.error.to_dict()})
         elif self._interrupted:
-            ended = await log.end(events.RUN_INTERRUPTED, {"status": "interrupted"})
+            ended = await log.end(events.RunInterrupted, {"status": "interrupted"})
         elif self._work is None:
             self._activity.enter()
             self._work = asyncio.create_task(self._perform_root())
             return False
         elif self._activity.parked:
-            ended = await log.end(events.RUN_PAUSED, {"status": "paused"})
+            ended = await log.end(events.RunPaused, {"status": "paused"})
         else:
             return False
         if not ended:
@@ -108,7 +140,7 @@ class Driver:
             detail["branch_of"] = self.run.original.header["conversation_id"]
         input: Json = header["input"]
         if kind in ("tool", "question"):
-            input = dispatch.arguments_for(self.run.plan.tools[header["agent"]], input, written=isinstance(input, dict))
+            input = arguments_for(self.run.plan.tools[header["agent"]], input, written=isinstance(input, dict))
         return Call(ROOT, kind, header["agent"], input, budget_micros=header["budget_micros"], detail=detail)
 
     def _deadlines(self) -> dict[str, int]:
@@ -135,16 +167,16 @@ class Driver:
         run = self.run
         # What was recorded must have left the inbox before it is read again.
         await run.log.commit()
-        for letter in await run.store.inbox.letters(run.state.run_id):
-            if letter.key == CANCEL:
-                await self._cancel(letter.data["by"])
+        for message in await run.store.inbox.messages(run.state.run_id):
+            if isinstance(message, CancelMessage):
+                await self._cancel(message.by)
             else:
-                run.log.append(events.QUESTION_CLOSED, letter.path, letter.data)
-                if signal := run.asking.get(letter.key):
+                run.log.append(events.QuestionClosed, message.path, message.reply)
+                if signal := run.asking.get(message.reply["token"]):
                     signal.wake()
 
     async def _cancel(self, person: str) -> None:
-        ending = Ending("cancelled", Error("cancelled", f"Cancelled by {person}."))
+        ending = Ending(Status.CANCELLED, Error(ErrorKind.CANCELLED, f"Cancelled by {person}."))
         self.run.halt(ROOT, ending)
         await self._stop_work()
         steps = self.run.state.steps

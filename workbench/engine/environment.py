@@ -64,7 +64,7 @@ class Environment:
             elif is_server(tool) or is_remote(tool):
                 self._require_connection(tool)
 
-        tiers = sorted({speaker.tier for speaker in plan.speakers.values()})
+        tiers = sorted({speaker.tier for speaker in plan.models.values()})
         if plan.stub:
             return dict.fromkeys(tiers, StubProvider())
         if plan.script is not None:
@@ -72,7 +72,7 @@ class Environment:
         known = self.catalog.settings.models
         if gone := [tier for tier in tiers if tier not in known]:
             raise WorkbenchError(f"This run uses the tier {gone[0]!r}. Put [models.{gone[0]}] back in workbench.toml.")
-        endpoints = {s.tier: endpoint_of(s.tier, known[s.tier], s.provider) for s in plan.speakers.values()}
+        endpoints = {s.tier: endpoint_of(s.tier, known[s.tier], s.provider) for s in plan.models.values()}
         return {tier: await providers.get(endpoint) for tier, endpoint in endpoints.items()}
 
     def _today(self, tool: Tool) -> Tool | None:
@@ -103,7 +103,7 @@ def require_prices(plan: Plan, name: str, capped: bool) -> None:
         owners += [agent.name] if agent.budget is not None else []
         owners += [member.to for member in agent.team if member.budget is not None]
     for owner in owners:
-        for speaker in plan.speakers_below(owner):
+        for speaker in plan.models_below(owner):
             if speaker.rates is None:
                 raise WorkbenchError(
                     f"{owner!r} has a budget, but the model {speaker.model!r} that {speaker.name!r} uses has no price. "

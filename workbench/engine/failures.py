@@ -1,7 +1,8 @@
 """The two ways in which a step ends without an output."""
 
+from workbench.records.enums import ErrorKind, Status
 from workbench.records.results import Error
-from workbench.records.state import Ending
+from workbench.records.steps import Ending
 from workbench.values import JsonObject, clean_text
 
 # Trying these again would overrule a person or a cap.
@@ -13,7 +14,7 @@ class Failure(Exception):
 
     def __init__(self, kind: str, message: str, *, status: str = "failed", caught_at: str | None = None) -> None:
         super().__init__(message)
-        self.ending = Ending(status, Error(kind, clean_text(message)))
+        self.ending = Ending(Status(status), Error(ErrorKind(kind), clean_text(message)))
         self.caught_at = caught_at
         """The step where it stops rising. None until it is known, which means the nearest one that catches."""
 

@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from workbench.providers.prices import Rates
+from workbench.records.model_config import Rates
 
 MONEY, TOKENS = "budget", "tokens"
 
 # The smallest output limit worth a call. A token cap is often itself only a few thousand, so its floor is lower.
 _FLOORS = {MONEY: 1_000, TOKENS: 50}
+
+
+class Claim(NamedTuple):
+    """The part of an account that one remote run has been promised."""
+
+    held: int = 0
+    written_off: int = 0
+    """No step is watching the remote run any more, so nobody should wait for this to be settled."""
 
 
 @dataclass(eq=False)
@@ -25,6 +33,8 @@ class Account:
     limit: int
     spent: int
     held: int = 0
+    claims: "dict[str, Claim] | None" = None
+    """What remote runs may still spend, by step. None until it has been worked out from the journal."""
 
     @property
     def free(self) -> int:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from workbench.engine.activity import Signal
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, run_step
+from workbench.engine.scope import Call, Scope
+from workbench.engine.steps import run_step
 from workbench.errors import WorkbenchError
 from workbench.records import events
 from workbench.records.results import Question
@@ -69,7 +69,7 @@ def _post(scope: Scope, wording: QuestionSpec) -> None:
         "to": wording.to or run.person,
         "deadline": None if wording.timeout is None else events.now() + round(wording.timeout * 1000),
     }
-    run.log.append(events.QUESTION_ASKED, scope.here, asked)
+    run.log.append(events.QuestionAsked, scope.here, asked)
     if wording.timeout is not None:
         run.attention.set()
 

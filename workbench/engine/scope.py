@@ -1,9 +1,10 @@
 """What a step can see and do. A scope is handed down the tree, and can only narrow on the way."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, Unpack
 
 from workbench.engine.activity import Activity, Signal
 from workbench.engine.environment import Environment
@@ -11,12 +12,42 @@ from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import Account
 from workbench.providers.pool import TierProviders
 from workbench.records import events
+from workbench.records.payloads import StepDetail
 from workbench.records.plan import Plan
-from workbench.records.state import Ending, RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Ending, Step, child_path
 from workbench.store.log import RunLog
-from workbench.store.sqlite.store import Store
+from workbench.store.protocol import Store
 from workbench.tools.builtin.paths import Narrowing, PathPolicy
 from workbench.values import Json, JsonObject
+
+
+class Call(NamedTuple):
+    path: str
+    kind: str
+    name: str
+    input: Json
+    node: str | None = None
+    handled: bool = False
+    """The caller deals with this step's failure."""
+    retries: int = 0
+    timeout: float | None = None
+    budget_micros: int | None = None
+    detail: JsonObject | None = None
+    conclude: Callable[[Json | Failure], JsonObject] | JsonObject | None = None
+    """More detail to record with the step's output or handled failure, or what gives it and may fail an output."""
+
+    def conclusion(self, outcome: Json | Failure) -> JsonObject:
+        detail = self.conclude(outcome) if callable(self.conclude) else self.conclude
+        return {"detail": detail} if detail else {}
+
+
+Body: TypeAlias = Callable[["Scope", Json], Awaitable[Json]]
+"""The work of a step: from its scope and input to its output."""
+Interceptor: TypeAlias = Callable[["Scope", Call, Body], Awaitable[tuple["Scope", Call, Body]]]
+"""Sees each step that is about to run, and may change its scope, its call or its work."""
+Dispatcher: TypeAlias = Callable[["Scope", Call, list[Json] | None], Awaitable[Json]]
+"""Runs the agent, graph or tool that a call names."""
 
 
 @dataclass
@@ -28,6 +59,8 @@ class Run:
     plan: Plan
     environment: Environment
     providers: TierProviders
+    dispatch: Dispatcher
+    interceptors: list[Interceptor]
     original: RunState | None = None
     """The run that this one is a fork of."""
     stopping: bool = False
@@ -53,7 +86,7 @@ class Run:
 
     def halt(self, path: str, ending: Ending) -> None:
         """Let nothing new start below the step at `path`, which will end this way."""
-        self.log.append(events.HALTED, path, {"status": ending.status, "error": ending.error.to_dict()})
+        self.log.append(events.StepHalted, path, {"status": ending.status.value, "error": ending.error.to_dict()})
         self.wake_parked()
 
     def announce_settlement(self) -> None:
@@ -123,9 +156,13 @@ class Scope(NamedTuple):
         account = Account(kind, self.step.name, self.catchers[-1], limit, spent)
         return self._replace(accounts=(*self.accounts, account))
 
-    def note(self, **detail: Json) -> None:
+    async def invoke(self, call: Call, cache_key: list[Json] | None = None) -> Json:
+        """Call an agent, a graph or a tool as a step below this one. `cache_key`, if given, asks for caching."""
+        return await self.run.dispatch(self, call, cache_key)
+
+    def note(self, **detail: Unpack[StepDetail]) -> None:
         """Record something about this step that must read the same after a resume."""
-        self.run.log.append(events.STEP_NOTED, self.here, detail)
+        self.run.log.append(events.StepNoted, self.here, detail)
 
     def check(self) -> None:
         if self.run.stopping:
@@ -149,8 +186,3 @@ class Scope(NamedTuple):
             await signal.wait()
         finally:
             self.run.parked.discard(signal)
-
-
-def child_path(parent: str, name: str, number: int = 1) -> str:
-    name = name if number == 1 else f"{name}#{number}"
-    return f"{parent}/{name}" if parent else name

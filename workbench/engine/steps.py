@@ -1,42 +1,19 @@
 """The door that every step goes through: it serves what the journal has, or records a start, a run and an end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import NamedTuple, TypeAlias
 
 from workbench.display.formatting import duration
 from workbench.engine.clock import OutOfTime, timed
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
-from workbench.engine.scope import Run, Scope
+from workbench.engine.scope import Body, Call, Run, Scope
 from workbench.records import events
-from workbench.records.state import HALTED, ROOT, Ending, Step
+from workbench.records.enums import ErrorKind
+from workbench.records.steps import ROOT, Ending, Step
 from workbench.values import Json, JsonObject
-
-Body: TypeAlias = Callable[[Scope, Json], Awaitable[Json]]
 
 _RETRY_SECONDS = 0.1
 _MAX_RETRY_SECONDS = 5
-
-
-class Call(NamedTuple):
-    path: str
-    kind: str
-    name: str
-    input: Json
-    node: str | None = None
-    handled: bool = False
-    """The caller deals with this step's failure."""
-    retries: int = 0
-    timeout: float | None = None
-    budget_micros: int | None = None
-    detail: JsonObject | None = None
-    conclude: Callable[[Json | Failure], JsonObject] | JsonObject | None = None
-    """More detail to record with the step's output or handled failure, or what gives it and may fail an output."""
-
-    def conclusion(self, outcome: Json | Failure) -> JsonObject:
-        detail = self.conclude(outcome) if callable(self.conclude) else self.conclude
-        return {"detail": detail} if detail else {}
 
 
 async def run_step(scope: Scope, call: Call, body: Body) -> Json:
@@ -46,10 +23,8 @@ async def run_step(scope: Scope, call: Call, body: Body) -> Json:
     step = steps.get(path)
     if step and step.finished:
         return _serve(scope, step)
-    if scope.copying or "breaks" in run.log.state.header:
-        from workbench.engine.debug.interceptors import detour  # its questions come through this door too
-
-        scope, call, body = await detour(scope, call, body)
+    for intercept in run.interceptors:
+        scope, call, body = await intercept(scope, call, body)
     while True:
         scope.check()
         step = start(scope, call, step)
@@ -90,7 +65,7 @@ async def refuse(scope: Scope, call: Call, failure: Failure) -> Json:
 
 def skip(scope: Scope, call: Call) -> None:
     if call.path not in scope.run.state.steps:
-        scope.run.log.append(events.STEP_FINISHED, call.path, _heading(scope, call) | {"status": "skipped"})
+        scope.run.log.append(events.StepFinished, call.path, _heading(scope, call) | {"status": "skipped"})
 
 
 def _close_below(run: Run, path: str, ending: Ending) -> None:
@@ -103,20 +78,20 @@ def _close_below(run: Run, path: str, ending: Ending) -> None:
             if keep_questions:
                 continue
             withdrawn = {"token": step.detail["asked"]["token"], "outcome": "withdrawn"}
-            run.log.append(events.QUESTION_CLOSED, step.path, withdrawn)
+            run.log.append(events.QuestionClosed, step.path, withdrawn)
         if not step.finished and step.path != path:
             status = "stopped" if ending.status == "stopped" else "cancelled"
-            error = {"kind": HALTED, "message": f"Ended early: {ending.error.message[:200]}"}
+            error = {"kind": ErrorKind.HALTED.value, "message": f"Ended early: {ending.error.message[:200]}"}
             _finish(run, step.path, {"status": status, "error": error})
 
 
 def record_ending(run: Run, path: str, ending: Ending, **more: Json) -> None:
     _close_below(run, path, ending)
-    _finish(run, path, {"status": ending.status, "error": ending.error.to_dict()} | more)
+    _finish(run, path, {"status": ending.status.value, "error": ending.error.to_dict()} | more)
 
 
 def _finish(run: Run, path: str, data: JsonObject) -> None:
-    run.log.append(events.STEP_FINISHED, path, data)
+    run.log.append(events.StepFinished, path, data)
     if run.parked and "conversation" in run.state.steps[path].detail:
         run.wake_parked()  # one of them may be next in this conversation
 
@@ -124,14 +99,14 @@ def _finish(run: Run, path: str, data: JsonObject) -> None:
 def _serve(scope: Scope, step: Step) -> Json:
     if step.error is None:
         return step.output
-    if step.error.kind == HALTED:
+    if step.error.kind == ErrorKind.HALTED:
         raise Halted
     caught_at = step.path if step.handled or step.path == ROOT else scope.catchers[-1]
     raise Failure.of(Ending(step.status, step.error), caught_at)
 
 
 def _heading(scope: Scope, call: Call) -> JsonObject:
-    data = {"parent": scope.path, "kind": call.kind, "name": call.name}
+    data = {"parent": scope.path, "kind": str(call.kind), "name": call.name}
     if call.node is not None:
         data["node"] = call.node
     return data
@@ -146,9 +121,9 @@ def start(scope: Scope, call: Call, known: Step | None) -> Step:
             data["budget_micros"] = call.budget_micros
         if call.detail:
             data["detail"] = call.detail
-        log.append(events.STEP_STARTED, call.path, data)
+        log.append(events.StepStarted, call.path, data)
     elif known.status == "interrupted":
-        log.append(events.STEP_STARTED, call.path, {"attempt": known.attempt + 1})
+        log.append(events.StepStarted, call.path, {"attempt": known.attempt + 1})
     return log.state.steps[call.path]
 
 

@@ -9,9 +9,10 @@ from workbench.definitions.dataflow.schema_shapes import shape_of
 from workbench.definitions.dataflow.shapes import ANY, Shape, list_of, one_of, record
 from workbench.errors import suggest
 from workbench.expressions import ExpressionError, parse
+from workbench.records.enums import RUN_STATUSES
 from workbench.records.results import Error, Question, Result, Usage
-from workbench.records.state import ROOT, RunState
-from workbench.store.sqlite.history import STATUSES
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.values import JsonObject
 
 _NAMES = (*(field.name for field in fields(Result)), "nodes")
@@ -38,7 +39,7 @@ class Readable:
         # Those of an unknown or broken graph are not known.
         self._nodes = tuple(self._graph.topology.nodes) if self._graph else () if has_none else None
         self._shapes = {
-            "status": one_of(STATUSES),
+            "status": one_of(RUN_STATUSES),
             "output": shape_of(schema) if schema else ANY,
             "error": _record_of(Error),
             "usage": _record_of(Usage),
@@ -65,7 +66,7 @@ class Readable:
     def _scope(self, path: Path) -> tuple[Shape, int]:
         match path:
             case ("nodes", _, "status", *_):
-                return one_of([*STATUSES, "skipped"]), 3
+                return one_of([*RUN_STATUSES, "skipped"]), 3
             case ("nodes", str(node), "output", *_) if self._graph:
                 return self._graph.outcome(node), 3
         return self._shapes.get(str(path[0]), ANY), 1

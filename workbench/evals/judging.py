@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tomlkit
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.engine.agent.verdicts import VERDICT

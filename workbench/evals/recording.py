@@ -6,16 +6,18 @@ from dataclasses import asdict, dataclass
 from itertools import count, islice
 from pathlib import Path
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.definitions.exam_files import EXAMS
 from workbench.definitions.parsing.yaml_writing import as_yaml
 from workbench.display.formatting import SHORT
 from workbench.errors import Conflict, WorkbenchError
 from workbench.evals.expectations import Readable, names_of
 from workbench.evals.scripting import script_of
+from workbench.records.enums import ErrorKind
 from workbench.records.plan import Plan
 from workbench.records.results import Result
-from workbench.records.state import HALTED, ROOT, RunState
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.values import MICROS_PER_DOLLAR, Json, JsonObject, compact
 
 _MOST_VALUES = 40
@@ -49,7 +51,7 @@ async def record_exam(bench: Workbench, run: str) -> Recording:
     name, exam_file, script_file = _free_files(folder, stem)
 
     task: JsonObject = {"name": name, "agent": result.agent, "input": result.input}
-    if plan.speakers:
+    if plan.models:
         task["script"] = f"../scripts/{script_file.name}"
     people = catalog.settings.people
     if result.person in people if people else result.person != bench.person:
@@ -62,8 +64,8 @@ async def record_exam(bench: Workbench, run: str) -> Recording:
     readable = Readable(catalog, result.agent)
     task["expect"] = [line for line in _expectations(result, state, plan, passing) if not readable.fault_in(line)]
 
-    _write({script_file: script, exam_file: [task]} if plan.speakers else {exam_file: [task]})
-    written = str(script_file) if plan.speakers else None
+    _write({script_file: script, exam_file: [task]} if plan.models else {exam_file: [task]})
+    written = str(script_file) if plan.models else None
     return Recording(name, str(exam_file), written, list(_warnings(state, plan, unsteady)))
 
 
@@ -83,7 +85,7 @@ def _require_repeatable(state: RunState, plan: Plan) -> None:
                 "act without asking. Use a run in which that was not in doubt."
             )
         unrecorded = step.status == "done" and step.kind in ("graph", "fanout") and not state.below(step.path)
-        if unrecorded and step.detail.get("items") != 0 and plan.speakers_below(step.name):
+        if unrecorded and step.detail.get("items") != 0 and plan.models_below(step.name):
             raise WorkbenchError(
                 f"In run {state.run_id}, {step.path or step.name} came from the cache or was given by hand, so what "
                 "its models would say is not in the record. Use a run in which it really ran."
@@ -113,7 +115,11 @@ def _expectations(result: Result, state: RunState, plan: Plan, passing: re.Patte
     if result.error:
         yield f"error.kind == {_literal(result.error.kind)}"
         # How far other branches had got is a matter of timing.
-        failed = [s.node for s in state.below(ROOT) if s.node and s.error and s.error.kind != HALTED and not s.handled]
+        failed = [
+            s.node
+            for s in state.below(ROOT)
+            if s.node and s.error and s.error.kind != ErrorKind.HALTED and not s.handled
+        ]
         certain = {each for node in failed for each in (node, *plan.topologies[result.agent].ancestors(node))}
         nodes = {node: seen for node, seen in nodes.items() if node in certain or not failed}
     for node, seen in nodes.items():

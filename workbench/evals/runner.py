@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.definitions.exam_files import EXAMS
 from workbench.errors import StoreError, WorkbenchError
 from workbench.evals.expectations import names_of

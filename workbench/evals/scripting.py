@@ -6,8 +6,10 @@ from collections import defaultdict
 from dataclasses import asdict
 
 from workbench.engine.agent.transcript import text_of
+from workbench.records.enums import ErrorKind
 from workbench.records.plan import Plan
-from workbench.records.state import HALTED, RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.values import JsonObject, as_text, parse_json
 
 _PHRASE, _STRIDE = 60, 20
@@ -24,9 +26,14 @@ def script_of(state: RunState, plan: Plan, passing: re.Pattern[str]) -> tuple[Js
     for step in state.steps.values():
         if step.kind == "model" and step.status == "done" and step.parent is not None:
             caller = state.steps[step.parent]
-            speaker = plan.speakers[caller.detail.get("speaker", caller.name)]
+            speaker = plan.models[caller.detail.get("speaker", caller.name)]
             name, message, turn = step.name, step.input, _turn(step, speaker.output_schema is not None)
-        elif step.kind == "model" and step.error and step.error.kind in ("model", HALTED) and step.parent is not None:
+        elif (
+            step.kind == "model"
+            and step.error
+            and step.error.kind in ("model", ErrorKind.HALTED)
+            and step.parent is not None
+        ):
             caller, name, message = state.steps[step.parent], step.name, step.input
             turn = {"error": step.error.message.removeprefix(f"{name}: ")}
         elif step.kind == "agent" and step.status == "done" and not state.below(step.path):

@@ -16,6 +16,7 @@ from workbench.definitions.parsing.validation import build_list
 from workbench.definitions.problems import DefinitionError, in_order
 from workbench.definitions.script import Case, Script
 from workbench.definitions.workspace import resolve_path
+from workbench.engine.planning import make_plan
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.evals.expectations import Readable
 from workbench.providers.endpoint import endpoint_of
@@ -101,7 +102,7 @@ class _Check:
         task = Task(self._document.path, written, self._script(written, scripts))
         plan = self._plan(written)
         if plan and written.script is None:
-            for tier in sorted({speaker.tier for speaker in plan.speakers.values()}):
+            for tier in sorted({speaker.tier for speaker in plan.models.values()}):
                 self._require_model(tier, "Or give the task a `script`.", "agent")
         people = self._catalog.settings.people
         if written.person is not None and people and written.person not in people:
@@ -111,7 +112,7 @@ class _Check:
         self._answers(written, plan)
         self._expectations(task)
         judged = task.judge_script is None and any(isinstance(each, Judged) for each in written.expect)
-        calls_models = judged or bool(plan and plan.speakers and written.script is None)
+        calls_models = judged or bool(plan and plan.models and written.script is None)
         acting = (tool.name for tool in (plan.tools.values() if plan else ()) if tool.acts and not tool.idempotent)
         return replace(task, calls_models=calls_models, acting_tools=frozenset(acting))
 
@@ -142,7 +143,7 @@ class _Check:
 
     def _plan(self, written: Written) -> Plan | None:
         try:
-            return Plan.make(self._catalog, written.agent, None)
+            return make_plan(self._catalog, written.agent, None)
         except NotFound as error:
             self._report(str(error), "agent")
         except DefinitionError as error:

@@ -4,30 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from workbench.definitions.fields import Effort, Model
-from workbench.providers.prices import Rates
+from workbench.records.model_config import ModelConfig
 from workbench.records.results import Usage
 from workbench.values import JsonObject, compact
 
 # What the provider wraps around the messages, and its own instructions on using tools or a schema.
 _FRAME_TOKENS = 100
 _INSTRUCTION_TOKENS = 700
-
-
-class ModelConfig(Model):
-    """Everything about a model call that stays the same from turn to turn. A run keeps it."""
-
-    name: str
-    tier: str
-    provider: str
-    model: str
-    max_output_tokens: int
-    thinking: bool
-    effort: Effort | None
-    rates: Rates | None
-    system: str
-    tools: list[JsonObject]
-    output_schema: JsonObject | None
 
 
 class Opening(NamedTuple):

@@ -1,13 +1,10 @@
 """What tokens cost. A dollar per million tokens is a micro per token."""
 
-import math
 import re
 from fractions import Fraction
-from functools import cache
 
-from workbench.definitions.fields import Model
 from workbench.definitions.settings import Tier
-from workbench.records.results import Usage
+from workbench.records.model_config import Rates, exact
 
 # Input, output, cache read and five-minute cache write, as of December 2026.
 _TABLE = {
@@ -27,38 +24,6 @@ _CLAUDE_WRITE_FACTOR = Fraction(5, 4)
 _LONG_PROMPTS = {"haiku-5-5": (100_000, 5)}
 
 
-class Rates(Model):
-    input: float
-    output: float
-    cache_read: float
-    cache_write: float
-    long_prompt: int | None = None
-    long_prompt_factor: int = 1
-
-    def cost(self, usage: Usage) -> int:
-        """In micros, rounded up."""
-        micros = (
-            usage.input_tokens * _exact(self.input)
-            + usage.output_tokens * _exact(self.output)
-            + usage.cache_read_tokens * _exact(self.cache_read)
-            + usage.cache_write_tokens * _exact(self.cache_write)
-        )
-        return math.ceil(micros * self._factor(usage.total - usage.output_tokens))
-
-    def dearest(self, input_tokens: int) -> tuple[Fraction, Fraction]:
-        """The most that an input token and an output token can cost, with a prompt of up to that size."""
-        factor = self._factor(input_tokens)
-        return _exact(max(self.input, self.cache_read, self.cache_write)) * factor, _exact(self.output) * factor
-
-    def _factor(self, prompt_tokens: int) -> int:
-        return self.long_prompt_factor if self.long_prompt and prompt_tokens > self.long_prompt else 1
-
-
-@cache
-def _exact(rate: float) -> Fraction:
-    return Fraction(str(rate))
-
-
 def family(model: str) -> str | None:
     """`haiku-4-5` for `claude-haiku-4-5-20251001`; None for a model that is not Claude."""
     found = re.fullmatch(r"claude-(.+?)(-\d{8})?", model)
@@ -67,7 +32,7 @@ def family(model: str) -> str | None:
 
 def rates_of(tier: Tier) -> Rates | None:
     if price := tier.price:
-        usual_write = float(_exact(price.input) * _CLAUDE_WRITE_FACTOR) if family(tier.model) else price.input
+        usual_write = float(exact(price.input) * _CLAUDE_WRITE_FACTOR) if family(tier.model) else price.input
         read = price.input if price.cache_read is None else price.cache_read
         write = usual_write if price.cache_write is None else price.cache_write
         return Rates(input=price.input, output=price.output, cache_read=read, cache_write=write)

@@ -1,117 +1,161 @@
-"""Events, and how they are written into a run's hash chain. docs/store.md lists each type's fields."""
+"""The events that make up a run's journal: one class for each type, and `Event`, the union of them all."""
 
-import hashlib
-import json
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
-
-from pydantic_core import to_json
+from typing import ClassVar, Generic, TypeAlias, TypeVar, get_args
 
 from workbench.errors import StoreError
-from workbench.values import Json, JsonObject
+from workbench.records.payloads import (
+    ChargeData,
+    HaltData,
+    QuestionData,
+    ReplyData,
+    RestData,
+    ResumeData,
+    RetryData,
+    RunEndData,
+    RunHeader,
+    StepDetail,
+    StepEndData,
+    StepStartData,
+)
+from workbench.values import Json
 
-RUN_STARTED = "run_started"
-RUN_RESUMED = "run_resumed"
-RUN_PAUSED = "run_paused"
-RUN_INTERRUPTED = "run_interrupted"
-RUN_FINISHED = "run_finished"
-STEP_STARTED = "step_started"
-STEP_NOTED = "step_noted"
-STEP_FINISHED = "step_finished"
-HALTED = "halted"
-CHARGED = "charged"
-RETRY = "retry"
-QUESTION_ASKED = "question_asked"
-QUESTION_CLOSED = "question_closed"
-
-_SHARED_FIELDS = ("input", "output")
-_WORTH_SHARING = 512
+DataT = TypeVar("DataT", covariant=True)
 
 
-class Event(NamedTuple):
+@dataclass(frozen=True)
+class BaseEvent(Generic[DataT]):
+    """What every event has. `type` is the name under which it is stored, and it decides the keys of `data`."""
+
+    type: ClassVar[str]
     run_id: str
     seq: int
-    type: str
+    """Its place in the run's journal, counting from 1."""
     path: str
+    """The step that it is about. The root step, and the run itself, have the empty path."""
     at: int
     """Milliseconds since the epoch."""
-    data: JsonObject
+    data: DataT
 
 
-class Row(NamedTuple):
-    """An event as the `events` table holds it."""
+class RunStarted(BaseEvent[RunHeader]):
+    """The first event of every run."""
 
-    run_id: str
-    seq: int
-    type: str
-    path: str
-    at: int
-    data: str
-    hash: str
+    type = "run_started"
+
+
+class RunResumed(BaseEvent[ResumeData]):
+    """A process took the run up again. After a failure, this reopens the steps that nothing handled."""
+
+    type = "run_resumed"
+
+
+class RunPaused(BaseEvent[RestData]):
+    """All that is left to do waits for a person."""
+
+    type = "run_paused"
+
+
+class RunInterrupted(BaseEvent[RestData]):
+    """The run's process was asked to stop. A process that is killed leaves no such event."""
+
+    type = "run_interrupted"
+
+
+class RunFinished(BaseEvent[RunEndData]):
+    """The root step has ended."""
+
+    type = "run_finished"
+
+
+class StepStarted(BaseEvent[StepStartData]):
+    """A step began, or began another try."""
+
+    type = "step_started"
+
+
+class StepNoted(BaseEvent[StepDetail]):
+    """A step recorded something that a resume must read back."""
+
+    type = "step_noted"
+
+
+class StepFinished(BaseEvent[StepEndData]):
+    """A step ended, or was skipped."""
+
+    type = "step_finished"
+
+
+class StepHalted(BaseEvent[HaltData]):
+    """A failure is on its way to this step, so nothing new may start below it."""
+
+    type = "halted"
+
+
+class Charged(BaseEvent[ChargeData]):
+    """Tokens and money were spent at this step."""
+
+    type = "charged"
+
+
+class Retried(BaseEvent[RetryData]):
+    """A model call is tried again."""
+
+    type = "retry"
+
+
+class QuestionAsked(BaseEvent[QuestionData]):
+    """A step put a question to a person."""
+
+    type = "question_asked"
+
+
+class QuestionClosed(BaseEvent[ReplyData]):
+    """A question was answered, expired or was withdrawn."""
+
+    type = "question_closed"
+
+
+Event: TypeAlias = (
+    RunStarted
+    | RunResumed
+    | RunPaused
+    | RunInterrupted
+    | RunFinished
+    | StepStarted
+    | StepNoted
+    | StepFinished
+    | StepHalted
+    | Charged
+    | Retried
+    | QuestionAsked
+    | QuestionClosed
+)
+LastEvent: TypeAlias = RunPaused | RunInterrupted | RunFinished
+"""With one of these a process gives a run up."""
+
+_CLASSES: dict[str, type[Event]] = {event_class.type: event_class for event_class in get_args(Event)}
+
+
+def make_event(run_id: str, seq: int, type: str, path: str, at: int, data: Json) -> Event:
+    """Build an event from its stored fields. Raises StoreError if there is no such type."""
+    if type not in _CLASSES:
+        raise damaged(run_id, f"event {seq} has the unknown type {type!r}")
+    return _CLASSES[type](run_id, seq, path, at, data)
 
 
 def now() -> int:
+    """Return the time as events record it, in milliseconds since the epoch."""
     return time.time_ns() // 1_000_000
 
 
 def timestamp(at: int) -> str:
+    """Write such a time in ISO 8601, in UTC."""
     return datetime.fromtimestamp(at // 1000, UTC).strftime("%Y-%m-%dT%H:%M:%S") + f".{at % 1000:03}Z"
 
 
-def link(previous: str, run_id: str, seq: int, type: str, path: str, at: int, data: str) -> str:
-    """The hash of an event, given the hash of the one before it."""
-    return hashlib.sha256(f"{previous}\n{run_id}\n{seq}\n{type}\n{at}\n{data}\n{path}".encode()).hexdigest()
-
-
-class Encoder:
-    """Writes a large input or output once for each run. Later copies say where the first one is."""
-
-    def __init__(self) -> None:
-        self._places: dict[bytes, tuple[int, str]] = {}
-
-    def encode(self, seq: int, data: JsonObject, *, remember: bool = True) -> str:
-        """`remember` is false for an event that may never be written."""
-        text = _encode(data)
-        if len(text) < _WORTH_SHARING:
-            return text
-        same_as = {}
-        for field in _SHARED_FIELDS:
-            if len(value := _encode(data.get(field))) >= _WORTH_SHARING:
-                key = hashlib.sha256(value.encode()).digest()
-                if key in self._places:
-                    same_as[field] = self._places[key]
-                elif remember:
-                    self._places[key] = seq, field
-        if not same_as:
-            return text
-        return _encode({key: value for key, value in data.items() if key not in same_as} | {"same_as": same_as})
-
-
-def _encode(value: Json) -> str:
-    return to_json(value).decode()  # several times quicker than the standard library for a small object
-
-
-def parse(row: Row) -> JsonObject:
-    try:
-        data = json.loads(row.data)
-    except (ValueError, TypeError):
-        data = None
-    if not isinstance(data, dict):
-        raise damaged(row.run_id, f"event {row.seq} is not a JSON object")
-    return data
-
-
-def decode(row: Row, data: JsonObject, data_of: Callable[[int], JsonObject]) -> Event:
-    """Put back the values that the encoder left out."""
-    try:
-        for field, (seq, source) in data.pop("same_as", {}).items():
-            data[field] = data_of(seq)[source]
-    except (LookupError, TypeError, ValueError):
-        raise damaged(row.run_id, f"event {row.seq} refers to a value that is missing") from None
-    return Event(row.run_id, row.seq, row.type, row.path, row.at, data)
-
-
 def damaged(run_id: str, reason: str) -> StoreError:
+    """Make the error for a journal that cannot be read as it stands."""
     return StoreError(f"The record of run {run_id} is damaged: {reason}. See `workbench verify {run_id}`.")

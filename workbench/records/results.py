@@ -1,13 +1,17 @@
-"""The public summaries of a run."""
+"""What a run gives its caller: the `Result`, with its open questions, usage and error."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 
+from workbench.records.enums import Cardinality, ErrorKind, Status
 from workbench.records.events import timestamp
+from workbench.records.payloads import ErrorData, QuestionData, RunHeader, UsageData
 from workbench.values import Json, JsonObject
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """Counts of tokens."""
+
     input_tokens: int = 0
     """Input that was neither read from the prompt cache nor written to it."""
     output_tokens: int = 0
@@ -16,24 +20,47 @@ class Usage:
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.cache_read_tokens + other.cache_read_tokens,
-            self.cache_write_tokens + other.cache_write_tokens,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cache_read_tokens=self.cache_read_tokens + other.cache_read_tokens,
+            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
         )
 
     @property
     def total(self) -> int:
+        """The tokens of all four kinds together."""
         return self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+    def to_dict(self) -> UsageData:
+        """Return the counts as JSON."""
+        return {
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cache_read_tokens": self.cache_read_tokens,
+            "cache_write_tokens": self.cache_write_tokens,
+        }
 
 
 @dataclass(frozen=True, slots=True)
 class Error:
-    kind: str
+    """Why a run or a step has no output."""
+
+    kind: ErrorKind
     message: str
 
-    def to_dict(self) -> JsonObject:
-        return {"kind": self.kind, "message": self.message}
+    @classmethod
+    def from_dict(cls, data: ErrorData) -> "Error":
+        """Read an error as the journal stores it."""
+        return cls(ErrorKind(data["kind"]), data["message"])
+
+    def to_dict(self) -> ErrorData:
+        """Return the error as JSON."""
+        return {"kind": str(self.kind), "message": self.message}
+
+
+def error_data(error: Error | None) -> ErrorData | None:
+    """Return an error as JSON, or null if there is none."""
+    return None if error is None else error.to_dict()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +73,7 @@ class Question:
     question: str
     context: str | None
     options: list[str]
-    cardinality: str
+    cardinality: Cardinality
     via: list[str]
     """The agents through which it comes, from the top down."""
     to: str
@@ -54,13 +81,24 @@ class Question:
     deadline: str | None
 
     @classmethod
-    def asked(cls, run_id: str, path: str, at: int, data: JsonObject) -> "Question":
-        """From a `question_asked` event."""
-        wording = {key: data[key] for key in ("token", "question", "context", "options", "cardinality", "via", "to")}
-        deadline = None if data["deadline"] is None else timestamp(data["deadline"])
-        return cls(run_id=run_id, path=path, asked_at=timestamp(at), deadline=deadline, **wording)
+    def asked(cls, run_id: str, path: str, at: int, data: QuestionData) -> "Question":
+        """Build the question from the fields of its `question_asked` event."""
+        return cls(
+            token=data["token"],
+            run_id=run_id,
+            path=path,
+            question=data["question"],
+            context=data["context"],
+            options=data["options"],
+            cardinality=data["cardinality"],
+            via=data["via"],
+            to=data["to"],
+            asked_at=timestamp(at),
+            deadline=None if data["deadline"] is None else timestamp(data["deadline"]),
+        )
 
     def to_dict(self) -> JsonObject:
+        """Return the question object that `--json` prints."""
         return asdict(self)
 
 
@@ -70,13 +108,13 @@ class Result:
 
     run_id: str
     agent: str
-    status: str
+    status: Status
     output: Json
     error: Error | None
     pending: list[Question]
     usage: Usage
     cost_micros: int | None
-    """None if a model without a price was called."""
+    """Millionths of a dollar, or None if a model without a price was called."""
     duration_ms: int
     started_at: str
     input: Json
@@ -85,9 +123,59 @@ class Result:
     scripted: bool
     forked_from: str | None
 
+    @classmethod
+    def of(
+        cls,
+        run_id: str,
+        header: RunHeader,
+        *,
+        status: Status,
+        output: Json,
+        error: Error | None,
+        pending: list[Question],
+        usage: Usage,
+        cost_micros: int | None,
+        started_at: int,
+        updated_at: int,
+        now: int,
+    ) -> "Result":
+        """Build a result. A run that is running or paused has lasted until `now`, any other until its last event."""
+        until = now if status in (Status.RUNNING, Status.PAUSED) else updated_at
+        fork = header.get("forked_from")
+        return cls(
+            run_id=run_id,
+            agent=header["agent"],
+            status=status,
+            output=output,
+            error=error,
+            pending=pending,
+            usage=usage,
+            cost_micros=cost_micros,
+            duration_ms=until - started_at,
+            started_at=timestamp(started_at),
+            input=header["input"],
+            person=header["person"],
+            conversation_id=header["conversation_id"],
+            scripted=header["scripted"],
+            forked_from=fork["run_id"] if fork else None,
+        )
+
     def to_dict(self) -> JsonObject:
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
-            "error": self.error and self.error.to_dict(),
+        """Return the result object that `--json` prints."""
+        return {
+            "run_id": self.run_id,
+            "agent": self.agent,
+            "status": self.status.value,
+            "output": self.output,
+            "error": error_data(self.error),
             "pending": [question.to_dict() for question in self.pending],
-            "usage": asdict(self.usage),
+            "usage": self.usage.to_dict(),
+            "cost_micros": self.cost_micros,
+            "duration_ms": self.duration_ms,
+            "started_at": self.started_at,
+            "input": self.input,
+            "person": self.person,
+            "conversation_id": self.conversation_id,
+            "scripted": self.scripted,
+            "forked_from": self.forked_from,
         }

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import DefinitionError
 from workbench.errors import NotFound, WorkbenchError

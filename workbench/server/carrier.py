@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.errors import Conflict, WorkbenchError
 
 _LOOK_SECONDS = 0.5

@@ -5,7 +5,7 @@ import contextlib
 from collections import deque
 from collections.abc import AsyncIterator
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.values import JsonObject
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import uvicorn
 
-from workbench.api import Workbench
+from workbench.api.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.server.app import make_app
 from workbench.server.callers import Service

@@ -1,111 +1,177 @@
-"""Appending to the chain of a run that this process owns."""
+"""Appending to the journal of a run that this process owns.
+
+An appended event changes the run's state at once, and waits in a `Batch`. The batch is written when someone asks for a
+commit, or a moment later, so that many events share one sync of the disk. Only then does anyone outside hear of them.
+"""
 
 import asyncio
-import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
-from workbench.errors import StoreError
 from workbench.records import events
-from workbench.records.events import Encoder, Event, Row
-from workbench.records.state import ROOT, RunState
-from workbench.records.views import event_view
-from workbench.store.sqlite import projections
-from workbench.store.sqlite.database import Database, Operation, settle
-from workbench.store.sqlite.projections import Batch
-from workbench.values import JsonObject
+from workbench.records.enums import TextKind
+from workbench.records.events import BaseEvent, Event, LastEvent
+from workbench.records.news import StreamedText
+from workbench.records.payloads import RunHeader
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step
+from workbench.records.views import Listener, StreamEvent, event_view
+from workbench.store.chain import Encoder, Row, link
 
-Listener: TypeAlias = Callable[[JsonObject], None]
+DataT = TypeVar("DataT", bound=Mapping[str, object])
+
+LiveText: TypeAlias = dict[tuple[str, TextKind], str]
+"""What the model calls in flight have streamed so far, by path and kind."""
+Watcher: TypeAlias = Callable[[Event | StreamedText], None]
 
 _LIVE_SECONDS = 0.1
 
 
-class RunLog:
-    """Events change `state` at once. They reach the disk, and then the listeners, within moments or at `commit`."""
+class Entry(NamedTuple):
+    """An event, and the row that stores it."""
 
-    def __init__(self, database: Database, run_id: str, history: Sequence[Event] = (), head: str = "") -> None:
+    event: Event
+    row: Row
+
+
+@dataclass
+class Batch:
+    """What one run adds to the store in one transaction."""
+
+    entries: list[Entry] = field(default_factory=list)
+    last: Entry | None = None
+    """An event that gives the run up. Unless it is an interruption, it is written only if the run's inbox is empty."""
+    root: Step | None = None
+    """The root step after these entries, which holds the run's totals."""
+    closed_turns: list[str] = field(default_factory=list)
+    """The paths of the steps that have finished their turn in a conversation."""
+    ended_streams: list[str] = field(default_factory=list)
+    """The paths whose live text is to be deleted, before `live` is added."""
+    live: list[StreamedText] = field(default_factory=list)
+
+
+class RunWriter(Protocol):
+    """What a store gives a `RunLog` to write one run with."""
+
+    def submit(self, seal: Callable[[], Batch], done: Callable[[bool, Exception | None], None]) -> None:
+        """Queue a write. `seal` is called as its transaction begins, so the batch can grow until then.
+
+        `done` is told whether the batch's last event was written, or else why nothing was.
+        """
+
+    def linger(self, callback: Callable[[], None]) -> None:
+        """Call back in a moment: long enough for a step's end to share a commit with the next step's start."""
+
+    async def release(self) -> None:
+        """Stop owning the run, without writing an event."""
+
+
+class RunLog:
+    """The journal and the state of one run, while this process runs it."""
+
+    def __init__(self, writer: RunWriter, run_id: str, history: Sequence[Event] = (), head: str = "") -> None:
         self.state = RunState.of(run_id, history)
-        self.listeners: list[Listener] = []
-        self._database = database
+        self.committed = self.state.seq
+        """The number of the last event that is on disk."""
+        self.watchers: list[Watcher] = []
+        """Each is told of every event once it is on disk, and of streamed text at once."""
+        self._listeners: list[Listener] = []
+        self._writer = writer
         self._loop = asyncio.get_running_loop()
         self._head = head
         self._encoder = Encoder()
         for event in history:
             self._encoder.encode(event.seq, event.data)
-        self._batch = Batch(run_id, database.owner.id)
-        self._views: list[JsonObject] = []
-        self._waiters: list[asyncio.Future[Any]] = []
+        self._batch = Batch()
+        self._views: list[StreamEvent] = []
+        self._waiters: list[asyncio.Future[bool]] = []
         self._submitted = False
         self._lingering = False
-        self._streaming: set[str] = set()
+        self._streams: dict[str, list[StreamedText]] = {}
         self._broken: Exception | None = None
 
     def listen(self, listener: Listener | None) -> None:
-        if listener and listener not in self.listeners:
-            self.listeners = [*self.listeners, listener]
+        """Add a caller's `on_event`. It hears what watchers hear, as JSON objects."""
+        if listener and listener not in self._listeners:
+            self._listeners = [*self._listeners, listener]
 
-    def append(self, type: str, path: str, data: JsonObject) -> None:
-        event, row = self._chain(type, path, data)
-        self._take(event, row)  # first, so that an event which cannot be applied is never written
-        self._batch.add(event, row, self.state)
+    def append(self, type: type[BaseEvent[DataT]], path: str, data: DataT) -> None:
+        """Record an event about the step at `path`."""
+        entry = self._chain(type, path, data, is_last=False)
+        self._apply(entry)  # first, so that an event which cannot be applied is never written
+        self._batch.entries.append(entry)
+        ends_step = type is events.StepFinished and not data.get("will_retry")
+        if ends_step and "conversation" in self.state.steps[path].detail:
+            self._batch.closed_turns.append(path)
         if not (self._lingering or self._submitted):
             self._lingering = True
-            self._database.linger(self._submit_lingering)
+            self._writer.linger(self._submit_lingering)
 
     def commit(self) -> "asyncio.Future[bool]":
-        """Done when everything appended so far is on disk."""
-        waiter = self._loop.create_future()
+        """Return a future that is done when everything appended so far is on disk."""
+        waiter: asyncio.Future[bool] = self._loop.create_future()
         self._waiters.append(waiter)
         self._submit()
         return waiter
 
-    async def begin(self, header: JsonObject, plan: str, guard: Operation[None]) -> None:
-        """Record a new run, unless `guard` refuses it."""
-        event, row = self._chain(events.RUN_STARTED, ROOT, header)
-        self._take(event, row)
+    def first_entry(self, header: RunHeader) -> Entry:
+        """Make the entry that starts a run. The store writes it together with the run's row, then calls `confirm`."""
+        return self._chain(events.RunStarted, ROOT, header, is_last=False)
 
-        def create(db: sqlite3.Connection) -> None:
-            guard(db)
-            projections.create(db, event, row, self._database.owner.id, plan)
+    def confirm(self, entry: Entry) -> None:
+        """Take in an entry that is already on disk, and tell everyone of it."""
+        self._apply(entry)
+        views, self._views = self._views, []
+        self._announce([entry], views)
 
-        await self._database.write(create)
-        self._announce()
-
-    async def end(self, type: str, data: JsonObject) -> bool:
-        """Append a last event and give up the run. Only an interruption may leave something in the inbox."""
-        event, row = self._chain(type, ROOT, data)
-        self._batch.last = event, row
+    async def end(self, type: type[BaseEvent[DataT]], data: DataT) -> bool:
+        """Append a last event and give the run up. Returns False if its inbox must be read first."""
+        entry = self._batch.last = self._chain(type, ROOT, data, is_last=True)
+        assert isinstance(entry.event, LastEvent)
         if not await self.commit():
             return False
-        self._take(event, row)
-        self._announce()
+        self.confirm(entry)
         return True
 
-    def stream(self, path: str, kind: str, delta: str) -> None:
-        """Pass on text as it arrives: at once in this process, and to others through the `live` table."""
-        self._tell({"type": kind, "run_id": self.state.run_id, "path": path, "delta": delta})
+    async def abandon(self) -> None:
+        """Give up a run that can no longer be written, so that it shows as interrupted."""
+        await self._writer.release()
+
+    def stream(self, path: str, kind: TextKind, delta: str) -> None:
+        """Pass on a model's text as it arrives: at once in this process, and to others through the store."""
+        piece = StreamedText(path, kind, delta)
+        for watcher in self.watchers:
+            watcher(piece)
+        self._tell_listeners(piece.view(self.state.run_id))
         if not self._batch.live:
             self._loop.call_later(_LIVE_SECONDS, self._submit_live)
-        self._streaming.add(path)
-        self._batch.live.setdefault((path, kind), []).append(delta)
+        self._streams.setdefault(path, []).append(piece)
+        self._batch.live.append(piece)
 
     def end_stream(self, path: str) -> None:
-        if path in self._streaming:
-            self._streaming.remove(path)
-            self._batch.forget_live(path)
+        """Forget what the model call at `path` has streamed."""
+        if self._streams.pop(path, None):
+            self._batch.live = [piece for piece in self._batch.live if piece.path != path]
+            self._batch.ended_streams.append(path)
 
-    def _chain(self, type: str, path: str, data: JsonObject) -> tuple[Event, Row]:
+    def live(self) -> LiveText:
+        """Return what the model calls in flight have streamed so far."""
+        return joined([piece for pieces in self._streams.values() for piece in pieces])
+
+    def _chain(self, type: type[BaseEvent[DataT]], path: str, data: DataT, *, is_last: bool) -> Entry:
         run_id, seq, at = self.state.run_id, self.state.seq + 1, events.now()
-        text = self._encoder.encode(seq, data, remember=type not in projections.LAST_EVENTS)
-        hash = events.link(self._head, run_id, seq, type, path, at, text)
-        return Event(run_id, seq, type, path, at, data), Row(run_id, seq, type, path, at, text, hash)
+        text = self._encoder.encode(seq, data, remember=not is_last)
+        hash = link(self._head, run_id, seq, type.type, path, at, text)
+        event = cast(Event, type(run_id, seq, path, at, data))
+        return Entry(event, Row(run_id, seq, type.type, path, at, text, hash))
 
-    def _take(self, event: Event, row: Row) -> None:
-        self.state.apply(event)
-        self._head = row.hash
-        if self.listeners:
-            self._views.append(event_view(self.state, event))
+    def _apply(self, entry: Entry) -> None:
+        self.state.apply(entry.event)
+        self._head = entry.row.hash
+        if self._listeners:  # A view shows its step as it is now, so it cannot be made later.
+            self._views.append(event_view(self.state, entry.event))
 
     def _submit_live(self) -> None:
         if self._batch.live:
@@ -113,48 +179,73 @@ class RunLog:
 
     def _submit_lingering(self) -> None:
         self._lingering = False
-        if self._batch.rows:
+        if self._batch.entries:
             self._submit()
 
     def _submit(self) -> None:
         if not self._submitted:
             self._submitted = True
-            self._database.submit(self._seal, partial(self._written, self._views, self._waiters))
+            self._writer.submit(self._seal, partial(self._written, self._batch, self._views, self._waiters))
 
-    def _seal(self) -> Operation[bool]:
-        batch, self._batch = self._batch, Batch(self.state.run_id, self._database.owner.id)
-        self._views, self._waiters, self._submitted = [], [], False
+    def _seal(self) -> Batch:
+        batch = self._batch
         batch.root = self.state.steps.get(ROOT)
+        self._batch = Batch()
+        self._views = []
+        self._waiters = []
+        self._submitted = False
         # After a lost write the chain has a gap, so nothing later may be written either.
-        return (lambda _: False) if self._broken else batch.write
+        return Batch() if self._broken else batch
 
     def _written(
-        self, views: list[JsonObject], waiters: "list[asyncio.Future[Any]]", ended: bool, error: Exception | None
+        self,
+        batch: Batch,
+        views: list[StreamEvent],
+        waiters: "list[asyncio.Future[bool]]",
+        ended: bool,
+        error: Exception | None,
     ) -> None:
         self._broken = self._broken or error
         if not self._broken:
-            for view in views:
-                self._tell(view)
+            self._announce(batch.entries, views)
         for waiter in waiters:
             settle(waiter, ended, self._broken)
 
-    def _announce(self) -> None:
-        views, self._views = self._views, []
+    def _announce(self, entries: list[Entry], views: list[StreamEvent]) -> None:
+        if entries:
+            self.committed = entries[-1].event.seq
+        for watcher in self.watchers:
+            for entry in entries:
+                watcher(entry.event)
         for view in views:
-            self._tell(view)
+            self._tell_listeners(view)
 
-    def _tell(self, view: JsonObject) -> None:
-        for listener in self.listeners:
+    def _tell_listeners(self, view: StreamEvent) -> None:
+        for listener in self._listeners:
             try:
                 listener(view)
             except Exception as error:
-                # A faulty listener loses its view; the run goes on.
-                self.listeners = [other for other in self.listeners if other is not listener]
+                # A faulty listener hears no more, and the run goes on.
+                self._listeners = [other for other in self._listeners if other is not listener]
                 self._loop.call_exception_handler({"message": "A run's listener failed", "exception": error})
 
-    async def abandon(self) -> None:
-        """Give up a run that can no longer be written, so that it shows as interrupted."""
-        try:
-            await self._database.write(lambda db: projections.release(db, self.state.run_id, self._database.owner.id))
-        except StoreError:
-            return  # It is released when this process ends.
+
+def joined(pieces: Sequence[StreamedText]) -> LiveText:
+    """Join pieces of streamed text into one text for each path and kind."""
+    parts: dict[tuple[str, TextKind], list[str]] = {}
+    for piece in pieces:
+        parts.setdefault((piece.path, piece.kind), []).append(piece.text)
+    return {key: "".join(texts) for key, texts in parts.items()}
+
+
+T = TypeVar("T")
+
+
+def settle(future: "asyncio.Future[T]", value: T, error: Exception | None) -> None:
+    """Give a future its result or its error, unless its waiter has gone."""
+    if future.done():
+        return
+    if error is None:
+        future.set_result(value)
+    else:
+        future.set_exception(error)

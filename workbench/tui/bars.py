@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from workbench.display.formatting import GLYPHS, SHORT, count
-from workbench.records.state import ROOT
+from workbench.records.steps import ROOT
 from workbench.tui.actions.table import ACTIONS
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.replay import Player

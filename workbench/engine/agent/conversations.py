@@ -8,10 +8,12 @@ from workbench.engine.agent.transcript import rebuild, without_thoughts
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.errors import Conflict
-from workbench.providers.base import ModelConfig, Opening
-from workbench.records.state import ROOT, RunState, Step, holds
-from workbench.store.sqlite.conversations import Busy, Stalled, Turn
-from workbench.store.sqlite.store import Store
+from workbench.providers.base import Opening
+from workbench.records.listings import Turn
+from workbench.records.model_config import ModelConfig
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step, is_within
+from workbench.store.protocol import ConversationBusy, ConversationStalled, Store
 from workbench.values import JsonObject, as_text, digest
 
 BUSY_SECONDS = 0.05
@@ -136,16 +138,16 @@ async def _join(scope: Scope, conversation: str) -> None:
         await run.log.commit()
         try:
             await run.store.conversations.join(run.person, conversation, run.state.run_id, scope.here, scope.step.name)
-        except Busy as busy:
+        except ConversationBusy as busy:
             if busy.run_id != run.state.run_id:
                 await asyncio.sleep(BUSY_SECONDS)
-            elif holds(busy.path, scope.here):
+            elif is_within(scope.here, busy.path):
                 raise Failure("conversation", f"Conversation {conversation!r} is waiting for this very step.") from None
             elif not run.state.steps[busy.path].finished:
                 # The step ahead may be waiting for a person, and then so is this one.
                 await scope.park(Signal(scope.activity))
         except Conflict as refusal:
-            if not (isinstance(refusal, Stalled) and looks_left):
+            if not (isinstance(refusal, ConversationStalled) and looks_left):
                 raise Failure("conversation", str(refusal)) from None
             looks_left -= 1
             await asyncio.sleep(BUSY_SECONDS)

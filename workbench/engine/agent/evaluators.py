@@ -5,16 +5,16 @@ from functools import partial
 from itertools import takewhile
 
 from workbench.definitions.models import Agent, Tool
-from workbench.engine import dispatch
 from workbench.engine.agent import loop
 from workbench.engine.agent.conversations import visits_of
 from workbench.engine.agent.prompts import judge_key
 from workbench.engine.agent.transcript import result_text
 from workbench.engine.agent.verdicts import verdict_of
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Body, Call, run_step
+from workbench.engine.scope import Body, Call, Scope
+from workbench.engine.steps import run_step
 from workbench.engine.tool import calling
-from workbench.providers.base import ModelConfig
+from workbench.engine.tool.arguments import arguments_for, is_command
+from workbench.records.model_config import ModelConfig
 from workbench.values import Json, JsonObject, as_text
 
 _JUDGE_STEPS = 2
@@ -30,7 +30,7 @@ async def objection(scope: Scope, agent: Agent, talk: "loop.AgentLoop", answer: 
             body = partial(_check, plan.tools[evaluator.check])
         else:
             detail["speaker"] = judge_key(agent.name, place)
-            body = partial(_judge, plan.speakers[detail["speaker"]], scope)
+            body = partial(_judge, plan.models[detail["speaker"]], scope)
         path = talk.transcript.next_path("evaluator")
         call = Call(path, "evaluator", evaluator.check or "judge", answer, detail=detail)
         verdict = await run_step(scope, call, partial(_if_sampled, body))
@@ -46,9 +46,7 @@ async def _if_sampled(body: Body, scope: Scope, answer: Json) -> JsonObject:
 
 
 async def _check(tool: Tool, scope: Scope, answer: Json) -> Json:
-    arguments = (
-        {"stdin": as_text(answer)} if dispatch.is_command(tool) else dispatch.arguments_for(tool, answer, written=False)
-    )
+    arguments = {"stdin": as_text(answer)} if is_command(tool) else arguments_for(tool, answer, written=False)
     return await calling.run_tool(tool, scope, arguments)
 
 

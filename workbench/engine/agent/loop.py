@@ -5,17 +5,17 @@ from functools import partial
 
 from workbench.definitions.models import Agent
 from workbench.definitions.schemas import violations
-from workbench.engine import dispatch
 from workbench.engine.activity import Group
 from workbench.engine.agent import conversations, model_calls
 from workbench.engine.agent.prompts import takes_arguments
 from workbench.engine.agent.transcript import ToolCall, Transcript, text_of
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, FailureCollector, refuse, run_step
+from workbench.engine.scope import Call, Scope
+from workbench.engine.steps import FailureCollector, refuse, run_step
 from workbench.engine.tool import mcp
 from workbench.errors import suggest
-from workbench.providers.base import ModelConfig, ModelRequest, Opening
+from workbench.providers.base import ModelRequest, Opening
+from workbench.records.model_config import ModelConfig
 from workbench.values import Json, parse_json, to_micros
 
 _FENCE = re.compile(r"```[\w-]*\s*(.*?)\s*```", re.DOTALL)
@@ -24,7 +24,7 @@ _FENCE = re.compile(r"```[\w-]*\s*(.*?)\s*```", re.DOTALL)
 def speaker_for(scope: Scope, agent: Agent) -> ModelConfig:
     """An agent at the bottom of the allowed depth is not offered its delegates."""
     plan = scope.run.plan
-    speaker = mcp.with_offers(plan.speakers[agent.name], plan, scope.run.state)
+    speaker = mcp.with_offers(plan.models[agent.name], plan, scope.run.state)
     if scope.depth != 0 or not agent.delegates:
         return speaker
     if "alone" not in scope.step.detail:
@@ -136,7 +136,7 @@ class AgentLoop:
             elif name in scope.run.plan.agents:
                 await self._delegate(call)
             else:
-                await dispatch.invoke(scope, call._replace(kind=scope.run.plan.kind_of(name)))
+                await scope.invoke(call._replace(kind=scope.run.plan.kind_of(name)))
         except Failure as failure:
             if failure.caught_at != call.path:
                 raise
@@ -150,4 +150,4 @@ class AgentLoop:
                 await refuse(scope, call, Failure("invalid_input", f"Give {call.name} its task as `input`."))
             call = call._replace(input=call.input["input"])
         assert scope.depth
-        await dispatch.invoke(scope._replace(depth=scope.depth - 1), call)
+        await scope._replace(depth=scope.depth - 1).invoke(call)

@@ -6,7 +6,8 @@ from workbench.engine.scope import Scope
 from workbench.errors import ToolError
 from workbench.expressions import ExpressionError, parse_template, render
 from workbench.records.events import timestamp
-from workbench.store.sqlite.notes import Note, Notes
+from workbench.records.listings import Note
+from workbench.store.protocol import Notes
 from workbench.values import JsonObject, as_text, digest
 
 _MATCHING_NOTES = 6

@@ -106,7 +106,7 @@ def _settle(scope: Scope, request: ModelRequest, grant: ledger.Grant | None, met
         charge["estimated"] = True
     cost = rates.cost(usage) if rates else None
     if grant or meter.usage:
-        run.log.append(events.CHARGED, scope.here, {"usage": asdict(usage), "cost_micros": cost} | charge)
+        run.log.append(events.Charged, scope.here, {"usage": asdict(usage), "cost_micros": cost} | charge)
     if grant:
         ledger.settle(scope.accounts, grant, cost or 0, usage.total)
         run.announce_settlement()
@@ -117,7 +117,7 @@ async def _back_off(scope: Scope, error: ModelError, attempt: int) -> None:
     if error.retry_after is not None and error.retry_after >= 0:
         seconds = min(error.retry_after, _MAX_RETRY_AFTER_SECONDS)
     retry = {"attempt": attempt, "message": str(error), "delay_ms": round(seconds * 1000), "discard": True}
-    scope.run.log.append(events.RETRY, scope.here, retry)
+    scope.run.log.append(events.Retried, scope.here, retry)
     await asyncio.sleep(seconds)
     scope.check()
 

@@ -7,8 +7,8 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
 from workbench.definitions.servers import is_mcp
 from workbench.engine.agent.verdicts import VERDICT
-from workbench.providers.base import ModelConfig
 from workbench.providers.prices import rates_of
+from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject
 
 _JUDGE = """You judge one answer against a rubric. You are shown the message that was answered, the results of \
@@ -44,7 +44,7 @@ def takes_arguments(agent: Agent) -> bool:
     return (agent.input_schema or {}).get("type") == "object"
 
 
-def speakers_of(catalog: Catalog, name: str) -> Iterator[tuple[str, ModelConfig]]:
+def model_configs_of(catalog: Catalog, name: str) -> Iterator[tuple[str, ModelConfig]]:
     agent, tool = catalog.agents.get(name), catalog.tools.get(name)
     if agent and not agent.graph:
         parts = [agent.system_prompt, *(f"# Skill: {s}\n\n{catalog.skills[s].instructions}" for s in agent.skills)]

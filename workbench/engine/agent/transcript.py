@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from workbench.engine.scope import child_path
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step, child_path
 from workbench.values import JsonObject, as_text
 
 # Changing what these helpers produce would break the reasoning signatures of runs that are paused.

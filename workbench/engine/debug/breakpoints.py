@@ -4,13 +4,19 @@ import json
 
 from workbench.engine.debug import overrides
 from workbench.engine.questions import QuestionSpec, ask
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Body, Call
+from workbench.engine.scope import Body, Call, Scope
 from workbench.records import events
-from workbench.records.state import ROOT
+from workbench.records.steps import ROOT
 from workbench.values import Json, parse_json
 
 _OPTIONS = ("continue", "step", "output")
+
+
+async def intercept(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
+    is_new_node = call.node is not None and call.path not in scope.run.state.steps
+    if is_new_node and not (call.detail or {}).get("copied"):
+        body = await pause_before(scope._replace(copying=False), call, body)
+    return scope, call, body
 
 
 async def pause_before(scope: Scope, call: Call, body: Body) -> Body:
@@ -24,7 +30,7 @@ async def pause_before(scope: Scope, call: Call, body: Body) -> Body:
     choice = await ask(scope, path, "breakpoint", QuestionSpec(question, shown, _OPTIONS))
     if choice == "output":
         body = overrides.giving(await _ask_output(scope, call, shown))
-    scope.run.log.append(events.STEP_NOTED, ROOT, {"stepping": choice == "step"})
+    scope.run.log.append(events.StepNoted, ROOT, {"stepping": choice == "step"})
     return body
 
 

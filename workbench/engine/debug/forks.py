@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from workbench.engine.debug import overrides
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Body, Call
+from workbench.engine.scope import Body, Call, Scope
 from workbench.records import events
 from workbench.records.events import Event
 from workbench.records.plan import Plan
-from workbench.records.state import ROOT, RunState, Step, holds
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step, is_within
 from workbench.values import Json, JsonObject, compact, digest
 
 # The rest of a step's detail is about how the original got its result.
@@ -26,12 +27,14 @@ def original_of(fork_id: str, history: Sequence[Event]) -> RunState:
     run_id = history[0].run_id
     old, new = f"/output/{run_id}", f"/output/{fork_id}"
     moved = (
-        e._replace(data=json.loads(text.replace(old, new))) if old in (text := compact(e.data)) else e for e in history
+        replace(e, data=json.loads(text.replace(old, new))) if old in (text := compact(e.data)) else e for e in history
     )
     return RunState.of(run_id, moved)
 
 
-def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
+async def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
+    if not scope.copying:
+        return scope, call, body
     run = scope.run
     assert run.original
     fork = run.state.header["forked_from"]
@@ -40,7 +43,7 @@ def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
         return scope._replace(copying=_has_work_to_keep(run.original, old)), call, body
     if call.path == fork["path"]:
         return scope._replace(copying=False), call, overrides.giving(fork["output"]) if "output" in fork else body
-    if holds(call.path, fork["path"]):
+    if is_within(fork["path"], call.path):
         return scope, call, body
 
     if old is None or (old.kind, old.name) != (call.kind, call.name) or not _follows_copies(scope, call):
@@ -109,16 +112,16 @@ async def _copy(old: Step, scope: Scope, _input: Json) -> Json:
 
     def copy_below(path: str) -> None:
         for step in original.below(path):
-            heading = {"parent": path, "kind": step.kind, "name": step.name, "node": step.node}
+            heading = {"parent": path, "kind": step.kind.value, "name": step.name, "node": step.node}
             if step.status != "skipped":
-                log.append(events.STEP_STARTED, step.path, heading | {"input": step.input, "detail": _detail(step)})
+                log.append(events.StepStarted, step.path, heading | {"input": step.input, "detail": _detail(step)})
                 copy_below(step.path)
             ending: JsonObject = (
                 {"error": step.error.to_dict(), "handled": step.handled} if step.error else {"output": step.output}
             )
             edges = {"detail": {"edges": step.detail["edges"]}} if "edges" in step.detail else {}
             finished = heading if step.status == "skipped" else ending | edges
-            log.append(events.STEP_FINISHED, step.path, finished | {"status": step.status})
+            log.append(events.StepFinished, step.path, finished | {"status": step.status.value})
 
     scope.note(**_detail(old))
     copy_below(old.path)

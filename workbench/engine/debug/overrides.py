@@ -4,8 +4,7 @@ from functools import partial
 
 from workbench.definitions.schemas import violations
 from workbench.engine.agent.verdicts import verdict_of
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Body
+from workbench.engine.scope import Body, Scope
 from workbench.records.plan import Plan
 from workbench.values import Json, JsonObject, as_text
 

@@ -9,8 +9,8 @@ from workbench.engine.activity import Activity, Group
 from workbench.engine.failures import Failure
 from workbench.engine.graph import nodes
 from workbench.engine.graph.compiled import kind_of
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, FailureCollector, run_step
+from workbench.engine.scope import Call, Scope
+from workbench.engine.steps import FailureCollector, run_step
 from workbench.expressions import parse
 from workbench.values import MAX_ITEMS, Json
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from workbench.definitions.models import Cache, Node
-from workbench.engine import dispatch
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, refuse, run_step
+from workbench.engine.scope import Call, Scope
+from workbench.engine.steps import refuse, run_step
+from workbench.engine.tool.arguments import arguments_for
 from workbench.expressions import ExpressionError, render
 from workbench.tools.builtin.paths import Narrowing
 from workbench.values import Json, as_text
@@ -33,7 +33,7 @@ async def call_node(scope: Scope, node: Node, call: Call, names: Mapping[str, Js
     except Failure as failure:
         return await refuse(scope, call, failure)
     if node.target is not None:
-        return await dispatch.invoke(scope, call, cache_key if node.cache else None)
+        return await scope.invoke(call, cache_key if node.cache else None)
 
     async def constant(_scope: Scope, _input: Json) -> Json:
         return value
@@ -64,7 +64,7 @@ def _prepare(scope: Scope, node: Node, call: Call, names: Mapping[str, Json]) ->
     input = fill(node, "input", node.input, names) if templated else call.input
     written = templated and isinstance(node.input, dict)
     if tool := plan.tools.get(call.name):
-        input = dispatch.arguments_for(tool, input, written=written)
+        input = arguments_for(tool, input, written=written)
     elif written and input.keys() == {"input"}:
         schema = plan.agents[call.name].input_schema or {}
         input = input if "input" in schema.get("properties", {}) else input["input"]

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from workbench.definitions.graph.routing import decide
 from workbench.definitions.models import START, Agent, Node
-from workbench.engine import dispatch
 from workbench.engine.activity import Group
 from workbench.engine.failures import Failure
 from workbench.engine.graph import fanout, merging, nodes
 from workbench.engine.graph.compiled import CompiledNode, compile_graph
 from workbench.engine.graph.schedule import NodesView, Schedule, Skip, Start
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Call, FailureCollector, refuse, run_step, skip
-from workbench.records.state import holds
+from workbench.engine.scope import Call, Scope
+from workbench.engine.steps import FailureCollector, refuse, run_step, skip
+from workbench.engine.tool.arguments import arguments_for
+from workbench.records.steps import is_within
 from workbench.values import Json, JsonObject
 
 _DECISIONS_SHOWN = 12
@@ -108,13 +108,13 @@ class _GraphRun:
             names = self._names | {"input": input, "visits": start.visit, "nodes": view}
         detail = {"continues": scope.child(node.id, start.visit - 1)} if continues else None
         conclude = partial(self._decide, wired, names) if wired.decided is None else wired.decided
-        given = dispatch.arguments_for(wired.tool, input, written=False) if wired.bare and wired.tool else input
+        given = arguments_for(wired.tool, input, written=False) if wired.bare and wired.tool else input
         call = Call(path, wired.kind, wired.name, given, node.id, wired.handled, detail=detail, conclude=conclude)
         try:
             if refusal:
                 output = await refuse(scope, call, refusal)
             elif wired.bare:
-                output = await dispatch.invoke(scope.serving(input), call)
+                output = await scope.serving(input).invoke(call)
             elif node.over is not None:
                 output = await run_step(scope, call, partial(fanout.fan_out, node, names))
             else:
@@ -140,7 +140,7 @@ class _GraphRun:
         scope, onward = self._scope, self._topology.outgoing[start.node]
         changed = scope.run.state.header["forked_from"]["path"]
         downstream = not self._changed_edges.isdisjoint(start.arrivals)
-        if downstream or holds(path, changed):
+        if downstream or is_within(changed, path):
             self._changed_edges.update(onward)
         return scope._replace(copying=not downstream)
 

@@ -15,7 +15,7 @@ async def run_interview(scope: Scope, tool: Tool, context: str | None) -> JsonOb
     if scope.run.plan.stub:
         return {"transcript": [], "summary": f"[stub summary of {tool.name}]"}
     interviewer = Agent(name=tool.name, max_steps=_STEPS_PER_TURN)
-    talk = loop.AgentLoop(scope, scope.run.plan.speakers[tool.name], interviewer)
+    talk = loop.AgentLoop(scope, scope.run.plan.models[tool.name], interviewer)
     transcript: list[JsonObject] = []
     turn = await talk.answer(context or "Begin the interview.")
     while (question := turn.get("question", "").strip()) and len(transcript) < tool.config["max_turns"]:

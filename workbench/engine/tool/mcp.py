@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from workbench.definitions.checks.names import MAX_MODEL_NAME, listing
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.servers import UNNAMED, defined_as, is_mcp, is_server
-from workbench.engine import dispatch
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Scope
-from workbench.engine.steps import Body
+from workbench.engine.scope import Body, Scope
+from workbench.engine.tool.arguments import fit_arguments
 from workbench.errors import ToolError, suggest
-from workbench.providers.base import ModelConfig
 from workbench.records import events
+from workbench.records.model_config import ModelConfig
 from workbench.records.plan import Plan
-from workbench.records.state import ROOT, RunState
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.values import Json, JsonObject, digest
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ async def after_listing(agent: Agent, body: Body, scope: Scope, input: Json) -> 
 
 def offers(plan: Plan, state: RunState, agent: Agent) -> list[Offer]:
     found: dict[str, Offer] = {}
-    taken = {tool["name"] for tool in plan.speakers[agent.name].tools}
+    taken = {tool["name"] for tool in plan.models[agent.name].tools}
     for tool in _listed_by(plan, agent):
         for listed in _noted(state, tool) or ():
             name = f"{defined_as(tool)}.{listed['name']}"
@@ -63,7 +63,7 @@ async def fitted(scope: Scope, tool: Tool, arguments: JsonObject) -> JsonObject:
     parameters = (await _described(scope, tool))["input_schema"].get("properties")
     known = {"properties": parameters if isinstance(parameters, dict) else {}}
     bare = arguments.keys() == {UNNAMED}
-    return dispatch.fit_arguments(known, arguments[UNNAMED] if bare else arguments, written=not bare)
+    return fit_arguments(known, arguments[UNNAMED] if bare else arguments, written=not bare)
 
 
 async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
@@ -93,7 +93,7 @@ async def _tools_of(scope: Scope, tool: Tool) -> list[JsonObject]:
     chosen = [_find(tool, name, tools) for name in dict.fromkeys(tool.config["tools"] or ())] or tools
     # Another step may have listed them meanwhile.
     if _noted(scope.run.state, tool) is None:
-        scope.run.log.append(events.STEP_NOTED, ROOT, {_note_key(tool): chosen})
+        scope.run.log.append(events.StepNoted, ROOT, {_note_key(tool): chosen})
     return await _tools_of(scope, tool)
 
 

@@ -17,13 +17,13 @@ from workbench.display.formatting import duration
 from workbench.display.text import one_line
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
-from workbench.engine.scope import Run, Scope
-from workbench.engine.steps import Call, run_step
+from workbench.engine.scope import Call, Run, Scope
+from workbench.engine.steps import run_step
 from workbench.engine.tool import remote_budget
 from workbench.errors import ToolError
 from workbench.records import events
 from workbench.records.results import Error, Usage
-from workbench.records.state import ROOT, Ending
+from workbench.records.steps import ROOT, Ending
 from workbench.threads import in_thread
 from workbench.values import Json, JsonObject
 
@@ -266,7 +266,7 @@ class _Watch:
         if run.cost_micros is not None and step.cost_micros is not None:
             cost = max(0, note["cost_before"] + run.cost_micros - step.cost_micros)
         if any(usage.values()) or cost or (cost is None and step.cost_micros is not None):
-            scope.run.log.append(events.CHARGED, scope.here, {"usage": usage, "cost_micros": cost})
+            scope.run.log.append(events.Charged, scope.here, {"usage": usage, "cost_micros": cost})
             for account in scope.accounts:
                 account.spent += (cost or 0) if account.kind == MONEY else Usage(**usage).total
             remote_budget.update(scope)

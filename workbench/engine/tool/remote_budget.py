@@ -7,7 +7,7 @@ from workbench.display.formatting import money
 from workbench.engine.failures import Failure
 from workbench.engine.ledger import MONEY, Account
 from workbench.engine.scope import Scope
-from workbench.records.state import Step, holds
+from workbench.records.steps import Step, is_within
 
 
 class _Claim(NamedTuple):
@@ -32,7 +32,7 @@ def restore(scope: Scope) -> None:
             _claims[account] = {}
             for step in (owner, *state.descendants(owner.path)):
                 if _promised(step):
-                    halted = any(holds(path, step.path) for path in state.halted)
+                    halted = any(is_within(step.path, path) for path in state.halted)
                     given_up = step.finished or halted or step.detail.get("remote_lost")
                     _claim(account, step, watched=not given_up)
 

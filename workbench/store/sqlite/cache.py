@@ -1,22 +1,24 @@
-"""Results that a later step may reuse. Each entry is whole, so it outlives the run that made it."""
+"""Results that a later step may reuse."""
 
 import json
 
 from workbench.records.events import now
+from workbench.store.protocol import Cache, CacheEntry
 from workbench.store.sqlite.database import Database
-from workbench.values import JsonObject, compact
+from workbench.values import compact
 
 
-class Cache:
+class SqliteCache(Cache):
+    """Reads and writes the table `cache`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def get(self, key: str) -> JsonObject | None:
+    async def get(self, key: str) -> CacheEntry | None:
         rows = await self._database.read("SELECT data FROM cache WHERE key = ?", (key,))
         return json.loads(rows[0][0]) if rows else None
 
-    def put(self, key: str, entry: JsonObject) -> None:
-        """Nobody waits for this: losing an entry only costs a miss."""
+    def put(self, key: str, entry: CacheEntry) -> None:
         row = (key, compact(entry), now())
         sql = "INSERT OR REPLACE INTO cache VALUES (?, ?, ?)"
-        self._database.submit(lambda: lambda db: db.execute(sql, row).rowcount, lambda *_: None)
+        self._database.write_later(lambda db: db.execute(sql, row).rowcount)

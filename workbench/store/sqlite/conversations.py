@@ -1,104 +1,103 @@
-"""Which agent steps make up each conversation. The messages themselves are in those steps."""
+"""Which agent steps make up each conversation, and whose turn it is to write to it."""
 
 import sqlite3
 from typing import NamedTuple
 
 from workbench.errors import Conflict
-from workbench.records.events import now
-from workbench.records.state import ROOT
+from workbench.records.enums import Status
+from workbench.records.events import now, timestamp
+from workbench.records.listings import ConversationSummary, Turn
+from workbench.records.steps import ROOT
+from workbench.store.protocol import ConversationBusy, Conversations, ConversationStalled
 from workbench.store.sqlite.database import Database
+from workbench.store.sqlite.locks import Owner
 
 
-class Turn(NamedTuple):
-    """One message to an agent, and all that it did about it."""
+class SqliteConversations(Conversations):
+    """Reads and writes the table `turns`."""
 
-    run_id: str
-    path: str
-    agent: str
-    at: int
-
-
-class Conversation(NamedTuple):
-    id: str
-    person: str
-    agent: str
-    messages: int
-    updated_at: int
-
-
-class Busy(Conflict):
-    """An earlier message is being answered right now. Wait, and try again."""
-
-    def __init__(self, conversation: str, run_id: str, path: str) -> None:
-        super().__init__(f"Conversation {conversation!r} is busy with run {run_id}.")
-        self.run_id, self.path = run_id, path
-
-
-class Stalled(Conflict):
-    """The run that has the conversation was interrupted."""
-
-
-class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def join(self, person: str, conversation: str, run_id: str, path: str, agent: str) -> None:
-        await self._database.write(lambda db: self.take_turn(db, person, conversation, run_id, path, agent))
+        owner = self._database.owner
+        await self._database.write(lambda db: take_turn(db, owner, person, conversation, run_id, path, agent))
 
-    def take_turn(
-        self, db: sqlite3.Connection, person: str, conversation: str, run_id: str, path: str, agent: str
-    ) -> None:
-        """Make this step the conversation's one writer, until it finishes."""
-        last = db.execute(
-            "SELECT turns.number, run_id, path, open, status, owner FROM turns JOIN runs ON runs.id = run_id"
-            " WHERE turns.person = ? AND conversation = ? ORDER BY turns.number DESC LIMIT 1",
-            (person, conversation),
-        ).fetchone()
-        number, last_run, last_path, is_open, status, owner = last or (0, None, None, False, None, None)
-        if (last_run, last_path) == (run_id, path):
+    async def turns(self, person: str, conversation: str) -> list[Turn]:
+        sql = "SELECT run_id, path, agent, at FROM turns WHERE person = ? AND conversation = ? ORDER BY number"
+        return [Turn(*row) for row in await self._database.read(sql, (person, conversation))]
+
+    async def latest(self, person: str, agent: str | None, limit: int) -> list[ConversationSummary]:
+        rows = await self._database.read(
+            "SELECT conversation, agent, count(*), max(at) AS updated_at FROM turns WHERE person = ?1"
+            " GROUP BY conversation HAVING ?2 IS NULL OR agent = ?2 ORDER BY updated_at DESC LIMIT ?3",
+            (person, agent, limit),
+        )
+        return [
+            {"id": id, "person": person, "agent": last_agent, "messages": messages, "updated_at": timestamp(at)}
+            for id, last_agent, messages, at in rows
+        ]
+
+
+class _LastTurn(NamedTuple):
+    number: int
+    run_id: str
+    path: str
+    is_open: bool
+    run_status: str
+    run_owner: str | None
+
+
+def take_turn(
+    db: sqlite3.Connection, owner: Owner, person: str, conversation: str, run_id: str, path: str, agent: str
+) -> None:
+    """Do `Conversations.join` inside a transaction that is already open."""
+    row = db.execute(
+        "SELECT turns.number, run_id, path, open, status, owner FROM turns JOIN runs ON runs.id = run_id"
+        " WHERE turns.person = ? AND conversation = ? ORDER BY turns.number DESC LIMIT 1",
+        (person, conversation),
+    ).fetchone()
+    number = 1
+    if row:
+        last = _LastTurn(*row)
+        if last.run_id == run_id and last.path == path:
             db.execute("UPDATE turns SET open = 1 WHERE run_id = ? AND path = ?", (run_id, path))
             return
-        if last and db.execute("SELECT 1 FROM turns WHERE run_id = ? AND path = ?", (run_id, path)).fetchone():
+        if db.execute("SELECT 1 FROM turns WHERE run_id = ? AND path = ?", (run_id, path)).fetchone():
             raise Conflict(
                 f"Conversation {conversation!r} has had later messages, so this one cannot be taken up again. "
                 "Send it as a new message."
             )
-        if is_open and self._database.owner.is_alive(owner):
-            raise Busy(conversation, str(last_run), str(last_path))
-        if is_open:
-            waiting, cancel = (
-                f"Conversation {conversation!r} is waiting on run {last_run}",
-                f"`workbench cancel {last_run}`",
-            )
-            if status == "paused":
-                raise Conflict(f"{waiting}, which is paused.").advising(f"Answer its question, or {cancel}.")
-            raise Stalled(f"{waiting}, which is interrupted.").advising(f"`workbench resume {last_run}`, or {cancel}.")
-        if last:
-            self._require_first_in_queue(db, person, conversation, run_id)
-        turn = (person, conversation, number + 1, run_id, path, agent, now())
-        db.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, 1)", turn)
+        if last.is_open:
+            raise _why_not_yet(conversation, last, owner)
+        _require_first_in_queue(db, owner, person, conversation, run_id)
+        number = last.number + 1
+    db.execute(
+        "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, 1)", (person, conversation, number, run_id, path, agent, now())
+    )
 
-    def _require_first_in_queue(self, db: sqlite3.Connection, person: str, conversation: str, run_id: str) -> None:
-        """Runs that were recorded while the conversation was busy get their turns in the order of their arrival."""
-        ahead = db.execute(
-            "SELECT id, owner FROM runs WHERE status = 'running' AND +person = ?1"
-            " AND number < coalesce((SELECT number FROM runs WHERE id = ?3), number + 1)"
-            " AND NOT EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id)"
-            " AND (SELECT json_extract(data, '$.conversation_id') FROM events WHERE run_id = runs.id AND seq = 1) = ?2",
-            (person, conversation, run_id),
-        )
-        for earlier, owner in ahead.fetchall():
-            if self._database.owner.is_alive(owner):
-                raise Busy(conversation, earlier, ROOT)
 
-    async def turns(self, person: str, conversation: str) -> list[Turn]:
-        sql = "SELECT run_id, path, agent, at FROM turns WHERE person = ? AND conversation = ? ORDER BY number"
-        return [Turn._make(row) for row in await self._database.read(sql, (person, conversation))]
+def _why_not_yet(conversation: str, last: _LastTurn, owner: Owner) -> Conflict:
+    if owner.is_alive(last.run_owner):
+        return ConversationBusy(conversation, last.run_id, last.path)
+    waiting = f"Conversation {conversation!r} is waiting on run {last.run_id}"
+    cancel = f"`workbench cancel {last.run_id}`"
+    if last.run_status == Status.PAUSED:
+        return Conflict(f"{waiting}, which is paused.").advising(f"Answer its question, or {cancel}.")
+    stalled = ConversationStalled(f"{waiting}, which is interrupted.")
+    return stalled.advising(f"`workbench resume {last.run_id}`, or {cancel}.")
 
-    async def latest(self, person: str, agent: str | None, limit: int) -> list[Conversation]:
-        rows = await self._database.read(
-            "SELECT conversation, person, agent, count(*), max(at) FROM turns WHERE person = ?1"
-            " GROUP BY conversation HAVING ?2 IS NULL OR agent = ?2 ORDER BY 5 DESC LIMIT ?3",
-            (person, agent, limit),
-        )
-        return [Conversation._make(row) for row in rows]
+
+def _require_first_in_queue(db: sqlite3.Connection, owner: Owner, person: str, conversation: str, run_id: str) -> None:
+    """Runs that were recorded while the conversation was busy get their turns in the order of their arrival."""
+    # The plus sign keeps SQLite from using the index of persons: few runs are running, and many may be this person's.
+    ahead = db.execute(
+        "SELECT id, owner FROM runs WHERE status = 'running' AND +person = ?1"
+        " AND number < coalesce((SELECT number FROM runs WHERE id = ?3), number + 1)"
+        " AND NOT EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id)"
+        " AND (SELECT json_extract(data, '$.conversation_id') FROM events WHERE run_id = runs.id AND seq = 1) = ?2",
+        (person, conversation, run_id),
+    )
+    for earlier, its_owner in ahead.fetchall():
+        if owner.is_alive(its_owner):
+            raise ConversationBusy(conversation, earlier, ROOT)

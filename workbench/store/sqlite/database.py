@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import aiosqlite
 
 from workbench.errors import NotFound, StoreError, Unavailable, WorkbenchError
+from workbench.store.log import settle
 from workbench.store.sqlite.locks import Owner, WriteLock
 from workbench.store.sqlite.migrations import migrate, version_of
 from workbench.values import clean_text
@@ -26,11 +27,20 @@ Operation: TypeAlias = Callable[[sqlite3.Connection], T]
 Done: TypeAlias = Callable[[Any, Exception | None], None]
 _Outcome: TypeAlias = tuple[Any, Exception | None]
 
+NO_LIMIT = -1
+"""What SQLite takes after LIMIT to mean every row."""
+
 _BUSY_SECONDS = 30
 _LINGER_SECONDS = 0.002
 
 
 class Database:
+    """Two connections to `runs.db`: a writer on a thread of its own, and a reader.
+
+    Writes queue up while a transaction is under way, and then all share the next one. So many runs at once cost little
+    more syncing than one.
+    """
+
     owner: Owner
     _lock: WriteLock
     _writer: sqlite3.Connection
@@ -47,6 +57,7 @@ class Database:
         self._cleanup = contextlib.ExitStack()
 
     async def open(self) -> None:
+        """Connect, making or migrating the file if need be."""
         # The writer has a thread of its own, so that lock, statements and sync cost one round trip together.
         threading.Thread(target=self._work, name="workbench-writer", daemon=True).start()
         try:
@@ -59,6 +70,7 @@ class Database:
         self._reader.text_factory = partial(str, encoding="utf-8", errors="replace")
 
     async def close(self) -> None:
+        """Wait for the queued writes, and disconnect."""
         if self._writing:
             with contextlib.suppress(StoreError):
                 await self.write(lambda _: None)
@@ -67,19 +79,29 @@ class Database:
         await self._stop()
 
     async def read(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """Return the rows of a query."""
         parameters = [clean_text(value) if isinstance(value, str) else value for value in parameters]
         try:
             return list(await self._reader.execute_fetchall(sql, parameters))
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    async def column(self, sql: str, parameters: Sequence[object] = ()) -> list[str]:
+        """Return the values of a query that selects one column of text."""
+        return [value for (value,) in await self.read(sql, parameters)]
+
+    def write_later(self, operation: Operation[object]) -> None:
+        """Queue a write whose outcome nobody needs."""
+        self.submit(lambda: operation, lambda _value, _error: None)
+
     async def write(self, operation: Operation[T]) -> T:
+        """Run an operation in a transaction, and return its result once that is on disk."""
         future = self._loop.create_future()
         self.submit(lambda: operation, lambda value, error: settle(future, value, error))
         return cast(T, await future)
 
     async def require_sound(self) -> None:
-        """Reads every page. Other work meets damage only in the pages that it needs."""
+        """Check every page of the file. Other work meets damage only in the pages that it needs."""
         [(finding,), *_] = await self.read("PRAGMA quick_check(1)")
         if finding != "ok":
             raise self._damaged(finding.splitlines()[-1])
@@ -116,8 +138,8 @@ class Database:
         operations = [seal() for seal, _ in queued]
 
         def report(outcomes: list[_Outcome]) -> None:
-            for (_, done), outcome in zip(queued, outcomes, strict=True):
-                done(*outcome)
+            for (_, done), (value, error) in zip(queued, outcomes, strict=True):
+                done(value, error)
             self._writing = bool(self._queued)
             if self._writing:
                 self._loop.call_soon(self._begin)
@@ -206,16 +228,7 @@ class Database:
 
 
 def still_there(found: sqlite3.Cursor) -> Any:
-    """The row that was looked up a moment before this transaction."""
+    """Return the row of a run that was looked up a moment before this transaction. Raises NotFound if it is gone."""
     if (row := found.fetchone()) is None:
         raise NotFound("That run has just been pruned.")
     return row
-
-
-def settle(future: "asyncio.Future[Any]", value: object, error: Exception | None) -> None:
-    if future.done():
-        return
-    if error is None:
-        future.set_result(value)
-    else:
-        future.set_exception(error)

@@ -3,53 +3,51 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from workbench.errors import Conflict
+from workbench.records.enums import Status
 from workbench.records.events import now, timestamp
+from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
+from workbench.store.protocol import CancelMessage, Inbox, ReplyMessage
 from workbench.store.sqlite.database import Database, still_there
-from workbench.store.sqlite.history import LAST_CHARACTER, expand
+from workbench.store.sqlite.prefixes import expand, prefix_range
 from workbench.store.sqlite.projections import CANCEL
-from workbench.values import Json, JsonObject, as_text, compact
+from workbench.values import Json, as_text, compact
 
 
-class InboxMessage(NamedTuple):
-    key: str
-    path: str
-    """Of the question's step."""
-    data: JsonObject
+class SqliteInbox(Inbox):
+    """Reads and writes the tables `questions` and `inbox`."""
 
-
-class Inbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def pending(self, *, run_id: str | None = None, agent: str | None = None) -> list[Question]:
-        """The questions that can be answered now, oldest first."""
         sql = (
             "SELECT run_id, path, asked_at, data FROM questions INDEXED BY open_questions"
             " CROSS JOIN runs ON runs.id = run_id WHERE reply IS NULL AND (deadline IS NULL OR deadline > ?)"
         )
-        tests = {test: value for test, value in ((" AND run_id = ?", run_id), (" AND agent = ?", agent)) if value}
-        rows = await self._database.read(f"{sql}{''.join(tests)} ORDER BY questions.rowid", (now(), *tests.values()))
+        parameters: list[object] = [now()]
+        for column, value in (("run_id", run_id), ("agent", agent)):
+            if value:
+                sql += f" AND {column} = ?"
+                parameters.append(value)
+        rows = await self._database.read(f"{sql} ORDER BY questions.rowid", parameters)
         return [Question.asked(run, path, at, json.loads(data)) for run, path, at, data in rows]
 
     async def question(self, prefix: str) -> Question:
-        """The open question with that token. Raises Conflict, saying what became of it, if it is closed."""
         hint = "`workbench pending` lists the open ones."
-        token = await expand(self._database, "questions", "token", prefix, "question", hint)
+        token = await expand(self._database, "questions", "token", prefix, noun="question", hint=hint)
         sql = "SELECT run_id, path, asked_at, data, deadline, reply FROM questions WHERE token = ?"
         [(run_id, path, at, data, deadline, reply)] = await self._database.read(sql, (token,))
         _refuse_if_closed(token, run_id, deadline, reply)
         return Question.asked(run_id, path, at, json.loads(data))
 
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
-        """At most two, open or closed, among those that are `to` one of these names."""
         rows = await self._database.read(
             "SELECT run_id, path, asked_at, data FROM questions WHERE token >= ? AND token < ?"
             " AND json_extract(data, '$.to') IN (SELECT value FROM json_each(?)) LIMIT 2",
-            (prefix, prefix + LAST_CHARACTER, compact(list(addressees))),
+            (*prefix_range(prefix), compact(list(addressees))),
         )
         return [Question.asked(run_id, path, at, json.loads(data)) for run_id, path, at, data in rows]
 
@@ -62,56 +60,59 @@ class Inbox:
         await self._database.write(record)
 
     async def expire(self, token: str) -> None:
-        """Does nothing if an answer came first."""
         await self._database.write(lambda db: _close(db, {"token": token, "outcome": "expired"}))
 
     async def cancel(self, run_id: str, person: str) -> None:
         def record(db: sqlite3.Connection) -> None:
             (status,) = still_there(db.execute("SELECT status FROM runs WHERE id = ?", (run_id,)))
-            if status in ("done", "failed", "cancelled"):
+            if status in (Status.DONE, Status.FAILED, Status.CANCELLED):
                 raise Conflict(f"Run {run_id} has already ended ({status}), so there is nothing to cancel.")
             db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", (run_id, CANCEL, compact({"by": person})))
 
         await self._database.write(record)
 
-    async def letters(self, run_id: str) -> list[InboxMessage]:
+    async def messages(self, run_id: str) -> list[ReplyMessage | CancelMessage]:
         rows = await self._database.read(
-            "SELECT key, coalesce(path, ''), inbox.data FROM inbox LEFT JOIN questions ON token = key"
+            "SELECT key, path, inbox.data FROM inbox LEFT JOIN questions ON token = key"
             " WHERE inbox.run_id = ? ORDER BY inbox.rowid",
             (run_id,),
         )
-        return [InboxMessage(key, path, json.loads(data)) for key, path, data in rows]
+        messages: list[ReplyMessage | CancelMessage] = []
+        for key, path, data in rows:
+            if key == CANCEL:
+                messages.append(CancelMessage(json.loads(data)["by"]))
+            else:
+                messages.append(ReplyMessage(path, json.loads(data)))
+        return messages
 
-    async def runs_with_letters(self) -> list[str]:
-        return [run_id for (run_id,) in await self._database.read("SELECT DISTINCT run_id FROM inbox")]
+    async def runs_with_messages(self) -> list[str]:
+        return await self._database.column("SELECT DISTINCT run_id FROM inbox")
 
     async def due(self) -> list[str]:
-        """Paused runs that could go on: a question was answered, or is past its deadline."""
-        rows = await self._database.read(
+        return await self._database.column(
             "SELECT id FROM runs WHERE status = 'paused' AND id IN (SELECT run_id FROM inbox"
             " UNION SELECT run_id FROM questions WHERE reply IS NULL AND deadline <= ?) ORDER BY number",
             (now(),),
         )
-        return [run_id for (run_id,) in rows]
 
 
-def _close(db: sqlite3.Connection, reply: JsonObject) -> None:
+def _close(db: sqlite3.Connection, reply: ReplyData) -> None:
     token, data = reply["token"], compact(reply)
     if db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (data, token)).rowcount:
         db.execute("INSERT INTO inbox SELECT run_id, token, reply FROM questions WHERE token = ?", (token,))
 
 
 def _refuse_if_closed(token: str, run_id: str, deadline: int | None, stored: str | None) -> None:
-    reply = json.loads(stored) if stored else {}
-    if reply.get("outcome") == "answered":
+    reply: ReplyData | None = json.loads(stored) if stored else None
+    see_run = f"See `workbench show {run_id}`."
+    if reply and reply["outcome"] == "answered":
         raise Conflict(
             f"Question {token} was already answered: {reply['by']} said {as_text(reply['answer'])!r} "
             f"at {timestamp(reply['answered_at'])}."
         )
-    see = f"See `workbench show {run_id}`."
-    if reply.get("outcome") == "withdrawn":
-        raise Conflict(f"Question {token} was withdrawn when its step ended.").advising(see)
+    if reply and reply["outcome"] == "withdrawn":
+        raise Conflict(f"Question {token} was withdrawn when its step ended.").advising(see_run)
     if deadline is not None and (reply or deadline <= now()):
-        way_out = see if reply else f"`workbench resume {run_id}` goes on without it."
+        way_out = see_run if reply else f"`workbench resume {run_id}` goes on without it."
         late = Conflict(f"Question {token} timed out at {timestamp(deadline)}, so the answer is too late.")
         raise late.advising(way_out)

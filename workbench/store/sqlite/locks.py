@@ -10,6 +10,7 @@ import secrets
 from pathlib import Path
 
 _held: set[int] = set()
+"""The descriptors of every lock in this process. It is global because a fork copies them all."""
 
 
 def _open(path: Path) -> int:
@@ -45,6 +46,7 @@ class WriteLock:
         fcntl.flock(self._descriptor, fcntl.LOCK_UN)
 
     def close(self) -> None:
+        """Close the lock file."""
         _close(self._descriptor)
 
 
@@ -62,6 +64,7 @@ class Owner:
         fcntl.flock(self._descriptor, fcntl.LOCK_EX)
 
     def is_alive(self, owner: str | None) -> bool:
+        """Tell whether the process with that owner id still has the store open."""
         if owner is None:
             return False
         try:
@@ -74,6 +77,7 @@ class Owner:
         return False
 
     def close(self) -> None:
+        """Drop the mark, so that any run still under this id counts as interrupted."""
         with contextlib.suppress(OSError):
             (self._folder / self.id).unlink()
         _close(self._descriptor)

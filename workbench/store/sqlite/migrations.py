@@ -60,7 +60,7 @@ VERSION = len(MIGRATIONS)
 
 
 def version_of(db: sqlite3.Connection, file: Path) -> int:
-    """The format of an existing file. Only reads, so that a file which is refused stays as it was."""
+    """Return the format of an existing file. This only reads, so that a file which is refused stays as it was."""
     application, version, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
@@ -75,6 +75,7 @@ def version_of(db: sqlite3.Connection, file: Path) -> int:
 
 
 def migrate(db: sqlite3.Connection, version: int) -> None:
+    """Bring a store up to date. Each step is one transaction, so a crash leaves it at a whole version."""
     for number, (_, script) in enumerate(MIGRATIONS[version:], version + 1):
         stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}"
         db.executescript(f"BEGIN IMMEDIATE; {script}; {stamp}; COMMIT")

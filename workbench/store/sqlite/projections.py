@@ -1,115 +1,127 @@
-"""Writes events together with the tables that are derived from them."""
+"""Writes a run's events, and in the same transaction the tables that are derived from them."""
 
+import contextlib
 import sqlite3
-from dataclasses import astuple
+from collections.abc import Callable
+from functools import partial
 
 from workbench.errors import StoreError
 from workbench.records import events
-from workbench.records.events import Event, Row
-from workbench.records.state import ROOT, RunState, Step
+from workbench.records.payloads import RunHeader
+from workbench.records.steps import ROOT, Step
+from workbench.store.chain import Row
+from workbench.store.log import Batch, Entry, RunWriter, joined
 from workbench.store.sqlite import words
+from workbench.store.sqlite.database import Database
 from workbench.values import as_text, compact
 
 CANCEL = "cancel"
 """The inbox key of a request to cancel. Every other key is a question's token."""
-LAST_EVENTS = (events.RUN_PAUSED, events.RUN_FINISHED, events.RUN_INTERRUPTED)
 
 _PREVIEW_CHARACTERS = 500
 _INSERT_EVENT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)"
+_DELETE_MESSAGE = "DELETE FROM inbox WHERE run_id = ? AND key = ?"
 
 
-def create(db: sqlite3.Connection, event: Event, row: Row, owner: str, plan: str) -> None:
-    header = event.data
-    preview = as_text(header["input"])[:_PREVIEW_CHARACTERS]
-    db.execute("INSERT OR IGNORE INTO plans VALUES (?, ?)", (header["plan"], plan))
-    number = db.execute(
-        "INSERT INTO runs (id, agent, person, key, plan, scripted, preview, status, owner, started_at, updated_at,"
-        " length, head, forked_from) VALUES (?, ?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, 1, ?, ?)",
-        (
-            row.run_id,
-            *(header[key] for key in ("agent", "person", "key", "plan", "scripted")),
-            *(preview, owner, row.at, row.at, row.hash, header.get("forked_from", {}).get("run_id")),
-        ),
-    ).lastrowid
-    db.execute(words.INSERT, words.entry(number, row.run_id, header["agent"], preview))
-    db.execute(_INSERT_EVENT, row)
+class SqliteRunWriter(RunWriter):
+    """Writes one run, for as long as this process owns it."""
 
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self._run_id = run_id
+        self._owner = database.owner.id
 
-def release(db: sqlite3.Connection, run_id: str, owner: str) -> None:
-    db.execute("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?", (run_id, owner))
+    def submit(self, seal: Callable[[], Batch], done: Callable[[bool, Exception | None], None]) -> None:
+        self._database.submit(lambda: partial(self._write, seal()), done)
 
+    def linger(self, callback: Callable[[], None]) -> None:
+        self._database.linger(callback)
 
-class Batch:
-    """What one run adds in one transaction."""
+    async def release(self) -> None:
+        sql = "UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?"
+        with contextlib.suppress(StoreError):  # Then it is released when this process ends.
+            await self._database.write(lambda db: db.execute(sql, (self._run_id, self._owner)).rowcount)
 
-    def __init__(self, run_id: str, owner: str) -> None:
-        self.run_id, self.owner = run_id, owner
-        self.live: dict[tuple[str, str], list[str]] = {}
-        self.last: tuple[Event, Row] | None = None
-        self.root: Step | None = None
-        self.rows: list[Row] = []
-        self._statements: list[tuple[str, tuple[object, ...]]] = []
-        self._charged = False
+    def create(self, db: sqlite3.Connection, header: RunHeader, row: Row, plan: str) -> None:
+        """Insert a new run with its first event."""
+        preview = as_text(header["input"])[:_PREVIEW_CHARACTERS]
+        fork = header.get("forked_from")
+        db.execute("INSERT OR IGNORE INTO plans VALUES (?, ?)", (header["plan"], plan))
+        inserted = db.execute(
+            "INSERT INTO runs (id, agent, person, key, plan, scripted, preview, status, owner, started_at, updated_at,"
+            " length, head, forked_from) VALUES (:id, :agent, :person, :key, :plan, :scripted, :preview, 'running',"
+            " :owner, :at, :at, 1, :head, :original)",
+            {
+                **header,
+                "id": self._run_id,
+                "preview": preview,
+                "owner": self._owner,
+                "at": row.at,
+                "head": row.hash,
+                "original": fork["run_id"] if fork else None,
+            },
+        )
+        db.execute(words.INSERT, words.entry(inserted.lastrowid, self._run_id, header["agent"], preview))
+        db.execute(_INSERT_EVENT, row)
 
-    def add(self, event: Event, row: Row, state: RunState) -> None:
-        """`state` is the run just after the event."""
-        self.rows.append(row)
-        run_id, _, type, path, at, data = event
-        if type == events.STEP_FINISHED:
-            if "conversation" in state.steps[path].detail and not data.get("will_retry"):
-                self._later("UPDATE turns SET open = 0 WHERE run_id = ? AND path = ?", run_id, path)
-        elif type == events.CHARGED:
-            self._charged = True
-        elif type == events.QUESTION_ASKED:
-            question = (data["token"], run_id, path, at, data["deadline"], compact(data))
-            self._later("INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, NULL)", *question)
-        elif type == events.QUESTION_CLOSED:
-            self._later("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", row.data, data["token"])
-            # An answer that came just before a withdrawal stays in the inbox, and is recorded next.
-            if data["outcome"] != "withdrawn":
-                self._later("DELETE FROM inbox WHERE run_id = ? AND key = ?", run_id, data["token"])
-        elif type == events.HALTED and path == ROOT and data["status"] == "cancelled":
-            self._later("DELETE FROM inbox WHERE run_id = ? AND key = ?", run_id, CANCEL)
-        elif type == events.RUN_RESUMED:
-            self._later("DELETE FROM live WHERE run_id = ?", run_id)
-
-    def forget_live(self, path: str) -> None:
-        self.live = {key: parts for key, parts in self.live.items() if key[0] != path}
-        self._later("DELETE FROM live WHERE run_id = ? AND path = ?", self.run_id, path)
-
-    def write(self, db: sqlite3.Connection) -> bool:
-        """Returns whether the run was given up."""
-        if self.rows:
-            self._append(db, self.rows)
-        for statement in self._statements:
-            db.execute(*statement)
-        for (path, kind), parts in self.live.items():
-            db.execute("INSERT INTO live VALUES (?, ?, ?, ?)", (self.run_id, path, kind, "".join(parts)))
-        if self._charged and self.root:
-            db.execute(
-                "UPDATE runs SET input_tokens = ?, output_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?,"
-                " cost_micros = ? WHERE id = ?",
-                (*astuple(self.root.usage), self.root.cost_micros, self.run_id),
-            )
-        if self.last is None:
-            return False
-        event, row = self.last
-        unread = db.execute("SELECT 1 FROM inbox WHERE run_id = ?", (self.run_id,)).fetchone()
-        if unread and event.type != events.RUN_INTERRUPTED:
-            return False
-        self._append(db, [row])
-        db.execute("UPDATE runs SET status = ?, owner = NULL WHERE id = ?", (event.data["status"], self.run_id))
-        return True
+    def _write(self, batch: Batch, db: sqlite3.Connection) -> bool:
+        """Write a batch, and return whether it gave the run up."""
+        if batch.entries:
+            self._append(db, [entry.row for entry in batch.entries])
+        for entry in batch.entries:
+            self._project(db, entry)
+        if batch.root and any(isinstance(entry.event, events.Charged) for entry in batch.entries):
+            self._update_totals(db, batch.root)
+        for path in batch.closed_turns:
+            db.execute("UPDATE turns SET open = 0 WHERE run_id = ? AND path = ?", (self._run_id, path))
+        for path in batch.ended_streams:
+            db.execute("DELETE FROM live WHERE run_id = ? AND path = ?", (self._run_id, path))
+        for (path, kind), text in joined(batch.live).items():
+            db.execute("INSERT INTO live VALUES (?, ?, ?, ?)", (self._run_id, path, kind, text))
+        return batch.last is not None and self._give_up(db, batch.last)
 
     def _append(self, db: sqlite3.Connection, rows: list[Row]) -> None:
         last = rows[-1]
         moved = db.execute(
             "UPDATE runs SET length = ?, head = ?, updated_at = ? WHERE id = ? AND owner = ? AND length = ?",
-            (last.seq, last.hash, last.at, self.run_id, self.owner, rows[0].seq - 1),
+            (last.seq, last.hash, last.at, self._run_id, self._owner, rows[0].seq - 1),
         )
         if not moved.rowcount:
-            raise StoreError(f"Run {self.run_id} was taken over or deleted while this process was running it.")
+            raise StoreError(f"Run {self._run_id} was taken over or deleted while this process was running it.")
         db.executemany(_INSERT_EVENT, rows)
 
-    def _later(self, sql: str, *parameters: object) -> None:
-        self._statements.append((sql, parameters))
+    def _project(self, db: sqlite3.Connection, entry: Entry) -> None:
+        event, run_id = entry.event, self._run_id
+        match event:
+            case events.QuestionAsked():
+                asked = event.data
+                question = (asked["token"], run_id, event.path, event.at, asked["deadline"], compact(asked))
+                db.execute("INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, NULL)", question)
+            case events.QuestionClosed():
+                token = event.data["token"]
+                db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (entry.row.data, token))
+                # An answer that came just before a withdrawal stays in the inbox, and is recorded next.
+                if event.data["outcome"] != "withdrawn":
+                    db.execute(_DELETE_MESSAGE, (run_id, token))
+            case events.StepHalted() if event.path == ROOT and event.data["status"] == "cancelled":
+                db.execute(_DELETE_MESSAGE, (run_id, CANCEL))
+            case events.RunResumed():
+                db.execute("DELETE FROM live WHERE run_id = ?", (run_id,))
+
+    def _update_totals(self, db: sqlite3.Connection, root: Step) -> None:
+        db.execute(
+            "UPDATE runs SET input_tokens = :input_tokens, output_tokens = :output_tokens,"
+            " cache_read_tokens = :cache_read_tokens, cache_write_tokens = :cache_write_tokens, cost_micros = :cost"
+            " WHERE id = :id",
+            {**root.usage.to_dict(), "cost": root.cost_micros, "id": self._run_id},
+        )
+
+    def _give_up(self, db: sqlite3.Connection, last: Entry) -> bool:
+        """Pause or end the run, unless something came for it meanwhile. That is why no answer is ever stranded."""
+        assert isinstance(last.event, events.LastEvent)
+        unread = db.execute("SELECT 1 FROM inbox WHERE run_id = ?", (self._run_id,)).fetchone()
+        if unread and not isinstance(last.event, events.RunInterrupted):
+            return False
+        self._append(db, [last.row])
+        db.execute("UPDATE runs SET status = ?, owner = NULL WHERE id = ?", (last.event.data["status"], self._run_id))
+        return True

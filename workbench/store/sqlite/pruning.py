@@ -4,31 +4,28 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple
 
+from workbench.store.protocol import PrunedRuns
 from workbench.store.sqlite import words
 from workbench.store.sqlite.database import Database
+from workbench.store.sqlite.history import status_if_unowned
 from workbench.values import compact
 
 _OUTPUT_FOLDER = re.compile(r"/output/([0-9a-f]+)")
 _CHOSEN = "IN (SELECT value FROM json_each(?))"
 
 
-class Pruned(NamedTuple):
-    run_ids: list[str]
-    spared: int
-    """Runs that are old enough, but that a kept fork or conversation needs."""
-
-
-async def prune(database: Database, before: int, statuses: Collection[str], *, cache: bool, dry_run: bool) -> Pruned:
+async def prune(
+    database: Database, before: int, statuses: Collection[str], *, cache: bool, dry_run: bool
+) -> PrunedRuns:
     """Delete the runs last changed before that time that have one of these statuses."""
 
-    def delete(db: sqlite3.Connection) -> Pruned:
+    def delete(db: sqlite3.Connection) -> PrunedRuns:
         rows = db.execute("SELECT id, status, owner FROM runs WHERE updated_at <= ? ORDER BY number", (before,))
         old = [
             run_id
             for run_id, status, owner in rows
-            if ("interrupted" if status == "running" else status) in statuses and not database.owner.is_alive(owner)
+            if status_if_unowned(status) in statuses and not database.owner.is_alive(owner)
         ]
         needed = _needed(db, set(old))
         doomed = [run_id for run_id in old if run_id not in needed]
@@ -36,7 +33,7 @@ async def prune(database: Database, before: int, statuses: Collection[str], *, c
             _delete(db, doomed)
             if cache:
                 db.execute("DELETE FROM cache WHERE at <= ?", (before,))
-        return Pruned(doomed, len(needed))
+        return PrunedRuns(doomed, len(needed))
 
     pruned = await database.write(delete)
     if not dry_run and (pruned.run_ids or cache):
@@ -45,7 +42,8 @@ async def prune(database: Database, before: int, statuses: Collection[str], *, c
 
 
 def _needed(db: sqlite3.Connection, old: set[str]) -> set[str]:
-    """A run needs the one that it was forked from, and each conversation needs all of its runs."""
+    """Return the old runs that a kept one needs: its original if it is a fork, and the rest of its conversation."""
+    # A graph whose nodes are run ids and (person, conversation) pairs, walked from every run that is kept.
     needs: defaultdict[object, list[object]] = defaultdict(list)
     for fork, original in db.execute("SELECT id, forked_from FROM runs WHERE forked_from IS NOT NULL"):
         needs[fork].append(original)

@@ -1,52 +1,49 @@
-"""Bearer tokens."""
+"""The bearer tokens of the HTTP server. Only their hashes are kept."""
 
 import hashlib
 import secrets
-from typing import NamedTuple
+import sqlite3
 
-from workbench.records.events import now, timestamp
+from workbench.errors import NotFound
+from workbench.records.events import now
+from workbench.records.listings import TOKEN_ID_CHARACTERS, BearerToken
+from workbench.store.protocol import Tokens
 from workbench.store.sqlite.database import Database
-from workbench.store.sqlite.history import expand
-from workbench.values import JsonObject
-
-_ID_CHARACTERS = 12
+from workbench.store.sqlite.prefixes import expand
 
 
-class Token(NamedTuple):
-    hash: str
-    person: str
-    listed: bool
-    """Whether the person was under [people] when it was made."""
-    created_at: int
+class SqliteTokens(Tokens):
+    """Reads and writes the table `tokens`."""
 
-    def to_dict(self) -> JsonObject:
-        return {"id": self.hash[:_ID_CHARACTERS], "person": self.person, "created_at": timestamp(self.created_at)}
-
-
-class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def issue(self, person: str, *, listed: bool) -> tuple[str, Token]:
-        """The secret, which is not kept, and its record."""
+    async def issue(self, person: str, *, listed: bool) -> tuple[str, BearerToken]:
         secret = f"wb_{secrets.token_urlsafe(32)}"
-        token = Token(_hash(secret), person, listed, now())
+        token = BearerToken(_hash(secret), person, listed, now())
         await self._database.write(lambda db: db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?)", token).rowcount)
         return secret, token
 
-    async def find(self, secret: str) -> Token | None:
+    async def find(self, secret: str) -> BearerToken | None:
         rows = await self._database.read("SELECT * FROM tokens WHERE hash = ?", (_hash(secret),))
-        return Token._make(rows[0]) if rows else None
+        return BearerToken(*rows[0]) if rows else None
 
-    async def all(self) -> list[Token]:
-        return [Token._make(row) for row in await self._database.read("SELECT * FROM tokens ORDER BY rowid")]
+    async def all(self) -> list[BearerToken]:
+        return [BearerToken(*row) for row in await self._database.read("SELECT * FROM tokens ORDER BY rowid")]
 
-    async def revoke(self, id: str) -> list[Token]:
-        """By a unique start of its id, or by the secret itself."""
-        prefix = _hash(id)[:_ID_CHARACTERS] if id.startswith("wb_") else id
-        hash = await expand(self._database, "tokens", "hash", prefix, "token", "`workbench token --list` lists them.")
-        sql = "DELETE FROM tokens WHERE hash = ? RETURNING *"
-        return [Token._make(row) for row in await self._database.write(lambda db: db.execute(sql, (hash,)).fetchall())]
+    async def revoke(self, id: str) -> BearerToken:
+        prefix = _hash(id)[:TOKEN_ID_CHARACTERS] if id.startswith("wb_") else id
+        hint = "`workbench token --list` lists them."
+        hash = await expand(self._database, "tokens", "hash", prefix, noun="token", hint=hint)
+
+        def delete(db: sqlite3.Connection) -> BearerToken:
+            row = db.execute("SELECT * FROM tokens WHERE hash = ?", (hash,)).fetchone()
+            if row is None:
+                raise NotFound("That token has just been revoked.")
+            db.execute("DELETE FROM tokens WHERE hash = ?", (hash,))
+            return BearerToken(*row)
+
+        return await self._database.write(delete)
 
 
 def _hash(secret: str) -> str:

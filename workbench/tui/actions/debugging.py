@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from workbench.display.formatting import SHORT, count
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
+from workbench.records.enums import FINISHED
 from workbench.records.results import Question
-from workbench.records.state import FINISHED, ROOT, RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step
 from workbench.tui.render.runs import run_row
 from workbench.tui.render.trail import said
 from workbench.tui.state.breakpoints import awaited_node, awaited_path

@@ -14,7 +14,6 @@ from workbench.editing import ChangedOutside, Draft
 from workbench.threads import in_thread
 from workbench.tools.python.loader import PythonTools
 from workbench.tui.composer.menu import Item, Menu, Step, take
-from workbench.tui.state.workspace import read_snapshot
 
 if TYPE_CHECKING:
     from workbench.tui.main_screen import MainScreen
@@ -75,10 +74,8 @@ class ComposerContext:
         # The first call may join a reading that began before the change.
         for _ in range(2):
             self.catalog = await self.backend.call(lambda bench: bench.inspector.catalog())
-        snapshot = await self.backend.call(read_snapshot)
-        if self.session.snapshot.source is not self.catalog:
-            self.session.snapshot = snapshot
-            self.session.on_change()
+        self.session.snapshot = await self.backend.call(lambda bench: bench.workspace())
+        self.session.on_change()
 
     def select(self, name: str) -> None:
         """Show an agent in the panes, as it is defined now."""

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.display.formatting import SHORT, ago, duration, money
 from workbench.display.text import one_line
+from workbench.engine.planning import make_plan
 from workbench.errors import WorkbenchError
 from workbench.records import events
-from workbench.records.plan import Plan
 from workbench.records.results import Result
-from workbench.records.state import Step as RunStep
+from workbench.records.steps import Step as RunStep
 from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.entry import Choice, Spec
 from workbench.tui.composer.form import FormScreen
@@ -23,7 +23,7 @@ from workbench.tui.widgets.document import Document
 from workbench.values import Json
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 _POLL_SECONDS = 0.1
 _RUNS_RECALLED = 20
@@ -168,7 +168,7 @@ class Trial(FormScreen):
 
 def _needs_model(shop: ComposerContext, name: str) -> bool:
     try:
-        return bool(Plan.make(shop.catalog, name, None).speakers)
+        return bool(make_plan(shop.catalog, name, None).models)
     except WorkbenchError:  # starting it will say what is wrong
         return True
 

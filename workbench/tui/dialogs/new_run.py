@@ -11,10 +11,10 @@ from textual.widgets import Button, Checkbox, Static
 from workbench.definitions.models import Agent
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
+from workbench.records.workspace import Listed
 from workbench.tui.dialogs.form import Editor, Form, Picker, Refusal
 from workbench.tui.render.trail import glimpse
 from workbench.tui.state.operations import Operations, Request
-from workbench.tui.state.workspace import Listed
 from workbench.tui.text import BREAKPOINT, DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.tui.widgets.tickbox import Tickbox

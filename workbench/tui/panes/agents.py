@@ -3,10 +3,10 @@
 from textual.app import ComposeResult
 
 from workbench.display.formatting import count
+from workbench.records.workspace import Listed
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import note
 from workbench.tui.state.session import Session
-from workbench.tui.state.workspace import Listed
 from workbench.tui.text import DIM, Part, glyph, joined, spread
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json

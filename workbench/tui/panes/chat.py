@@ -8,7 +8,8 @@ from textual.widget import Widget
 
 from workbench.display.formatting import count
 from workbench.display.text import safe
-from workbench.records.state import ROOT, RunState
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note, plain
 from workbench.tui.render.trail import trail_blocks
@@ -21,7 +22,7 @@ from workbench.tui.widgets.field import Field
 from workbench.values import as_text
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 _UNFINISHED = ("running", "paused", "interrupted")
 

@@ -18,7 +18,7 @@ from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
 if TYPE_CHECKING:
-    from workbench.store.sqlite.history import RunSummary
+    from workbench.records.listings import RunSummary
 
 _WIDE = 60
 

@@ -3,7 +3,8 @@
 from textual.app import ComposeResult
 
 from workbench.display.formatting import COLOURS, count, money
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.trail import glimpse

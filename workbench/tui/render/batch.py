@@ -3,7 +3,9 @@
 from collections import Counter
 
 from workbench.display.formatting import COLOURS, GLYPHS, count
-from workbench.records.state import FINISHED, ROOT, RunState
+from workbench.records.enums import FINISHED
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.tui.render.blocks import Block, line, note, section
 from workbench.tui.render.trail import glimpse
 from workbench.tui.text import DIM, Part, glyph, joined

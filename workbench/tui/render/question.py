@@ -6,7 +6,8 @@ from itertools import chain, islice
 from workbench.display.formatting import ago, duration
 from workbench.display.questions import readable
 from workbench.records.results import Question
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.tui.render.blocks import Block, line, plain
 from workbench.tui.render.trail import glimpse, said
 from workbench.tui.state.breakpoints import awaited_path

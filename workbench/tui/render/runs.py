@@ -8,7 +8,7 @@ from workbench.records import events
 from workbench.tui.text import DIM, FORKED, Part, glyph
 
 if TYPE_CHECKING:
-    from workbench.store.sqlite.history import RunSummary
+    from workbench.records.listings import RunSummary
 
 _JSON_SYNTAX = re.compile(r'"[^"]*": |["{}]')
 

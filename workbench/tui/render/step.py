@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from workbench.definitions.models import Agent
 from workbench.display.formatting import SHORT, count, fork_point
 from workbench.records.results import Question
-from workbench.records.state import ROOT, RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step
 from workbench.tui.render.batch import batch_blocks
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks
 from workbench.tui.render.question import context_blocks

@@ -2,7 +2,8 @@
 
 from workbench.display.formatting import count, duration
 from workbench.display.text import one_line
-from workbench.records.state import RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, prose
 from workbench.tui.state.timeline import Streams
 from workbench.tui.state.tree import remote_wait

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class Backend:
     async def _serve(self) -> None:
         self._loop = asyncio.get_running_loop()
         try:
-            from workbench.api import Workbench
+            from workbench.api.workbench import Workbench
 
             async with Workbench.open(self._folder, person=self._person) as self._bench:
                 await self._bench.inspector.history()

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.tui.state.workspace import WorkspaceSnapshot
+from workbench.records.workspace import WorkspaceSnapshot
 
 _BREAK = re.compile(r"#break(#\d+)?$")
 

@@ -18,9 +18,9 @@ from workbench.tui.state.session import Session
 from workbench.tui.state.timeline import Streams, Timeline
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
+    from workbench.records.listings import RunSummary, Verification
     from workbench.records.plan import Plan
-    from workbench.store.sqlite.history import RunSummary, Verification
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.1, 0.25
 _REREAD_SECONDS = 20  # for ages such as "2m", and for runs whose resume was refused

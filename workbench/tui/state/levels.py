@@ -7,7 +7,9 @@ from typing import NamedTuple
 from workbench.definitions.models import END, START, Agent
 from workbench.display.drawing import Diagram, LinkState, diagram_of
 from workbench.display.formatting import money
-from workbench.records.state import FINISHED, RunState, Step
+from workbench.records.enums import FINISHED
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.tui.state.breakpoints import awaited_node
 from workbench.tui.state.tree import lineage
 from workbench.values import to_micros

@@ -1,18 +1,21 @@
 """Fills the session before the first frame, and then keeps its workspace up to date."""
 
 import asyncio
-from functools import partial
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workbench.api.workbench import Workbench
 
 from workbench.errors import NotFound, suggest
+from workbench.records.workspace import WorkspaceSnapshot
 from workbench.tui.state.feed import Feed
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.session import RunSelection, Session
-from workbench.tui.state.workspace import WorkspaceSnapshot, read_snapshot, watch_snapshot
 
 
 async def load(session: Session, operations: Operations, feed: Feed, agent: str | None, replay: str | None) -> None:
     """Raises WorkbenchError if the workbench cannot be opened."""
-    session.snapshot = await operations.backend.call(read_snapshot)
+    session.snapshot = await operations.backend.call(lambda bench: bench.workspace())
     listed = session.snapshot.listed
     if agent is not None and agent not in listed:
         raise NotFound(f"There is no agent {agent!r}.{suggest(agent, listed)}")
@@ -33,7 +36,16 @@ async def follow_files(session: Session, operations: Operations) -> None:
     def deliver(snapshot: WorkspaceSnapshot) -> None:
         loop.call_soon_threadsafe(snapshots.put_nowait, snapshot)
 
-    operations.spawn(backend.call(partial(watch_snapshot, session.snapshot, deliver, backend.closing)))
+    async def watch(bench: "Workbench") -> None:
+        async def forward() -> None:
+            async for snapshot in bench.watch_workspace():
+                deliver(snapshot)
+
+        task = asyncio.create_task(forward())
+        await backend.closing.wait()
+        task.cancel()
+
+    operations.spawn(backend.call(watch))
     while True:
         session.snapshot = await snapshots.get()
         if session.selection is None and session.agent not in session.snapshot.listed:

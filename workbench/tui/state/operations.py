@@ -15,8 +15,8 @@ from workbench.tui.state.session import RunSelection, Session
 from workbench.values import Json, as_text
 
 if TYPE_CHECKING:
-    from workbench.api import Workbench
-    from workbench.store.sqlite.history import RunSummary
+    from workbench.api.workbench import Workbench
+    from workbench.records.listings import RunSummary
 
 T = TypeVar("T")
 Work = Coroutine[Any, Any, object]
@@ -66,7 +66,7 @@ class Operations:
 
     async def fork(self, original: RunState, at: str | None, *output: Json) -> None:
         """With no output, the step runs again. With no step, a batch's failed items do."""
-        from workbench.api.forking import RUN_AGAIN
+        from workbench.api.client import RUN_AGAIN
 
         run_id, given, breaks = original.run_id, (*output, RUN_AGAIN)[0], self.breaks_for(original.header["agent"])
         result = await self.backend.call(

@@ -11,7 +11,7 @@ from workbench.tui.state.session import RunSelection
 
 if TYPE_CHECKING:
     from workbench.analysis import Line, Outcome
-    from workbench.api import Workbench
+    from workbench.api.workbench import Workbench
 
 
 class Report(NamedTuple):

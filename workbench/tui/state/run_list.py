@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from workbench.display.formatting import GLYPHS
 
 if TYPE_CHECKING:
-    from workbench.store.sqlite.history import RunSummary
+    from workbench.records.listings import RunSummary
 
 PAGE = 100
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 from workbench.definitions.models import Agent, Tool
 from workbench.records import events
 from workbench.records.results import Question
-from workbench.records.state import ROOT, RunState, Step
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step
+from workbench.records.workspace import Listed, WorkspaceSnapshot
 from workbench.tui.state.breakpoints import Breakpoints
 from workbench.tui.state.inbox import Inbox
 from workbench.tui.state.levels import Level, box_of, levels_above, steps_by_box, target_of
 from workbench.tui.state.run_list import RunList
 from workbench.tui.state.timeline import Streams, Timeline
 from workbench.tui.state.tree import lineage, live_step, row_of
-from workbench.tui.state.workspace import Listed, WorkspaceSnapshot
 
 
 class RunSelection(NamedTuple):

@@ -8,13 +8,13 @@ from workbench.records.events import Event
 from workbench.records.state import RunState
 
 if TYPE_CHECKING:
+    from workbench.records.listings import Verification
     from workbench.records.plan import Plan
-    from workbench.store.sqlite.history import Verification
 
 Streams = dict[tuple[str, str], str]
 """What model calls have streamed so far, by path and kind."""
 
-_UNSEEN = frozenset({events.RUN_STARTED, events.STEP_NOTED, events.CHARGED, events.HALTED})
+_UNSEEN = frozenset({events.RunStarted, events.StepNoted, events.Charged, events.StepHalted})
 _LEAST_GAP = 64
 
 
@@ -46,7 +46,7 @@ class Timeline:
         for event in fresh:
             self.head.apply(event)
             self._events.append(event)
-            if event.type not in _UNSEEN:
+            if type(event) not in _UNSEEN:
                 self.stops.append(event)
             # A copy grows with the run, so the gaps grow too, and memory stays in proportion.
             if len(self._events) - self._checkpoints[-1].seq >= max(_LEAST_GAP, len(self.head.steps) // 8):

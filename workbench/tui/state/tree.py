@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from itertools import groupby
 
-from workbench.records.state import HALTED, ROOT, UNSUCCESSFUL, RunState, Step
+from workbench.records.enums import UNSUCCESSFUL, ErrorKind
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT, Step
 from workbench.tui.state.breakpoints import awaited_path
 
 
@@ -114,7 +116,9 @@ def failure_of(state: RunState) -> str | None:
     step = state.steps.get(ROOT)
     if step is None or step.status not in UNSUCCESSFUL:
         return next((path for path, each in state.steps.items() if each.status in UNSUCCESSFUL), None)
-    while causes := [c for c in state.below(step.path) if c.error and c.error.kind != HALTED and not c.handled]:
+    while causes := [
+        c for c in state.below(step.path) if c.error and c.error.kind != ErrorKind.HALTED and not c.handled
+    ]:
         step = causes[0]
     return step.path
 

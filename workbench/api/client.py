@@ -1,0 +1,290 @@
+"""What a front end may ask of workbench. The CLI, the TUI and the server use this and the records, and nothing below.
+
+`Client` has only plain methods whose arguments and results can be written as JSON, so that it can stand for a workbench
+on another machine. `LocalClient` adds what needs this machine's files. Wherever a run or a question is named, a unique
+prefix of its id will do. A request that is refused raises WorkbenchError and changes nothing.
+"""
+
+from collections.abc import AsyncGenerator, Iterable
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol, Self
+
+from workbench.definitions.problems import Problem
+from workbench.definitions.script import Script
+from workbench.records.events import Event
+from workbench.records.listings import (
+    BearerToken,
+    ConversationSummary,
+    ConversationView,
+    NoteView,
+    PruneReport,
+    RunQuery,
+    RunSummary,
+    Verification,
+)
+from workbench.records.news import News
+from workbench.records.payloads import RunHeader
+from workbench.records.plan import Plan
+from workbench.records.results import Question, Result
+from workbench.records.state import RunState
+from workbench.records.views import EventView, Listener, StepView
+from workbench.records.workspace import WorkspaceSnapshot
+from workbench.values import JsonObject
+
+if TYPE_CHECKING:
+    from workbench.definitions.catalog import Catalog
+
+
+class _NoOutput(Enum):
+    RUN_AGAIN = "run again"
+
+
+RUN_AGAIN = _NoOutput.RUN_AGAIN
+"""The `output` of a fork whose step is to run again. None would not do, as null is an output."""
+
+
+class Client(Protocol):
+    """Starts runs, answers their questions, follows them and reads their history.
+
+    A method that runs something returns when the run ends or pauses. With `wait=False` it returns once the run is
+    recorded, and the run goes on. Its `on_event` is told what `watch` would give, as the objects of `--stream`.
+    """
+
+    person: str
+    """In whose name runs are started and questions answered."""
+
+    # Acting on runs
+
+    async def run(
+        self,
+        name: str,
+        input: object = "",
+        *,
+        budget: float | None = None,
+        conversation: str | None = None,
+        key: str | None = None,
+        script: str | Path | Script | None = None,
+        stub: bool = False,
+        breaks: Iterable[str] = (),
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """Run an agent, a graph or a tool. A `key` that was used before gives that earlier run."""
+
+    async def batch(
+        self,
+        name: str,
+        items: Iterable[object],
+        *,
+        concurrency: int = 8,
+        budget: float | None = None,
+        key: str | None = None,
+        script: str | Path | Script | None = None,
+        stub: bool = False,
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """Make one run over all the items. Its output is theirs in order, with `{"error": ...}` for a failure."""
+
+    async def fork(
+        self,
+        run: str,
+        at: str | None = None,
+        *,
+        output: object = RUN_AGAIN,
+        failed: bool = False,
+        budget: float | None = None,
+        script: str | Path | Script | None = None,
+        breaks: Iterable[str] = (),
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """Start a new run on today's definitions, in which the step at `at` runs again or takes `output`.
+
+        With `failed` in place of `at`, the failed items of a batch run again. What does not depend on the change is
+        copied at no cost. A scripted run's fork is scripted too.
+        """
+
+    async def answer(
+        self,
+        token: str,
+        answer: str | list[str],
+        *,
+        resume: bool = True,
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """Answer a question and go on with its run.
+
+        If another live process has the run, that one takes the answer up, and the result says `running`.
+        """
+
+    async def resume(
+        self,
+        run: str,
+        *,
+        budget: float | None = None,
+        reopen: bool = True,
+        on_event: Listener | None = None,
+        wait: bool = True,
+    ) -> Result:
+        """Go on with a run that was interrupted, answered, failed or stopped. `budget` raises its top cap.
+
+        With `reopen=False`, a run that has failed or stopped is refused, even if it did so a moment ago.
+        """
+
+    async def cancel(self, run: str) -> Result:
+        """End a run for good, whichever process has it."""
+
+    # Following a run
+
+    def watch(self, run: str, *, after: int = 0) -> AsyncGenerator[list[News], None]:
+        """Yield a run's events from number `after` on, and its models' text, until no process is running it.
+
+        It costs only what is new, whichever process has the run, and the run never waits for its reader. Each list
+        holds all that has come since the last. Close the generator (`contextlib.aclosing`) to stop early.
+        """
+
+    async def wait(self, run: str) -> Result:
+        """Return once no process is running the run. To stop waiting leaves the run alone."""
+
+    # Reading one run
+
+    async def result(self, run: str) -> Result:
+        """Return the run's result as it stands."""
+
+    async def summary(self, run: str) -> RunSummary:
+        """Return the run's line in the list of runs."""
+
+    async def header(self, run: str) -> RunHeader:
+        """Return what the run was started with."""
+
+    async def journal(self, run: str, *, verified: bool = False) -> list[Event]:
+        """Return all of the run's events. With `verified`, a record that was altered is refused."""
+
+    async def state(self, run: str) -> RunState:
+        """Return the fold of the run's `journal`."""
+
+    async def steps(self, run: str) -> list[StepView]:
+        """Describe the run's steps, in starting order."""
+
+    async def events(self, run: str, *, after: int = 0) -> list[EventView]:
+        """Describe the run's events that follow number `after`."""
+
+    async def plan(self, run: str) -> Plan:
+        """Return the definitions that the run started with."""
+
+    async def prompt(self, run: str, path: str) -> JsonObject:
+        """Return what the model step at `path` was sent: `model`, `system`, `tools`, `output_schema` and `messages`."""
+
+    async def forks(self, run: str) -> list[str]:
+        """Return the ids of the runs that were forked from this one."""
+
+    async def verify(self, run: str | None = None) -> list[Verification]:
+        """Check the hash chain of one run, or of all."""
+
+    # Lists
+
+    async def revision(self) -> str:
+        """Return a text that changes whenever any list below may have. It is cheap enough to poll."""
+
+    async def runs(
+        self, name: str | None = None, *, status: str | None = None, limit: int = 50, person: str | None = None
+    ) -> list[Result]:
+        """Return the results of the newest runs."""
+
+    async def summaries(self, query: RunQuery) -> list[RunSummary]:
+        """Return a page of the list of runs, newest first."""
+
+    async def pending(self, name: str | None = None) -> list[Question]:
+        """Return the open questions of all runs, or of the runs of one agent, oldest first."""
+
+    async def due(self) -> list[str]:
+        """Return the paused runs that could go on: a question was answered, or is past its deadline."""
+
+    async def conversations(self, name: str | None = None, *, limit: int = 50) -> list[ConversationSummary]:
+        """List this person's conversations, the latest first."""
+
+    async def conversation(self, id: str) -> ConversationView:
+        """Return a turn for each message, with the reasoning, tool calls and results that followed it."""
+
+    async def notes(self, query: str | None = None, *, scope: str | None = None, limit: int = 50) -> list[NoteView]:
+        """Return what agents remembered, in one scope or all: the best matches for `query`, or else the latest."""
+
+    async def forget(self, *ids: int) -> int:
+        """Delete notes, and return how many. If any id is unknown, none is deleted."""
+
+    async def prune(
+        self,
+        older_than: str | Literal[0] = "30d",
+        *,
+        statuses: Iterable[str] = ("done", "cancelled"),
+        cache: bool = False,
+        dry_run: bool = False,
+    ) -> PruneReport:
+        """Delete old runs, but none that a kept fork or conversation needs."""
+
+    # Today's definitions
+
+    async def check(self, name: str | None = None) -> list[Problem]:
+        """Return every problem in the workspace, or in what a run of `name` would reach."""
+
+    async def current_plan(self, name: str) -> Plan:
+        """Return the definitions that a run of `name` would start with now."""
+
+    async def workspace(self) -> WorkspaceSnapshot:
+        """Return what the workspace defines, quickly: with its errors, but perhaps not yet its warnings."""
+
+    def watch_workspace(self) -> AsyncGenerator[WorkspaceSnapshot, None]:
+        """Yield the workspace with all that `check` finds: at once, and after each change to its files."""
+
+
+class LocalClient(Client, Protocol):
+    """A client on the machine that has the workspace and runs the runs."""
+
+    folder: Path
+    """The workspace."""
+    home: Path
+    """The state folder."""
+
+    async def catalog(self) -> "Catalog":
+        """Return the workspace's definitions. It is the same object for as long as no file has changed."""
+
+    async def check_draft(self, path: Path, text: str) -> list[Problem]:
+        """Return what `check` would say of this file, and newly of others, once it is saved with this text."""
+
+    async def check_store(self) -> None:
+        """Look through the whole store for damage. Raises StoreError if there is any."""
+
+    async def active_runs(self) -> list[str]:
+        """Return the ids of the runs that this process is running."""
+
+    def interrupt(self) -> bool:
+        """Stop the runs that this process is running, leaving them resumable. Returns whether there were any."""
+
+    # For the server, which acts for many people
+
+    def acting_as(self, person: str, hops: int = 0) -> Self:
+        """Return the same open client for another person, whose request came through `hops` remote calls."""
+
+    async def resume_within(self, run: str, budget: float | None) -> Result:
+        """Resume without waiting, like `resume`, except that `budget` may lower the cap."""
+
+    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
+        """Return at most two run ids that start with the prefix, among that person's runs or, for None, among all."""
+
+    async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
+        """Return at most two questions, open or closed, among those that are `to` one of these names."""
+
+    async def issue_token(self) -> tuple[str, BearerToken]:
+        """Make a bearer token for this person. Returns its secret, which is not kept, and its record."""
+
+    async def find_token(self, secret: str) -> BearerToken | None:
+        """Return the token that has this secret."""
+
+    async def tokens(self) -> list[BearerToken]:
+        """Return every token, oldest first."""
+
+    async def revoke_token(self, id: str) -> BearerToken:
+        """Delete a token, named by a unique start of its id or by the secret itself."""

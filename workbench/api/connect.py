@@ -1,0 +1,17 @@
+"""How a front end gets a client. The implementation is loaded only then, so that `workbench --help` stays quick."""
+
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workbench.api.client import LocalClient
+
+
+def open_local(
+    dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None
+) -> "AbstractAsyncContextManager[LocalClient]":
+    """Open a workspace on this machine. When the block ends, runs that are still going are interrupted."""
+    from workbench.api.workbench import Workbench
+
+    return Workbench.open(dir, person=person, home=home)

@@ -1,0 +1,50 @@
+"""Rebuilds what an agent's model was sent, for `show --prompt`, replay and `conversations`."""
+
+from workbench.engine.agent.conversations import exchanges_before, messages_of, whole_conversation
+from workbench.engine.agent.loop import without_delegates
+from workbench.engine.agent.transcript import rebuild
+from workbench.engine.tool.mcp import with_offers
+from workbench.errors import NotFound, suggest
+from workbench.records.enums import StepKind
+from workbench.records.events import timestamp
+from workbench.records.listings import Turn, TurnView
+from workbench.records.plan import Plan
+from workbench.records.results import error_data
+from workbench.records.state import RunState
+from workbench.store.protocol import Store
+from workbench.values import JsonObject
+
+
+async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> JsonObject:
+    """Return what the model step at `path` was sent: `model`, `system`, `tools`, `output_schema` and `messages`."""
+    step = state.steps.get(path)
+    if step is None or step.kind != StepKind.MODEL or step.parent is None:
+        calls = [path for path, step in state.steps.items() if step.kind == StepKind.MODEL]
+        raise NotFound(f"Run {state.run_id} has no model call at {path!r}.{suggest(path, calls)}")
+    caller = state.steps[step.parent]
+    config = with_offers(plan.models[caller.detail.get("speaker", caller.name)], plan, state)
+    if caller.detail.get("alone"):
+        config = without_delegates(config, plan.agents[caller.name])
+    earlier = await exchanges_before(store, state, caller.path)
+    messages = messages_of(earlier, caller.detail.get("prompt")) + rebuild(state, caller.path, until=path)
+    return config.model_dump(include={"model", "system", "tools", "output_schema"}) | {"messages": messages}
+
+
+async def describe_turns(store: Store, turns: list[Turn]) -> list[TurnView]:
+    """Describe each turn of a conversation. A fork's conversation begins with the original's turns."""
+    views: list[TurnView] = []
+    for state, path in await whole_conversation(store, turns):
+        step = state.steps[path]
+        views.append(
+            {
+                "run_id": state.run_id,
+                "path": path,
+                "agent": step.name,
+                "at": timestamp(step.started_at),
+                "status": state.status_of(step).value,
+                "error": error_data(step.error),
+                "cost_micros": step.cost_micros,
+                "messages": rebuild(state, path),
+            }
+        )
+    return views

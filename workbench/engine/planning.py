@@ -1,0 +1,41 @@
+"""What is settled before a run takes its first step: its plan, and what this process runs it with."""
+
+import os
+from typing import NamedTuple
+
+from workbench.definitions.catalog import Catalog
+from workbench.definitions.script import Script
+from workbench.definitions.servers import is_server, not_callable
+from workbench.engine.agent.prompts import model_configs_of
+from workbench.engine.environment import Environment
+from workbench.errors import WorkbenchError
+from workbench.providers.pool import TierProviders
+from workbench.records.plan import Plan
+from workbench.records.state import RunState
+
+
+class RunSetup(NamedTuple):
+    """All that a run needs besides its journal. Making it can be refused, so it is made before anything is written."""
+
+    plan: Plan
+    environment: Environment
+    providers: TierProviders
+    original: RunState | None
+    """The run that this one is a fork of."""
+
+
+def make_plan(catalog: Catalog, name: str, script: Script | None = None, stub: bool = False) -> Plan:
+    """Gather the definitions that a run of `name` can reach. Raises WorkbenchError if any of them is faulty."""
+    catalog.require(name)
+    if name in catalog.tools and is_server(catalog.tools[name]):
+        raise WorkbenchError(not_callable(name))
+    reached = sorted(catalog.reach(name))
+    agents = {name: catalog.agents[name] for name in reached if name in catalog.agents}
+    return Plan(
+        agents=agents,
+        tools={name: catalog.tools[name] for name in reached if name in catalog.tools},
+        speakers={key: config for name in reached for key, config in model_configs_of(catalog, name)},
+        folders={name: os.path.relpath(catalog.files[name].parent, catalog.folder) for name in agents},
+        script=script,
+        stub=stub,
+    )

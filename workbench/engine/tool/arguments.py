@@ -1,0 +1,39 @@
+"""Turns the value that reaches a tool's node into the tool's arguments."""
+
+from workbench.definitions.models import Tool
+from workbench.definitions.servers import UNNAMED, is_mcp
+from workbench.values import Json, JsonObject, as_text
+
+
+def arguments_for(tool: Tool, value: Json, *, written: bool) -> JsonObject:
+    """A mapping that was written as arguments is taken as such. Any other value goes to the first parameter."""
+    if not written and is_command(tool):
+        return {}  # what flows along an edge must never become a command line
+    if not written and is_mcp(tool):
+        return {UNNAMED: value}
+    return fit_arguments(tool.parameters, value, written=written)
+
+
+def fit_arguments(schema: JsonObject, value: Json, *, written: bool) -> JsonObject:
+    parameters: JsonObject = schema.get("properties", {})
+    arguments = value if written else dict.fromkeys(list(parameters)[:1], value)
+    return {name: _fit(given, parameters.get(name)) for name, given in arguments.items()}
+
+
+def is_command(tool: Tool) -> bool:
+    return tool.builtin and tool.implementation == "run_command"
+
+
+def _fit(value: Json, schema: Json) -> Json:
+    """A parameter that wants text gets any other value as JSON."""
+    if isinstance(value, str) or not isinstance(schema, dict):
+        return value
+    kinds: set[str] = set()
+    variants = schema.get("anyOf")
+    # An MCP server's schema can be anything.
+    for variant in variants if isinstance(variants, list) else [schema]:
+        kind = variant.get("type") if isinstance(variant, dict) else None
+        kinds.update(map(str, kind if isinstance(kind, list) else [kind]))
+    if kinds - {"null"} == {"string"} and not (value is None and "null" in kinds):
+        return as_text(value)
+    return value

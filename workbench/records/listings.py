@@ -1,0 +1,148 @@
+"""What the store lists besides a run's own events: summaries of runs, conversations, notes and tokens."""
+
+from typing import NamedTuple
+
+from typing_extensions import TypedDict
+
+from workbench.records.enums import Status, StatusName
+from workbench.records.events import timestamp
+from workbench.records.payloads import ErrorData
+from workbench.records.results import Usage
+from workbench.values import JsonObject
+
+TOKEN_ID_CHARACTERS = 12
+
+
+class RunQuery(NamedTuple):
+    """Which runs to list. Every condition that is given must hold."""
+
+    run_id: str | None = None
+    agent: str | None = None
+    status: str | None = None
+    person: str | None = None
+    words: str = ""
+    """Each of these must start a word of the run's id, agent or input."""
+    before: int | None = None
+    """The `number` of the last run on the previous page."""
+    limit: int | None = 50
+
+
+class RunSummary(NamedTuple):
+    """A line in a list of runs. It is read without touching the run's events."""
+
+    number: int
+    """Counts the store's runs in the order in which they started."""
+    run_id: str
+    agent: str
+    person: str
+    scripted: bool
+    preview: str
+    """The start of its input."""
+    status: Status
+    started_at: int
+    updated_at: int
+    length: int
+    """How many events it has."""
+    cost_micros: int | None
+    forked_from: str | None
+    usage: Usage
+
+
+class Verification(TypedDict):
+    """What came of checking one run's hash chain."""
+
+    run_id: str
+    ok: bool
+    events: int
+    head: str
+    problem: str | None
+
+
+class Turn(NamedTuple):
+    """Where one message of a conversation was answered: an agent's step, in some run."""
+
+    run_id: str
+    path: str
+    agent: str
+    at: int
+
+
+class ConversationSummary(TypedDict):
+    """A line in a list of conversations."""
+
+    id: str
+    person: str
+    agent: str
+    messages: int
+    updated_at: str
+
+
+class TurnView(TypedDict):
+    """One message to an agent, with the reasoning, tool calls and results that followed it."""
+
+    run_id: str
+    path: str
+    agent: str
+    at: str
+    status: StatusName
+    error: ErrorData | None
+    cost_micros: int | None
+    messages: list[JsonObject]
+
+
+class ConversationView(TypedDict):
+    """A whole conversation."""
+
+    id: str
+    person: str
+    turns: list[TurnView]
+
+
+class NoteView(TypedDict):
+    """A `Note` as JSON."""
+
+    id: int
+    scope: str
+    text: str
+    at: str
+    run_id: str
+
+
+class Note(NamedTuple):
+    """Something that an agent chose to remember."""
+
+    id: int
+    scope: str
+    text: str
+    at: int
+    run_id: str
+
+    def to_dict(self) -> NoteView:
+        """Return the note as `memory --json` prints it."""
+        return {"id": self.id, "scope": self.scope, "text": self.text, "at": timestamp(self.at), "run_id": self.run_id}
+
+
+class BearerToken(NamedTuple):
+    """What is kept of a token for the HTTP server. Its secret is not."""
+
+    hash: str
+    person: str
+    listed: bool
+    """Whether the person was under [people] when the token was made."""
+    created_at: int
+
+    def to_dict(self) -> JsonObject:
+        """Return the token as `token --list --json` prints it."""
+        return {"id": self.hash[:TOKEN_ID_CHARACTERS], "person": self.person, "created_at": timestamp(self.created_at)}
+
+
+class PruneReport(TypedDict):
+    """What `prune` deleted, or would delete."""
+
+    runs: list[str]
+    spared: int
+    """How many runs were old enough, but are needed by a fork or a conversation that is kept."""
+    left: list[str]
+    """Folders that could not be removed."""
+    bytes_freed: int
+    dry_run: bool

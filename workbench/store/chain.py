@@ -1,0 +1,106 @@
+"""How events are written into a run's hash chain and read back. Every store keeps exactly these rows."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from workbench.records.events import Event, damaged, make_event
+from workbench.values import JsonObject
+
+_SHARED_FIELDS = ("input", "output")
+_WORTH_SHARING = 512
+
+
+class Row(NamedTuple):
+    """An event as the `events` table holds it."""
+
+    run_id: str
+    seq: int
+    type: str
+    path: str
+    at: int
+    data: str
+    hash: str
+
+
+def link(previous: str, run_id: str, seq: int, type: str, path: str, at: int, data: str) -> str:
+    """Return the hash of an event, given the hash of the one before it."""
+    return hashlib.sha256(f"{previous}\n{run_id}\n{seq}\n{type}\n{at}\n{data}\n{path}".encode()).hexdigest()
+
+
+def find_break(rows: Sequence[Row], length: int, head: str) -> str | None:
+    """Say what is wrong with a chain that should have this length and last hash, if anything is."""
+    previous = ""
+    for seq, row in enumerate(rows, 1):
+        was_recorded = seq <= length
+        if row.seq != seq:
+            return f"event {seq} is missing" if was_recorded else f"event {row.seq} was added"
+        if link(previous, row.run_id, row.seq, row.type, row.path, row.at, row.data) != row.hash:
+            return f"event {seq} was changed or moved" if was_recorded else f"event {seq} was added"
+        previous = row.hash
+    if len(rows) != length or not rows:
+        return f"it should have {length} events, but has {len(rows)}"
+    if previous != head:
+        return "its last event is not the one that was recorded"
+    return None
+
+
+class Encoder:
+    """Writes one run's event data as JSON. A large input or output is written once, and later copies point to it."""
+
+    def __init__(self) -> None:
+        self._places: dict[bytes, tuple[int, str]] = {}
+        """The event and field where each large value first stood, by the value's digest."""
+
+    def encode(self, seq: int, data: Mapping[str, object], *, remember: bool = True) -> str:
+        """Return the text to store. `remember` is false for an event that may never be written."""
+        text = _encode(data)
+        if len(text) < _WORTH_SHARING:
+            return text
+        same_as = {}
+        for field in _SHARED_FIELDS:
+            value = _encode(data.get(field))
+            if len(value) < _WORTH_SHARING:
+                continue
+            key = hashlib.sha256(value.encode()).digest()
+            if key in self._places:
+                same_as[field] = self._places[key]
+            elif remember:
+                self._places[key] = seq, field
+        if not same_as:
+            return text
+        own_fields = {key: value for key, value in data.items() if key not in same_as}
+        return _encode({**own_fields, "same_as": same_as})
+
+
+def _encode(value: object) -> str:
+    return to_json(value).decode()  # several times quicker than the standard library for a small object
+
+
+def parse(row: Row) -> JsonObject:
+    """Read a row's data, which may still point to values in earlier events."""
+    try:
+        data = json.loads(row.data)
+    except (ValueError, TypeError):
+        data = None
+    if not isinstance(data, dict):
+        raise damaged(row.run_id, f"event {row.seq} is not a JSON object")
+    return data
+
+
+def sources_of(data: JsonObject) -> list[int]:
+    """Return the numbers of the earlier events to which this data points."""
+    return [seq for seq, _field in data.get("same_as", {}).values()]
+
+
+def decode(row: Row, data_by_seq: Mapping[int, Mapping[str, object]], data: JsonObject) -> Event:
+    """Build the row's event from its parsed data, putting back the values that the encoder left out."""
+    try:
+        for field, (seq, source) in data.pop("same_as", {}).items():
+            data[field] = data_by_seq[seq][source]
+    except (LookupError, TypeError, ValueError):
+        raise damaged(row.run_id, f"event {row.seq} refers to a value that is missing") from None
+    return make_event(row.run_id, row.seq, row.type, row.path, row.at, data)

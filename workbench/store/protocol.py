@@ -1,0 +1,240 @@
+"""What the rest of workbench may ask of a store. Nothing here says how it is kept.
+
+Any number of processes may share a store. A run has at most one owner, which alone appends to its journal. Everyone
+else reaches the run through its inbox. Any method may raise StoreError.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, Protocol
+
+from typing_extensions import TypedDict
+
+from workbench.errors import Conflict
+from workbench.records.enums import Status
+from workbench.records.events import Event
+from workbench.records.listings import (
+    BearerToken,
+    ConversationSummary,
+    Note,
+    RunQuery,
+    RunSummary,
+    Turn,
+    Verification,
+)
+from workbench.records.payloads import ReadNote, ReplyData, RunHeader
+from workbench.records.results import Question
+from workbench.records.state import RunState
+from workbench.records.views import Listener
+from workbench.store.log import LiveText, RunLog
+from workbench.values import Json
+
+
+class KeyTaken(Conflict):
+    """The person has already started a run with this key."""
+
+
+class ConversationBusy(Conflict):
+    """An earlier message is being answered right now, by the step at `path` of that run. Wait, and try again."""
+
+    def __init__(self, conversation: str, run_id: str, path: str) -> None:
+        super().__init__(f"Conversation {conversation!r} is busy with run {run_id}.")
+        self.run_id = run_id
+        self.path = path
+
+
+class ConversationStalled(Conflict):
+    """The run that has the conversation was interrupted."""
+
+
+class ReplyMessage(NamedTuple):
+    """An answer or an expiry that waits in a run's inbox, for the question at `path`."""
+
+    path: str
+    reply: ReplyData
+
+
+class CancelMessage(NamedTuple):
+    """A request to cancel that waits in a run's inbox."""
+
+    by: str
+
+
+class CacheEntry(TypedDict):
+    """A result that may be reused, for as long as each of its reads still gives the same."""
+
+    output: Json
+    reads: list[ReadNote]
+
+
+class PrunedRuns(NamedTuple):
+    """The runs that were deleted, and how many more were old enough but are needed by a kept fork or conversation."""
+
+    run_ids: list[str]
+    spared: int
+
+
+class History(Protocol):
+    """Reads runs. A run whose owner has died is reported as interrupted."""
+
+    async def expand(self, prefix: str) -> str:
+        """Return the one run id that starts with the prefix. Refuses if there is none, or several."""
+
+    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
+        """Return at most two ids that start with the prefix, among that person's runs or, for None, among all."""
+
+    async def keyed(self, person: str, key: str) -> str | None:
+        """Return the id of the run that the person started with that key."""
+
+    async def revision(self) -> str:
+        """Return a text that differs whenever any process has written to the store, or a run's process has died."""
+
+    async def summaries(self, query: RunQuery) -> list[RunSummary]:
+        """List the runs that match, newest first."""
+
+    async def summary(self, run_id: str) -> RunSummary:
+        """Return one run's line of the list. Raises NotFound."""
+
+    async def forks(self, run_id: str) -> list[str]:
+        """Return the ids of the runs that were forked from this one."""
+
+    async def header(self, run_id: str) -> RunHeader:
+        """Return the data of a run's first event."""
+
+    async def events(self, run_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
+        """Return the events that follow number `after`. It costs only as much as there are."""
+
+    async def state(self, run_id: str) -> RunState:
+        """Fold all of a run's events."""
+
+    async def verified_events(self, run_id: str) -> list[Event]:
+        """Return all of a run's events, or refuse if its chain does not verify."""
+
+    async def plan(self, hash: str) -> str:
+        """Return the JSON of the definitions with that hash; empty if there are none."""
+
+    async def live(self, run_id: str) -> LiveText:
+        """Return what the run's model calls in flight have streamed, as far as their process has shared it."""
+
+    async def recorded_ids(self) -> list[str]:
+        """Return the id of every run of which anything is left, however damaged."""
+
+    async def verify(self, run_id: str) -> Verification:
+        """Check a run's hash chain, and the definitions that it started with."""
+
+
+class Inbox(Protocol):
+    """Holds open questions, and the answers, expiries and cancels that a run's owner has yet to record."""
+
+    async def pending(self, *, run_id: str | None = None, agent: str | None = None) -> list[Question]:
+        """Return the questions that can be answered now, oldest first."""
+
+    async def question(self, prefix: str) -> Question:
+        """Return the open question with that token. Raises Conflict, saying what became of it, if it is closed."""
+
+    async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
+        """Return at most two questions, open or closed, among those that are `to` one of these names."""
+
+    async def answer(self, token: str, answer: Json, person: str) -> None:
+        """Close a question with an answer. Raises Conflict if it is already closed."""
+
+    async def expire(self, token: str) -> None:
+        """Close a question whose deadline has passed. Does nothing if an answer came first."""
+
+    async def cancel(self, run_id: str, person: str) -> None:
+        """Ask the run's owner to cancel it. Raises Conflict if it has ended."""
+
+    async def messages(self, run_id: str) -> list[ReplyMessage | CancelMessage]:
+        """Return what waits for a run, in order. A message leaves when the event that records it is written."""
+
+    async def runs_with_messages(self) -> list[str]:
+        """Return the ids of the runs for which anything waits."""
+
+    async def due(self) -> list[str]:
+        """Return the paused runs that could go on: a question was answered, or is past its deadline."""
+
+
+class Conversations(Protocol):
+    """Knows which agent steps make up each conversation. The messages themselves are in those steps."""
+
+    async def join(self, person: str, conversation: str, run_id: str, path: str, agent: str) -> None:
+        """Make a step the conversation's one writer until it finishes.
+
+        Raises ConversationBusy, ConversationStalled, or a Conflict if the run ahead of it is paused.
+        """
+
+    async def turns(self, person: str, conversation: str) -> list[Turn]:
+        """Return a conversation's turns, in order."""
+
+    async def latest(self, person: str, agent: str | None, limit: int) -> list[ConversationSummary]:
+        """List a person's conversations, the latest first."""
+
+
+class Notes(Protocol):
+    """Keeps the dated notes of agents, each in one scope. A scope of None means every scope."""
+
+    async def add(self, scope: str, text: str, run_id: str, path: str) -> Note:
+        """Save a step's note. A step that is repeated after a crash finds its own note, and adds no second one."""
+
+    async def latest(self, scope: str | None, limit: int) -> list[Note]:
+        """Return the newest notes first."""
+
+    async def search(self, scope: str | None, query: str, limit: int) -> list[Note]:
+        """Return the notes that share a word with the query, best first. The query is only words, never syntax."""
+
+    async def forget(self, ids: list[int]) -> int:
+        """Delete notes and return how many. If any id is unknown, raises NotFound and deletes none."""
+
+
+class Cache(Protocol):
+    """Keeps results that a later step may reuse. Each entry is whole, so it outlives the run that made it."""
+
+    async def get(self, key: str) -> CacheEntry | None:
+        """Return the entry under a key."""
+
+    def put(self, key: str, entry: CacheEntry) -> None:
+        """Save an entry without waiting for the write: to lose one only costs a miss."""
+
+
+class Tokens(Protocol):
+    """Keeps the hashes of the HTTP server's bearer tokens."""
+
+    async def issue(self, person: str, *, listed: bool) -> tuple[str, BearerToken]:
+        """Make a token. Returns its secret, which is not kept, and its record."""
+
+    async def find(self, secret: str) -> BearerToken | None:
+        """Return the token that has this secret."""
+
+    async def all(self) -> list[BearerToken]:
+        """Return every token, oldest first."""
+
+    async def revoke(self, id: str) -> BearerToken:
+        """Delete a token, named by a unique start of its id or by the secret itself."""
+
+
+class Store(Protocol):
+    """Everything that workbench keeps between processes."""
+
+    history: History
+    inbox: Inbox
+    conversations: Conversations
+    notes: Notes
+    cache: Cache
+    tokens: Tokens
+
+    async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:
+        """Start a run that this process owns. Raises KeyTaken, or what `Conversations.join` raises."""
+
+    async def claim(self, run_id: str, statuses: Collection[Status], *, rejoin: bool = False) -> RunLog | None:
+        """Become a run's owner, if it has one of these statuses and no live process (this one included) has it.
+
+        With `rejoin`, the run must also be able to take up its conversation again.
+        """
+
+    async def prune(self, before: int, statuses: Collection[str], *, cache: bool, dry_run: bool) -> PrunedRuns:
+        """Delete the runs with these statuses that were last changed before that time, but none that is needed."""
+
+    async def require_sound(self) -> None:
+        """Look through the whole store for damage. Other work meets damage only where it reads."""
+
+    async def close(self) -> None:
+        """Finish pending writes and let go. Any run that is still owned then counts as interrupted."""
