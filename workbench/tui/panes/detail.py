@@ -99,8 +99,8 @@ class DetailPane(Pane):
 
     def _damage(self) -> list[Block]:
         verdict = self.session.timeline and self.session.timeline.verdict
-        if verdict and verdict.problem:
-            return [note(f"The record of this run does not verify: {verdict.problem}.", "bold red"), BLANK]
+        if verdict and verdict["problem"]:
+            return [note(f"The record of this run does not verify: {verdict['problem']}.", "bold red"), BLANK]
         return []
 
     def _definition(self) -> list[Block]:

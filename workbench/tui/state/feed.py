@@ -130,7 +130,7 @@ async def _version(bench: "Workbench") -> object:
 
 
 async def _verify(run_id: str, bench: "Workbench") -> "Verification":
-    return await (await bench.inspector.history()).verify(run_id)
+    return (await bench.verify(run_id))[0]
 
 
 async def _read_lists(query: Query, pages: list[int | None], bench: "Workbench") -> _Lists:
