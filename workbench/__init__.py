@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from workbench.api.workbench import Workbench
     from workbench.errors import Aborted, Conflict, NotFound, ToolError, WorkbenchError
+    from workbench.records.enums import ErrorKind, Status
     from workbench.records.results import Question, Result
+    from workbench.records.views import StepView, StreamEvent
     from workbench.tools.python.decorator import ToolContext, tool
 
 __all__ = [
     "Aborted",
     "Conflict",
+    "ErrorKind",
     "NotFound",
     "Question",
     "Result",
+    "Status",
+    "StepView",
+    "StreamEvent",
     "ToolContext",
     "ToolError",
     "Workbench",
@@ -26,9 +32,13 @@ __all__ = [
 _HOMES = {
     "Aborted": "workbench.errors",
     "Conflict": "workbench.errors",
+    "ErrorKind": "workbench.records.enums",
     "NotFound": "workbench.errors",
     "Question": "workbench.records.results",
     "Result": "workbench.records.results",
+    "Status": "workbench.records.enums",
+    "StepView": "workbench.records.views",
+    "StreamEvent": "workbench.records.views",
     "ToolContext": "workbench.tools.python.decorator",
     "ToolError": "workbench.errors",
     "Workbench": "workbench.api.workbench",

@@ -12,6 +12,7 @@ class WorkbenchError(Exception):
     """The end of the message, where that is of use only to someone at a command line."""
 
     def advising(self, terminal_advice: str) -> Self:
+        """Add advice for a command line to the message, and return this error. The server leaves such advice out."""
         self.terminal_advice = f" {terminal_advice}"
         self.args = (f"{self}{self.terminal_advice}",)
         return self
@@ -50,6 +51,6 @@ class UnusableResult(ToolError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message about a mistyped name; empty if nothing is close."""
+    """Return a sentence that offers the closest known name, or nothing if none is close."""
     close = get_close_matches(word, list(known), n=1)
     return f" Did you mean {close[0]!r}?" if close else ""

@@ -7,6 +7,7 @@ import re
 from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
+"""A user's or a model's value, whose shape workbench cannot know. Our own records have types of their own."""
 JsonObject: TypeAlias = dict[str, Any]
 
 MAX_DEPTH = 64
@@ -21,15 +22,17 @@ compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 def as_text(value: Json) -> str:
-    """Text as it is, and anything else as JSON."""
+    """Return text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def digest(value: Json) -> str:
+    """Return the SHA-256 of a value's JSON. The order of keys counts."""
     return hashlib.sha256(compact(value).encode()).hexdigest()
 
 
 def to_micros(dollars: float) -> int:
+    """Convert dollars to millionths of a dollar, the unit in which all money is counted."""
     return round(dollars * MICROS_PER_DOLLAR)
 
 
@@ -39,7 +42,7 @@ def clean_text(text: str) -> str:
 
 
 def to_json(value: object, depth: int = 0) -> Json:
-    """A copy of the value that reads back from the store unchanged. Raises ValueError if there is none."""
+    """Return a copy of the value that reads back from the store unchanged. Raises ValueError if there is none."""
     if value is None or type(value) is bool:
         return value
     if type(value) is int:
@@ -66,7 +69,7 @@ def to_json(value: object, depth: int = 0) -> Json:
 
 
 def parse_json(text: str) -> Json:
-    """Strict JSON. Raises ValueError with the reason."""
+    """Read strict JSON, which has no NaN or Infinity. Raises ValueError with the reason."""
 
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON value")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.workspace import probe, until
 from workbench import WorkbenchError
+from workbench.records.listings import RunQuery
 
 
 async def kept(bench):
@@ -27,7 +28,7 @@ async def test_by_default_only_old_runs_that_are_over_are_deleted(ws, bench):
     assert ws.json("prune", "--older-than", "0")["bytes_freed"] > 4_000_000
     assert await kept(bench) == {failed.run_id, paused.run_id, running.run_id}
     assert not Path(done.output["path"]).exists() and (ws.dir / ".workbench/runs.db").stat().st_size < 300_000
-    assert await (await bench.inspector.history()).summaries(words="save") == []
+    assert await bench.summaries(RunQuery(words="save")) == []
 
     await bench.prune(0, statuses=["failed", "paused", "interrupted"])
     assert (await kept(bench), await bench.pending()) == ({running.run_id}, [])

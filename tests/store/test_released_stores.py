@@ -1,6 +1,6 @@
 """Stores written by released versions still open, verify and finish.
 
-A fixture is never made again. For a new format, add one: python -m tests.journal.test_released_stores
+A fixture is never made again. For a new format, add one: python -m tests.store.test_released_stores
 """
 
 import asyncio

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from pydantic import Field
 
+from workbench.definitions.builtins import ASK_HUMAN, builtin_of
 from workbench.definitions.fields import Model
-from workbench.definitions.graph.topology import Topology
+from workbench.definitions.graph.topology import Topology, reachable
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.script import Script
 from workbench.definitions.servers import is_remote, is_server, member, server_of
@@ -68,21 +69,25 @@ class Plan(Model):
         if agent := self.agents.get(name):
             return StepKind.GRAPH if agent.graph else StepKind.AGENT
         tool = self.tools.get(name)
-        if tool and tool.builtin and tool.implementation == "ask_human":
+        if tool and builtin_of(tool) is ASK_HUMAN:
             return StepKind.QUESTION
         return StepKind.TOOL
 
     def reach(self, name: str) -> list[str]:
-        """The name, and every agent and tool that it can call at any depth."""
-        found = [name]
-        for reached in found:
-            if agent := self.agents.get(reached):
-                called = [node.target for node in agent.graph.nodes] if agent.graph else []
-                called += [*agent.tools, *(member.to for member in agent.team), *(e.check for e in agent.evaluators)]
-                found += [name for name in dict.fromkeys(called) if name and name not in found]
-        return found
+        """Return the name, and every agent and tool that it can call at any depth."""
+        return reachable(name, self._called_by)
 
     def models_below(self, name: str) -> list[ModelConfig]:
         """Return the models that a call of the name can use, at any depth."""
         reached = self.reach(name)
         return [config for key, config in self.models.items() if key.partition("/judge#")[0] in reached]
+
+    def _called_by(self, name: str) -> list[str]:
+        agent = self.agents.get(name)
+        if agent is None:
+            return []
+        called = [node.target for node in agent.graph.nodes] if agent.graph else []
+        called += agent.tools
+        called += [member.to for member in agent.team]
+        called += [evaluator.check for evaluator in agent.evaluators]
+        return [each for each in called if each]
