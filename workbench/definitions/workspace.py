@@ -7,7 +7,7 @@ from workbench.definitions.parsing.settings_file import read_settings
 from workbench.definitions.problems import DefinitionError
 from workbench.definitions.settings import SETTINGS_FILE, Settings
 from workbench.errors import WorkbenchError
-from workbench.files import replace_file as replace_file
+from workbench.files import replace_file
 
 _WAYS_OUT = "Run `workbench init` to start one, or `workbench demo` to try the examples."
 
