@@ -17,6 +17,14 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 REFERENCE_HEADING = """# Command line
 
+This page lists every command and its options. A typical session runs an agent and then looks at what it did:
+
+```sh
+workbench run triage "Can I pay yearly?"
+workbench runs          # the latest runs, with their ids
+workbench show 6bb5     # the steps of one run
+```
+
 Every command takes `--dir DIR` (the [workspace](workspace.md)) and `--as NAME` (the [person](teams.md#rights)), before
 or after its name. With no command, `workbench` opens the [TUI](tui.md). [Runs](runs.md) has exit codes and JSON.
 Put `--` before an argument that starts with a dash.
@@ -85,10 +93,11 @@ def test_the_python_example_runs(ws):
     assert b"ask done" in done.stdout and done.stdout.splitlines()[-1].startswith(b"done"), done.stderr
 
 
-def test_the_tutorial_runs_as_written(tmp_path):
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/concepts.md"])
+def test_the_walkthrough_runs_as_written(page, tmp_path):
     """`# exits N` after a command gives its exit code, and `# ... TEXT` below one is part of what it prints."""
     program, expected = ["set -e", "exec 2>&1"], []
-    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+    for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("# ... "):
             expected.append(line.removeprefix("# ... "))
             program.append("echo '<printed>'")
