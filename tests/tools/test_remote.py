@@ -272,3 +272,10 @@ async def test_a_faulty_server_fails_the_step_and_a_resume_keeps_the_key(ws, ben
     link("writer")
     assert (await bench.resume(failed.run_id)).output == "Written."
     assert far.token not in stored(ws)
+
+
+async def test_a_node_named_like_the_notice_of_a_waiting_remote_run_is_cached(ws, bench):
+    ws.graph("job", "waiting -> mark", {"id": "waiting", "value": "once"}, cache=True)
+    for _ in range(2):
+        assert (await bench.run("job")).output == "once"
+    assert (ws.root / "marks").read_text() == "once\n"

@@ -86,7 +86,7 @@ class Receives(Enum):
     POLICY = auto()
     """`await function(tool, policy, **arguments)` gets the `PathPolicy`, and knows nothing of the run."""
     SCOPE = auto()
-    """`await function(scope, tool, **arguments)` is part of the engine, and gets the step's `Scope`."""
+    """`await function(scope, tool, arguments)` is part of the engine, and gets the step's `Scope`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -123,6 +123,8 @@ class Builtin(Generic[Config_co]):
     """Its definition can name a program to start."""
     calls_a_server: bool = False
     """Its definition must say how to reach a server."""
+    is_a_question: bool = False
+    """Its step is itself the question to a person, so it needs no approval, and even a stub run asks it."""
     asks_a_person: bool = False
     """It waits for answers, which the journal keeps, so a crash leaves no doubt about what it did."""
     survives_a_crash: bool = False
@@ -320,8 +322,9 @@ ASK_HUMAN = Builtin(
     config=QuestionConfig,
     parameters=question_parameters(QuestionConfig.model_construct()),
     returns=question_result(QuestionConfig.model_construct()),
-    function="workbench.engine.questions:await_answer",
+    function="workbench.engine.tool.builtins:ask_human",
     receives=Receives.SCOPE,
+    is_a_question=True,
     asks_a_person=True,
 )
 
@@ -331,7 +334,7 @@ INTERVIEW = Builtin(
     config=InterviewConfig,
     parameters=_arguments(context=_text("What is already known, so that it is not asked again.")),
     returns=_result(transcript={}, summary=_TEXT),
-    function="workbench.engine.tool.interviews:run_interview",
+    function="workbench.engine.tool.builtins:interview",
     receives=Receives.SCOPE,
     asks_a_person=True,
 )
@@ -341,7 +344,7 @@ REMEMBER = Builtin(
     description="Save a note for later runs. Write one fact that will make sense on its own.",
     config=NoConfig,
     parameters=_arguments("text", text=_text("The note.")),
-    function="workbench.engine.agent.memory:remember",
+    function="workbench.engine.tool.builtins:remember",
     receives=Receives.SCOPE,
     leaves_a_trace=True,
 )
@@ -353,7 +356,7 @@ RECALL = Builtin(
     parameters=_arguments(
         query=_text("Words to look for. Leave out for the latest notes."), limit=_count("The most notes.")
     ),
-    function="workbench.engine.agent.memory:recall",
+    function="workbench.engine.tool.builtins:recall",
     receives=Receives.SCOPE,
 )
 

@@ -1,5 +1,6 @@
-"""Serving an earlier result. An entry lists what its work read, and is used only if each read still gives the same."""
+"""Reuses a step's earlier result. An entry lists what its work read, and holds while each read gives the same."""
 
+from workbench.definitions.builtins import leaves_a_trace
 from workbench.definitions.dataflow.read_checks import placeholders
 from workbench.definitions.models import Agent, Cache, Tool
 from workbench.definitions.servers import defined_as
@@ -9,6 +10,8 @@ from workbench.engine.scope import Body, Scope
 from workbench.engine.tool import remote
 from workbench.errors import ToolError
 from workbench.expressions import ExpressionError, render
+from workbench.records.enums import ErrorKind, StepKind
+from workbench.records.payloads import ReadNote
 from workbench.records.steps import Step, is_within
 from workbench.tools.builtin.calling import call_builtin
 from workbench.tools.builtin.paths import Narrowing
@@ -16,12 +19,10 @@ from workbench.values import Json, JsonObject, digest, to_json
 
 
 async def through_cache(body: Body, extra: list[Json], scope: Scope, input: Json) -> Json:
-    run, step = scope.run, scope.step
-    # A fork is asked for in order to see a step run again.
-    changed = run.state.header.get("forked_from", {}).get("path")
-    if (changed is not None and (is_within(step.path, changed) or is_within(changed, step.path))) or await _has_a_past(
-        scope
-    ):
+    """Return a cached result, or run the body and cache what it gives. `extra` is added to the key."""
+    run = scope.run
+    step = scope.step
+    if _is_rerun_by_fork(scope) or await _has_earlier_messages(scope):
         return await body(scope, input)
     # The key is recorded with the miss, so that a resume neither looks again nor stores under a newer key.
     if "cache_key" not in step.detail:
@@ -34,73 +35,93 @@ async def through_cache(body: Body, extra: list[Json], scope: Scope, input: Json
     output = await body(scope._replace(caching=True), input)
 
     work = [scope.step, *run.state.descendants(step.path)]
-    if not any(_acted_or_asked(scope, step) for step in work):
-        reads = {digest(read): read for step in work for read in step.detail.get("reads", ())}
-        entry = {"output": output, "reads": list(reads.values())}
-        run.store.cache.put(scope.step.detail["cache_key"], entry)
+    if not any(_prevents_caching(scope, part) for part in work):
+        reads = {digest(read): read for part in work for read in part.detail.get("reads", ())}
+        run.store.cache.put(scope.step.detail["cache_key"], {"output": output, "reads": list(reads.values())})
     return output
 
 
-async def watched_read(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
-    read = {"tool": tool.name, "arguments": arguments, "files": to_json(scope.narrowings)}
-    outcome = await _read_files(scope, read)
-    scope.note(reads=[read | {"digest": digest(outcome)}])
+async def recorded_read(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
+    """Call a tool that only reads files, and note the call so that a later hit can check that it gives the same."""
+    files = to_json(scope.narrowings)
+    outcome = await _read_files(scope, tool.name, arguments, files)
+    scope.note(reads=[ReadNote(tool=tool.name, arguments=arguments, files=files, digest=digest(outcome))])
     if "error" in outcome:
         raise ToolError(outcome["error"])
     return outcome["result"]
 
 
-async def _read_files(scope: Scope, read: JsonObject) -> JsonObject:
-    narrowings = tuple(Narrowing(folder, tuple(paths)) for folder, paths in read["files"])
-    walls = scope._replace(narrowings=narrowings).walls
+async def _read_files(scope: Scope, tool_name: str, arguments: JsonObject, files: Json) -> JsonObject:
+    narrowings = tuple(Narrowing(folder=folder, paths=tuple(paths)) for folder, paths in files)
+    policy = scope._replace(narrowings=narrowings).walls
     try:
-        return {"result": to_json(await call_builtin(scope.run.plan.tools[read["tool"]], read["arguments"], walls))}
+        return {"result": to_json(await call_builtin(scope.run.plan.tools[tool_name], arguments, policy))}
     except ToolError as error:
         return {"error": to_json(str(error))}
 
 
-async def _unchanged(scope: Scope, reads: list[JsonObject]) -> bool:
+async def _unchanged(scope: Scope, reads: list[ReadNote]) -> bool:
     for read in reads:
-        now = await (
-            memory.look_up(scope.run.store.notes, read["notes"]) if "notes" in read else _read_files(scope, read)
-        )
-        if digest(now) != read["digest"]:
+        outcome: Json
+        if "notes" in read:
+            outcome = await memory.look_up(scope.run.store.notes, read["notes"])
+        else:
+            outcome = await _read_files(scope, read["tool"], read["arguments"], read["files"])
+        if digest(outcome) != read["digest"]:
             return False
     return True
 
 
-async def _has_a_past(scope: Scope) -> bool:
+def _is_rerun_by_fork(scope: Scope) -> bool:
+    """A fork is made in order to see a step run again, so nothing above or below that step comes from the cache."""
+    fork = scope.run.state.header.get("forked_from")
+    if fork is None:
+        return False
+    return is_within(scope.here, fork["path"]) or is_within(fork["path"], scope.here)
+
+
+async def _has_earlier_messages(scope: Scope) -> bool:
     """An answer that depends on earlier messages cannot be reused."""
-    run, step = scope.run, scope.step
+    run = scope.run
+    step = scope.step
     if "continues" in step.detail or "branch_of" in step.detail:
         return True
     if "conversation" not in step.detail:
         return False
     if run.state.header.get("queued"):  # it has no turn yet, but there is one ahead of it
         return True
-    return (
-        step.parent is not None or len(await run.store.conversations.turns(run.person, step.detail["conversation"])) > 1
-    )
+    if step.parent is not None:
+        return True
+    turns = await run.store.conversations.turns(run.person, step.detail["conversation"])
+    return len(turns) > 1
 
 
-def _acted_or_asked(scope: Scope, step: Step) -> bool:
-    tool = scope.run.plan.tool(step.name) if step.kind in ("tool", "evaluator") else None
-    acted = tool is not None and tool.leaves_a_trace
+def _prevents_caching(scope: Scope, step: Step) -> bool:
+    """Say whether work that includes this step must be done afresh each time."""
+    if step.kind in (StepKind.TOOL, StepKind.EVALUATOR):
+        tool = scope.run.plan.tool(step.name)
+        if tool and leaves_a_trace(tool):
+            return True
     # A failure may not happen again, so what came of it is not worth keeping. A failed read is checked like any other.
-    flawed = step.error is not None and not (step.kind == "tool" and "reads" in step.detail)
-    flawed = flawed or bool(step.detail.get("copied"))  # nothing is known of what the original read
-    asked = step.kind == "question" or (step.kind, step.name) == ("value", remote.WAITING)
-    return acted or flawed or asked or (step.parent is not None and "conversation" in step.detail)
+    is_read = step.kind == StepKind.TOOL and "reads" in step.detail
+    if step.error is not None and not is_read:
+        return True
+    if step.detail.get("copied"):  # nothing is known of what the original read
+        return True
+    if step.kind == StepKind.QUESTION or remote.is_waiting_notice(step):
+        return True
+    return step.parent is not None and "conversation" in step.detail
 
 
 def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
-    run, name = scope.run, scope.step.name
+    run = scope.run
+    name = scope.step.name
     agent = run.plan.agents.get(name)
     if agent and isinstance(agent.cache, Cache):
         try:
             extra = [*extra, render(agent.cache.key, scope.names(input))]
         except ExpressionError as error:
-            raise Failure("template", f"The cache key of {name}: {error}") from None
+            raise Failure(ErrorKind.TEMPLATE, f"The cache key of {name}: {error}") from None
     tool = run.plan.tools.get(name)
     if tool and not tool.builtin and run.environment.python.takes_context(tool.implementation):
         extra = [*extra, scope.input]
@@ -112,9 +133,10 @@ def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
 
 
 def _fingerprint(scope: Scope, name: str) -> str:
-    """Of every definition, prompt, model, script and Python file that the work can reach."""
-    plan, catalog = scope.run.plan, scope.run.environment.catalog
-    parts: list[Json] = [speaker.model_dump() for speaker in plan.models_below(name)]
+    """Return a digest of every definition, prompt, model, script and Python file that the work can reach."""
+    plan = scope.run.plan
+    catalog = scope.run.environment.catalog
+    parts: list[Json] = [config.model_dump() for config in plan.models_below(name)]
     parts += [str(catalog.folder), plan.model_dump(include={"script", "stub"})]
     for reached in plan.reach(name):
         parts += [(plan.agents.get(reached) or plan.tools[reached]).model_dump(), plan.folders.get(reached)]

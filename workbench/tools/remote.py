@@ -1,7 +1,7 @@
 """A client for the runs of another `workbench serve`. It is loaded only when a `remote` tool is called."""
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
 import httpx2
@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import ToolError
+from workbench.records.enums import Status
 from workbench.tools.connections import Connection
 from workbench.values import MICROS_PER_DOLLAR, Json, JsonObject, parse_json
 
@@ -27,11 +28,11 @@ class Unreachable(RemoteFault):
     """The request was never sent."""
 
 
-class Refused(ToolError):
+class RequestRejected(ToolError):
     """The server turned the request down."""
 
 
-class Unknown(Refused):
+class NotOnServer(RequestRejected):
     """The server has no such agent or run."""
 
 
@@ -61,7 +62,7 @@ class RemoteRun(BaseModel):
     """This is the part of another server's result object that a caller needs."""
 
     run_id: _Id
-    status: Literal["running", "paused", "interrupted", "done", "failed", "stopped", "cancelled"]
+    status: Status
     output: Json = None
     error: _Error | None = None
     pending: list[_Question] = []
@@ -72,12 +73,12 @@ class RemoteRun(BaseModel):
     @property
     def ended(self) -> bool:
         """Say whether the run has come to an end, good or bad."""
-        return self.status not in ("running", "paused", "interrupted")
+        return self.status not in (Status.RUNNING, Status.PAUSED, Status.INTERRUPTED)
 
     @property
     def resumable(self) -> bool:
         """Say whether the run ended in a way that a resume can mend."""
-        return self.status in ("failed", "stopped")
+        return self.status in (Status.FAILED, Status.STOPPED)
 
 
 def _run_options(budget_micros: int | None) -> JsonObject:
@@ -90,11 +91,11 @@ def _run_options(budget_micros: int | None) -> JsonObject:
 class Remote:
     """This client starts, follows, resumes and cancels runs on one server."""
 
-    def __init__(self, connection: Connection, patience: float) -> None:
-        """Blocks while it loads certificates. `patience` is the seconds that one request may take."""
+    def __init__(self, connection: Connection, request_timeout: float) -> None:
+        """Blocks while it loads certificates. `request_timeout` is the seconds that one request may take."""
         url = connection.url.rstrip("/")
         self.url = url.removesuffix("/api") if urlsplit(url).path else url
-        self.patience = patience
+        self.request_timeout = request_timeout
         self._connection = connection
         self._http = httpx2.AsyncClient(headers=connection.headers, timeout=None, follow_redirects=False)
 
@@ -107,7 +108,7 @@ class Remote:
         """Resume a run that failed or was stopped."""
         try:
             await self._request("POST", f"/{run_id}/resume", _run_options(budget_micros))
-        except Refused:  # it may be going already
+        except RequestRejected:  # it may be going already
             if (await self.look(run_id)).resumable:
                 raise
 
@@ -119,7 +120,7 @@ class Remote:
         """Cancel a run, and return it as it is then."""
         try:
             return await self._request("POST", f"/{run_id}/cancel")
-        except Refused:  # it may have just ended
+        except RequestRejected:  # it may have just ended
             return await self.look(run_id)
 
     async def aclose(self) -> None:
@@ -132,7 +133,7 @@ class Remote:
         content = bytearray()
         try:
             async with (
-                asyncio.timeout(self.patience),
+                asyncio.timeout(self.request_timeout),
                 self._http.stream(method, f"{self.url}/api/runs{path}", json=body, headers=headers) as response,
             ):
                 async for chunk in response.aiter_bytes():
@@ -140,7 +141,7 @@ class Remote:
                     if len(content) > _MAX_REPLY_BYTES:
                         raise RemoteFault("The server's reply is over the limit of 256 MB.")
         except TimeoutError:
-            raise RemoteFault(f"The server gave no answer within {self.patience:g}s.") from None
+            raise RemoteFault(f"The server gave no answer within {self.request_timeout:g}s.") from None
         except (httpx2.ConnectError, httpx2.InvalidURL) as error:
             reason = self._quoted(str(error))
             raise Unreachable(f"The server cannot be reached ({reason}). Check that it runs at `url`.") from None
@@ -167,12 +168,14 @@ class Remote:
         if response.is_server_error or status in (httpx2.codes.REQUEST_TIMEOUT, httpx2.codes.TOO_MANY_REQUESTS):
             raise RemoteFault(message)
         if status < httpx2.codes.BAD_REQUEST:
-            raise Refused(f"{message} A redirect is never followed with the token. Put the final address in `url`.")
+            raise RequestRejected(
+                f"{message} A redirect is never followed with the token. Put the final address in `url`."
+            )
         if status == httpx2.codes.UNAUTHORIZED:
-            raise Refused(f"{message} Check the token that `token_env` names.")
+            raise RequestRejected(f"{message} Check the token that `token_env` names.")
         if status == httpx2.codes.NOT_FOUND and explained:  # A proxy's bare 404 says nothing about the run.
-            raise Unknown(message)
-        raise Refused(message)
+            raise NotOnServer(message)
+        raise RequestRejected(message)
 
     def _quoted(self, text: str) -> str:
         return self._connection.redacted(text)[:_QUOTED_CHARACTERS]

@@ -1,12 +1,16 @@
 """Turns the value that reaches a tool's node into the tool's arguments."""
 
+from workbench.definitions.builtins import RUN_COMMAND, builtin_of
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import UNNAMED, is_mcp
 from workbench.values import Json, JsonObject, as_text
 
 
 def arguments_for(tool: Tool, value: Json, *, written: bool) -> JsonObject:
-    """A mapping that was written as arguments is taken as such. Any other value goes to the first parameter."""
+    """Return the tool's arguments for a value.
+
+    A mapping that was `written` as arguments is taken as such. Any other value goes to the first parameter.
+    """
     if not written and is_command(tool):
         return {}  # what flows along an edge must never become a command line
     if not written and is_mcp(tool):
@@ -15,13 +19,15 @@ def arguments_for(tool: Tool, value: Json, *, written: bool) -> JsonObject:
 
 
 def fit_arguments(schema: JsonObject, value: Json, *, written: bool) -> JsonObject:
+    """Do what `arguments_for` does, given only the schema of the parameters."""
     parameters: JsonObject = schema.get("properties", {})
     arguments = value if written else dict.fromkeys(list(parameters)[:1], value)
     return {name: _fit(given, parameters.get(name)) for name, given in arguments.items()}
 
 
 def is_command(tool: Tool) -> bool:
-    return tool.builtin and tool.implementation == "run_command"
+    """Say whether the tool runs a command."""
+    return builtin_of(tool) is RUN_COMMAND
 
 
 def _fit(value: Json, schema: Json) -> Json:
@@ -31,9 +37,14 @@ def _fit(value: Json, schema: Json) -> Json:
     kinds: set[str] = set()
     variants = schema.get("anyOf")
     # An MCP server's schema can be anything.
-    for variant in variants if isinstance(variants, list) else [schema]:
+    if not isinstance(variants, list):
+        variants = [schema]
+    for variant in variants:
         kind = variant.get("type") if isinstance(variant, dict) else None
-        kinds.update(map(str, kind if isinstance(kind, list) else [kind]))
+        if isinstance(kind, list):
+            kinds.update(map(str, kind))
+        else:
+            kinds.add(str(kind))
     if kinds - {"null"} == {"string"} and not (value is None and "null" in kinds):
         return as_text(value)
     return value

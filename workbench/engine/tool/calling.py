@@ -1,107 +1,128 @@
-"""A tool's step: rights, approval, the call, and the doubt when an action was cut short."""
+"""Runs a tool's step: checks the roles, asks for approval, and makes the call.
+
+If a call that acts was cut short, nobody knows whether it happened, so a person decides what to do.
+"""
 
 import asyncio
 import json
 from functools import partial
 
+from workbench.definitions.builtins import Receives, builtin_of, leaves_a_trace
 from workbench.definitions.models import Tool
 from workbench.definitions.schemas import violations
-from workbench.definitions.servers import is_remote
 from workbench.engine import cache
-from workbench.engine.agent import memory
 from workbench.engine.debug import forks
 from workbench.engine.failures import Failure
-from workbench.engine.questions import QuestionSpec, ask, await_answer
+from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
-from workbench.engine.tool import interviews, mcp, remote
+from workbench.engine.tool import remote
+from workbench.engine.tool.context import tool_context
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
 from workbench.providers.stub import placeholder
-from workbench.tools.builtin.calling import READERS, call_builtin
-from workbench.tools.python.decorator import ToolContext
-from workbench.values import Json, JsonObject, digest, to_json
+from workbench.records.enums import ErrorKind
+from workbench.tools.builtin.calling import call_builtin, load_function
+from workbench.values import Json, JsonObject, to_json
+
+_SETTINGS_SHOWN_FOR_APPROVAL = ("agent", "command", "root")
 
 
 async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
+    """Call a tool as the work of the current step. Raises `Failure` if the call fails or is not allowed."""
+    builtin = builtin_of(tool)
     if tool.roles:
-        _require_rights(scope, tool)
-    if tool.builtin and (wrong := violations(tool.parameters, arguments)):
-        raise Failure("tool", f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
-    if tool.builtin and tool.implementation == "ask_human":
-        return await await_answer(QuestionSpec.of(tool.config, arguments), scope, arguments)
-    if scope.run.plan.stub and tool.leaves_a_trace:
-        return _not_called(tool)
-    if tool.builtin and tool.implementation == "mcp":
-        arguments = await mcp.fitted(scope, tool, arguments)
+        _require_roles(scope, tool)
+    if builtin and (wrong := violations(tool.parameters, arguments)):
+        raise Failure(ErrorKind.TOOL, f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
+    if builtin and builtin.is_a_question:
+        return await load_function(builtin.function)(scope, tool, arguments)
+    if scope.run.plan.stub and leaves_a_trace(tool):
+        return _stub_result(tool)
+    if builtin and builtin.fit_arguments:
+        arguments = await load_function(builtin.fit_arguments)(scope, tool, arguments)
     if tool.approval or scope.approval == "all" or (scope.approval == "acts" and tool.acts):
         await _require_approval(scope, tool, arguments)
-    if tool.builtin and tool.implementation == "interview":
-        return await interviews.run_interview(scope, tool, arguments.get("context"))
+    if builtin and builtin.asks_a_person:
+        return await load_function(builtin.function)(scope, tool, arguments)
     try:
         if tool.acts and not tool.idempotent:
             return await _act_once(scope, tool, arguments)
         return await _call(scope, tool, arguments)
+    except ToolTimeout as error:
+        raise Failure(ErrorKind.TIMEOUT, f"{tool.name}: {error}") from None
     except ToolError as error:
-        raise Failure("timeout" if isinstance(error, ToolTimeout) else "tool", f"{tool.name}: {error}") from None
+        raise Failure(ErrorKind.TOOL, f"{tool.name}: {error}") from None
 
 
-def _not_called(tool: Tool) -> Json:
+def _stub_result(tool: Tool) -> Json:
+    if not tool.returns:
+        return {"stub": True}
     try:
-        return placeholder(tool.returns) if tool.returns else {"stub": True}
+        return placeholder(tool.returns)
     except ValueError:
         return {"stub": True}
 
 
-def _require_rights(scope: Scope, tool: Tool) -> None:
+def _require_roles(scope: Scope, tool: Tool) -> None:
+    """The person who started the run, and each agent on the way that lists roles, must have one of the tool's."""
     person = scope.run.person
-    held = scope.run.environment.roles_of(person)
-    holders = [*([] if held is None else [(person, frozenset(held))]), *scope.role_limits]
+    holders = list(scope.role_limits)
+    if (held := scope.run.environment.roles_of(person)) is not None:
+        holders.insert(0, (person, frozenset(held)))
     for holder, roles in holders:
         if roles.isdisjoint(tool.roles):
             needed = " or ".join(tool.roles)
-            raise Failure("forbidden", f"{tool.name} needs the role {needed}, which {holder} does not have.")
+            raise Failure(ErrorKind.FORBIDDEN, f"{tool.name} needs the role {needed}, which {holder} does not have.")
 
 
 async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> None:
     if tool.builtin:
-        fixed = {key: value for key, value in tool.config.items() if key in ("agent", "command", "root") and value}
-    else:  # such a value may well be a key, and the question may go out over HTTP
+        fixed = {key: value for key, value in tool.config.items() if key in _SETTINGS_SHOWN_FOR_APPROVAL and value}
+    else:
+        # Only the names are listed. The values may be secrets, and the question may go out over HTTP.
         fixed = dict.fromkeys(tool.config, "(fixed by its definition)")
-    wording = QuestionSpec(f"Allow {tool.name} with these arguments?", _shown(arguments | fixed), ("approve", "deny"))
+    spec = QuestionSpec(
+        question=f"Allow {tool.name} with these arguments?",
+        context=_shown(arguments | fixed),
+        options=("approve", "deny"),
+    )
     number = scope.step.detail.get("denials", 0) + 1
     path = scope.child("approval", number)
-    if await ask(scope, path, "approval", wording) == "deny":
+    if await ask(scope, path, "approval", spec) == "deny":
         scope.note(denials=number)  # so that a resume asks again
-        person = scope.run.state.steps[path].detail["reply"]["by"]
-        raise Failure("denied", f"{person} denied this call of {tool.name}. It was not made.")
+        reply = scope.run.state.steps[path].detail["reply"]
+        assert reply
+        raise Failure(ErrorKind.DENIED, f"{reply['by']} denied this call of {tool.name}. It was not made.")
 
 
 async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
-    """The call is marked as in flight on disk before it begins. If that mark is ever met again, a person decides."""
+    """Mark the call as in flight on disk, then make it. If that mark is ever met again, a person decides."""
+    builtin = builtin_of(tool)
+    survives_a_crash = builtin is not None and builtin.survives_a_crash
     while True:
-        detail = scope.step.detail
-        tries = detail.get("tries", 0)
-        if doubt := _doubt(scope, tool):
+        tries = scope.step.detail.get("tries", 0)
+        if question := _recovery_question(scope, tool):
             tries = max(tries, 1)
-            wording = QuestionSpec(doubt, _shown(arguments), ("retry", "skip", "fail"))
-            choice = await ask(scope, scope.child("recovery", tries), "recovery", wording)
+            spec = QuestionSpec(question=question, context=_shown(arguments), options=("retry", "skip", "fail"))
+            choice = await ask(scope, scope.child("recovery", tries), "recovery", spec)
             if choice == "skip":
                 return forks.SKIPPED
             if choice == "fail":
                 scope.note(tries=tries + 1)  # so that a resume asks again
-                raise Failure("abandoned", f"{tool.name} may already have acted, and a person chose to fail it.")
+                message = f"{tool.name} may already have acted, and a person chose to fail it."
+                raise Failure(ErrorKind.ABANDONED, message)
         scope.check()
-        # A remote run is found again by its key, so a crash leaves no doubt about it.
-        scope.note(in_flight=not is_remote(tool), tries=tries + 1)
+        scope.note(in_flight=not survives_a_crash, tries=tries + 1)
         try:
             return await _call(scope, tool, arguments)
-        except (ToolTimeout, remote.Lost):
+        except (ToolTimeout, remote.RemoteRunLost):
             continue
         except ToolError as error:
             scope.note(in_flight=isinstance(error, UnusableResult))
             raise
 
 
-def _doubt(scope: Scope, tool: Tool) -> str | None:
+def _recovery_question(scope: Scope, tool: Tool) -> str | None:
+    """Return what to ask a person if this call may already have acted, and None if it surely has not."""
     if lost := scope.step.detail.get("remote_lost"):
         return f"{tool.name}: {lost} It may have acted. Start a new one (retry), skip the call, or fail?"
     in_flight = scope.step.detail.get("in_flight")
@@ -113,21 +134,14 @@ def _doubt(scope: Scope, tool: Tool) -> str | None:
 
 
 async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
-    run = scope.run
-    await run.log.commit()
-    if not tool.builtin:
-        arguments = arguments | tool.config if tool.config else arguments
-        return await _call_python(scope, tool, arguments)
-    if tool.implementation == "mcp":
-        return await mcp.call(scope, tool, arguments)
-    if tool.implementation == "remote":
-        return await remote.call(scope, tool, arguments["input"], _key(scope))
-    if tool.implementation == "remember":
-        return await memory.remember(scope, arguments["text"])
-    if tool.implementation == "recall":
-        return await memory.recall(scope, arguments.get("query"), arguments.get("limit"))
-    if scope.caching and tool.implementation in READERS:
-        return await cache.watched_read(scope, tool, arguments)
+    await scope.run.log.commit()
+    builtin = builtin_of(tool)
+    if builtin is None:
+        return await _call_python(scope, tool, arguments | tool.config)
+    if builtin.receives is Receives.SCOPE:
+        return await load_function(builtin.function)(scope, tool, arguments)
+    if builtin.only_reads_files and scope.caching:
+        return await cache.recorded_read(scope, tool, arguments)
     return to_json(await call_builtin(tool, arguments, scope.walls))
 
 
@@ -135,27 +149,14 @@ async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     task = asyncio.current_task()
     assert task
     try:
-        output = await scope.run.environment.python.call(tool.implementation, arguments, partial(_context, scope))
+        output = await scope.run.environment.python.call(tool.implementation, arguments, partial(tool_context, scope))
     except asyncio.CancelledError:
         if task.cancelling():
             raise
         raise ToolError("it raised CancelledError, although nothing cancelled it") from None
-    if task.cancelling():  # the tool swallowed it
+    if task.cancelling():  # The tool caught the cancellation, and went on.
         raise asyncio.CancelledError
     return output
-
-
-def _context(scope: Scope) -> ToolContext:
-    run_id, output_dir = scope.run.state.run_id, scope.output_dir
-    try:
-        output_dir.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ToolError(f"Its output folder {output_dir} cannot be made: {error.strerror}.") from None
-    return ToolContext(run_id, scope.here, scope.run.person, output_dir, to_json(scope.input), _key(scope))
-
-
-def _key(scope: Scope) -> str:
-    return digest([scope.run.state.run_id, scope.here])[:32]
 
 
 def _shown(arguments: JsonObject) -> str:

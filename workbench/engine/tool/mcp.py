@@ -4,14 +4,16 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from workbench.definitions.builtins import MCP
 from workbench.definitions.checks.names import MAX_MODEL_NAME, listing
 from workbench.definitions.models import Agent, Tool
-from workbench.definitions.servers import UNNAMED, defined_as, is_mcp, is_server
+from workbench.definitions.servers import UNNAMED, defined_as, is_mcp, is_server, name_on_server
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Body, Scope
 from workbench.engine.tool.arguments import fit_arguments
 from workbench.errors import ToolError, suggest
 from workbench.records import events
+from workbench.records.enums import ErrorKind
 from workbench.records.model_config import ModelConfig
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
@@ -25,20 +27,26 @@ _SUFFIX_LENGTH = 8
 
 
 class Offer(NamedTuple):
+    """This is one tool of an MCP server, as it is offered to a model."""
+
     name: str
-    """As `server.tool`."""
+    """Its name in definitions, as `server.tool`."""
     shown: JsonObject
     """What the model is told, under a name that the API accepts."""
 
 
 async def after_listing(agent: Agent, body: Body, scope: Scope, input: Json) -> Json:
-    """Makes sure that the run has the lists which the agent's offers come from, before the agent begins."""
+    """Run an agent's body once the run has listed the tools of the agent's MCP servers."""
     for tool in _listed_by(scope.run.plan, agent):
-        await (_tools_of(scope, tool) if is_server(tool) else _described(scope, tool))
+        if is_server(tool):
+            await _tools_of(scope, tool)
+        else:
+            await _described(scope, tool)
     return await body(scope, input)
 
 
 def offers(plan: Plan, state: RunState, agent: Agent) -> list[Offer]:
+    """Return the MCP tools that an agent has in this run."""
     found: dict[str, Offer] = {}
     taken = {tool["name"] for tool in plan.models[agent.name].tools}
     for tool in _listed_by(plan, agent):
@@ -47,27 +55,33 @@ def offers(plan: Plan, state: RunState, agent: Agent) -> list[Offer]:
             if name not in found and (is_server(tool) or name == tool.name):
                 shown = _model_name(f"{defined_as(tool)}__{listed['name']}", taken)
                 taken.add(shown)
-                found[name] = Offer(name, listed | {"name": shown})
+                found[name] = Offer(name=name, shown=listed | {"name": shown})
     return list(found.values())
 
 
-def with_offers(speaker: ModelConfig, plan: Plan, state: RunState) -> ModelConfig:
-    """One of the plan's speakers, with the MCP tools that it has in this run."""
-    if not plan.servers or (agent := plan.agents.get(speaker.name)) is None:
-        return speaker
-    return speaker.model_copy(update={"tools": [*speaker.tools, *(o.shown for o in offers(plan, state, agent))]})
+def with_offers(config: ModelConfig, plan: Plan, state: RunState) -> ModelConfig:
+    """Return a model's settings with the MCP tools that its agent has in this run added."""
+    if not plan.servers or (agent := plan.agents.get(config.name)) is None:
+        return config
+    offered = [offer.shown for offer in offers(plan, state, agent)]
+    return config.model_copy(update={"tools": [*config.tools, *offered]})
 
 
 async def fitted(scope: Scope, tool: Tool, arguments: JsonObject) -> JsonObject:
-    """The arguments, now that the tool's parameters can be known."""
+    """Fit the arguments to the tool's parameters, which are known once its server has listed them."""
     parameters = (await _described(scope, tool))["input_schema"].get("properties")
-    known = {"properties": parameters if isinstance(parameters, dict) else {}}
-    bare = arguments.keys() == {UNNAMED}
-    return fit_arguments(known, arguments[UNNAMED] if bare else arguments, written=not bare)
+    if not isinstance(parameters, dict):
+        parameters = {}
+    schema = {"properties": parameters}
+    if arguments.keys() == {UNNAMED}:
+        return fit_arguments(schema, arguments[UNNAMED], written=False)
+    return fit_arguments(schema, arguments, written=True)
 
 
 async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
-    return await _ask(scope, tool, lambda session: session.call(tool.config["tool"], arguments, tool.config["timeout"]))
+    """Call one tool of an MCP server."""
+    timeout = MCP.settings(tool).timeout
+    return await _ask(scope, tool, lambda session: session.call(name_on_server(tool), arguments, timeout))
 
 
 def _listed_by(plan: Plan, agent: Agent) -> list[Tool]:
@@ -75,8 +89,8 @@ def _listed_by(plan: Plan, agent: Agent) -> list[Tool]:
 
 
 def _noted(state: RunState, tool: Tool) -> list[JsonObject] | None:
-    tools: list[JsonObject] | None = state.steps[ROOT].detail.get(_note_key(tool))
-    return tools
+    tools = state.steps[ROOT].detail.get(_note_key(tool))
+    return tools if isinstance(tools, list) else None
 
 
 def _note_key(tool: Tool) -> str:
@@ -86,43 +100,47 @@ def _note_key(tool: Tool) -> str:
 async def _tools_of(scope: Scope, tool: Tool) -> list[JsonObject]:
     if (noted := _noted(scope.run.state, tool)) is not None:
         return noted
+    settings = MCP.settings(tool)
     try:
-        tools = await _ask(scope, tool, lambda session: session.list_tools(tool.config["timeout"]))
+        tools = await _ask(scope, tool, lambda session: session.list_tools(settings.timeout))
     except ToolError as error:
-        raise Failure("tool", f"{defined_as(tool)}: {error}") from None
-    chosen = [_find(tool, name, tools) for name in dict.fromkeys(tool.config["tools"] or ())] or tools
+        raise Failure(ErrorKind.TOOL, f"{defined_as(tool)}: {error}") from None
+    if settings.tools:
+        tools = [_find(tool, name, tools) for name in dict.fromkeys(settings.tools)]
     # Another step may have listed them meanwhile.
     if _noted(scope.run.state, tool) is None:
-        scope.run.log.append(events.StepNoted, ROOT, {_note_key(tool): chosen})
+        scope.run.log.append(events.StepNoted, ROOT, {_note_key(tool): tools})
     return await _tools_of(scope, tool)
 
 
 async def _described(scope: Scope, tool: Tool) -> JsonObject:
-    return _find(tool, tool.config["tool"], await _tools_of(scope, tool))
+    return _find(tool, name_on_server(tool), await _tools_of(scope, tool))
 
 
 def _find(tool: Tool, name: str, tools: list[JsonObject]) -> JsonObject:
     by_name = {listed["name"]: listed for listed in tools}
     if name not in by_name:
         advice = f"{suggest(name, by_name)} It has: {listing(by_name)}."
-        raise Failure("tool", f"The MCP server {defined_as(tool)} has no tool {name!r}.{advice}")
+        raise Failure(ErrorKind.TOOL, f"The MCP server {defined_as(tool)} has no tool {name!r}.{advice}")
     return by_name[name]
 
 
 async def _ask(scope: Scope, tool: Tool, request: Callable[["Session"], Awaitable[Json]]) -> Json:
-    environment, run_id = scope.run.environment, scope.run.state.run_id
+    environment = scope.run.environment
+    run_id = scope.run.state.run_id
+    timeout = MCP.settings(tool).timeout
     connection = environment.connection(tool)
-    session = await environment.servers.session(connection, run_id, tool.config["timeout"])
+    session = await environment.servers.session(connection, run_id, timeout)
     from workbench.tools.mcp.session import SessionLost
 
     try:
         return await request(session)
     except SessionLost:
-        return await request(await environment.servers.session(connection, run_id, tool.config["timeout"]))
+        return await request(await environment.servers.session(connection, run_id, timeout))
 
 
 def _model_name(wanted: str, taken: set[str]) -> str:
-    """Changing what this gives would break the reasoning signatures of runs that are paused."""
+    """Return a free name that the API accepts. To change how would break the reasoning signatures of paused runs."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
     while name in taken or len(name) > MAX_MODEL_NAME:
         name = f"{name[: MAX_MODEL_NAME - _SUFFIX_LENGTH - 1]}_{digest([wanted, name])[:_SUFFIX_LENGTH]}"

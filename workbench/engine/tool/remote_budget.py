@@ -1,35 +1,26 @@
 """The money that remote runs may still spend. They outlive this process, so it is worked out from the journal."""
 
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
-
 from workbench.display.formatting import money
 from workbench.engine.failures import Failure
-from workbench.engine.ledger import MONEY, Account
+from workbench.engine.ledger import MONEY, Account, Claim
 from workbench.engine.scope import Scope
+from workbench.records.enums import ErrorKind, Status
 from workbench.records.steps import Step, is_within
-
-
-class _Claim(NamedTuple):
-    held: int = 0
-    written_off: int = 0
-    """No step is watching the remote run any more, so nobody should wait for this to be settled."""
-
-
-_claims: WeakKeyDictionary[Account, dict[str, _Claim]] = WeakKeyDictionary()
 
 
 def restore(scope: Scope) -> None:
     """After a resume, put what earlier remote runs were promised into the accounts before anything else takes it."""
-    accounts, state = _accounts(scope), scope.run.state
-    if all(account in _claims for account in accounts):
+    accounts = _accounts(scope)
+    if all(account.claims is not None for account in accounts):
         return
+    state = scope.run.state
     above = [scope.step]
     while (parent := above[0].parent) is not None:
         above.insert(0, state.steps[parent])
-    for account, owner in zip(accounts, (step for step in above if step.budget_micros is not None), strict=True):
-        if account not in _claims:
-            _claims[account] = {}
+    owners = [step for step in above if step.budget_micros is not None]
+    for account, owner in zip(accounts, owners, strict=True):
+        if account.claims is None:
+            account.claims = {}
             for step in (owner, *state.descendants(owner.path)):
                 if _promised(step):
                     halted = any(is_within(step.path, path) for path in state.halted)
@@ -38,7 +29,10 @@ def restore(scope: Scope) -> None:
 
 
 async def allowance(scope: Scope) -> int | None:
-    """All that is free, once no other call's reservation makes that less. None if there is no budget."""
+    """Return the money that a new remote run may spend, or None if there is no budget.
+
+    That is all that is left, so this waits until no other call's reservation makes it less.
+    """
     accounts = _accounts(scope)
     while accounts:
         scope.check()
@@ -51,11 +45,12 @@ async def allowance(scope: Scope) -> int | None:
             return left
         else:
             message = f"{account.owner} ran out of its budget of {money(account.limit)} before {scope.step.name}."
-            raise Failure(MONEY, message, status="stopped", caught_at=account.caught_at)
+            raise Failure(ErrorKind.BUDGET, message, status=Status.STOPPED, caught_at=account.caught_at)
     return None
 
 
 def tightest(scope: Scope) -> Account | None:
+    """Return the budget above this step that has the least money left, or the innermost of equals."""
     return min(reversed(_accounts(scope)), key=lambda account: account.limit - account.spent, default=None)
 
 
@@ -71,12 +66,14 @@ def _accounts(scope: Scope) -> list[Account]:
 
 
 def _claim(account: Account, step: Step, *, watched: bool) -> None:
-    old = _claims[account].pop(step.path, _Claim())
-    new = _Claim(held=_promised(step)) if watched else _Claim(written_off=_promised(step))
+    assert account.claims is not None, "restore comes first"
+    promised = _promised(step)
+    old = account.claims.pop(step.path, Claim())
+    new = Claim(held=promised) if watched else Claim(written_off=promised)
     account.held += new.held - old.held
     account.spent += new.written_off - old.written_off
-    if any(new):
-        _claims[account][step.path] = new
+    if promised:
+        account.claims[step.path] = new
 
 
 def _promised(step: Step) -> int:

@@ -12,8 +12,6 @@ from workbench.threads import in_thread
 from workbench.tools.builtin.paths import Area, PathPolicy
 from workbench.values import Json, JsonObject
 
-READERS = frozenset(name for name, builtin in BUILTINS.items() if builtin.only_reads_files)
-
 
 @cache
 def load_function(reference: str) -> Callable[..., Json]:
