@@ -25,6 +25,18 @@ def test_files_read_the_same_however_they_are_saved(folder, name, encoding):
     assert (agent.description, agent.system_prompt, catalog.settings.budget) == ("Zoë", "one\ntwo", 2)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("text", ["{}", "\n", "# 翻訳\nname: a", "#一", "a: 😀", "\ufeff翻訳: []", "\ufeffперевод: []"])
+def test_unicode_is_recognised_by_a_byte_order_mark_or_an_ascii_first_character(text, encoding):
+    assert decode_text(text.encode(encoding)) == text.removeprefix("\ufeff")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_wide_text_with_neither_is_refused_with_a_way_out(encoding):
+    with pytest.raises(ValueError, match="Save the file as UTF-8"):
+        decode_text("перевод: []".encode(encoding))
+
+
 @pytest.mark.parametrize(("data", "reason"), [(b"ok\ncaf\xe9", "line 2"), (b"ab\0" + b"c" * 99, "binary")])
 def test_what_is_not_text_is_refused(data, reason):
     with pytest.raises(ValueError, match=reason):
