@@ -15,10 +15,15 @@ async def test_text_is_read_in_common_encodings(site, encoding):
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-@pytest.mark.parametrize("text", ["hi\n", "café", "Привет мир\n", "BMW,Audi\n", "\x1b[31mred\x1b[0m\n"])
+@pytest.mark.parametrize("text", ["hi\n", "café", "1. Привет мир\n", "BMW,Audi\n", "\x1b[31mred\x1b[0m\n"])
 async def test_short_and_odd_text_is_read_in_every_unicode_form(site, text, encoding, mark):
     site.write("a.txt", (mark + text).encode(encoding))
     assert await site.call("read_file", path="a.txt") == text
+
+
+async def test_utf_16_that_starts_with_another_script_needs_its_byte_order_mark(site):
+    site.write("a.txt", "Привет мир\n".encode("utf-16"))
+    assert await site.call("read_file", path="a.txt") == "Привет мир\n"
 
 
 @pytest.mark.parametrize("start", ["", "日本語\n", "plain\n" * 3000], ids=["alone", "after UTF-8", "far down"])

@@ -30,6 +30,7 @@ from workbench.records.plan import Plan
 from workbench.records.results import Result
 from workbench.records.views import Listener
 from workbench.store.protocol import KeyTaken
+from workbench.tools.python.printing import stdout_proxy
 from workbench.values import clean_text
 
 _WAITING = (Status.PAUSED, Status.INTERRUPTED)
@@ -60,11 +61,12 @@ class Workbench(Reader):
         if person is not None:
             _require_person(person, (await resources.environment()).catalog.settings.people)
         bench = cls(resources, clean_text(person or _login_name()))
-        try:
-            yield bench
-        finally:
-            await bench._runner.close()
-            await resources.close()
+        with stdout_proxy:  # for as long as a task that a tool has started may still print
+            try:
+                yield bench
+            finally:
+                await bench._runner.close()
+                await resources.close()
 
     async def run(
         self,

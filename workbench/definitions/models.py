@@ -177,11 +177,6 @@ class Tool(Model):
     approval: bool = False
     roles: list[str] = Field(default_factory=list)
 
-    @property
-    def leaves_a_trace(self) -> bool:
-        """Say whether a call has a side effect, either in the world or in an agent's memory."""
-        return self.acts or (self.builtin and self.implementation == "remember")
-
 
 class Skill(Model):
     """Holds instructions that an agent can load when it needs them."""

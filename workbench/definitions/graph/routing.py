@@ -1,7 +1,9 @@
 """Decides which edges a node's result fires. A run and the checks before it both ask here."""
 
 from collections.abc import Mapping
-from typing import NotRequired, TypedDict
+from typing import NotRequired
+
+from typing_extensions import TypedDict
 
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import ELSE, ERROR, Node

@@ -68,7 +68,9 @@ def _encoding(head: bytes, name: str) -> str:
     if head.startswith(b"%PDF-"):
         raise NotText(f"{name!r} is a PDF, which only read_pdf can read.")
     encoding = encoding_of(head)
-    if "\0" in head.decode(encoding, "replace"):
+    sample = head.decode(encoding, "replace")
+    # Binary data can begin like UTF-16 with no byte order mark. The sample's last character may be cut in half.
+    if "\0" in sample or (encoding.endswith(("-le", "-be")) and "\ufffd" in sample[:-1]):
         raise NotText(f"{name!r} is a binary file, not text.")
     return encoding
 
