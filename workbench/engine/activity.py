@@ -1,7 +1,17 @@
-"""Knowing, at every instant, whether any work below a step can still move without a person.
+"""Counts the tasks that can make progress, so that the engine knows when all that remain wait for a person.
 
-Every task holds one unit of its `Activity` while it can make progress. Whoever wakes a task gives it its unit
-back before letting go of their own, so the count never touches zero during a hand-over.
+Theory of operation
+-------------------
+
+An `Activity` is a counter. A task adds one to it while it is able to work, which includes waiting for a model or a
+tool. It takes that one away while it waits on a `Signal`: for an answer, or for tasks of its own.
+
+Activities form a tree, in which a child counts as one in its parent for as long as its own count is above zero. Each
+tells its owner when its count reaches or leaves zero. At zero, the driver pauses the run, a time-out stops its clock,
+and a fan-out gives the item's place to the next item.
+
+A count must therefore never touch zero while work passes from one task to another. So whoever starts or wakes a task
+counts that task in at once, before the event loop has run it and before counting themselves out.
 """
 
 import asyncio
@@ -14,6 +24,11 @@ T = TypeVar("T")
 
 
 class Activity:
+    """Counts the tasks of one part of a run that can make progress.
+
+    `on_change` is called with True when the count leaves zero, and with False when it reaches zero.
+    """
+
     __slots__ = ("_count", "_on_change", "_parent")
 
     def __init__(self, parent: "Activity | None", on_change: Callable[[bool], None]) -> None:
@@ -23,9 +38,11 @@ class Activity:
 
     @property
     def parked(self) -> bool:
+        """Whether no task here can make progress."""
         return self._count == 0
 
     def enter(self) -> None:
+        """Count one task in."""
         self._count += 1
         if self._count == 1:
             if self._parent:
@@ -33,6 +50,7 @@ class Activity:
             self._on_change(True)
 
     def leave(self) -> None:
+        """Count one task out."""
         self._count -= 1
         if self._count == 0:
             self._on_change(False)
@@ -41,7 +59,10 @@ class Activity:
 
     @contextmanager
     def stepped_aside(self) -> Iterator[None]:
-        """For a task that waits for a person but must keep looking: clocks and places let go, and the run stays up."""
+        """Count a task out everywhere but at the root, while it polls for something that waits for a person.
+
+        Its time-outs stop and its place in a fan-out is freed, but the run does not pause.
+        """
         root = self
         while root._parent:
             root = root._parent
@@ -64,14 +85,17 @@ class Signal:
         self._future: asyncio.Future[None] | None = None
 
     async def wait(self) -> None:
-        future = self._future = asyncio.get_running_loop().create_future()
+        """Count this task out until `wake` is called."""
+        self._future = asyncio.get_running_loop().create_future()
+        future = self._future
         self._activity.leave()
         try:
             await future
         finally:
-            self.wake()
+            self.wake()  # A task that was cancelled has not been counted back in yet.
 
     def wake(self) -> None:
+        """Count the waiting task back in and let it go on. Does nothing if no task is waiting."""
         if future := self._future:
             self._future = None
             self._activity.enter()
@@ -80,7 +104,7 @@ class Signal:
 
 
 class Group(Generic[T]):
-    """Tasks side by side. Leaving the block ends those that are still going."""
+    """Runs tasks side by side and collects their outcomes. Leaving the block cancels those that are still running."""
 
     def __init__(self, activity: Activity) -> None:
         self.signal = Signal(activity)
@@ -89,16 +113,18 @@ class Group(Generic[T]):
         self._tasks: dict[object, tuple[asyncio.Task[None], Activity]] = {}
 
     def __bool__(self) -> bool:
-        """Whether any outcome is still to be taken."""
+        """Tell whether any task is running, or has an outcome that is still to be taken."""
         return bool(self._tasks or self.finished)
 
     def spawn(self, work: Callable[[], Awaitable[T]], activity: Activity | None = None) -> None:
+        """Start a task, which is counted in `activity` or else in the group's own."""
         activity = activity or self._activity
         activity.enter()
         key = object()
         self._tasks[key] = asyncio.create_task(self._run(key, work)), activity
 
     async def next(self) -> T | Exception:
+        """Wait for a task to finish, and return its result or its exception."""
         while not self.finished:
             await self.signal.wait()
         return self.finished.popleft()
@@ -109,7 +135,8 @@ class Group(Generic[T]):
         except Exception as error:
             self.finished.append(error)
         self.signal.wake()
-        self._tasks.pop(key)[1].leave()
+        _task, activity = self._tasks.pop(key)
+        activity.leave()
 
     async def __aenter__(self) -> Self:
         return self

@@ -11,7 +11,10 @@ from workbench.values import Json, to_micros
 
 
 async def invoke(scope: Scope, call: Call, cache_key: list[Json] | None = None) -> Json:
-    """`cache_key`, if given, asks for caching and holds what else the result depends on."""
+    """Run the agent, graph or tool that the call names as a step, and return its output.
+
+    `cache_key`, if given, asks for caching and holds what else the result depends on.
+    """
     plan = scope.run.plan
     if scope.accounts and plan.calls_remote:
         remote_budget.restore(scope)
@@ -22,8 +25,10 @@ async def invoke(scope: Scope, call: Call, cache_key: list[Json] | None = None) 
             body = partial(mcp.after_listing, agent, body)
         # The root's cap was settled when the run began, and may be above the agent's own.
         if agent.budget is not None and scope.path is not None:
-            own = to_micros(agent.budget)
-            call = call._replace(budget_micros=own if call.budget_micros is None else min(own, call.budget_micros))
+            budget = to_micros(agent.budget)
+            if call.budget_micros is not None:
+                budget = min(budget, call.budget_micros)
+            call = call._replace(budget_micros=budget)
     else:
         tool = plan.tool(call.name)
         assert tool

@@ -1,4 +1,21 @@
-"""Runs one run for as long as this process has it: until it ends, pauses or is interrupted."""
+"""Drives one run for as long as this process has it: until it ends, pauses or is interrupted.
+
+Theory of operation
+-------------------
+
+The driver starts the root step in a task, and then sleeps until `Run.attention` is set or a question's deadline
+passes. Each time it wakes, it first takes in what has come from outside. Answers and cancellations, from this process
+or any other, arrive through the run's inbox in the store, because only the process that has a run writes its journal.
+
+Then it decides. If the root step has ended, the run is finished. If the process was asked to stop, the run is
+interrupted. If no task can make progress (see activity.py), the run is paused. Otherwise the driver sleeps again.
+
+Writing any of those three events gives the run up, and the store refuses to do that while the inbox holds a message.
+The driver then reads the inbox and decides again, so an answer that arrives just as the run pauses is never lost.
+
+A run that is given up leaves nothing in memory. To resume it, a new driver runs the root step again, and the journal
+supplies the results of the steps that had finished (see steps.py).
+"""
 
 import asyncio
 import contextlib
@@ -15,15 +32,17 @@ from workbench.engine.tool.arguments import arguments_for
 from workbench.engine.tool.remote import cancel_unwatched
 from workbench.errors import Aborted, StoreError
 from workbench.records import events
-from workbench.records.enums import ErrorKind, Status
-from workbench.records.results import Error, Result
+from workbench.records.enums import ErrorKind, Status, StepKind
+from workbench.records.payloads import ResumeData, RunEndData, StepDetail
+from workbench.records.results import Error, Result, error_data
 from workbench.records.steps import ROOT, Ending
 from workbench.store.log import RunLog
 from workbench.store.protocol import CancelMessage, Store
-from workbench.values import Json, JsonObject
 
 
 class Driver:
+    """Runs the root step of one run, reads the run's inbox, and records how the run is left."""
+
     def __init__(self, log: RunLog, store: Store, setup: RunSetup) -> None:
         interceptors: list[Interceptor] = []
         if setup.original:
@@ -40,46 +59,57 @@ class Driver:
             interceptors=interceptors,
             original=setup.original,
         )
-        self._nudged = self.run.attention
-        self._activity = Activity(None, lambda active: None if active else self._nudged.set())
+        self._activity = Activity(None, self._on_activity_change)
         self._work: asyncio.Task[None] | None = None
-        self._mail = False
+        self._inbox_unread = False
         self._interrupted = False
 
     def check_inbox(self) -> None:
-        self._mail = True
-        self._nudged.set()
+        """Tell the driver that the run's inbox may hold a new message."""
+        self._inbox_unread = True
+        self.run.attention.set()
 
     def interrupt(self) -> None:
         """Stop as soon as possible, leaving the run resumable."""
         self._interrupted = True
-        self._nudged.set()
+        self.run.attention.set()
 
     def resume(self, budget_micros: int | None) -> None:
-        """Note that an earlier process's run is taken up, and settle the calls that were lost with that process."""
+        """Record that the run goes on, and charge the worst case of each call that was in flight when it crashed."""
         log = self.run.log
-        log.append(events.RunResumed, ROOT, {} if budget_micros is None else {"budget_micros": budget_micros})
+        changes: ResumeData = {}
+        if budget_micros is not None:
+            changes["budget_micros"] = budget_micros
+        log.append(events.RunResumed, ROOT, changes)
         for step in list(log.state.steps.values()):
             if reserved := step.detail.get("reserved"):
-                log.append(events.Charged, step.path, reserved | {"estimated": True})
-        self._mail = True
+                log.append(events.Charged, step.path, {**reserved, "estimated": True})
+        self._inbox_unread = True
 
     async def drive(self) -> Result:
-        run, cut_short = self.run, False
+        """Return the result once the run ends, pauses or is interrupted. Raises Aborted if the store fails."""
+        run = self.run
+        busy_servers: list[str] = []
         try:
             result = await self._drive_until_given_up()
-            cut_short = result.error is not None and result.error.kind in (ErrorKind.CANCELLED, ErrorKind.TIME)
+            if result.error and result.error.kind in (ErrorKind.CANCELLED, ErrorKind.TIME):
+                # Its MCP servers may still be working on calls that were cut short, so they are stopped.
+                busy_servers = run.plan.servers
             if result.status == Status.CANCELLED and run.plan.calls_remote:
                 await cancel_unwatched(run)
             return result
         finally:
             if run.plan.servers:
-                await run.environment.servers.release(run.state.run_id, run.plan.servers if cut_short else ())
+                await run.environment.servers.release(run.state.run_id, busy_servers)
+
+    def _on_activity_change(self, active: bool) -> None:
+        if not active:
+            self.run.attention.set()
 
     async def _drive_until_given_up(self) -> Result:
         try:
             while not await self._advance():
-                await self._wait()
+                await self._sleep()
         except BaseException as error:
             await self._stop_work()
             await self.run.log.abandon()
@@ -90,82 +120,90 @@ class Driver:
         return self.run.state.result()
 
     async def _advance(self) -> bool:
-        """Returns whether the run has been given up."""
-        self._nudged.clear()
+        """Take in what has happened, and act on it. Returns whether the run has been given up."""
+        self.run.attention.clear()
         if self.run.state.questions:
             await self._expire_questions()
-        if self._mail:
+        if self._inbox_unread:
             await self._read_inbox()
-        log, state = self.run.log, self.run.state
         if self._interrupted:
             await self._stop_work()
         elif self._work and self._work.done() and not self._work.cancelled():
-            self._work.result()  # a fault of the store, or of the engine itself
+            self._work.result()  # This raises any fault of the store, or of the engine itself.
 
-        root = state.steps.get(ROOT)
+        log = self.run.log
+        root = log.state.steps.get(ROOT)
         if root and root.finished:
-            ending: JsonObject = {"status": root.status.value, "output": root.output}
-            ended = await log.end(events.RunFinished, ending | {"error": root.error and root.error.to_dict()})
+            end: RunEndData = {"status": root.status.value, "output": root.output, "error": error_data(root.error)}
+            given_up = await log.end(events.RunFinished, end)
         elif self._interrupted:
-            ended = await log.end(events.RunInterrupted, {"status": "interrupted"})
+            given_up = await log.end(events.RunInterrupted, {"status": "interrupted"})
         elif self._work is None:
             self._activity.enter()
-            self._work = asyncio.create_task(self._perform_root())
+            self._work = asyncio.create_task(self._run_root())
             return False
         elif self._activity.parked:
-            ended = await log.end(events.RunPaused, {"status": "paused"})
+            given_up = await log.end(events.RunPaused, {"status": "paused"})
         else:
             return False
-        if not ended:
+        if not given_up:
             self.check_inbox()
-        return ended
+        return given_up
 
-    async def _perform_root(self) -> None:
-        header = self.run.state.header
-        scope = Scope(self.run, self._activity, copying=self.run.original is not None)
+    async def _run_root(self) -> None:
+        scope = Scope(run=self.run, activity=self._activity, copying=self.run.original is not None)
         try:
-            with contextlib.suppress(Failure):
-                if batch := header.get("batch"):
+            with contextlib.suppress(Failure):  # The journal has it, as the root step's ending.
+                if batch := self.run.state.header.get("batch"):
                     await fanout.run_batch(scope, self._root_call(), batch["concurrency"])
                 else:
                     await dispatch.invoke(scope, self._root_call())
         finally:
-            self._nudged.set()
+            self.run.attention.set()
 
     def _root_call(self) -> Call:
-        header = self.run.state.header
-        kind = "fanout" if header.get("batch") else self.run.plan.kind_of(header["agent"])
-        detail = {"conversation": header["conversation_id"]} if header["conversation_id"] else None
-        if detail and self.run.original:
-            detail["branch_of"] = self.run.original.header["conversation_id"]
-        input: Json = header["input"]
-        if kind in ("tool", "question"):
-            input = arguments_for(self.run.plan.tools[header["agent"]], input, written=isinstance(input, dict))
-        return Call(ROOT, kind, header["agent"], input, budget_micros=header["budget_micros"], detail=detail)
+        header, plan = self.run.state.header, self.run.plan
+        name, input = header["agent"], header["input"]
+        kind = StepKind.FANOUT if header.get("batch") else plan.kind_of(name)
+        if kind in (StepKind.TOOL, StepKind.QUESTION):
+            input = arguments_for(plan.tools[name], input, written=isinstance(input, dict))
+        detail: StepDetail = {}
+        if conversation := header["conversation_id"]:
+            detail["conversation"] = conversation
+            if self.run.original:
+                detail["branch_of"] = self.run.original.header["conversation_id"]
+        return Call(ROOT, kind, name, input, budget_micros=header["budget_micros"], detail=detail)
 
     def _deadlines(self) -> dict[str, int]:
+        """Return the deadline of each open question that has one, by token."""
         state = self.run.state
-        timed = (question for question in state.questions.values() if question.deadline)
-        return {question.token: state.steps[question.path].detail["asked"]["deadline"] for question in timed}
+        deadlines = {}
+        for token, question in state.questions.items():
+            asked = state.steps[question.path].detail["asked"]
+            if question.deadline and asked and asked["deadline"] is not None:
+                deadlines[token] = asked["deadline"]
+        return deadlines
 
-    async def _wait(self) -> None:
+    async def _sleep(self) -> None:
         deadline = min(self._deadlines().values(), default=None)
         if deadline is None:
-            await self._nudged.wait()
+            await self.run.attention.wait()
             return
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout((deadline - events.now()) / 1000):
-                await self._nudged.wait()
+                await self.run.attention.wait()
 
     async def _expire_questions(self) -> None:
-        for token in [token for token, deadline in self._deadlines().items() if deadline <= events.now()]:
+        """Close overdue questions through the inbox, where an answer that came first still wins."""
+        overdue = [token for token, deadline in self._deadlines().items() if deadline <= events.now()]
+        for token in overdue:
             await self.run.store.inbox.expire(token)
-            self._mail = True
+            self._inbox_unread = True
 
     async def _read_inbox(self) -> None:
-        self._mail = False
+        self._inbox_unread = False
         run = self.run
-        # What was recorded must have left the inbox before it is read again.
+        # A message leaves the inbox when its event is written. Write those first, or they would be read twice.
         await run.log.commit()
         for message in await run.store.inbox.messages(run.state.run_id):
             if isinstance(message, CancelMessage):
@@ -179,8 +217,9 @@ class Driver:
         ending = Ending(Status.CANCELLED, Error(ErrorKind.CANCELLED, f"Cancelled by {person}."))
         self.run.halt(ROOT, ending)
         await self._stop_work()
-        steps = self.run.state.steps
-        root = steps.get(ROOT) or start(Scope(self.run, self._activity), self._root_call(), None)
+        root = self.run.state.steps.get(ROOT)
+        if root is None:
+            root = start(Scope(run=self.run, activity=self._activity), self._root_call(), known=None)
         if not root.finished:
             record_ending(self.run, ROOT, ending)
 

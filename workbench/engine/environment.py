@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from workbench.definitions.builtins import builtin_of
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import defined_as, is_remote, is_server
@@ -23,6 +24,8 @@ from workbench.tools.python.loader import PythonTools
 
 @dataclass(frozen=True)
 class Environment:
+    """The part of a run's setting that its plan does not fix, and that may differ when it is resumed."""
+
     catalog: Catalog
     python: PythonTools
     home: Path
@@ -30,24 +33,27 @@ class Environment:
 
     @cached_property
     def allowed(self) -> tuple[Path, ...]:
+        """The folders that the settings allow file tools to use."""
         return allowed_folders(self.catalog.folder, self.catalog.settings)
 
     @cached_property
     def _secret_variables(self) -> tuple[str, ...]:
-        keys = [tier.api_key_env for tier in self.catalog.settings.models.values()]
-        return tuple(filter(None, [*keys, *(tool.connection.get("token_env") for tool in self.catalog.tools.values())]))
+        variables = [tier.api_key_env for tier in self.catalog.settings.models.values()]
+        variables += [tool.connection.get("token_env") for tool in self.catalog.tools.values()]
+        return tuple(variable for variable in variables if variable)
 
     def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
+        """Return the rules for which files a step's tools may touch."""
         return PathPolicy(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
 
     def connection(self, tool: Tool) -> Connection:
-        """How to reach the server behind a tool of a plan. Raises ToolError."""
-        if (today := self._today(tool)) is None:
+        """Return how to reach the server behind a tool of a plan. Raises ToolError."""
+        if (current := self._current_definition(tool)) is None:
             raise ToolError("Its definition is gone.")
-        return Connection.of(today, self.catalog.folder)
+        return Connection.of(current, self.catalog.folder)
 
     def roles_of(self, person: str) -> list[str] | None:
-        """None means every role, as when the settings list no people."""
+        """Return a person's roles. None means every role, which all have when the settings list no people."""
         people = self.catalog.settings.people
         if not people:
             return None
@@ -64,7 +70,7 @@ class Environment:
             elif is_server(tool) or is_remote(tool):
                 self._require_connection(tool)
 
-        tiers = sorted({speaker.tier for speaker in plan.models.values()})
+        tiers = sorted({config.tier for config in plan.models.values()})
         if plan.stub:
             return dict.fromkeys(tiers, StubProvider())
         if plan.script is not None:
@@ -72,17 +78,23 @@ class Environment:
         known = self.catalog.settings.models
         if gone := [tier for tier in tiers if tier not in known]:
             raise WorkbenchError(f"This run uses the tier {gone[0]!r}. Put [models.{gone[0]}] back in workbench.toml.")
-        endpoints = {s.tier: endpoint_of(s.tier, known[s.tier], s.provider) for s in plan.models.values()}
+        endpoints = {
+            config.tier: endpoint_of(config.tier, known[config.tier], config.provider)
+            for config in plan.models.values()
+        }
         return {tier: await providers.get(endpoint) for tier, endpoint in endpoints.items()}
 
-    def _today(self, tool: Tool) -> Tool | None:
-        today = self.catalog.tools.get(defined_as(tool))
-        return today if today and today.connection and today.implementation == tool.implementation else None
+    def _current_definition(self, tool: Tool) -> Tool | None:
+        """Find the definition that says how to reach a tool's server. A plan does not, as that may hold secrets."""
+        current = self.catalog.tools.get(defined_as(tool))
+        if current and current.connection and builtin_of(current) is builtin_of(tool):
+            return current
+        return None
 
     def _require_connection(self, tool: Tool) -> None:
         if tool.name in self.catalog.files:
             self.catalog.require(tool.name)
-        if self._today(tool) is None:
+        if self._current_definition(tool) is None:
             raise WorkbenchError(
                 f"This run needs the definition of the {tool.implementation} tool {tool.name!r}, which says how to "
                 "reach its server. Put it back."
@@ -97,16 +109,17 @@ class Environment:
 
 
 def require_prices(plan: Plan, name: str, capped: bool) -> None:
-    """A budget can hold only over models whose price is known."""
-    owners = [name] if capped else []
+    """Refuse a run in which a budget covers a model without a price. `capped` says that the run itself has one."""
+    budgeted = [name] if capped else []
     for agent in plan.agents.values():
-        owners += [agent.name] if agent.budget is not None else []
-        owners += [member.to for member in agent.team if member.budget is not None]
-    for owner in owners:
-        for speaker in plan.models_below(owner):
-            if speaker.rates is None:
+        if agent.budget is not None:
+            budgeted.append(agent.name)
+        budgeted += [member.to for member in agent.team if member.budget is not None]
+    for owner in budgeted:
+        for config in plan.models_below(owner):
+            if config.rates is None:
                 raise WorkbenchError(
-                    f"{owner!r} has a budget, but the model {speaker.model!r} that {speaker.name!r} uses has no price. "
-                    f"Add `price = {{ input = ..., output = ... }}` under [models.{speaker.tier}] in workbench.toml "
+                    f"{owner!r} has a budget, but the model {config.model!r} that {config.name!r} uses has no price. "
+                    f"Add `price = {{ input = ..., output = ... }}` under [models.{config.tier}] in workbench.toml "
                     "(0 for a free model), or remove the budget."
                 )

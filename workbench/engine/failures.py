@@ -6,29 +6,44 @@ from workbench.records.steps import Ending
 from workbench.values import JsonObject, clean_text
 
 # Trying these again would overrule a person or a cap.
-_FINAL_KINDS = {"budget", "tokens", "conversation_steps", "cancelled", "denied", "forbidden", "abandoned"}
+_NEVER_RETRIED = frozenset(
+    {
+        ErrorKind.BUDGET,
+        ErrorKind.TOKENS,
+        ErrorKind.CONVERSATION_STEPS,
+        ErrorKind.CANCELLED,
+        ErrorKind.DENIED,
+        ErrorKind.FORBIDDEN,
+        ErrorKind.ABANDONED,
+    }
+)
 
 
 class Failure(Exception):
     """A step failed, was stopped by a cap, or was cancelled."""
 
-    def __init__(self, kind: str, message: str, *, status: str = "failed", caught_at: str | None = None) -> None:
+    def __init__(
+        self, kind: ErrorKind, message: str, *, status: Status = Status.FAILED, caught_at: str | None = None
+    ) -> None:
         super().__init__(message)
         self.ending = Ending(Status(status), Error(ErrorKind(kind), clean_text(message)))
         self.caught_at = caught_at
-        """The step where it stops rising. None until it is known, which means the nearest one that catches."""
+        """The path of the error boundary that will catch it. None stands for the nearest, until that is known."""
 
     @classmethod
     def of(cls, ending: Ending, caught_at: str) -> "Failure":
+        """Turn a recorded ending back into an exception."""
         return cls(ending.error.kind, ending.error.message, status=ending.status, caught_at=caught_at)
 
     @property
     def may_retry(self) -> bool:
-        return self.ending.error.kind not in _FINAL_KINDS
+        """Whether a node's `retries` apply to this failure."""
+        return self.ending.error.kind not in _NEVER_RETRIED
 
     def as_value(self) -> JsonObject:
+        """Return the value that stands in for the output of a step whose failure is handled."""
         return {"error": self.ending.error.to_dict()}
 
 
 class Halted(Exception):
-    """Work that did not start or go on, because a step above it is already failing."""
+    """Work did not start or go on, because a step above it is already failing."""

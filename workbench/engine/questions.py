@@ -10,72 +10,91 @@ from workbench.engine.scope import Call, Scope
 from workbench.engine.steps import run_step
 from workbench.errors import WorkbenchError
 from workbench.records import events
+from workbench.records.enums import Cardinality, ErrorKind, StepKind
+from workbench.records.payloads import QuestionData, StepDetail
 from workbench.records.results import Question
 from workbench.values import Json, JsonObject, as_text, clean_text
 
 
 class QuestionSpec(NamedTuple):
+    """What to ask a person, and how long to wait for the answer."""
+
     question: str
     context: str | None = None
     options: tuple[str, ...] = ()
-    cardinality: str | None = None
+    cardinality: Cardinality | None = None
     timeout: float | None = None
     default: Json = None
+    """The answer that is taken if nobody gives one within `timeout` seconds."""
     to: str | None = None
+    """Who is asked. None means the person who started the run."""
 
     @classmethod
     def of(cls, config: JsonObject, arguments: JsonObject) -> "QuestionSpec":
+        """Build the question of an `ask_human` call. The tool's settings win over the call's arguments."""
         given = arguments | {key: value for key, value in config.items() if value is not None}
-        options = given["options"] = tuple(dict.fromkeys(as_text(option) for option in given.get("options") or ()))
+        options = [as_text(option) for option in given.get("options") or ()]
         if given.get("cardinality") in ("single", "multiple") and not options:
-            raise Failure("tool", "This question needs `options` to choose from.")
+            raise Failure(ErrorKind.TOOL, "This question needs `options` to choose from.")
+        given["options"] = tuple(dict.fromkeys(options))
         return cls(**given)
 
 
-async def ask(scope: Scope, path: str, name: str, wording: QuestionSpec) -> Json:
-    """The answer, from a question step of its own below the current one."""
-    call = Call(path, "question", name, {"question": wording.question, "context": wording.context})
-    return (await run_step(scope, call, partial(await_answer, wording)))["answer"]
+async def ask(scope: Scope, path: str, name: str, spec: QuestionSpec) -> Json:
+    """Ask a question in a step of its own below the current one, and return the answer."""
+    call = Call(path, StepKind.QUESTION, name, {"question": spec.question, "context": spec.context})
+    output = await run_step(scope, call, partial(await_answer, spec))
+    return output["answer"]
 
 
-async def await_answer(wording: QuestionSpec, scope: Scope, _input: Json) -> JsonObject:
-    run, detail = scope.run, scope.step.detail
-    if not detail.get("asked") or (detail["reply"] or {}).get("outcome") == "withdrawn":
-        _post(scope, wording)
-    token = scope.step.detail["asked"]["token"]
-    signal = run.asking[token] = Signal(scope.activity)
+async def await_answer(spec: QuestionSpec, scope: Scope, _input: Json) -> JsonObject:
+    """Do the work of a question step: ask, unless that was done before a pause, and wait for the reply."""
+    token = _standing_token(scope.step.detail) or _post(scope, spec)
+    signal = Signal(scope.activity)
+    scope.run.asking[token] = signal
     try:
         while (reply := scope.step.detail["reply"]) is None:
             await scope.park(signal)
     finally:
-        del run.asking[token]
+        del scope.run.asking[token]
     if reply["outcome"] == "answered":
         return {"answer": reply["answer"]}
-    if wording.default is not None:
-        return {"answer": wording.default}
-    scope.note(asked=None, reply=None)  # so that a resume or a retry asks again
-    raise Failure("timeout", f"Nobody answered {wording.question!r} in time, and it has no default.")
+    if spec.default is not None:
+        return {"answer": spec.default}
+    scope.note(asked=None, reply=None)  # This makes a resume or a retry ask again.
+    raise Failure(ErrorKind.TIMEOUT, f"Nobody answered {spec.question!r} in time, and it has no default.")
 
 
-def _post(scope: Scope, wording: QuestionSpec) -> None:
+def _standing_token(detail: StepDetail) -> str | None:
+    """Return the token of the question that the step has already asked, unless that was withdrawn."""
+    asked, reply = detail.get("asked"), detail.get("reply")
+    if not asked or (reply and reply["outcome"] == "withdrawn"):
+        return None
+    return asked["token"]
+
+
+def _post(scope: Scope, spec: QuestionSpec) -> str:
+    """Record the question, and return its token."""
     run = scope.run
-    asked = {
+    default_cardinality: Cardinality = "single" if spec.options else "text"
+    asked: QuestionData = {
         "token": secrets.token_hex(6),
-        "question": wording.question,
-        "context": wording.context,
-        "options": list(wording.options),
-        "cardinality": wording.cardinality or ("single" if wording.options else "text"),
+        "question": spec.question,
+        "context": spec.context,
+        "options": list(spec.options),
+        "cardinality": spec.cardinality or default_cardinality,
         "via": list(scope.via),
-        "to": wording.to or run.person,
-        "deadline": None if wording.timeout is None else events.now() + round(wording.timeout * 1000),
+        "to": spec.to or run.person,
+        "deadline": None if spec.timeout is None else events.now() + round(spec.timeout * 1000),
     }
     run.log.append(events.QuestionAsked, scope.here, asked)
-    if wording.timeout is not None:
-        run.attention.set()
+    if spec.timeout is not None:
+        run.attention.set()  # The driver has a new deadline to wake up for.
+    return asked["token"]
 
 
 def validate_answer(question: Question, answer: object) -> Json:
-    """The answer as it is recorded. Raises WorkbenchError, listing the options, if it is not one."""
+    """Return the answer as it is recorded. Raises WorkbenchError if the question does not accept it."""
     given = list(answer) if isinstance(answer, list | tuple) else [answer]
     if not all(isinstance(value, str | int | float) for value in given):
         raise WorkbenchError("An answer is text, or a list of texts.")

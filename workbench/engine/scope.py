@@ -4,14 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, Unpack
+from typing import Literal, NamedTuple, TypeAlias, Unpack
 
 from workbench.engine.activity import Activity, Signal
 from workbench.engine.environment import Environment
 from workbench.engine.failures import Failure, Halted
-from workbench.engine.ledger import Account
+from workbench.engine.ledger import Account, CapKind
 from workbench.providers.pool import TierProviders
 from workbench.records import events
+from workbench.records.enums import StepKind
 from workbench.records.payloads import StepDetail
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
@@ -21,25 +22,37 @@ from workbench.store.protocol import Store
 from workbench.tools.builtin.paths import Narrowing, PathPolicy
 from workbench.values import Json, JsonObject
 
+Approval: TypeAlias = Literal["none", "acts", "all"]
+"""Which tool calls a person must approve: none, those with side effects, or all."""
+
 
 class Call(NamedTuple):
+    """A request to run one step."""
+
     path: str
-    kind: str
+    kind: StepKind
     name: str
     input: Json
     node: str | None = None
+    """The node's id, if the step is a node of a graph."""
     handled: bool = False
     """The caller deals with this step's failure."""
     retries: int = 0
     timeout: float | None = None
     budget_micros: int | None = None
-    detail: JsonObject | None = None
-    conclude: Callable[[Json | Failure], JsonObject] | JsonObject | None = None
-    """More detail to record with the step's output or handled failure, or what gives it and may fail an output."""
+    detail: StepDetail | None = None
+    """Detail to record with the step's start."""
+    conclude: Callable[[Json | Failure], StepDetail] | StepDetail | None = None
+    """Detail to record with the step's end, or a function that makes it from the output or the handled failure.
 
-    def conclusion(self, outcome: Json | Failure) -> JsonObject:
-        detail = self.conclude(outcome) if callable(self.conclude) else self.conclude
-        return {"detail": detail} if detail else {}
+    The function may fail a step that has an output, by raising Failure.
+    """
+
+    def conclusion(self, outcome: Json | Failure) -> StepDetail | None:
+        """Return the detail to record with this outcome."""
+        if callable(self.conclude):
+            return self.conclude(outcome)
+        return self.conclude
 
 
 Body: TypeAlias = Callable[["Scope", Json], Awaitable[Json]]
@@ -66,11 +79,13 @@ class Run:
     stopping: bool = False
     """Its tasks are being cancelled, which takes a moment to reach the deepest."""
     recursions: int = 0
+    """How many agents are now running below a call of themselves."""
     parked: set[Signal] = field(default_factory=set)
     """Steps that wait for a person, or for a step that does."""
     asking: dict[str, Signal] = field(default_factory=dict)
+    """The step that waits for each open question, by the question's token."""
     fingerprints: dict[str, str] = field(default_factory=dict)
-    """Of the definitions below each name that is cached."""
+    """For each cached agent or tool, a digest of the definitions that it can reach."""
     attention: asyncio.Event = field(default_factory=asyncio.Event)
     """Set to make the run's driver look at it again."""
     settled: asyncio.Event = field(default_factory=asyncio.Event)
@@ -78,11 +93,13 @@ class Run:
 
     @property
     def state(self) -> RunState:
+        """The fold of the run's events so far."""
         return self.log.state
 
     @property
     def person(self) -> str:
-        return str(self.log.state.header["person"])
+        """The person who started the run."""
+        return self.log.state.header["person"]
 
     def halt(self, path: str, ending: Ending) -> None:
         """Let nothing new start below the step at `path`, which will end this way."""
@@ -90,70 +107,93 @@ class Run:
         self.wake_parked()
 
     def announce_settlement(self) -> None:
+        """Wake the calls that wait for room under a cap."""
         self.settled.set()
         self.settled = asyncio.Event()
 
     def wake_parked(self) -> None:
+        """Wake every parked step, so that it looks again at what it waits for."""
         for signal in self.parked:
             signal.wake()
 
 
+def expression_names(state: RunState, input: Json) -> JsonObject:
+    """Return the names that an expression can read in an agent of this run that has this input."""
+    return {"input": input, "run": {"input": input, "id": state.run_id, "person": state.header["person"]}}
+
+
 class Scope(NamedTuple):
+    """A step's place in its run, with the limits that the steps above it have set."""
+
     run: Run
     activity: Activity
     path: str | None = None
+    """The path of the current step. It is None only in the scope from which the root step is called."""
     catchers: tuple[str, ...] = ()
-    """The steps from the root down to here at which a failure stops rising."""
+    """The paths of the error boundaries, from the root down to here. A failure rises to the last of them."""
     accounts: tuple[Account, ...] = ()
+    """Every cap on money or tokens that applies here, from the root down."""
     via: tuple[str, ...] = ()
+    """The names of the agents from the root down to here."""
     role_limits: tuple[tuple[str, frozenset[str]], ...] = ()
     """Each agent on the way here that lists roles, with those roles."""
-    approval: str = "none"
+    approval: Approval = "none"
     depth: int | None = None
     """Levels of delegation left; None until an agent with delegates sets it."""
     narrowings: tuple[Narrowing, ...] = ()
+    """The `files` of each node on the way here. A file tool may touch only what all of them allow."""
     subfolder: str = ""
-    """Of the run's output folder."""
+    """Where files are written, inside the run's output folder. Each item of a batch has its own."""
     memory: str | None = None
+    """The memory scope in which notes are read and saved."""
     memory_read_only: bool = False
     caching: bool = False
+    """A step above will cache its result, so what is read here must be recorded."""
     copying: bool = False
     """In a fork: nothing here depends on the step that was changed, so the original's results may stand."""
     input: Json = None
-    """Of the agent or node that is being served."""
+    """The input of the agent or node that made this call."""
 
     @property
     def here(self) -> str:
+        """The path of the current step."""
         assert self.path is not None
         return self.path
 
     @property
     def step(self) -> Step:
+        """The current step, as the journal now describes it."""
         return self.run.log.state.steps[self.here]
 
     @property
     def output_dir(self) -> Path:
+        """The folder in which this step's tools write files."""
         return self.run.environment.home / "output" / self.run.state.run_id / self.subfolder
 
     @property
     def walls(self) -> PathPolicy:
+        """The rules for which files this step's tools may touch."""
         return self.run.environment.walls(self.output_dir, self.narrowings)
 
     def at(self, path: str, catchers: tuple[str, ...]) -> "Scope":
-        return Scope._make((*self[:2], path, catchers, *self[4:]))  # as `_replace`, which is slow for every step
+        """Return the scope of the step at `path`, which has these error boundaries."""
+        return self._replace(path=path, catchers=catchers)
 
     def serving(self, input: Json) -> "Scope":
-        return Scope._make((*self[:-1], input))
+        """Return the scope for the calls of an agent or node that has this input."""
+        return self._replace(input=input)
 
     def child(self, name: str, number: int = 1) -> str:
+        """Return the path of the `number`th step of that name below this one."""
         return child_path(self.here, name, number)
 
     def names(self, input: Json) -> JsonObject:
-        """What an expression of the agent with this input can read."""
-        return {"input": input, "run": {"input": input, "id": self.run.state.run_id, "person": self.run.person}}
+        """Return the names that an expression can read in an agent with this input."""
+        return expression_names(self.run.state, input)
 
-    def capped(self, kind: str, limit: int, spent: int) -> "Scope":
-        account = Account(kind, self.step.name, self.catchers[-1], limit, spent)
+    def capped(self, kind: CapKind, limit: int, spent: int) -> "Scope":
+        """Return this scope with one more cap, which belongs to the current step."""
+        account = Account(kind=kind, owner=self.step.name, caught_at=self.catchers[-1], limit=limit, spent=spent)
         return self._replace(accounts=(*self.accounts, account))
 
     async def invoke(self, call: Call, cache_key: list[Json] | None = None) -> Json:
@@ -165,6 +205,7 @@ class Scope(NamedTuple):
         self.run.log.append(events.StepNoted, self.here, detail)
 
     def check(self) -> None:
+        """Raise if no new work may start here, because the run is stopping or a step above is failing."""
         if self.run.stopping:
             raise asyncio.CancelledError
         halted = self.run.log.state.halted
