@@ -12,31 +12,38 @@ from workbench.tui.themes import THEME_NAMES
 
 @dataclass
 class Preferences:
+    """These are the settings of the user's `tui.toml`."""
     theme: str = THEME_NAMES[0]
     keys: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
-    """Whatever is wrong in the file is passed over, and told."""
+    """A message for each mistake in the file. A setting with a mistake is ignored."""
 
 
 def preferences_file() -> Path:
+    """Return where `tui.toml` is kept, whether or not it exists."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "workbench" / "tui.toml"
 
 
 def read_preferences(actions: Collection[str]) -> Preferences:
-    file, found = preferences_file(), Preferences()
+    """Read the user's preferences. `actions` are the ids of the actions that can be given other keys."""
+    file = preferences_file()
+    found = Preferences()
     try:
         written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         return found
     except (OSError, ValueError) as error:
         return Preferences(problems=[f"{file} cannot be read: {error}"])
-    theme, keys = written.pop("theme", found.theme), written.pop("keys", {})
+    theme = written.pop("theme", found.theme)
+    keys = written.pop("keys", {})
+    if not isinstance(keys, dict):
+        keys = {"keys": None}  # It is then reported below, as an unknown action.
     problems = [f"{key!r} is not a setting. Use theme or [keys]." for key in written]
     if theme in THEME_NAMES:
         found.theme = theme
     else:
         problems.append(f"{theme!r} is not a theme. Use {' or '.join(THEME_NAMES)}.")
-    for action, key in keys.items() if isinstance(keys, dict) else [("keys", None)]:
+    for action, key in keys.items():
         if action not in actions:
             problems.append(f"{action!r} is not an action.{suggest(action, actions)} The help lists them.")
         elif isinstance(key, str) and all(each.strip() for each in key.split(",")):
@@ -48,6 +55,7 @@ def read_preferences(actions: Collection[str]) -> Preferences:
 
 
 def remember_theme(theme: str) -> None:
+    """Write the theme to `tui.toml`, keeping the rest of the file. Raises WorkbenchError if it cannot."""
     import tomlkit
 
     file = preferences_file()

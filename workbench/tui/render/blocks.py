@@ -22,73 +22,115 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 
 
 class Block(NamedTuple):
+    """A block is one paragraph of styled text, before it is wrapped to a width."""
     parts: tuple[Part, ...] = ()
     lead: tuple[Part, ...] = ()
-    """Stands before the first line. The other lines hang below it."""
+    """A prefix for the first line. The other lines are indented by its width."""
     is_markdown: bool = False
     most_lines: int | None = None
-    """If negative, the last lines are kept."""
+    """How many lines to show at most: the first ones, or the last ones if the number is negative."""
 
 
 BLANK = Block()
 
 
 def line(*parts: Part, lead: tuple[Part, ...] = (), most_lines: int | None = None) -> Block:
-    clipped = (part._replace(text=part.text[:_CHUNK] + "…") if len(part.text) > _CHUNK else part for part in parts)
-    return Block(tuple(clipped), lead, most_lines=most_lines)
+    """Make a block of the parts, cutting any that is very long."""
+    return Block(tuple(map(_clipped, parts)), lead, most_lines=most_lines)
+
+
+def _clipped(part: Part) -> Part:
+    if len(part.text) > _CHUNK:
+        return part._replace(text=part.text[:_CHUNK] + "…")
+    return part
 
 
 def note(text: str, style: str = DIM) -> Block:
+    """Make a block of one short text, dim unless a style is given."""
     return line(Part(text, style))
 
 
 def section(title: str, blocks: list[Block], *remarks: Part) -> list[Block]:
-    return [BLANK, line(Part(f"{title} ", HEADING), *remarks), *blocks] if blocks else []
+    """Put blocks under a heading, with the remarks beside it. Without blocks there is no section."""
+    if not blocks:
+        return []
+    return [BLANK, line(Part(f"{title} ", HEADING), *remarks), *blocks]
+
+
+def value_section(title: str, value: Json) -> list[Block]:
+    """Put a value under a heading. An empty value gives no section."""
+    if not value:
+        return []
+    return section(title, value_blocks(value))
 
 
 def plain(text: str, style: str = "", lead: tuple[Part, ...] = ()) -> list[Block]:
-    """Text as it is. It is cut into chunks, so that only the last is wrapped again as it grows."""
+    """Write text as it is. Long text becomes several blocks, so that only the last is wrapped again as it grows."""
     blocks: list[Block] = []
-    start, end = 0, min(len(text), _MOST_CHARACTERS)
+    start = 0
+    end = min(len(text), _MOST_CHARACTERS)
     while start < end or not blocks:
-        stop = end if end - start <= _CHUNK else text.rfind("\n", start, start + _CHUNK) + 1 or start + _CHUNK
-        blocks.append(Block((Part(text[start:stop].removesuffix("\n"), style),), _hang(lead) if blocks else lead))
+        if blocks:
+            lead = _indent_of(lead)
+        stop = _end_of_chunk(text, start, end)
+        blocks.append(Block((Part(text[start:stop].removesuffix("\n"), style),), lead))
         start = stop
     if len(text) > end:
         blocks.append(note(f"… and {count(len(text) - end, 'more character')}. Copying takes them all."))
     return blocks
 
 
+def _end_of_chunk(text: str, start: int, end: int) -> int:
+    """Return where the chunk that begins at `start` stops, which is after a whole line if possible."""
+    limit = start + _CHUNK
+    if end <= limit:
+        return end
+    newline = text.rfind("\n", start, limit)
+    if newline == -1:
+        return limit
+    return newline + 1
+
+
 def prose(text: str) -> list[Block]:
-    """Markdown, a paragraph to a block. Very long text is left plain."""
+    """Write Markdown, with a block for each paragraph. Very long text is left plain."""
     if len(text) > _MOST_MARKDOWN:
         return plain(text)
     blocks: list[Block] = []
     for paragraph in _paragraphs(text):
-        blocks += [BLANK] if blocks else []
-        is_marked = len(paragraph) <= _CHUNK and _MARKUP.search(paragraph)
-        blocks += [Block((Part(paragraph),), is_markdown=True)] if is_marked else plain(paragraph)
+        if blocks:
+            blocks.append(BLANK)
+        if len(paragraph) <= _CHUNK and _MARKUP.search(paragraph):
+            blocks.append(Block((Part(paragraph),), is_markdown=True))
+        else:
+            blocks += plain(paragraph)
     return blocks
 
 
 def _paragraphs(text: str) -> Iterator[str]:
+    """Split Markdown wherever an unindented line follows a blank one, except inside fenced code."""
     lines: list[str] = []
-    fence = None
+    open_fence = None
     for row in text.strip().split("\n"):
-        if fence is None and lines and not lines[-1].strip() and row[:1].strip():
+        if open_fence is None and lines and not lines[-1].strip() and row[:1].strip():
             yield "\n".join(lines).rstrip()
             lines = []
         lines.append(row)
-        if mark := _FENCE.match(row):
-            fence = None if mark[1] == fence else fence or mark[1]
+        if fence := _FENCE.match(row):
+            if open_fence is None:
+                open_fence = fence[1]
+            elif open_fence == fence[1]:
+                open_fence = None
     yield "\n".join(lines)
 
 
 def value_blocks(value: Json, *, markdown: bool = False) -> list[Block]:
-    """Text as text, and anything else as an outline of its fields and items."""
+    """Write a text as it is, and any other value as an outline of its fields and items."""
     if isinstance(value, str):
-        return [note("(empty)")] if not value.strip() else prose(value) if markdown else plain(value)
-    blocks, size = [], 0
+        if not value.strip():
+            return [note("(empty)")]
+        return prose(value) if markdown else plain(value)
+    blocks = []
+    size = 0
     for block in islice(_outline(value, ()), _MOST_BLOCKS):
         blocks.append(block)
         size += sum(len(part.text) for part in block.parts)
@@ -103,17 +145,22 @@ def _outline(value: Json, lead: tuple[Part, ...]) -> Iterator[Block]:
         for key, item in value.items():
             if cell_len(key[: _WIDEST_KEY + 1]) > _WIDEST_KEY or (item and isinstance(item, dict | list)):
                 yield line(Part(key, "cyan"), lead=lead)
-                yield from _outline(item, (*_hang(lead), Part("  ")))
+                yield from _outline(item, (*_indent_of(lead), Part("  ")))
             else:
                 yield from _outline(item, (*lead, Part(key + " " * (width - cell_len(key) + 2), "cyan")))
-            lead = _hang(lead)
+            lead = _indent_of(lead)
     elif isinstance(value, list) and value:
         for item in value:
             yield from _outline(item, (*lead, Part("• ", DIM)))
-            lead = _hang(lead)
+            lead = _indent_of(lead)
+    elif isinstance(value, str):
+        yield from plain(value, lead=lead)
     else:
-        yield from plain(as_text(value), "" if isinstance(value, str) else "yellow", lead)
+        yield from plain(as_text(value), "yellow", lead)
 
 
-def _hang(lead: tuple[Part, ...]) -> tuple[Part, ...]:
-    return (Part(" " * sum(cell_len(part.text) for part in lead)),) if lead else ()
+def _indent_of(lead: tuple[Part, ...]) -> tuple[Part, ...]:
+    """Return spaces as wide as `lead`, for the blocks that continue below it."""
+    if not lead:
+        return ()
+    return (Part(" " * sum(cell_len(part.text) for part in lead)),)

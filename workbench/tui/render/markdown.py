@@ -1,4 +1,4 @@
-"""Rich's Markdown, made fit for what a model writes. It loads on first use."""
+"""Rich's Markdown, adapted to what models write. It is slow to import, so it is imported on first use."""
 
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.theme import Theme
 
-# With HTML on, text such as List<int> would vanish. A model's line breaks are meant.
+# With HTML on, text such as List<int> would vanish.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("image")
 _STYLES = Theme(
     {f"markdown.h{level}": "bold" for level in range(2, 7)}
@@ -41,6 +41,7 @@ class _Table(TableElement):
 
 
 class Prose(Markdown):
+    """This renders Markdown without HTML, images or links, and keeps its line breaks."""
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
         "heading_open": _Heading,
         "table_open": _Table,
@@ -51,6 +52,7 @@ class Prose(Markdown):
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(text)
+        # Markdown would join the lines of a paragraph, but a model means its line breaks.
         for token in (child for parent in self.parsed for child in parent.children or ()):
             if token.type == "softbreak":
                 token.type = "hardbreak"

@@ -1,10 +1,11 @@
 """A question, with all that is needed to answer it."""
 
 from datetime import datetime
-from itertools import chain, islice
+from itertools import islice
 
 from workbench.display.formatting import ago, duration
 from workbench.display.questions import readable
+from workbench.records.enums import StepKind
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import Step
@@ -13,53 +14,83 @@ from workbench.tui.render.trail import glimpse, said
 from workbench.tui.state.breakpoints import awaited_path
 from workbench.tui.state.tree import cause_of, label_of
 from workbench.tui.text import DIM, SCRIPTED, Part, joined, width_of
+from workbench.values import Json
 
-_MOST_FIELDS, _SHORT = 8, 24
+_MOST_FIELDS = 8
+_LONGEST_SHARING_A_ROW = 24
 
 
 def age(question: Question, now: int) -> str:
+    """Write how long the question has waited."""
     return ago(now - _milliseconds(question.asked_at))
 
 
 def question_page(question: Question, state: RunState | None, now: int) -> list[Block]:
-    """`state` is that of its run, once it has been read."""
-    facts = [
-        Part(" › ".join([*question.via, question.path.rpartition("/")[2]]), DIM),
-        Part(f"for {question.to}" if state and question.to != state.header["person"] else "", DIM),
-        Part(f"{duration(_milliseconds(question.deadline) - now)} left" if question.deadline else "", "yellow"),
-        Part("scripted" if state and state.header["scripted"] else "", SCRIPTED),
-    ]
-    *start, last = plain(question.question, "bold")
-    blocks = [
-        *start,
-        last._replace(parts=(*last.parts, Part("   "), *joined(facts))),
-        *context_blocks(question),
-    ]
+    """Write a question with its context and what led to it. `state` is its run, or None until that has been read."""
+    facts = [Part(" › ".join([*question.via, question.path.rpartition("/")[2]]), DIM)]
+    if state and question.to != state.header["person"]:
+        facts.append(Part(f"for {question.to}", DIM))
+    if question.deadline:
+        facts.append(Part(f"{duration(_milliseconds(question.deadline) - now)} left", "yellow"))
+    if state and state.header["scripted"]:
+        facts.append(Part("scripted", SCRIPTED))
+
+    *blocks, last = plain(question.question, "bold")
+    blocks.append(last._replace(parts=(*last.parts, Part("   "), *joined(facts))))
+    blocks += context_blocks(question)
     if state and question.path in state.steps and (cause := cause_of(state, question.path)):
-        blocks += _cause(state, cause)
+        blocks += _cause_blocks(state, cause)
     return blocks
 
 
 def context_blocks(question: Question) -> list[Block]:
-    lead = Part("input ❯ " if awaited_path(question.path) else "❯ ", "blue")
-    return plain(context, lead=(lead,)) if (context := readable(question)) else []
+    """Write the context of a question. At a breakpoint, that is the input of the node that is about to run."""
+    context = readable(question)
+    if not context:
+        return []
+    prefix = "input ❯ " if awaited_path(question.path) else "❯ "
+    return plain(context, lead=(Part(prefix, "blue"),))
 
 
-def _cause(state: RunState, cause: Step) -> list[Block]:
-    calls = [step for step in (cause, *state.below(cause.path)) if step.kind == "model"]
-    reasoning, text = said(calls[-1], {}) if calls else ("", "")
-    result = text if cause.kind == "model" else cause.error.message if cause.error else cause.output
-    lead = (Part(f"{cause.name if cause.kind == 'model' else label_of(cause)} › ", "green"),)
-    rows = [[Part(glimpse(reasoning), f"italic {DIM}")]] if reasoning else []
-    if isinstance(result, dict):
-        fields = [(key, glimpse(value)) for key, value in islice(result.items(), _MOST_FIELDS)]
-        rows += [[Part(f"{key} ", DIM), Part(text)] for key, text in fields if len(text) > _SHORT]
-        brief = [(Part(f"{key} ", DIM), Part(f"{text}   ")) for key, text in fields if len(text) <= _SHORT]
-        rows += [list(chain(*brief))] if brief else []
-    elif result:
-        rows.append([Part(glimpse(result))])
-    hang = (Part(" " * width_of(lead)),)
-    return [line(*row, lead=hang if number else lead, most_lines=3) for number, row in enumerate(rows)]
+def _cause_blocks(state: RunState, cause: Step) -> list[Block]:
+    """Summarise the step that led to a question: its model's last reasoning, and its result."""
+    rows: list[list[Part]] = []
+    calls = [step for step in (cause, *state.below(cause.path)) if step.kind == StepKind.MODEL]
+    if calls and (reasoning := said(calls[-1], {}).reasoning):
+        rows.append([Part(glimpse(reasoning), f"italic {DIM}")])
+
+    if cause.kind == StepKind.MODEL:
+        name = cause.name
+        rows += _result_rows(said(cause, {}).text)
+    else:
+        name = label_of(cause)
+        rows += _result_rows(cause.error.message if cause.error else cause.output)
+
+    lead = Part(f"{name} › ", "green")
+    blocks = []
+    for row in rows:
+        blocks.append(line(*row, lead=(lead,), most_lines=3))
+        lead = Part(" " * width_of([lead]))
+    return blocks
+
+
+def _result_rows(result: Json) -> list[list[Part]]:
+    """Give each long field of a result its own row. The short fields share a last one."""
+    if not result:
+        return []
+    if not isinstance(result, dict):
+        return [[Part(glimpse(result))]]
+    rows = []
+    shared_row = []
+    for key, value in islice(result.items(), _MOST_FIELDS):
+        text = glimpse(value)
+        if len(text) > _LONGEST_SHARING_A_ROW:
+            rows.append([Part(f"{key} ", DIM), Part(text)])
+        else:
+            shared_row += [Part(f"{key} ", DIM), Part(f"{text}   ")]
+    if shared_row:
+        rows.append(shared_row)
+    return rows
 
 
 def _milliseconds(timestamp: str) -> int:

@@ -1,155 +1,263 @@
-"""One step in full."""
+"""The pages that show one step in full, and the prompt of a model call."""
 
+from collections import Counter
 from collections.abc import Mapping
 
+from workbench.definitions.graph.routing import EdgeDecision
 from workbench.definitions.models import Agent
-from workbench.display.formatting import SHORT, count, fork_point
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, fork_point
+from workbench.records.enums import FINISHED, Status, StepKind
+from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step
-from workbench.tui.render.batch import batch_blocks
-from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks
+from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks, value_section
 from workbench.tui.render.question import context_blocks
 from workbench.tui.render.trail import glimpse, latest_words, reply_blocks, trail_blocks
 from workbench.tui.state.breakpoints import awaited_path
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.timeline import Streams
-from workbench.tui.state.tree import cause_of, is_one_call, label_of, origin_of, remote_wait
-from workbench.tui.text import DIM, FORKED, Part, elapsed, glyph, joined, status_part
+from workbench.tui.state.tree import Origin, cause_of, is_one_call, label_of, origin_of, remote_wait
+from workbench.tui.text import DIM, FORKED, PENDING, Part, elapsed, glyph, joined, status_part
 from workbench.values import JsonObject
 
 _MOST_BRANCHES = 16
-_ORIGINS = {"copied": "copied from the original", "given": "given by hand", "forked": "the fork begins here"}
+_MOST_FAILURES = 10
+_WIDEST_EDGE_NAME = 16
+_BAR_CELLS = 32
+_ORIGINS = {
+    Origin.COPIED: "copied from the original",
+    Origin.GIVEN: "given by hand",
+    Origin.FORKED: "the fork begins here",
+}
 
 
 def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str, Agent], clock: int) -> list[Block]:
-    """What came of it stands first once it has ended; until then the newest stands last."""
-    head = [line(*_facts(state, step, clock)), *_tokens(state, step)]
+    """Describe a step as it stands at the time `clock`.
+
+    A finished step has its outcome near the top. An unfinished one has its newest work at the bottom, where the page
+    grows.
+    """
+    page = [line(*_facts(state, step, clock)), *_model_and_tokens(state, step)]
     if step.path == ROOT and (fork := state.header.get("forked_from")):
-        head.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
-    if step.path == ROOT and step.kind == "fanout":
-        return head + batch_blocks(state) + (_outcome(step, agents) if step.finished else _work(state, step, streams))
-    if step.status == "skipped":
-        return head + section("Why", _ways_in(state, step) or [note("Every node before it was skipped.")])
+        page.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
+    if step.path == ROOT and step.kind == StepKind.FANOUT:
+        page += _batch_items(state) + _batch_failures(state)
+        if step.finished:
+            return page + _outcome(step, agents)
+        return page + _work(state, step, streams)
+    if step.status == Status.SKIPPED:
+        return page + section("Why", _incoming_edges(state, step) or [note("Every node before it was skipped.")])
     for attempt in step.earlier:
-        head.append(note(f"Try {attempt.number} failed: {attempt.error.message}", "yellow"))
-    given = section("Input", value_blocks(step.input)) if step.input not in (None, "", {}) else []
-    if asked := step.detail.get("asked"):
-        given = _question(step, Question.asked(state.run_id, step.path, step.started_at, asked))
-        if cause := cause_of(state, step.path):
-            given += _edges(cause, f"Edges of {label_of(cause)}")
-    if not step.finished:
-        return head + given + _work(state, step, streams)
-    return head + _outcome(step, agents) + _edges(step) + given + _work(state, step, streams)
+        page.append(note(f"Try {attempt.number} failed: {attempt.error.message}", "yellow"))
+    if step.finished:
+        page += _outcome(step, agents) + _edges(step)
+    return page + _input(state, step) + _work(state, step, streams)
 
 
 def _facts(state: RunState, step: Step, clock: int) -> list[Part]:
-    facts = [status_part(state.status_of(step)), Part(step.kind if step.kind == "model" else step.name)]
-    if step.status == "skipped":
+    status = state.status_of(step)
+    name = step.kind.value if step.kind == StepKind.MODEL else step.name
+    facts = [status_part(status), Part(name)]
+    if status == Status.SKIPPED:
         return joined(facts)
-    origin = Part(_ORIGINS.get(origin_of(state, step), ""), FORKED)
-    more = [
-        elapsed((step.ended_at or clock) - step.started_at, state.status_of(step)),
-        spend(step) if step.usage.total or step.budget_micros is not None else "",
-        "from the cache" if step.detail.get("cached") else "",
-    ]
-    return joined([*facts, *(Part(fact, DIM) for fact in more), origin])
+    facts.append(Part(elapsed((step.ended_at or clock) - step.started_at, status), DIM))
+    if step.usage.total or step.budget_micros is not None:
+        facts.append(Part(spend(step), DIM))
+    if step.detail.get("cached"):
+        facts.append(Part("from the cache", DIM))
+    if origin := origin_of(state, step):
+        facts.append(Part(_ORIGINS[origin], FORKED))
+    return joined(facts)
 
 
-def _tokens(state: RunState, step: Step) -> list[Block]:
-    usage = step.usage
-    read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
-    counted = f"{count(read, 'token')} in{cached}, {usage.output_tokens:,} out" if usage.total else ""
+def _model_and_tokens(state: RunState, step: Step) -> list[Block]:
+    facts = []
     call = state.below(step.path)[0] if is_one_call(state, step) else step
-    facts = joined([Part(call.detail.get("model", ""), DIM), Part(counted, DIM)])
-    return [line(*facts)] if facts else []
+    if model := call.detail.get("model"):
+        facts.append(Part(model, DIM))
+    usage = step.usage
+    if usage.total:
+        read = f"{count(usage.total - usage.output_tokens, 'token')} in"
+        if usage.cache_read_tokens:
+            read += f" ({usage.cache_read_tokens:,} cached)"
+        facts.append(Part(f"{read}, {usage.output_tokens:,} out", DIM))
+    if not facts:
+        return []
+    return [line(*joined(facts))]
+
+
+def _batch_items(state: RunState) -> list[Block]:
+    """Draw a bar in which each status has its share of a batch's items, with a legend."""
+    started = state.below(ROOT)
+    total = len(state.header["input"])
+    tally: Counter[str] = Counter(map(state.status_of, started))
+    tally[PENDING] = max(0, total - len(started))
+    bar = []
+    legend = []
+    counted = 0
+    for status, sign in GLYPHS.items():
+        if not tally[status]:
+            continue
+        start = counted * _BAR_CELLS // total
+        counted += tally[status]
+        end = counted * _BAR_CELLS // total
+        cell = "━" if status in FINISHED else "─"
+        bar.append(Part(cell * (end - start), COLOURS[status]))
+        legend.append(Part(f"{sign} {tally[status]:,} {status}", COLOURS[status]))
+    ended = sum(tally[status] for status in FINISHED)
+    return section("Items", [line(*bar), line(*joined(legend))], Part(f"{ended:,} of {total:,} ended", DIM))
+
+
+def _batch_failures(state: RunState) -> list[Block]:
+    failures = [(item, item.error) for item in state.below(ROOT) if item.error]
+    blocks = [
+        line(Part(f"{item.path} ", "bold"), Part(glimpse(error.message)), lead=(glyph(item.status),), most_lines=2)
+        for item, error in failures[:_MOST_FAILURES]
+    ]
+    if len(failures) > _MOST_FAILURES:
+        blocks.append(note(f"and {count(len(failures) - _MOST_FAILURES, 'other')}"))
+    return section("Failures", blocks)
 
 
 def _outcome(step: Step, agents: Mapping[str, Agent]) -> list[Block]:
     if step.error:
-        remark = Part(step.error.kind + " · handled" * step.handled, DIM)
-        return section("Error", plain(step.error.message, "red"), remark)
-    if step.kind == "model" or step.detail.get("asked"):
+        remark = str(step.error.kind)
+        if step.handled:
+            remark += " · handled"
+        return section("Error", plain(step.error.message, "red"), Part(remark, DIM))
+    if step.kind == StepKind.MODEL or step.detail.get("asked"):
+        return []  # A reply and an answer have sections of their own.
+    output = value_blocks(step.output, markdown=step.kind != StepKind.TOOL)
+    agent = agents.get(step.name)
+    if step.kind in (StepKind.AGENT, StepKind.GRAPH) and agent and agent.output_schema is not None:
+        return section("Output", output, Part("✓ fits its schema", "green"))
+    return section("Output", output)
+
+
+def _input(state: RunState, step: Step) -> list[Block]:
+    """Write what the step was given. For a step that asked, write its question and the edges that led to it."""
+    if asked := step.detail.get("asked"):
+        blocks = _answer(step.detail.get("reply"))
+        blocks += _question(Question.asked(state.run_id, step.path, step.started_at, asked))
+        if cause := cause_of(state, step.path):
+            blocks += _edges(cause, f"Edges of {label_of(cause)}")
+        return blocks
+    if step.input in (None, "", {}):
         return []
-    agent = agents.get(step.name) if step.kind in ("agent", "graph") else None
-    remarks = [Part("✓ fits its schema", "green")] if agent and agent.output_schema is not None else []
-    return section("Output", value_blocks(step.output, markdown=step.kind != "tool"), *remarks)
+    return section("Input", value_blocks(step.input))
+
+
+def _question(question: Question) -> list[Block]:
+    blocks = plain(question.question, "bold") + context_blocks(question)
+    if question.options:
+        blocks.append(note("Options: " + ", ".join(question.options)))
+    if visit := awaited_path(question.path):
+        return section("Breakpoint", blocks, Part(f"before {visit}", DIM))
+    return section("Question", blocks, Part(f"to {question.to}", DIM))
+
+
+def _answer(reply: ReplyData | None) -> list[Block]:
+    if reply is None:
+        return []
+    if reply["outcome"] == "answered":
+        return section("Answer", value_blocks(reply["answer"]), Part(f"by {reply['by']}", DIM))
+    if reply["outcome"] == "expired":
+        return section("Answer", [note("None: the question timed out.")])
+    return section("Answer", [note("None: the question was withdrawn.")])
 
 
 def _edges(step: Step, title: str = "Edges") -> list[Block]:
-    decisions = step.detail.get("edges", [])
-    blocks = section(title, [_decision(edge["to"], edge, decisions) for edge in decisions])
-    first = step.detail.get("start_edges", [])
-    return blocks + section("Edges from START", [_decision(edge["to"], edge, first) for edge in first])
+    outgoing = _edge_table(step.detail.get("edges", []))
+    from_start = _edge_table(step.detail.get("start_edges", []))
+    return section(title, outgoing) + section("Edges from START", from_start)
 
 
-def _decision(name: str, edge: JsonObject, among: list[JsonObject]) -> Block:
-    width = min(16, max(len(each["to"]) for each in among))
-    style = "" if edge["fired"] else DIM
-    lead = (glyph("done" if edge["fired"] else "skipped"), Part(f"{name:<{width}}  ", f"bold {style}"))
-    return line(Part(edge.get("why", "always"), style), lead=lead)
+def _edge_table(edges: list[EdgeDecision]) -> list[Block]:
+    width = min(_WIDEST_EDGE_NAME, max((len(edge["to"]) for edge in edges), default=0))
+    return [_edge_line(edge["to"].ljust(width), edge) for edge in edges]
 
 
-def _ways_in(state: RunState, step: Step) -> list[Block]:
-    """The decisions that ruled a node out."""
+def _edge_line(name: str, edge: EdgeDecision) -> Block:
+    why = edge.get("why", "always")
+    if edge["fired"]:
+        return line(Part(why), lead=(glyph(Status.DONE), Part(f"{name}  ", "bold")))
+    return line(Part(why, DIM), lead=(glyph(Status.SKIPPED), Part(f"{name}  ", f"bold {DIM}")))
+
+
+def _incoming_edges(state: RunState, step: Step) -> list[Block]:
+    """Write the decision on each edge that leads to a node."""
     return [
-        _decision(f"from {label_of(source)}", edge, [edge])
-        for source in state.below(step.parent or "")
+        _edge_line(f"from {label_of(source)}".ljust(min(_WIDEST_EDGE_NAME, len(edge["to"]))), edge)
+        for source in state.below(step.parent or ROOT)
         for edge in source.detail.get("edges", ())
         if edge["to"] == step.node
     ]
 
 
-def _question(step: Step, asked: Question) -> list[Block]:
-    blocks = plain(asked.question, "bold") + context_blocks(asked)
-    if asked.options:
-        blocks.append(note("Options: " + ", ".join(asked.options)))
-    reply = step.detail.get("reply") or {}
-    if reply.get("outcome") == "answered":
-        answer = section("Answer", value_blocks(reply["answer"]), Part(f"by {reply['by']}", DIM))
-    else:
-        answer = section("Answer", [note(f"None: the question {_CLOSED[reply['outcome']]}.")] if reply else [])
-    if visit := awaited_path(step.path):
-        return answer + section("Breakpoint", blocks, Part(f"before {visit}", DIM))
-    return answer + section("Question", blocks, Part(f"to {asked.to}", DIM))
-
-
-_CLOSED = {"expired": "timed out", "withdrawn": "was withdrawn"}
-
-
 def _work(state: RunState, step: Step, streams: Streams) -> list[Block]:
-    if step.kind == "model":
-        content = step.output.get("content", ()) if isinstance(step.output, dict) else ()
-        calls = [{block["name"]: block["input"]} for block in content if block.get("type") == "tool_use"]
-        asked = [block for call in calls for block in value_blocks(call)]
-        return section("Reply", reply_blocks(step, streams)) + section("Calls", asked)
+    """Write what has happened inside the step."""
+    if step.kind == StepKind.MODEL:
+        return section("Reply", reply_blocks(step, streams)) + section("Calls", _tool_calls(step))
     if notice := remote_wait(state, step):
         return section("Asks elsewhere", plain(notice, "yellow"))
-    if step.kind not in ("graph", "fanout"):
-        return section("Trail", trail_blocks(state, step, streams, with_answer=step.status != "done"))
-    working = [child for child in state.below(step.path) if not child.finished]
+    if step.kind == StepKind.GRAPH:
+        return section("In hand", _unfinished_branches(state, step, streams))
+    if step.kind == StepKind.FANOUT:
+        done = Part(f"{progress(state, step)} done", DIM)
+        return section("In hand", _unfinished_branches(state, step, streams), done)
+    return section("Trail", trail_blocks(state, step, streams, with_answer=step.status != Status.DONE))
+
+
+def _tool_calls(model_call: Step) -> list[Block]:
+    if not isinstance(model_call.output, dict):
+        return []
+    blocks = []
+    for block in model_call.output.get("content", ()):
+        if block.get("type") == "tool_use":
+            blocks += value_blocks({block["name"]: block["input"]})
+    return blocks
+
+
+def _unfinished_branches(state: RunState, step: Step, streams: Streams) -> list[Block]:
+    """List the nodes or items that are still at work, each with the last that it has streamed."""
+    branches = [child for child in state.below(step.path) if not child.finished]
     blocks: list[Block] = []
-    for child in working[:_MOST_BRANCHES]:
-        about = Part(f" {glimpse(child.input)}" if step.kind == "fanout" else "", DIM)
-        blocks += [line(Part(label_of(child), "bold"), about, lead=(glyph(state.status_of(child)),), most_lines=1)]
-        blocks += latest_words(state, child, streams, 3 if len(working) <= 3 else 2 if len(working) <= 5 else 1)
-    if len(working) > _MOST_BRANCHES:
-        blocks += [BLANK, note(f"and {count(len(working) - _MOST_BRANCHES, 'other')}")]
-    return section("In hand", blocks, Part(f"{progress(state, step)} done" if step.kind == "fanout" else "", DIM))
+    for branch in branches[:_MOST_BRANCHES]:
+        title = [Part(label_of(branch), "bold")]
+        if step.kind == StepKind.FANOUT:
+            title.append(Part(f" {glimpse(branch.input)}", DIM))
+        blocks.append(line(*title, lead=(glyph(state.status_of(branch)),), most_lines=1))
+        blocks += latest_words(state, branch, streams, _lines_per_branch(len(branches)))
+    if len(branches) > _MOST_BRANCHES:
+        blocks += [BLANK, note(f"and {count(len(branches) - _MOST_BRANCHES, 'other')}")]
+    return blocks
+
+
+def _lines_per_branch(branches: int) -> int:
+    if branches <= 3:
+        return 3
+    if branches <= 5:
+        return 2
+    return 1
 
 
 def prompt_page(prompt: JsonObject) -> list[Block]:
-    """Exactly what a model call was sent."""
-    blocks = [note(prompt["model"]), *section("System", plain(prompt["system"]) if prompt["system"] else [])]
+    """Write exactly what a model call was sent."""
+    blocks = [note(prompt["model"])]
+    if prompt["system"]:
+        blocks += section("System", plain(prompt["system"]))
     for message in prompt["messages"]:
-        body: list[Block] = []
-        for block in message["content"]:
-            if block["type"] == "text":
-                body += plain(block["text"])
-            else:
-                shown = {key: value for key, value in block.items() if key not in ("type", "signature")}
-                body += [note(block["type"]), *value_blocks(shown)]
-        blocks += section(message["role"].capitalize(), body)
-    blocks += section("Tools", value_blocks(prompt["tools"]) if prompt["tools"] else [])
-    return blocks + section("Output schema", value_blocks(prompt["output_schema"]) if prompt["output_schema"] else [])
+        blocks += _message_section(message)
+    return blocks + value_section("Tools", prompt["tools"]) + value_section("Output schema", prompt["output_schema"])
+
+
+def _message_section(message: JsonObject) -> list[Block]:
+    body: list[Block] = []
+    for block in message["content"]:
+        if block["type"] == "text":
+            body += plain(block["text"])
+        else:
+            shown = {key: value for key, value in block.items() if key not in ("type", "signature")}
+            body += [note(block["type"]), *value_blocks(shown)]
+    return section(message["role"].capitalize(), body)

@@ -1,9 +1,13 @@
 """What an agent did, in order: its reasoning, its words, and each call with its result."""
 
+from itertools import islice
+from typing import NamedTuple
+
 from workbench.display.formatting import count, duration
 from workbench.display.text import one_line
+from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
-from workbench.records.steps import Step
+from workbench.records.steps import Step, is_within
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, prose
 from workbench.tui.state.timeline import Streams
 from workbench.tui.state.tree import remote_wait
@@ -12,92 +16,124 @@ from workbench.values import Json
 
 _MOST_STEPS = 200
 _GLIMPSE_CELLS = 400
-_RESULT = (Part("  ⤷ ", DIM),)
+_GLIMPSE_FIELDS = 12
+_RESULT_LEAD = (Part("  ⤷ ", DIM),)
+_REASONING = f"italic {DIM}"
 
 
-def said(step: Step, streams: Streams) -> tuple[str, str]:
-    """The reasoning and the text of a model call, so far."""
+class ModelText(NamedTuple):
+    """This is what one model call has written."""
+
+    reasoning: str
+    text: str
+
+
+def said(step: Step, streams: Streams) -> ModelText:
+    """Return what a model call has written so far: its reply, or else what it has streamed."""
     if isinstance(step.output, dict):
         content = step.output.get("content", ())
         thoughts = "\n\n".join(block["thinking"] for block in content if block.get("thinking"))
-        return thoughts, "".join(block["text"] for block in content if block.get("type") == "text")
-    partial = (step.status != "running" and step.detail.get("partial")) or {}
-    reasoning, text = (streams.get((step.path, kind), partial.get(kind, "")) for kind in ("reasoning", "text"))
-    return reasoning, text
+        return ModelText(thoughts, "".join(block["text"] for block in content if block.get("type") == "text"))
+    partial = step.detail.get("partial")
+    if partial is None or step.status == Status.RUNNING:  # A running call's partial text is from an earlier try.
+        partial = {}
+    return ModelText(
+        reasoning=streams.get((step.path, "reasoning"), partial.get("reasoning", "")),
+        text=streams.get((step.path, "text"), partial.get("text", "")),
+    )
 
 
 def reply_blocks(step: Step, streams: Streams, *, with_text: bool = True) -> list[Block]:
+    """Write a model call's retries, its reasoning and its text."""
     reasoning, text = said(step, streams)
     blocks = [
         note(f"↻ {retry['message']}; again after {duration(retry['delay_ms'])}", "yellow")
         for retry in step.detail.get("retries", ())
     ]
-    blocks += plain(reasoning.strip(), f"italic {DIM}", (Part("∴ ", DIM),)) if reasoning.strip() else []
+    if reasoning.strip():
+        blocks += plain(reasoning.strip(), _REASONING, (Part("∴ ", DIM),))
     if with_text and text.strip():
-        blocks += [BLANK] * bool(blocks) + (plain(text) if text.lstrip()[0] == "{" else prose(text))
-    if step.detail.get("incomplete") and step.status != "running":
+        if blocks:
+            blocks.append(BLANK)
+        looks_like_json = text.lstrip().startswith("{")
+        blocks += plain(text) if looks_like_json else prose(text)
+    if step.detail.get("incomplete") and step.status != Status.RUNNING:
         blocks.append(note("(cut short)", "yellow"))
     return blocks
 
 
 def trail_blocks(state: RunState, agent: Step, streams: Streams, *, with_answer: bool = True) -> list[Block]:
+    """Write the steps of an agent in order. Without `with_answer`, the text of its last model call is left out."""
     steps = state.below(agent.path)
-    answer = next((step for step in reversed(steps) if step.kind == "model"), None)
-    hidden = max(0, len(steps) - _MOST_STEPS)
-    blocks = [note(f"{count(hidden, 'earlier step')} are in the tree.")] if hidden else []
+    last_model_call = next((step for step in reversed(steps) if step.kind == StepKind.MODEL), None)
+    blocks = []
+    if len(steps) > _MOST_STEPS:
+        blocks.append(note(f"{count(len(steps) - _MOST_STEPS, 'earlier step')} are in the tree."))
     after_call = False
-    for step in steps[hidden:]:
-        if step.kind == "model":
-            own = reply_blocks(step, streams, with_text=with_answer or step is not answer)
-            if not own and state.status_of(step) == "running":
-                own = [note("Waiting for the model…")]
-            if step.error and step.error != agent.error:
-                own.append(note(step.error.message, "red"))
+    for step in steps[-_MOST_STEPS:]:
+        is_call = step.kind != StepKind.MODEL
+        if is_call:
+            entry = _call_blocks(state, step, streams)
         else:
-            own = call_blocks(state, step, streams)
-        if own:
-            blocks += [BLANK] * (bool(blocks) and not (after_call and step.kind != "model")) + own
-            after_call = step.kind != "model"
+            entry = reply_blocks(step, streams, with_text=with_answer or step is not last_model_call)
+            if not entry and state.status_of(step) == Status.RUNNING:
+                entry.append(note("Waiting for the model…"))
+            if step.error and step.error != agent.error:
+                entry.append(note(step.error.message, "red"))
+        if not entry:
+            continue
+        # A blank line separates the entries, except for calls in a row.
+        if blocks and not (after_call and is_call):
+            blocks.append(BLANK)
+        blocks += entry
+        after_call = is_call
     return blocks
 
 
-def call_blocks(state: RunState, step: Step, streams: Streams) -> list[Block]:
-    status = state.status_of(step)
-    if step.kind == "evaluator" and isinstance(step.output, dict):
-        passed = step.output.get("passed")
-        verdict = line(Part(step.name, "bold"), Part(" accepts it" if passed else " sends it back"))
-        feedback = [line(Part(glimpse(why), DIM), lead=_RESULT)] if (why := step.output.get("feedback")) else []
-        return [verdict._replace(lead=(glyph("done" if passed else "failed"),)), *feedback]
-    head = line(Part(step.name, "bold"), Part(f" {glimpse(step.input)}", DIM), lead=(glyph(status),), most_lines=2)
+def _call_blocks(state: RunState, step: Step, streams: Streams) -> list[Block]:
+    """Write a call of a tool, an agent or an evaluator, with its result or its progress below it."""
+    if step.kind == StepKind.EVALUATOR and isinstance(step.output, dict):
+        return _evaluation_blocks(step)
+    sign = glyph(state.status_of(step))
+    head = line(Part(step.name, "bold"), Part(f" {glimpse(step.input)}", DIM), lead=(sign,), most_lines=2)
     if step.error:
-        return [head, line(Part(glimpse(step.error.message), "red"), lead=_RESULT, most_lines=3)]
+        return [head, line(Part(glimpse(step.error.message), "red"), lead=_RESULT_LEAD, most_lines=3)]
     if step.finished:
-        return [head, line(Part(glimpse(step.output)), lead=_RESULT, most_lines=3)]
-    if any(_is_within(question.path, step.path) for question in state.questions.values()):
-        return [head._replace(lead=(glyph("paused"),)), line(Part("waits for an answer", "yellow"), lead=_RESULT)]
+        return [head, line(Part(glimpse(step.output)), lead=_RESULT_LEAD, most_lines=3)]
+    if any(is_within(question.path, step.path) for question in state.questions.values()):
+        waiting = line(Part("waits for an answer", "yellow"), lead=_RESULT_LEAD)
+        return [head._replace(lead=(glyph(Status.PAUSED),)), waiting]
     return [head, *latest_words(state, step, streams, 2)]
 
 
+def _evaluation_blocks(step: Step) -> list[Block]:
+    name = Part(step.name, "bold")
+    if step.output.get("passed"):
+        blocks = [line(name, Part(" accepts it"), lead=(glyph(Status.DONE),))]
+    else:
+        blocks = [line(name, Part(" sends it back"), lead=(glyph(Status.FAILED),))]
+    if feedback := step.output.get("feedback"):
+        blocks.append(line(Part(glimpse(feedback), DIM), lead=_RESULT_LEAD))
+    return blocks
+
+
 def latest_words(state: RunState, step: Step, streams: Streams, lines: int) -> list[Block]:
-    """The last that any model call below the step has streamed, or where a remote run asks its question."""
+    """Write the last lines that a model has streamed below the step, or where its remote run asks a question."""
     if notice := remote_wait(state, step):
-        return plain(notice, "yellow", _RESULT)
+        return plain(notice, "yellow", _RESULT_LEAD)
     for (path, kind), text in reversed(streams.items()):
-        if _is_within(path, step.path):
-            # The start moves in leaps, so that the lines seldom wrap anew.
+        if is_within(path, step.path):
+            # Drop old text in large pieces. If the start moved with each word, the line breaks would jump about.
             start = max(0, len(text) // _GLIMPSE_CELLS - 2) * _GLIMPSE_CELLS
             words = " ".join(text[start:].split())
-            return [line(Part(words, f"italic {DIM}" if kind == "reasoning" else ""), lead=_RESULT, most_lines=-lines)]
+            style = _REASONING if kind == "reasoning" else ""
+            return [line(Part(words, style), lead=_RESULT_LEAD, most_lines=-lines)]
     return []
 
 
 def glimpse(value: Json, cells: int = _GLIMPSE_CELLS) -> str:
-    """A value on one line, with an object's fields as `name: value`."""
+    """Write the start of a value on one line, with an object's fields as `name: value`."""
     if isinstance(value, dict):
-        fields = (f"{key}: {one_line(item, cells)}" for key, item in list(value.items())[:12])
+        fields = (f"{key}: {one_line(item, cells)}" for key, item in islice(value.items(), _GLIMPSE_FIELDS))
         return one_line(" · ".join(fields), cells)
     return one_line(value, cells)
-
-
-def _is_within(path: str, above: str) -> bool:
-    return path == above or not above or path.startswith((f"{above}/", f"{above}["))

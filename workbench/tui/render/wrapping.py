@@ -1,4 +1,4 @@
-"""From a block to lines of a given width."""
+"""Wraps a block into lines of a given width."""
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -13,17 +13,32 @@ _CONSOLE = Console(force_terminal=True, color_system="standard", legacy_windows=
 
 
 def wrap(block: Block, width: int) -> list[Strip]:
+    """Draw a block as one or more lines of at most `width` cells."""
+    if not block.parts:
+        return [strip(block.lead)]
     indent = width_of(block.lead)
     room = max(_NARROWEST, width - indent)
-    lines = _lines(_renderable(block), room) if block.parts else []
+    lines = _lines(_renderable(block), room)
     if block.is_markdown:
-        filled = [number for number, parts in enumerate(lines) if any(part.text.strip() for part in parts)]
-        lines = lines[filled[0] : filled[-1] + 1] if filled else []
-    most = block.most_lines
-    if most is not None and len(lines) > abs(most):
-        lines = lines[most:] if most < 0 else [*lines[: most - 1], _with_ellipsis(lines[most - 1], room)]
-    hang = (Part(" " * indent),)
-    return [strip([*(hang if number else block.lead), *parts]) for number, parts in enumerate(lines or [[]])]
+        lines = _without_blank_ends(lines)
+    limit = block.most_lines
+    if limit is not None and len(lines) > abs(limit):
+        if limit < 0:
+            lines = lines[limit:]
+        else:
+            lines = [*lines[: limit - 1], _with_ellipsis(lines[limit - 1], room)]
+    if not lines:
+        return [strip(block.lead)]
+    first, *others = lines
+    padding = Part(" " * indent)
+    return [strip([*block.lead, *first]), *(strip([padding, *parts]) for parts in others)]
+
+
+def _without_blank_ends(lines: list[list[Part]]) -> list[list[Part]]:
+    filled = [number for number, parts in enumerate(lines) if any(part.text.strip() for part in parts)]
+    if not filled:
+        return []
+    return lines[filled[0] : filled[-1] + 1]
 
 
 def _renderable(block: Block) -> RenderableType:
@@ -40,4 +55,5 @@ def _lines(renderable: RenderableType, width: int) -> list[list[Part]]:
 
 
 def _with_ellipsis(parts: list[Part], width: int) -> list[Part]:
-    return [*(Part(s.text, s.style or "") for s in strip(parts).crop(0, width - 1)), Part("…", DIM)]
+    kept = [Part(segment.text, segment.style or "") for segment in strip(parts).crop(0, width - 1)]
+    return [*kept, Part("…", DIM)]
