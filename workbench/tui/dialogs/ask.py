@@ -13,7 +13,10 @@ from workbench.tui.widgets.field import Field
 
 
 class Ask(ModalScreen[str | None]):
-    """It is dismissed with the text for yes, and with None for no."""
+    """This dialog asks for a yes or a no, with a field if `text` is given.
+
+    Its result is None for no. For yes it is the field's text, or an empty text if there is no field.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "agree", priority=True),
@@ -28,17 +31,22 @@ class Ask(ModalScreen[str | None]):
         self._no = Button(no, compact=True, action="screen.dismiss")
 
     def compose(self) -> ComposeResult:
+        """Lay out the question, the field and the buttons."""
         with Vertical(classes="dialog") as dialog:
             dialog.border_subtitle = "enter yes · esc no"
             yield Static(content(self._question))
-            yield from [self._field] if self._field else []
+            if self._field:
+                yield self._field
             yield Horizontal(self._yes, self._no, classes="buttons")
 
     def on_mount(self) -> None:
+        """Focus the field, or else the button for yes."""
         self.set_focus(self._field or self._yes)
 
     def on_input_submitted(self) -> None:
+        """Take enter in the field as a yes."""
         self.action_agree()
 
     def action_agree(self) -> None:
+        """Close the dialog with a yes."""
         self.dismiss(self._field.value if self._field else "")

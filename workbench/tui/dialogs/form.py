@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
 
 from textual import events
 from textual.app import ComposeResult
@@ -18,53 +17,66 @@ from workbench.tui.widgets.area import Area, too_long
 from workbench.values import Json, JsonObject, parse_json
 
 _NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
-_LONGEST_REFUSAL = 1500
+_LONGEST_ERROR = 1500
 _LEFT_OUT = object()
+"""The value of an empty field. None will not do, as a field can hold null."""
 
 
 class Refusal(Static):
-    """Why a dialog is still open."""
+    """This shows the error that keeps a dialog open. It is hidden until there is one."""
 
     def __init__(self) -> None:
         super().__init__(classes="refusal")
         self.display = False
 
     def tell(self, error: WorkbenchError) -> None:
+        """Show the error, and scroll to it."""
         self.display = True
-        self.update(content(str(error)[:_LONGEST_REFUSAL]))
+        self.update(content(str(error)[:_LONGEST_ERROR]))
         self.call_after_refresh(self.scroll_visible)
 
 
 class Editor(Area):
+    """An editor is a text box for a value of a JSON schema."""
     class Submitted(Message):
-        pass
+        """The user has pressed enter in an editor."""
 
     def __init__(self, schema: JsonObject, classes: str = "") -> None:
-        kinds = schema.get("type", [])
-        self._kinds = {kinds} if isinstance(kinds, str) else set(kinds)
-        hint = "" if self._kinds <= {"string", "null"} else " or ".join(sorted(self._kinds))
-        hint += ", as JSON" if self._kinds & {"array", "object"} else ""
-        super().__init__(hint, classes)
-        self._hint = hint
-        self._given: tuple[str, Json] = ("", _LEFT_OUT)
+        types = schema.get("type", [])
+        self._types: set[str] = {types} if isinstance(types, str) else set(types)
+        self._hint = _type_hint(self._types)
+        super().__init__(self._hint, classes)
+        self._filled_text = ""
+        self._filled_value: Json = _LEFT_OUT
 
     def fill(self, value: Json) -> None:
-        """Until it is edited, the value is given back exactly, whatever had to be left out to show it."""
-        text = "" if value is _LEFT_OUT else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        notice = too_long(text)
-        self.text, self.placeholder = ("", notice) if notice else (safe(text), content(self._hint))
-        self._given = self.text, value
+        """Show a value. Until the text is edited, `read` returns that exact value, even if it could not be shown."""
+        if value is _LEFT_OUT:
+            text = ""
+        elif isinstance(value, str):
+            text = value
+        else:
+            text = json.dumps(value, ensure_ascii=False)
+        if notice := too_long(text):
+            self.text = ""
+            self.placeholder = notice
+        else:
+            self.text = safe(text)
+            self.placeholder = content(self._hint)
+        self._filled_text = self.text
+        self._filled_value = value
 
     def read(self, name: str) -> Json:
+        """Return the value. Raises WorkbenchError, which calls the field `name`, if the text cannot be parsed."""
         text = self.text
-        if text == self._given[0]:
-            return self._given[1]
+        if text == self._filled_text:
+            return self._filled_value
         if not text.strip():
             return _LEFT_OUT
-        if not self._kinds:
+        if not self._types and text.lstrip().startswith(("{", "[")):
             with contextlib.suppress(ValueError):
-                return parse_json(text) if text.lstrip()[0] in "{[" else text
-        if not self._kinds or "string" in self._kinds:
+                return parse_json(text)
+        if not self._types or "string" in self._types:
             return text
         try:
             return parse_json(text)
@@ -72,48 +84,75 @@ class Editor(Area):
             raise WorkbenchError(f"{name} takes the type {self._hint}. {one_line(text, 40)!r} is not that.") from None
 
     async def on_key(self, event: events.Key) -> None:
-        if event.key == "enter" or event.key in _NEW_LINE_KEYS:
+        """Submit on enter. Other keys start a new line."""
+        if event.key == "enter":
             event.prevent_default().stop()
-            if event.key == "enter":
-                # Keys that are typed just behind must not change the text before the dialog has read it.
-                self.read_only = True
-                self.screen.post_message(self.Submitted())
-                self.screen.call_later(setattr, self, "read_only", False)
-            else:
-                self.replace("\n", *self.selection, maintain_selection_offset=False)
+            # Keys that are typed just afterwards must not change the text before the dialog has read it.
+            self.read_only = True
+            self.screen.post_message(self.Submitted())
+            self.screen.call_later(setattr, self, "read_only", False)
+        elif event.key in _NEW_LINE_KEYS:
+            event.prevent_default().stop()
+            self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+
+def _type_hint(types: set[str]) -> str:
+    """Name the types that a field takes. Plain text needs no hint."""
+    if types <= {"string", "null"}:
+        return ""
+    hint = " or ".join(sorted(types))
+    if types & {"array", "object"}:
+        hint += ", as JSON"
+    return hint
 
 
 class Picker(Select[int]):
+    """A picker is a drop-down list of the values that a field allows."""
     def __init__(self, values: list[Json]) -> None:
         super().__init__([(content(one_line(value, 60)), n) for n, value in enumerate(values)], compact=True)
         self._values = values
 
     def fill(self, value: Json) -> None:
-        self.value = self._values.index(value) if value in self._values else self.NULL
+        """Select the value, or nothing if it is not in the list."""
+        if value in self._values:
+            self.value = self._values.index(value)
+        else:
+            self.value = self.NULL
 
     def read(self, _name: str) -> Json:
-        return _LEFT_OUT if self.selection is None else self._values[self.selection]
+        """Return the selected value."""
+        if self.selection is None:
+            return _LEFT_OUT
+        return self._values[self.selection]
 
 
 class Form(Vertical):
+    """A form edits a value of a JSON schema, with a field for each property or one box for the whole."""
     def __init__(self, schema: JsonObject | None) -> None:
         super().__init__()
-        self._schema = schema = schema or {}
-        described = schema.get("properties", {}) if schema.get("type") == "object" else {}
-        self._properties = {name: about if isinstance(about, dict) else {} for name, about in described.items()}
+        self._schema = schema or {}
+        self._properties = _properties_of(self._schema)
         self._fields = {name: _field_for(about) for name, about in self._properties.items()}
-        self._whole = None if self._fields else Editor(schema, "-whole")
+        self._whole = None if self._fields else Editor(self._schema, "-whole")
+        """The one box for the whole value, if there are no fields."""
         self._others: JsonObject = {}
+        """Filled-in properties that have no field. They are given back unchanged."""
 
     def compose(self) -> ComposeResult:
-        yield from [self._whole] if self._whole else self._captioned()
+        """Lay out the one box, or each field under its caption."""
+        if self._whole:
+            yield self._whole
+        for name, field in self._fields.items():
+            yield Static(content(self._caption(name)), classes="caption")
+            yield field
 
     @property
     def first(self) -> Widget:
+        """Return the field that should have the focus first."""
         return self._whole or next(iter(self._fields.values()))
 
     def fill(self, value: Json) -> None:
-        """None gives the schema's defaults."""
+        """Show a value. With None, the fields take the schema's defaults."""
         if self._whole:
             self._whole.fill(_LEFT_OUT if value is None else value)
             self._whole.select_all()
@@ -125,21 +164,32 @@ class Form(Vertical):
             field.fill(given.get(name, _LEFT_OUT))
 
     def read(self) -> Json:
-        """Raises WorkbenchError if a field cannot be understood."""
+        """Return the value, without the fields that are empty. Raises WorkbenchError if a field cannot be parsed."""
         if self._whole:
-            return "" if (value := self._whole.read("The input")) is _LEFT_OUT else value
+            value = self._whole.read("The input")
+            return "" if value is _LEFT_OUT else value
         values = {name: field.read(name) for name, field in self._fields.items()}
         return {name: value for name, value in values.items() if value is not _LEFT_OUT} | self._others
 
-    def _captioned(self) -> Iterator[Widget]:
-        for name, field in self._fields.items():
-            optional = "" if name in self._schema.get("required", ()) else " (optional)"
-            about = one_line(self._properties[name].get("description", ""), 140)
-            yield Static(content(name + optional + (about and f": {about}")), classes="caption")
-            yield field
+    def _caption(self, name: str) -> str:
+        caption = name
+        if name not in self._schema.get("required", ()):
+            caption += " (optional)"
+        if description := one_line(self._properties[name].get("description", ""), 140):
+            caption += f": {description}"
+        return caption
+
+
+def _properties_of(schema: JsonObject) -> dict[str, JsonObject]:
+    """Return the schema of each property of an object. A schema that is only true or false counts as empty."""
+    if schema.get("type") != "object":
+        return {}
+    return {name: about if isinstance(about, dict) else {} for name, about in schema.get("properties", {}).items()}
 
 
 def _field_for(schema: JsonObject) -> Editor | Picker:
     if schema.get("enum"):
         return Picker(schema["enum"])
-    return Picker([True, False]) if schema.get("type") == "boolean" else Editor(schema)
+    if schema.get("type") == "boolean":
+        return Picker([True, False])
+    return Editor(schema)

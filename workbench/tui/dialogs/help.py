@@ -17,6 +17,7 @@ from workbench.tui.widgets.document import Document
 
 
 class Help(ModalScreen[None]):
+    """This dialog lists the keys of every action, and explains the signs."""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,?", "dismiss", priority=True),
         Binding("up,k", "move(-1)"),
@@ -28,29 +29,31 @@ class Help(ModalScreen[None]):
     def __init__(self, remapped: Mapping[str, str]) -> None:
         super().__init__()
         self._page = Document()
-        self._blocks = _keys(remapped)[1:] + _signs()
+        self._blocks = _keys(remapped)[1:] + _signs()  # The page needs no blank line above its first heading.
 
     def compose(self) -> ComposeResult:
+        """Lay out the page."""
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Help", "↑↓ scroll · esc close"
+            dialog.border_title = "Help"
+            dialog.border_subtitle = "↑↓ scroll · esc close"
             yield self._page
 
     def on_mount(self) -> None:
+        """Fill the page."""
         self._page.show(self._blocks)
 
     def action_move(self, by: int) -> None:
+        """Scroll by that many lines."""
         self._page.move(by)
 
 
 def _keys(remapped: Mapping[str, str]) -> list[Block]:
     blocks = []
     for group, actions in GROUPS.items():
-        rows = [
-            line(
-                Part(f"{a.title:<42}"), Part(a.id, DIM), lead=(Part(f"  {' '.join(key_names(a, remapped)):<12}", KEY),)
-            )
-            for a in actions
-        ]
+        rows = []
+        for action in actions:
+            keys = " ".join(key_names(action, remapped))
+            rows.append(line(Part(f"{action.title:<42}"), Part(action.id, DIM), lead=(Part(f"  {keys:<12}", KEY),)))
         blocks += section(group, rows)
     advice = f'To change a key, put its id under [keys] in {preferences_file()}, as in: new_run = "f5"'
     return blocks + section("Your own keys", [note(advice)])

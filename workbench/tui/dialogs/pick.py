@@ -13,13 +13,13 @@ from workbench.tui.text import KEY, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 
 Option = tuple[list[Part], list[Part]]
-"""The left and the right of a row."""
+"""The left and the right side of a row."""
 
 _DIGITS = 9
 
 
 class Pick(ModalScreen[int]):
-    """It is dismissed with the index of the option."""
+    """This dialog offers a list of options. Its result is the index of the chosen one."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", priority=True),
@@ -33,24 +33,33 @@ class Pick(ModalScreen[int]):
 
     def __init__(self, title: str, about: str, options: Sequence[Option]) -> None:
         super().__init__()
-        self._heading, self._about, self._options = title, about, options
+        self._heading = title
+        self._about = about
+        self._options = options
         self._list = Rows(self._draw, lambda number: self._list.show(len(options), number))
         self._list.show(len(options), 0)
 
     def compose(self) -> ComposeResult:
+        """Lay out the explanation and the list."""
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = content(self._heading), "a number, or ↑↓ enter · esc close"
+            dialog.border_title = content(self._heading)
+            dialog.border_subtitle = "a number, or ↑↓ enter · esc close"
             yield Static(content(self._about))
             yield self._list
 
     def action_move(self, by: int) -> None:
+        """Move the cursor by that many rows."""
         self._list.move(by)
 
     def action_take(self, number: int | None = None) -> None:
-        if number is None or number < len(self._options):
-            self.dismiss(self._list.cursor if number is None else number)
+        """Choose the option with that index, by default the one under the cursor."""
+        if number is None:
+            self.dismiss(self._list.cursor)
+        elif number < len(self._options):
+            self.dismiss(number)
 
     def _draw(self, number: int, width: int) -> list[Part]:
         left, right = self._options[number]
-        row = spread([Part(f"{number + 1} " if number < _DIGITS else "  ", KEY), *left], right, width)
+        key = str(number + 1) if number < _DIGITS else " "
+        row = spread([Part(f"{key} ", KEY), *left], right, width)
         return [part._replace(click=f"screen.take({number})") for part in row]

@@ -1,4 +1,4 @@
-"""Takes a text of many lines, such as an output that is given by hand."""
+"""A dialog for a text of many lines, such as an output that is given by hand."""
 
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
@@ -15,37 +15,49 @@ from workbench.tui.text import content
 
 
 class Write(ModalScreen[None]):
-    """It stays open, with the text, if `send` is refused."""
+    """This dialog passes a text to `send`. If that raises WorkbenchError, it shows the error and keeps the text."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", priority=True)]
 
     def __init__(self, title: str, about: str, text: str, verb: str, send: Callable[[str], Awaitable[None]]) -> None:
         super().__init__()
-        self._heading, self._about, self._text, self._verb, self._send = title, about, text, verb, send
-        self._form, self._refusal = Form({"type": "string"}), Refusal()
+        self._heading = title
+        self._about = about
+        self._text = text
+        self._verb = verb
+        self._send = send
+        self._form = Form({"type": "string"})
+        self._error = Refusal()
         self._is_sending = False
 
     def compose(self) -> ComposeResult:
+        """Lay out the explanation, the text box and the buttons."""
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
             dialog.border_title = content(self._heading)
             dialog.border_subtitle = f"enter {self._verb.lower()} · ctrl+o new line · esc close"
-            yield from (Static(content(self._about)), self._form, self._refusal)
+            yield Static(content(self._about))
+            yield self._form
+            yield self._error
             with Horizontal(classes="buttons"):
                 yield Button(self._verb, "primary", compact=True, action="screen.send")
                 yield Button("Close", compact=True, action="screen.close")
 
     def on_mount(self) -> None:
+        """Fill the text box and focus it."""
         self._form.fill(self._text)
         self.set_focus(self._form.first)
 
     def action_close(self) -> None:
+        """Close the dialog, unless the text is being sent."""
         if not self._is_sending:
             self.dismiss()
 
     async def on_editor_submitted(self) -> None:
+        """Send the text when the user presses enter."""
         await self.action_send()
 
     async def action_send(self) -> None:
+        """Send the text, and close the dialog if it is accepted."""
         if self._is_sending:
             return
         self._is_sending = True
@@ -53,6 +65,6 @@ class Write(ModalScreen[None]):
             await self._send(self._form.read())
         except WorkbenchError as error:
             self._is_sending = False
-            self._refusal.tell(error)
+            self._error.tell(error)
         else:
             self.dismiss()

@@ -1,21 +1,38 @@
 """The graph of the selected agent or run."""
 
+from typing import NamedTuple
+
 from textual.app import ComposeResult
 
 from workbench.definitions.models import Agent
 from workbench.display.drawing import Diagram, Layout, lay_out
+from workbench.records.enums import Status, StepKind
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.definition import problem_blocks
 from workbench.tui.state.levels import Standing, diagram_for, is_selectable, link_states, standings, steps_by_box
 from workbench.tui.state.session import Session
+from workbench.tui.text import PENDING
 from workbench.tui.widgets.drawing import Drawing
 
 _LAYOUTS_KEPT = 32
+_LINES_PER_ROW_OF_BOXES = 5
+
+
+class _Drawn(NamedTuple):
+    agent: Agent
+    diagram: Diagram
+    layout: Layout
 
 
 class GraphPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Graph", 3, ("fork", "breakpoint", "zoom", "replay_here"), "go in"
+    """This pane draws the selected agent, marked with the progress of the selected run."""
+    NAME = "Graph"
+    NUMBER = 3
+    HINTS = ('fork', 'breakpoint', 'zoom', 'replay_here')
+    OPENS = "go in"
     view: Drawing
 
     def __init__(self, session: Session) -> None:
@@ -23,78 +40,103 @@ class GraphPane(Pane):
         self.view = Drawing(session.select_box)
         self._note = ""
         self._layouts: dict[Diagram, Layout] = {}
-        self._drawn: tuple[Agent, Diagram, Layout] | None = None
+        self._drawn: _Drawn | None = None
 
     def compose(self) -> ComposeResult:
+        """Lay out the drawing."""
         yield self.view
 
     def sources(self) -> tuple[object, ...]:
+        """Return what the drawing is made from."""
         session = self.session
         return session.moment, session.snapshot, session.levels, session.box, session.breakpoints.places
 
     def redraw(self) -> None:
-        session, agent = self.session, self.session.drawn
-        state = session.state
-        edited = agent is not None and state is not None and session.snapshot.agents.get(agent.name) != agent
-        self._note = "as defined then" if edited else ""
-        self.view.set_notice([] if agent else self._why_not())
+        """Draw the agent, or say why there is none."""
+        session = self.session
+        agent = session.drawn
+        self._note = ""
         if agent is None:
+            self.view.set_notice(self._why_empty())
             self.view.show(None, {}, {}, None, None)
             return
-        diagram, layout = self._lay_out(agent)
+        self.view.set_notice([])
         self.view.mark_breakpoints(session.breakpoints.in_graph(agent.name))
-        level = session.levels[-1]
-        own = state.steps.get(level.path) if state and level.path is not None else None
-        is_batch = own is not None and own.kind == "fanout"
-        if state is None or is_batch:
-            self._note = "select an item to see its way" if is_batch else ""
-            self.view.show(layout, {}, {}, session.box, session.box)
-            return
-        steps = steps_by_box(state, level, agent)
-        marks = {box.id: Standing("pending") for box in diagram.boxes if is_selectable(box.id)}
-        marks |= standings(state, agent, steps)
-        ran = [step for step in state.below(own.path) if step.node and step.status != "skipped"] if own else []
-        active = max(reversed(ran), key=lambda step: not step.finished).node if ran else None
-        self.view.show(layout, marks, link_states(diagram, own, steps), session.box, session.box or active)
+        drawn = self._lay_out(agent)
+        if session.state:
+            self._show_run(session.state, drawn)
+        else:
+            self.view.show(drawn.layout, {}, {}, session.box, session.box)
 
     def sync(self) -> None:
+        """Redraw if needed, and update the titles, which also depend on the pane's size."""
         super().sync()
-        is_cut = self.view.show_horizontal_scrollbar and not self.screen.has_class("-solo")
-        notes = [self._note, f"{self.session.keys['zoom']} to widen" if is_cut else ""]
-        self.set_titles(" › ".join(level.agent for level in self.session.levels), " · ".join(filter(None, notes)))
+        notes = []
+        if self._note:
+            notes.append(self._note)
+        if self.view.show_horizontal_scrollbar and not self.screen.has_class("-solo"):
+            notes.append(f"{self.session.keys['zoom']} to widen")
+        self.set_titles(" › ".join(level.agent for level in self.session.levels), " · ".join(notes))
 
     def on_resize(self) -> None:
+        """Update the titles once it is known whether the drawing fits."""
         self.call_after_refresh(self.sync)
 
     def enter(self) -> None:
-        if self.session.box is None and self.session.status != "running":
+        """Select the first box if none is selected, unless the run is still going."""
+        if self.session.box is None and self.session.status != Status.RUNNING:
             self.view.move(0)
 
     def turn_page(self, by: int) -> None:
-        self.move(by * max(1, self.view.page // 5))
+        """Move by as many rows of boxes as fill that many pages."""
+        self.move(by * max(1, self.view.page // _LINES_PER_ROW_OF_BOXES))
 
     def move_across(self, by: int) -> None:
+        """Select the next or the previous box."""
         self.view.move_across(by)
 
     def open(self) -> str | None:
-        return None if self.session.descend() else "detail"
+        """Go into the selected box, or to its detail if it has nothing inside."""
+        if self.session.descend():
+            return None
+        return "detail"
 
     def back(self) -> bool:
-        if inside := len(self.session.levels) > 1:
-            self.session.ascend()
-        return inside
+        """Go out to the agent that contains the drawn one, if there is one."""
+        if len(self.session.levels) <= 1:
+            return False
+        self.session.ascend()
+        return True
 
-    def _lay_out(self, agent: Agent) -> tuple[Diagram, Layout]:
-        if self._drawn is None or self._drawn[0] is not agent:
+    def _show_run(self, state: RunState, drawn: _Drawn) -> None:
+        """Show the drawing with the marks of the run."""
+        session = self.session
+        level = session.levels[-1]
+        own = None if level.path is None else state.steps.get(level.path)
+        if own and own.kind == StepKind.FANOUT:
+            self._note = "select an item to see its way"
+            self.view.show(drawn.layout, {}, {}, session.box, session.box)
+            return
+        if session.snapshot.agents.get(drawn.agent.name) != drawn.agent:
+            self._note = "as defined then"
+        steps = steps_by_box(state, level, drawn.agent)
+        marks = {box.id: Standing(PENDING) for box in drawn.diagram.boxes if is_selectable(box.id)}
+        marks |= standings(state, drawn.agent, steps)
+        watched = session.box or _latest_node(state, own)
+        self.view.show(drawn.layout, marks, link_states(drawn.diagram, own, steps), session.box, watched)
+
+    def _lay_out(self, agent: Agent) -> _Drawn:
+        """Lay an agent out. That is slow, so recent layouts are kept."""
+        if self._drawn is None or self._drawn.agent is not agent:
             diagram = diagram_for(agent)
             if diagram not in self._layouts:
                 if len(self._layouts) >= _LAYOUTS_KEPT:
                     self._layouts.clear()
                 self._layouts[diagram] = lay_out(diagram)
-            self._drawn = agent, diagram, self._layouts[diagram]
-        return self._drawn[1:]
+            self._drawn = _Drawn(agent=agent, diagram=diagram, layout=self._layouts[diagram])
+        return self._drawn
 
-    def _why_not(self) -> list[Block]:
+    def _why_empty(self) -> list[Block]:
         session = self.session
         if session.selection is None and session.listed:
             return [*problem_blocks(session.listed.problems), BLANK, note("Save the file, and this is drawn again.")]
@@ -102,4 +144,15 @@ class GraphPane(Pane):
             return [note("This run cannot be shown: it was deleted, or its record is damaged.")]
         if session.selection:
             return [note("This run has no graph."), self.hint("steps", "for its steps.")]
-        return [note("Add an agent's file to the workspace, and it is drawn here." if session.is_loaded else "")]
+        if session.is_loaded:
+            return [note("Add an agent's file to the workspace, and it is drawn here.")]
+        return [note("")]
+
+
+def _latest_node(state: RunState, graph: Step | None) -> str | None:
+    """Return the graph's unfinished node that started last, or else its last node that ran."""
+    if graph is None:
+        return None
+    ran = [step for step in state.below(graph.path) if step.node and step.status != Status.SKIPPED]
+    candidates = [step for step in ran if not step.finished] or ran
+    return candidates[-1].node if candidates else None

@@ -1,14 +1,13 @@
 """The history of runs, filtered as you type."""
 
-from typing import TYPE_CHECKING
-
 from textual.app import ComposeResult
 from textual.widgets import Input
 
 from workbench.display.formatting import ago, duration, money
 from workbench.records import events
+from workbench.records.listings import RunSummary
 from workbench.tui.panes.pane import Pane
-from workbench.tui.render.blocks import note
+from workbench.tui.render.blocks import Block, note
 from workbench.tui.render.runs import run_title
 from workbench.tui.state.run_list import Query
 from workbench.tui.state.session import RunSelection, Session
@@ -17,14 +16,16 @@ from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
-if TYPE_CHECKING:
-    from workbench.records.listings import RunSummary
-
 _WIDE = 60
+_AGES_REFRESH_MS = 20_000
 
 
 class RunsPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Runs", 2, ("filter", "diff", "save_exam"), "steps"
+    """This pane lists past and present runs, newest first, under a filter that is hidden until it is used."""
+    NAME = "Runs"
+    NUMBER = 2
+    HINTS = ('filter', 'diff', 'save_exam')
+    OPENS = "steps"
     view: Rows
 
     def __init__(self, session: Session) -> None:
@@ -36,52 +37,53 @@ class RunsPane(Pane):
         self._query = Query()
 
     def compose(self) -> ComposeResult:
+        """Lay out the filter and the list."""
         yield self.filter
         yield self.view
 
     def on_mount(self) -> None:
-        self.watch(self.view, "scroll_y", self._read_on, init=False)
+        """Read more runs as the list is scrolled."""
+        self.watch(self.view, "scroll_y", self._read_more, init=False)
 
     def sources(self) -> tuple[object, ...]:
+        """Return what the list is drawn from."""
         session = self.session
-        then = session.moment if session.cursor is not None else None
-        runs = session.runs
-        return runs.rows, runs.rows_query, session.run_id, session.snapshot, then, events.now() // 20_000
+        replayed = None if session.cursor is None else session.moment
+        ages = events.now() // _AGES_REFRESH_MS
+        return session.runs.rows, session.runs.rows_query, session.run_id, session.snapshot, replayed, ages
 
     def redraw(self) -> None:
-        session, runs = self.session, self.session.runs
+        """List the runs that have been read so far."""
+        runs = self.session.runs
         self._rows = runs.rows
-        cursor = next((number for number, run in enumerate(self._rows) if run.run_id == session.run_id), None)
-        total = f"{len(self._rows):,}{'' if runs.is_whole else '+'}"
-        self.set_titles(below="" if not self._rows else total if cursor is None else f"{cursor + 1:,} of {total}")
+        selected = self.session.run_id
+        cursor = next((number for number, run in enumerate(self._rows) if run.run_id == selected), None)
+        self.set_titles(below=self._position(cursor))
         self.view.show(len(self._rows), cursor)
-        if self._rows or runs.rows_query is None:
-            self.view.set_notice([])
-        elif runs.rows_query != Query():
-            self.view.set_notice([note("No run matches."), self.hint("back", "to clear the filter.")])
-        else:
-            can_run = bool(self.session.snapshot.listed)
-            advice = self.hint("new_run", "to start one.") if can_run else self.hint("new", "to make an agent.")
-            self.view.set_notice([note("No runs yet."), advice])
+        self.view.set_notice(self._why_empty())
         if runs.rows_query and runs.rows_query != self._query:
             self._query = runs.rows_query
             if self._rows and cursor is None and self.filter.value:
-                self.call_later(self.view.move, 1)
+                self.call_later(self.view.move, 1)  # The filter hides the selected run, so select its first match.
 
     def enter(self) -> None:
+        """Select the first run if none is selected."""
         if self.session.run_id is None:
             self.view.move(1)
 
     def start_filter(self) -> None:
+        """Show the filter and give it the focus."""
         self.filter.display = True
         self.screen.set_focus(self.filter)
 
     def on_input_changed(self, event: Input.Changed) -> None:
+        """Ask for the runs that match the filter's new text."""
         self.session.runs.query = Query.parse(event.value, self.session.snapshot.listed)
         self.view.scroll_to(y=0, animate=False)
         self.session.stale.set()
 
     def open(self) -> str | None:
+        """Leave the filter if it has the focus, or else go to the selected run's steps."""
         if self.screen.focused is not self.filter:
             return "steps"
         self.screen.set_focus(self.view)
@@ -89,26 +91,59 @@ class RunsPane(Pane):
         return None
 
     def back(self) -> bool:
+        """Clear and hide the filter, if it is shown."""
         if not self.filter.display:
             return False
         self.screen.set_focus(self.view)
-        self.filter.value, self.filter.display = "", False
+        self.filter.value = ""
+        self.filter.display = False
         return True
 
     def copied(self) -> tuple[str, Json] | None:
-        return ("the run's id", self.session.run_id) if self.session.run_id else None
+        """Offer the selected run's id."""
+        if self.session.run_id is None:
+            return None
+        return "the run's id", self.session.run_id
 
-    def _read_on(self, top: float) -> None:
+    def _position(self, cursor: int | None) -> str:
+        """Write the cursor's place in the list. A plus says that there are more runs to read."""
+        if not self._rows:
+            return ""
+        total = f"{len(self._rows):,}"
+        if not self.session.runs.is_whole:
+            total += "+"
+        if cursor is None:
+            return total
+        return f"{cursor + 1:,} of {total}"
+
+    def _why_empty(self) -> list[Block]:
+        query = self.session.runs.rows_query
+        if self._rows or query is None:
+            return []
+        if query != Query():
+            return [note("No run matches."), self.hint("back", "to clear the filter.")]
+        if self.session.snapshot.listed:
+            return [note("No runs yet."), self.hint("new_run", "to start one.")]
+        return [note("No runs yet."), self.hint("new", "to make an agent.")]
+
+    def _read_more(self, top: float) -> None:
         self.session.runs.top = int(top)
         self.session.stale.set()
 
     def _draw(self, number: int, width: int) -> list[Part]:
-        run, session = self._rows[number], self.session
-        replayed = session.state if session.cursor is not None and session.state else None
-        status = replayed.status if replayed and replayed.run_id == run.run_id else run.status
-        left = run_title(run, status)
-        age = Part(f"{ago(events.now() - run.started_at):>3}", DIM)
+        run = self._rows[number]
+        state = self.session.state
+        status = run.status
+        if self.session.cursor is not None and state and state.run_id == run.run_id:
+            status = state.status  # The run that is being replayed shows its status at that moment.
+        age = ago(events.now() - run.started_at)
         if width < _WIDE:
-            return spread(left, [Part("§" * run.scripted, SCRIPTED), age._replace(text=f" {age.text.strip()}")], width)
-        figures = Part(f"{duration(run.updated_at - run.started_at):>8} {money(run.cost_micros):>8}  ", DIM)
-        return spread(left, [Part("scripted" * run.scripted, SCRIPTED), figures, age], width)
+            scripted = "§"
+            right = [Part(f" {age}", DIM)]
+        else:
+            scripted = "scripted"
+            figures = f"{duration(run.updated_at - run.started_at):>8} {money(run.cost_micros):>8}  "
+            right = [Part(figures, DIM), Part(f"{age:>3}", DIM)]
+        if run.scripted:
+            right.insert(0, Part(scripted, SCRIPTED))
+        return spread(run_title(run, status), right, width)

@@ -3,26 +3,33 @@
 from textual.app import ComposeResult
 
 from workbench.display.formatting import COLOURS, count, money
+from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
-from workbench.records.steps import Step
+from workbench.records.steps import ROOT, Step
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.trail import glimpse
 from workbench.tui.state.breakpoints import awaited_path
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.session import Session
-from workbench.tui.state.tree import Tree, has_rows, label_of, origin_of, remote_wait, tree_of
+from workbench.tui.state.tree import Origin, Tree, has_rows, label_of, origin_of, remote_wait, tree_of
 from workbench.tui.text import BREAKPOINT, DIM, FORKED, Part, elapsed, glyph, spread, width_of
 from workbench.tui.widgets.rows import Rows
 
-_KINDS = {"question": "person", "model": ""}
-_ABOUT_CELLS = 60
-_LEAST_ABOUT = 8
-_CRAMPED, _ROOMY = 40, 64
+_KIND_REMARKS = {StepKind.QUESTION: "person", StepKind.MODEL: ""}
+_MOST_REMARK_CELLS = 60
+_FEWEST_REMARK_CELLS = 8
+_WIDTH_FOR_TIME_BAR = 40
+_WIDTH_FOR_BUDGET = 64
+_CLOCK_REFRESH_MS = 200
 
 
 class StepsPane(Pane):
-    NAME, NUMBER, HINTS, OPENS = "Steps", 4, ("fork", "prompt", "replay_here"), "read"
+    """This pane shows the selected run's steps as a tree whose rows open and close."""
+    NAME = "Steps"
+    NUMBER = 4
+    HINTS = ('fork', 'prompt', 'replay_here')
+    OPENS = "read"
     view: Rows
 
     def __init__(self, session: Session) -> None:
@@ -31,39 +38,40 @@ class StepsPane(Pane):
         self._tree = Tree()
         self._opened: dict[str, bool] = {}
         self._state: RunState | None = None
-        self._shape: object = None
+        self._tree_sources: object = None
+        """What the tree was built from. A large one is slow to build, so it is kept while only statuses change."""
 
     def compose(self) -> ComposeResult:
+        """Lay out the tree."""
         yield self.view
 
     def sources(self) -> tuple[object, ...]:
+        """Return what the tree, or the advice in its place, is drawn from."""
         session = self.session
-        ticks = session.clock // 200 if session.state else session.snapshot
-        return session.moment, session.path, session.following, session.agent, ticks
+        if session.state is None:
+            return session.moment, session.agent, session.snapshot
+        return session.moment, session.path, session.following, session.clock // _CLOCK_REFRESH_MS
 
     def redraw(self) -> None:
-        session, state = self.session, self.session.state
-        if state is None or self._state is None or state.run_id != self._state.run_id:
-            self._opened = {}
-        self._state = state
-        shape = (state and (state.run_id, len(state.steps)), session.path, dict(self._opened))
-        if shape != self._shape:
-            self._shape, self._tree = shape, tree_of(state, session.path, self._opened) if state else Tree()
+        """Show the run's steps, or advice if no run is selected."""
+        session = self.session
+        self._update_tree(session.state)
         paths = self._tree.paths
         cursor = paths.index(session.path) if session.path in paths else None
-        follows = session.following and session.cursor is None and session.status == "running"
+        follows = session.following and session.cursor is None and session.status == Status.RUNNING
         self.set_titles(below="following" if follows else "")
-        self.view.set_notice([] if state else self._advice())
+        self.view.set_notice([] if session.state else self._advice())
         self.view.show(len(paths), cursor)
 
     def move_across(self, by: int) -> None:
         """Open or close the selected step; from a closed one, go up to its parent."""
-        step, cursor = self.session.step, self.view.cursor
+        step = self.session.step
+        cursor = self.view.cursor
         if step is None or cursor is None:
             return
         is_open = self._tree.is_open[cursor]
         if by < 0 and not is_open:
-            self.session.select_step(step.parent or "")
+            self.session.select_step(step.parent or ROOT)
         elif by > 0 and is_open:
             self.move(1)
         else:
@@ -72,10 +80,25 @@ class StepsPane(Pane):
             self.redraw()
 
     def open(self) -> str | None:
+        """Go to the detail of the selected step."""
         return "detail"
 
     def on_lines_scrolled(self) -> None:
+        """Stop following the run once the user scrolls."""
         self.session.following = False
+
+    def _update_tree(self, state: RunState | None) -> None:
+        if state is None or self._state is None or state.run_id != self._state.run_id:
+            self._opened = {}
+        self._state = state
+        if state is None:
+            self._tree_sources = None
+            self._tree = Tree()
+            return
+        sources = (state.run_id, len(state.steps), self.session.path, dict(self._opened))
+        if sources != self._tree_sources:
+            self._tree_sources = sources
+            self._tree = tree_of(state, self.session.path, self._opened)
 
     def _advice(self) -> list[Block]:
         session = self.session
@@ -90,35 +113,50 @@ class StepsPane(Pane):
         return [*advice, self.hint("help", "for every key.")]
 
     def _draw(self, number: int, width: int) -> list[Part]:
-        tree, state = self._tree, self._state
+        state = self._state
         assert state
-        step = state.steps[tree.paths[number]]
-        is_parent = has_rows(state, step.path)
-        status, is_skipped = state.status_of(step), step.status == "skipped"
+        step = state.steps[self._tree.paths[number]]
+        left = self._title(state, step, number)
         origin = origin_of(state, step)
-        left = [
-            Part(tree.guides[number], DIM),
-            glyph(status),
-            BREAKPOINT._replace(text=f"{BREAKPOINT.text} ") if awaited_path(step.path) else Part(""),
-            Part(label_of(step), DIM if is_skipped else "bold" if is_parent else ""),
-            Part(" ▸" if is_parent and not tree.is_open[number] else "", "blue"),
-            Part(f" {origin}" if origin else "", DIM if origin == "copied" else FORKED),
-            Part("" if is_skipped or origin else f" {_about(state, step)}", DIM),
-        ]
-        if is_skipped:
+        if origin:
+            left.append(Part(f" {origin}", DIM if origin == Origin.COPIED else FORKED))
+        if step.status == Status.SKIPPED:
             return spread(left, [], width)
-        end = step.ended_at or self.session.clock
-        cost = money(step.cost_micros) if step.usage.total else ""
-        if step.budget_micros is not None and width >= _ROOMY:
-            cost = spend(step)
-        figures = Part(f"{cost} {elapsed(end - step.started_at, status):>6}", DIM)
-        right = [figures, *self._bar(state, step, end, width // 7)] if width >= _CRAMPED else [figures]
-        if width - width_of([*left[:-1], *right]) < _LEAST_ABOUT:
-            left.pop()
+        right = self._figures(state, step, width)
+        if not origin and width - width_of([*left, *right]) >= _FEWEST_REMARK_CELLS:
+            left.append(Part(f" {_remark(state, step)}", DIM))
         return spread(left, right, width)
 
-    def _bar(self, state: RunState, step: Step, end: int, cells: int) -> list[Part]:
-        """Where the step lies in the run's time."""
+    def _title(self, state: RunState, step: Step, number: int) -> list[Part]:
+        """Write a row's tree lines, status and label, and an arrow if it can be opened."""
+        parts = [Part(self._tree.guides[number], DIM), glyph(state.status_of(step))]
+        if awaited_path(step.path):
+            parts.append(BREAKPOINT._replace(text=f"{BREAKPOINT.text} "))
+        if step.status == Status.SKIPPED:
+            parts.append(Part(label_of(step), DIM))
+        elif has_rows(state, step.path):
+            parts.append(Part(label_of(step), "bold"))
+            if not self._tree.is_open[number]:
+                parts.append(Part(" ▸", "blue"))
+        else:
+            parts.append(Part(label_of(step)))
+        return parts
+
+    def _figures(self, state: RunState, step: Step, width: int) -> list[Part]:
+        """Write a step's cost and duration, with its budget and its time bar if there is room."""
+        cost = ""
+        if step.budget_micros is not None and width >= _WIDTH_FOR_BUDGET:
+            cost = spend(step)
+        elif step.usage.total:
+            cost = money(step.cost_micros)
+        end = step.ended_at or self.session.clock
+        parts = [Part(f"{cost} {elapsed(end - step.started_at, state.status_of(step)):>6}", DIM)]
+        if width >= _WIDTH_FOR_TIME_BAR:
+            parts += self._time_bar(state, step, end, cells=width // 7)
+        return parts
+
+    def _time_bar(self, state: RunState, step: Step, end: int, cells: int) -> list[Part]:
+        """Draw a bar that shows where the step lies in the run's time."""
         span = max(1, self.session.clock - state.started_at)
         first = min(cells - 1, max(0, (step.started_at - state.started_at) * cells // span))
         last = min(cells, max(first + 1, round((end - state.started_at) * cells / span)))
@@ -130,23 +168,33 @@ class StepsPane(Pane):
         ]
 
 
-def _about(state: RunState, step: Step) -> str:
+def _remark(state: RunState, step: Step) -> str:
+    """Return the few words that follow a step's label."""
     if step.detail.get("cached"):
         return "cached"
     if awaited_path(step.path):
-        return glimpse(step.output["answer"], _ABOUT_CELLS) if step.status == "done" else ""
+        if step.status != Status.DONE:
+            return ""
+        return glimpse(step.output["answer"], _MOST_REMARK_CELLS)
     if remote_wait(state, step):
         return "asks elsewhere"
     if step.attempt > 1:
         return f"try {step.attempt}"
-    if step.kind == "fanout":
+    if step.kind == StepKind.FANOUT:
         return progress(state, step)
-    if step.kind == "evaluator":
-        return "sent it back" if isinstance(step.output, dict) and not step.output.get("passed") else step.name
-    if step.path.endswith("]") or (step.kind == "tool" and step.node is None):
-        given = step.input
-        return glimpse(next(iter(given.values()), "") if isinstance(given, dict) else given, _ABOUT_CELLS)
-    if step.kind == "agent":
-        calls = sum(child.kind == "model" for child in state.below(step.path))
-        return "↻ " * (calls > 1) + count(calls, "call")
-    return _KINDS.get(step.kind, step.kind)
+    if step.kind == StepKind.EVALUATOR:
+        if isinstance(step.output, dict) and not step.output.get("passed"):
+            return "sent it back"
+        return step.name
+    is_item = step.path.endswith("]")
+    if is_item or (step.kind == StepKind.TOOL and step.node is None):
+        shown = step.input
+        if isinstance(shown, dict):
+            shown = next(iter(shown.values()), "")
+        return glimpse(shown, _MOST_REMARK_CELLS)
+    if step.kind == StepKind.AGENT:
+        calls = len([child for child in state.below(step.path) if child.kind == StepKind.MODEL])
+        if calls > 1:
+            return f"↻ {count(calls, 'call')}"
+        return count(calls, "call")
+    return _KIND_REMARKS.get(step.kind, step.kind)

@@ -7,6 +7,7 @@ from workbench.definitions.graph.routing import EdgeDecision
 from workbench.definitions.models import Agent
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, fork_point
 from workbench.records.enums import FINISHED, Status, StepKind
+from workbench.records.messages import Message, Prompt, model_output, tool_calls_of
 from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
 from workbench.records.state import RunState
@@ -19,7 +20,6 @@ from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.timeline import Streams
 from workbench.tui.state.tree import Origin, cause_of, is_one_call, label_of, origin_of, remote_wait
 from workbench.tui.text import DIM, FORKED, PENDING, Part, elapsed, glyph, joined, status_part
-from workbench.values import JsonObject
 
 _MOST_BRANCHES = 16
 _MOST_FAILURES = 10
@@ -213,9 +213,8 @@ def _tool_calls(model_call: Step) -> list[Block]:
     if not isinstance(model_call.output, dict):
         return []
     blocks = []
-    for block in model_call.output.get("content", ()):
-        if block.get("type") == "tool_use":
-            blocks += value_blocks({block["name"]: block["input"]})
+    for call in tool_calls_of(model_output(model_call)["content"]):
+        blocks += value_blocks({call["name"]: call["input"]})
     return blocks
 
 
@@ -242,7 +241,7 @@ def _lines_per_branch(branches: int) -> int:
     return 1
 
 
-def prompt_page(prompt: JsonObject) -> list[Block]:
+def prompt_page(prompt: Prompt) -> list[Block]:
     """Write exactly what a model call was sent."""
     blocks = [note(prompt["model"])]
     if prompt["system"]:
@@ -252,7 +251,7 @@ def prompt_page(prompt: JsonObject) -> list[Block]:
     return blocks + value_section("Tools", prompt["tools"]) + value_section("Output schema", prompt["output_schema"])
 
 
-def _message_section(message: JsonObject) -> list[Block]:
+def _message_section(message: Message) -> list[Block]:
     body: list[Block] = []
     for block in message["content"]:
         if block["type"] == "text":

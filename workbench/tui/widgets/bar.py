@@ -9,23 +9,28 @@ from workbench.tui.text import Part, strip
 
 
 class Bar(Widget):
+    """A bar is one line that a function draws."""
     ALLOW_SELECT = False
 
     def __init__(self, draw: Callable[[int], list[Part]], id: str) -> None:
-        """`draw` is given the width."""
+        """`draw` is given the bar's width, and returns its parts."""
         super().__init__(id=id)
         self.auto_links = False
         self._draw = draw
         self._parts: list[Part] = []
 
     def sync(self) -> None:
+        """Draw the line again, and repaint it if it has changed."""
         if self.size.width and (parts := self._draw(self.size.width)) != self._parts:
             self._parts = parts
             self.refresh()
 
     def on_resize(self) -> None:
+        """Fit the line to the new width."""
         self.sync()
 
     def render_line(self, y: int) -> Strip:
-        self._parts = self._parts or self._draw(self.size.width)  # it is told its size only after the first frame
+        """Return the line for Textual to paint."""
+        if not self._parts:  # The first resize event comes only after the first frame.
+            self._parts = self._draw(self.size.width)
         return strip(self._parts).crop_extend(0, self.size.width, None).apply_style(self.rich_style)

@@ -10,9 +10,12 @@ from workbench.tui.text import Part, strip, width_of
 from workbench.tui.widgets.lines import Lines
 
 _GAP = Part("  ")
+_WIDEST_OPTION = 200
+_DIGIT_KEYS = 9
 
 
 class Choices(Lines):
+    """This shows a question's options as buttons that can be clicked."""
     can_focus = False
 
     def __init__(self) -> None:
@@ -22,31 +25,53 @@ class Choices(Lines):
         self._lines: list[list[Part]] = []
 
     def show(self, options: list[str], ticked: Collection[int] | None, cursor: int | None, hint: list[Part]) -> None:
-        """`ticked` is None if only one can be chosen; `cursor` is None until the user is answering, then -1."""
-        self._buttons, self._cursor = [], cursor
+        """Show the options, followed by a hint.
+
+        `ticked` is None if only one option can be chosen. `cursor` is the highlighted option: None while the user is
+        not answering, and -1 while they are but have not moved to an option.
+        """
+        self._buttons = []
+        self._cursor = cursor
         for number, option in enumerate(options):
-            tick = "" if ticked is None else "[x] " if number in ticked else "[ ] "
-            style = "on black" if cursor is None else "bold reverse yellow" if number == cursor else "yellow on black"
-            digit = f"{number + 1} " if number < 9 else ""
-            self._buttons.append([Part(f" {digit}{tick}{one_line(option, 200)} ", style, f"screen.choose({number})")])
+            label = one_line(option, _WIDEST_OPTION)
+            if ticked is not None:
+                tick = "[x]" if number in ticked else "[ ]"
+                label = f"{tick} {label}"
+            if number < _DIGIT_KEYS:
+                label = f"{number + 1} {label}"
+            self._buttons.append([Part(f" {label} ", self._style(number), f"screen.choose({number})")])
         if ticked is not None:
             self._buttons.append([Part(" Send ", "bold green on black", "screen.send_choices")])
         self._buttons.append(hint)
         self._flow()
 
     def line(self, number: int, width: int) -> Strip | None:
-        return strip(self._lines[number]) if number < len(self._lines) else None
+        """Return one line of buttons."""
+        if number >= len(self._lines):
+            return None
+        return strip(self._lines[number])
 
     def on_resize(self) -> None:
+        """Fit the buttons to the new width."""
         self._flow()
 
+    def _style(self, number: int) -> str:
+        if self._cursor is None:
+            return "on black"
+        if number == self._cursor:
+            return "bold reverse yellow"
+        return "yellow on black"
+
     def _flow(self) -> None:
-        self._lines, cursor_line = [[]], 0
+        """Break the buttons into lines, and scroll to the cursor."""
+        self._lines = [[]]
+        cursor_line = 0
         for number, button in enumerate(self._buttons):
             if self._lines[-1] and self.room and width_of([*self._lines[-1], *button]) > self.room:
                 self._lines.append([])
             self._lines[-1] += [*button, _GAP]
-            cursor_line = len(self._lines) - 1 if number == self._cursor else cursor_line
+            if number == self._cursor:
+                cursor_line = len(self._lines) - 1
         self.virtual_size = Size(0, len(self._lines))
         self.scroll_to(y=cursor_line - 1, animate=False, force=True)
         self.refresh()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from textual import events
-from textual.geometry import Offset, Region, Size, Spacing
+from textual.geometry import Offset, Region, Size, Spacing, clamp
 from textual.strip import Strip
 
 from workbench.display.drawing import Layout, LinkState, Mark, Segment, paint
@@ -12,10 +12,11 @@ from workbench.tui.state.levels import Standing, is_selectable
 from workbench.tui.text import BREAKPOINT, DIM, Part, strip
 from workbench.tui.widgets.lines import Lines
 
-_LINKS: dict[str, str] = {"fired": "green", "undecided": "white", "ruled_out": DIM}
+_LINK_COLOURS: dict[str, str] = {"fired": "green", "undecided": "white", "ruled_out": DIM}
 
 
 class Drawing(Lines):
+    """This shows the boxes and links of a diagram. It calls `pick` with each box that the user selects."""
     def __init__(self, pick: Callable[[str], None]) -> None:
         super().__init__()
         self._pick = pick
@@ -29,6 +30,7 @@ class Drawing(Lines):
         self._breakpoints: list[str] = []
 
     def mark_breakpoints(self, boxes: list[str]) -> None:
+        """Put the sign of a breakpoint on these boxes, and on no others."""
         if boxes != self._breakpoints:
             self._breakpoints = boxes
             self.refresh()
@@ -41,66 +43,84 @@ class Drawing(Lines):
         selected: str | None,
         watched: str | None,
     ) -> None:
-        """`watched` is the box to keep in view."""
+        """Show a layout with the state of its boxes and links. `watched` is the box to keep in view."""
         moved = layout is not self._drawn or watched != self._watched
         if not moved and (standings, links, selected) == (self._standings, self._links, self._selected):
             return
-        self._drawn, self._standings, self._links = layout, standings, links
-        self._selected, self._watched = selected, watched
-        self._marks = {box: Mark(GLYPHS[status], badge) for box, (status, badge) in standings.items()}
+        self._drawn = layout
+        self._standings = standings
+        self._links = links
+        self._selected = selected
+        self._watched = watched
+        self._marks = {box: Mark(GLYPHS[standing.status], standing.badge) for box, standing in standings.items()}
         self.virtual_size = Size(layout.width, layout.height) if layout else Size(0, 0)
         if moved:
             self._reveal()
         self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        """Centre the drawing, and draw the lines that are in view."""
         spare = self.scrollable_content_region.size - self.virtual_size
         self._margin = Offset(spare.width // 2, min(1, spare.height // 2))
         return super().render_lines(crop)
 
     def line(self, number: int, width: int) -> Strip | None:
-        left, top = self._margin
-        if self._drawn is None or not 0 <= number - top < self._drawn.height:
+        """Paint one line of the drawing."""
+        y = number - self._margin.y
+        if self._drawn is None or not 0 <= y < self._drawn.height:
             return None
-        [segments] = paint(self._drawn, self._marks, self._links, slice(number - top, number - top + 1))
-        row = strip([Part(" " * left), *(Part(segment.text, self._style(segment)) for segment in segments)])
-        for place in filter(None, map(self._drawn.boxes.get, self._breakpoints)):
-            if place.y == number - top:  # it takes the corner, which no edge uses
-                corner = max(0, left) + place.x
+        [segments] = paint(self._drawn, self._marks, self._links, slice(y, y + 1))
+        row = strip([Part(" " * self._margin.x), *(Part(segment.text, self._style(segment)) for segment in segments)])
+        for box in self._breakpoints:
+            place = self._drawn.boxes.get(box)
+            if place and place.y == y:  # The sign replaces the top left corner, which no edge uses.
+                corner = max(0, self._margin.x) + place.x
                 row = Strip.join([row.crop(0, corner), strip([BREAKPOINT]), row.crop(corner + 1)])
         return row
 
     def move(self, by: int) -> None:
-        """To the nearest box so many rows of boxes up or down."""
-        if self._drawn and (boxes := self._in_reading_order()):
-            if self._selected not in boxes:
-                self._pick(boxes[0])
-                return
-            places = self._drawn.boxes
-            here, rows = places[self._selected], sorted({places[box].y for box in boxes})
-            row = rows[max(0, min(rows.index(here.y) + by, len(rows) - 1))]
-            beside = [box for box in boxes if places[box].y == row]
-            self._pick(min(beside, key=lambda box: abs(2 * (places[box].x - here.x) + places[box].width - here.width)))
+        """Select the nearest box that is `by` rows of boxes down, or up if `by` is negative."""
+        boxes = self._in_reading_order()
+        if self._drawn is None or not boxes:
+            return
+        if self._selected not in boxes:
+            self._pick(boxes[0])
+            return
+        places = self._drawn.boxes
+        here = places[self._selected]
+        rows = sorted({places[box].y for box in boxes})
+        row = rows[clamp(rows.index(here.y) + by, 0, len(rows) - 1)]
+        centres = {box: places[box].x + places[box].width / 2 for box in boxes if places[box].y == row}
+        own_centre = here.x + here.width / 2
+        self._pick(min(centres, key=lambda box: abs(centres[box] - own_centre)))
 
     def move_across(self, by: int) -> None:
-        if boxes := self._in_reading_order():
-            place = boxes.index(self._selected) + by if self._selected in boxes else 0
-            self._pick(boxes[max(0, min(place, len(boxes) - 1))])
+        """Select the box that is `by` places further on in reading order."""
+        boxes = self._in_reading_order()
+        if self._selected in boxes:
+            self._pick(boxes[clamp(boxes.index(self._selected) + by, 0, len(boxes) - 1)])
+        elif boxes:
+            self._pick(boxes[0])
 
     def on_click(self, event: events.Click) -> None:
+        """Select the box under the pointer."""
         if self._drawn and (spot := event.get_content_offset(self)) is not None:
             owner = self._drawn.owner_at(*(spot + self.scroll_offset - self._margin))
             if isinstance(owner, str) and is_selectable(owner):
                 self._pick(owner)
 
     def on_resize(self) -> None:
+        """Keep the watched box in view."""
         self._reveal()
 
     def _in_reading_order(self) -> list[str]:
-        places = self._drawn.boxes if self._drawn else {}
+        if self._drawn is None:
+            return []
+        places = self._drawn.boxes
         return sorted(filter(is_selectable, places), key=lambda box: (places[box].y, places[box].x))
 
     def _reveal(self) -> None:
+        """Scroll until the watched box is in view, with some of its surroundings."""
         if self._drawn and self._drawn.boxes and self.size.height:
             place = self._drawn.boxes.get(self._watched or "") or next(iter(self._drawn.boxes.values()))
             view = self.scrollable_content_region.size
@@ -110,17 +130,24 @@ class Drawing(Lines):
             self.scroll_to(*(self.scroll_offset + by), animate=False, force=True)
 
     def _style(self, segment: Segment) -> str:
-        owner, role = segment.owner, segment.role
-        if isinstance(owner, frozenset):
-            state = self._links.get(min(owner), "undecided") if role == "label" else role
-            return f"italic {_LINKS[state]}" if role == "label" else _LINKS[state]
+        owner = segment.owner
+        role = segment.role
+        if isinstance(owner, frozenset):  # The segment belongs to one or more links.
+            if role == "label":
+                return f"italic {_LINK_COLOURS[self._links.get(min(owner), 'undecided')]}"
+            return _LINK_COLOURS[role]
         if owner is None:
             return ""
         standing = self._standings.get(owner)
         colour = COLOURS[standing.status] if standing else "white"
         if owner == self._selected:
-            colour = "blue" if colour in ("white", DIM) else colour
-            return f"bold {colour}" if role == "border" else f"bold reverse {colour}"
-        if role == "name":
-            return DIM if colour == DIM or not is_selectable(owner) else "bold"
-        return colour
+            if colour in ("white", DIM):
+                colour = "blue"
+            if role == "border":
+                return f"bold {colour}"
+            return f"bold reverse {colour}"
+        if role != "name":
+            return colour
+        if colour == DIM or not is_selectable(owner):
+            return DIM
+        return "bold"
