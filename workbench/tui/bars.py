@@ -1,19 +1,28 @@
-"""The lines above and below the panes."""
+"""The lines above and below the panes: the header, the tabs and the footer. Each is drawn to a given width."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Protocol
 
 from workbench.display.formatting import GLYPHS, SHORT, count
+from workbench.records.enums import Status, StepKind
+from workbench.records.state import RunState
 from workbench.records.steps import ROOT
 from workbench.tui.actions.table import ACTIONS
+from workbench.tui.panes.chat import ChatPane
+from workbench.tui.panes.pane import Pane
+from workbench.tui.panes.questions import QuestionsPane
+from workbench.tui.panes.runs import RunsPane
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.replay import Player
 from workbench.tui.state.session import Session
+from workbench.tui.state.timeline import Timeline
 from workbench.tui.text import (
     DIM,
     FORKED,
     KEY,
     SCRIPTED,
     Part,
+    click_action,
     elapsed,
     joined,
     spread,
@@ -21,61 +30,97 @@ from workbench.tui.text import (
     width_of,
 )
 
-if TYPE_CHECKING:
-    from workbench.tui.main_screen import MainScreen
+_WIDE = 100
+"""From this width on, the bars use their longer wording."""
+_FEWEST_TRACK_CELLS = 8
 
-_ROOMY = 100
 
+class BarScreen(Protocol):
+    """This is what the tabs and the footer read from the main screen."""
 
-def _click(action: str) -> str:
-    return f"screen.act({action!r})"
+    session: Session
+    player: Player
+    pane: Pane
+    runs: RunsPane
+    chat: ChatPane
+    questions: QuestionsPane
+
+    @property
+    def numbered(self) -> Sequence[Pane]:
+        """Return the panes that have a tab."""
+
+    @property
+    def is_typing(self) -> bool:
+        """Tell whether a text box has the focus."""
 
 
 def header(session: Session, workspace: str, width: int) -> list[Part]:
-    waiting = len(session.inbox.questions)
-    right = (
-        [Part(f" {GLYPHS['paused']} {waiting} waiting ", "bold reverse yellow", _click("answer"))] if waiting else []
-    )
-    left = [Part(" workbench ", "bold reverse blue"), Part(f" {workspace}/  " if width >= _ROOMY else " ", DIM)]
-    facts = joined(_run_facts(session, width) if session.state else _agent_facts(session))
-    if width_of([*left, *facts, *right]) >= width:
-        left = [Part(" ")]
-    return spread([*left, *facts], right, width)
+    """Draw the top line: the selected run or agent, and how many questions wait."""
+    right = []
+    if waiting := len(session.inbox.questions):
+        text = f" {GLYPHS[Status.PAUSED]} {waiting} waiting "
+        right.append(Part(text, "bold reverse yellow", click_action("answer")))
+    if session.state and session.timeline:
+        facts = joined(_run_facts(session, session.state, session.timeline, width))
+    else:
+        facts = joined(_agent_facts(session))
+    folder = f" {workspace}/  " if width >= _WIDE else " "
+    title = [Part(" workbench ", "bold reverse blue"), Part(folder, DIM)]
+    if width_of([*title, *facts, *right]) >= width:
+        title = [Part(" ")]
+    return spread([*title, *facts], right, width)
 
 
 def _agent_facts(session: Session) -> list[Part]:
-    if session.selection or session.agent not in session.snapshot.agents:
-        return [Part(session.agent or "", "bold")]
-    return [Part(session.agent, "bold"), Part(f"press {session.keys['new_run']} to run it", KEY, _click("new_run"))]
+    facts = [Part(session.agent or "", "bold")]
+    if not session.selection and session.agent in session.snapshot.agents:
+        facts.append(Part(f"press {session.keys['new_run']} to run it", KEY, click_action("new_run")))
+    return facts
 
 
-def _run_facts(session: Session, width: int) -> list[Part]:
-    assert session.state and session.timeline
-    state, verdict = session.state, session.timeline.verdict
-    root, original, forks = state.steps.get(ROOT), session.timeline.original, session.timeline.forks
-    checked = Part("✗ does not verify", "bold red") if verdict and verdict.problem else Part("✓ verified", DIM)
-    return [
-        Part(state.header["agent"], "bold"),
-        Part(state.run_id[:SHORT] if width >= _ROOMY else "", DIM),
-        Part("" if session.cursor is None else "replay", "bold magenta"),
-        status_part(state.status),
-        Part(f"batch {progress(state, root)}" if root and root.kind == "fanout" else ""),
-        Part(f"fork of {original[:SHORT]}" if original else "", FORKED, _click("original")),
-        Part(count(len(forks), "fork") if forks else "", FORKED, _click("original")),
-        Part("stubbed" if state.header.get("stub") else "scripted" * state.header["scripted"], SCRIPTED),
-        Part(elapsed(session.clock - state.started_at, state.status)),
-        Part(spend(root) if root else ""),
-        checked if verdict else Part(""),
-    ]
+def _run_facts(session: Session, state: RunState, timeline: Timeline, width: int) -> list[Part]:
+    root = state.steps.get(ROOT)
+    facts = [Part(state.header["agent"], "bold")]
+    if width >= _WIDE:
+        facts.append(Part(state.run_id[:SHORT], DIM))
+    if session.cursor is not None:
+        facts.append(Part("replay", "bold magenta"))
+    facts.append(status_part(state.status))
+    if root and root.kind == StepKind.FANOUT:
+        facts.append(Part(f"batch {progress(state, root)}"))
+    if original := timeline.original:
+        facts.append(Part(f"fork of {original[:SHORT]}", FORKED, click_action("original")))
+    if timeline.forks:
+        facts.append(Part(count(len(timeline.forks), "fork"), FORKED, click_action("original")))
+    if state.header.get("stub"):
+        facts.append(Part("stubbed", SCRIPTED))
+    elif state.header["scripted"]:
+        facts.append(Part("scripted", SCRIPTED))
+    facts.append(Part(elapsed(session.clock - state.started_at, state.status)))
+    if root:
+        facts.append(Part(spend(root)))
+    if verdict := timeline.verdict:
+        if verdict["problem"]:
+            facts.append(Part("✗ does not verify", "bold red"))
+        else:
+            facts.append(Part("✓ verified", DIM))
+    return facts
 
 
 def demo_notice(width: int) -> list[Part]:
-    words = ("For a real model, run ", " and set ") if width >= _ROOMY else ("Real model: ", " and ")
-    notice = [Part(" Demo: replies are scripted. ", f"bold {SCRIPTED}"), Part(words[0], SCRIPTED)]
-    return [*notice, Part("workbench init", "bold"), Part(words[1], SCRIPTED), Part("ANTHROPIC_API_KEY", "bold")]
+    """Draw the line that says how to go from the demo to a real model."""
+    is_wide = width >= _WIDE
+    return [
+        Part(" Demo: replies are scripted. ", f"bold {SCRIPTED}"),
+        Part("For a real model, run " if is_wide else "Real model: ", SCRIPTED),
+        Part("workbench init", "bold"),
+        Part(" and set " if is_wide else " and ", SCRIPTED),
+        Part("ANTHROPIC_API_KEY", "bold"),
+    ]
 
 
-def tabs(main: "MainScreen", _width: int) -> list[Part]:
+def tabs(main: BarScreen, _width: int) -> list[Part]:
+    """Draw a tab for each numbered pane, with the current one highlighted."""
     parts = []
     for pane in main.numbered:
         style = "bold blue on black" if pane.NUMBER == main.pane.NUMBER else DIM
@@ -83,67 +128,100 @@ def tabs(main: "MainScreen", _width: int) -> list[Part]:
     return parts
 
 
-def footer(main: "MainScreen", width: int) -> list[Part]:
-    right = _scrubber(main.session, main.player, max(8, width // 8))
-    last = [] if main.is_typing else _hint(main, "help")
+def footer(main: BarScreen, width: int) -> list[Part]:
+    """Draw the bottom line: as many key hints as fit, and the replay's position."""
+    right = _scrubber(main.session, main.player, max(_FEWEST_TRACK_CELLS, width // 8))
+    help_hint = [] if main.is_typing else _hint(main, "help")
     parts = [Part(" ")]
     for hint in _hints(main):
-        if width_of([*parts, *hint, *last, *right]) < width:
+        if width_of([*parts, *hint, *help_hint, *right]) < width:
             parts += hint
-    return spread([*parts, *last], right, width)
+    return spread([*parts, *help_hint], right, width)
 
 
-def _hints(main: "MainScreen") -> list[list[Part]]:
-    """The likeliest first, as the rest may not fit."""
-    session, pane = main.session, main.pane
-    if main.is_typing or main.questions.is_answering:
-        how = _pair("enter", "done" if pane is main.runs else "send") if main.is_typing else _pair("1-9", "choose")
-        return [how, _hint(main, "back"), *([_hint(main, "new_chat")] if pane is main.chat else [])]
-    if session.cursor is not None:
-        first = ["play", "faster", "live"] if main.player.is_playing else ["steps", "play", "live"]
+def _hints(main: BarScreen) -> list[list[Part]]:
+    """Return the key hints with the most useful first, as the last ones may not fit."""
+    if main.is_typing:
+        first = _key_hint("enter", "done" if main.pane is main.runs else "send")
+    elif main.questions.is_answering:
+        first = _key_hint("1-9", "choose")
     else:
-        urgent = ["cancel"] if session.status == "running" else ["resume"]
-        first = ["new_run", "answer", *urgent, "steps"]
-    first += ["replay_failure"] if session.status in ("failed", "stopped") else []
-    first += ["original", "diff"] if session.timeline and session.timeline.related_runs else []
-    ids = dict.fromkeys([*first, "open", *pane.HINTS, "compose", "new", "filter", "rerun", "zoom", "quit"])
-    return [_hint(main, id) for id in ids]
+        return [_hint(main, action_id) for action_id in _suggested_actions(main)]
+    hints = [first, _hint(main, "back")]
+    if main.pane is main.chat:
+        hints.append(_hint(main, "new_chat"))
+    return hints
 
 
-def _hint(main: "MainScreen", id: str) -> list[Part]:
-    keys = main.session.keys
-    if id == "steps":
-        pair = _pair(f"{keys['step_back']} {keys['step_forward']}", "replay", _click("step_back"))
-        return pair if main.session.state else []
-    timeline = main.session.timeline
-    names = {"open": main.pane.OPENS, "play": "pause" * main.player.is_playing}
-    names["original"] = "forks" if timeline and timeline.forks else ""
-    name = names.get(id) or ACTIONS[id].hint
-    return _pair(keys[id], name, _click(id)) if name and ACTIONS[id].when(main) else []
+def _suggested_actions(main: BarScreen) -> list[str]:
+    session = main.session
+    if session.cursor is None:
+        stop_or_go = "cancel" if session.status == Status.RUNNING else "resume"
+        ids = ["new_run", "answer", stop_or_go, "step_back"]
+    elif main.player.is_playing:
+        ids = ["play", "faster", "live"]
+    else:
+        ids = ["step_back", "play", "live"]
+    if session.status in (Status.FAILED, Status.STOPPED):
+        ids.append("replay_failure")
+    if session.timeline and session.timeline.related_runs:
+        ids += ["original", "diff"]
+    ids += ["open", *main.pane.HINTS, "compose", "new", "filter", "rerun", "zoom", "quit"]
+    return list(dict.fromkeys(ids))
 
 
-def _pair(key: str, name: str, click: str = "") -> list[Part]:
+def _hint(main: BarScreen, action_id: str) -> list[Part]:
+    """Write an action's key and name, or nothing if the action cannot be used now."""
+    action = ACTIONS[action_id]
+    session = main.session
+    key = session.keys[action_id]
+    name = action.hint
+    if action_id == "step_back":  # One hint stands for stepping both ways.
+        key = f"{key} {session.keys['step_forward']}"
+        name = "replay"
+    elif action_id == "open":
+        name = main.pane.OPENS
+    elif action_id == "play" and main.player.is_playing:
+        name = "pause"
+    elif action_id == "original" and session.timeline and session.timeline.forks:
+        name = "forks"
+    if not name or not action.when(main):
+        return []
+    return _key_hint(key, name, click_action(action_id))
+
+
+def _key_hint(key: str, name: str, click: str = "") -> list[Part]:
     return [Part(key, KEY, click), Part(f" {name}", DIM, click), Part("  ")]
 
 
 def _scrubber(session: Session, player: Player, cells: int) -> list[Part]:
-    """Each cell of it can be clicked."""
+    """Draw the replay's position on a track. A click on a cell of the track goes to that point of the run."""
     if not player.length:
         return []
-    last = max(1, player.length - 1)
+    mode, colour = _replay_mode(session, player)
+    parts = [Part(f"{mode} ", f"bold {colour}", click_action("live"))]
+    knob = player.place * (cells - 1) // max(1, player.length - 1)
+    for cell in range(cells):
+        seek = f"screen.seek({cell / (cells - 1):.3f})"
+        if cell < knob:
+            parts.append(Part("━", colour, seek))
+        elif cell == knob:
+            parts.append(Part("●", colour, seek))
+        else:
+            parts.append(Part("─", DIM, seek))
+    digits = len(str(player.length))
+    parts.append(Part(f" {player.place + 1:>{digits}}/{player.length} ", DIM))
+    return parts
+
+
+def _replay_mode(session: Session, player: Player) -> tuple[str, str]:
+    """Return the label that stands before the track, and the track's colour."""
     if session.cursor is None:
-        name, colour = ("LIVE", "cyan") if session.status == "running" else ("NOW", DIM)
-    else:
-        name, colour = f"▶ {player.speed}×" if player.is_playing else "REPLAY", "magenta"
-        name += f" {player.speed}×" if player.speed > 1 and not player.is_playing else ""
-    knob = player.place * (cells - 1) // last
-    track = [
-        Part(
-            "━" if cell < knob else "●" if cell == knob else "─",
-            colour if cell <= knob else DIM,
-            f"screen.seek({cell / (cells - 1):.3f})",
-        )
-        for cell in range(cells)
-    ]
-    place = f" {player.place + 1:>{len(str(player.length))}}/{player.length} "
-    return [Part(f"{name} ", f"bold {colour}", _click("live")), *track, Part(place, DIM)]
+        if session.status == Status.RUNNING:
+            return "LIVE", "cyan"
+        return "NOW", DIM
+    if player.is_playing:
+        return f"▶ {player.speed}×", "magenta"
+    if player.speed > 1:
+        return f"REPLAY {player.speed}×", "magenta"
+    return "REPLAY", "magenta"

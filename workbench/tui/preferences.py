@@ -13,6 +13,7 @@ from workbench.tui.themes import THEME_NAMES
 @dataclass
 class Preferences:
     """These are the settings of the user's `tui.toml`."""
+
     theme: str = THEME_NAMES[0]
     keys: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)

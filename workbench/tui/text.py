@@ -32,6 +32,7 @@ _MOST_CHARACTERS_PER_CELL = 8
 
 class Part(NamedTuple):
     """A part is a piece of text with one style."""
+
     text: str
     style: str | Style = ""
     click: str = ""

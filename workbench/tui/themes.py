@@ -27,14 +27,39 @@ class _Palette(NamedTuple):
 
 
 _PALETTES = {
-    "dark": _Palette(black="#2e3345", red="#f7768e", green="#9ece6a", yellow="#e9b962", blue="#7aa2f7", magenta="#bb9af7", cyan="#6fd0e8", white="#9aa3c0", grey="#77809f", text="#d3d9ee", background="#171922", ),
-    "light": _Palette(black="#dcdfe8", red="#c42b45", green="#2f7a1f", yellow="#946200", blue="#2857c8", magenta="#8340bf", cyan="#06718a", white="#5a6178", grey="#727a90", text="#22263a", background="#fbfbfd", ),
+    "dark": _Palette(
+        black="#2e3345",
+        red="#f7768e",
+        green="#9ece6a",
+        yellow="#e9b962",
+        blue="#7aa2f7",
+        magenta="#bb9af7",
+        cyan="#6fd0e8",
+        white="#9aa3c0",
+        grey="#77809f",
+        text="#d3d9ee",
+        background="#171922",
+    ),
+    "light": _Palette(
+        black="#dcdfe8",
+        red="#c42b45",
+        green="#2f7a1f",
+        yellow="#946200",
+        blue="#2857c8",
+        magenta="#8340bf",
+        cyan="#06718a",
+        white="#5a6178",
+        grey="#727a90",
+        text="#22263a",
+        background="#fbfbfd",
+    ),
 }
 THEME_NAMES = tuple(_PALETTES)
 
 
 class Themed(App[Outcome]):
     """This is an app with both themes registered, and with no animations."""
+
     def __init__(self, theme: str) -> None:
         super().__init__()
         self.animation_level = "none"

@@ -38,6 +38,7 @@ class Refusal(Static):
 
 class Editor(Area):
     """An editor is a text box for a value of a JSON schema."""
+
     class Submitted(Message):
         """The user has pressed enter in an editor."""
 
@@ -108,6 +109,7 @@ def _type_hint(types: set[str]) -> str:
 
 class Picker(Select[int]):
     """A picker is a drop-down list of the values that a field allows."""
+
     def __init__(self, values: list[Json]) -> None:
         super().__init__([(content(one_line(value, 60)), n) for n, value in enumerate(values)], compact=True)
         self._values = values
@@ -128,6 +130,7 @@ class Picker(Select[int]):
 
 class Form(Vertical):
     """A form edits a value of a JSON schema, with a field for each property or one box for the whole."""
+
     def __init__(self, schema: JsonObject | None) -> None:
         super().__init__()
         self._schema = schema or {}

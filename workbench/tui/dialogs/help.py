@@ -18,6 +18,7 @@ from workbench.tui.widgets.document import Document
 
 class Help(ModalScreen[None]):
     """This dialog lists the keys of every action, and explains the signs."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q,?", "dismiss", priority=True),
         Binding("up,k", "move(-1)"),

@@ -21,9 +21,10 @@ _FRAME_ROWS = 2
 
 class AgentsPane(Pane):
     """This pane lists the workspace's agents, with the errors and warnings of their files."""
+
     NAME = "Agents"
     NUMBER = 1
-    HINTS = ('new_run', 'chat', 'stats', 'whatif', 'exams')
+    HINTS = ("new_run", "chat", "stats", "whatif", "exams")
     view: Rows
 
     def __init__(self, session: Session) -> None:

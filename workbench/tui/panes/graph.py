@@ -29,9 +29,10 @@ class _Drawn(NamedTuple):
 
 class GraphPane(Pane):
     """This pane draws the selected agent, marked with the progress of the selected run."""
+
     NAME = "Graph"
     NUMBER = 3
-    HINTS = ('fork', 'breakpoint', 'zoom', 'replay_here')
+    HINTS = ("fork", "breakpoint", "zoom", "replay_here")
     OPENS = "go in"
     view: Drawing
 

@@ -16,6 +16,7 @@ from workbench.values import Json
 
 class Pane(Container):
     """A pane is a framed view of the session. Subclasses set `view`, and implement `sources` and `redraw`."""
+
     NAME: ClassVar[str]
     NUMBER: ClassVar[int]
     HINTS: ClassVar[tuple[str, ...]] = ()

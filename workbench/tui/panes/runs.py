@@ -22,9 +22,10 @@ _AGES_REFRESH_MS = 20_000
 
 class RunsPane(Pane):
     """This pane lists past and present runs, newest first, under a filter that is hidden until it is used."""
+
     NAME = "Runs"
     NUMBER = 2
-    HINTS = ('filter', 'diff', 'save_exam')
+    HINTS = ("filter", "diff", "save_exam")
     OPENS = "steps"
     view: Rows
 

@@ -26,9 +26,10 @@ _CLOCK_REFRESH_MS = 200
 
 class StepsPane(Pane):
     """This pane shows the selected run's steps as a tree whose rows open and close."""
+
     NAME = "Steps"
     NUMBER = 4
-    HINTS = ('fork', 'prompt', 'replay_here')
+    HINTS = ("fork", "prompt", "replay_here")
     OPENS = "read"
     view: Rows
 

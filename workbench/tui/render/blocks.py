@@ -23,6 +23,7 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 
 class Block(NamedTuple):
     """A block is one paragraph of styled text, before it is wrapped to a width."""
+
     parts: tuple[Part, ...] = ()
     lead: tuple[Part, ...] = ()
     """A prefix for the first line. The other lines are indented by its width."""

@@ -42,6 +42,7 @@ class _Table(TableElement):
 
 class Prose(Markdown):
     """This renders Markdown without HTML, images or links, and keeps its line breaks."""
+
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
         "heading_open": _Heading,
         "table_open": _Table,

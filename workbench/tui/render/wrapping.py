@@ -21,12 +21,8 @@ def wrap(block: Block, width: int) -> list[Strip]:
     lines = _lines(_renderable(block), room)
     if block.is_markdown:
         lines = _without_blank_ends(lines)
-    limit = block.most_lines
-    if limit is not None and len(lines) > abs(limit):
-        if limit < 0:
-            lines = lines[limit:]
-        else:
-            lines = [*lines[: limit - 1], _with_ellipsis(lines[limit - 1], room)]
+    if block.most_lines is not None:
+        lines = _limited(lines, block.most_lines, room)
     if not lines:
         return [strip(block.lead)]
     first, *others = lines
@@ -39,6 +35,15 @@ def _without_blank_ends(lines: list[list[Part]]) -> list[list[Part]]:
     if not filled:
         return []
     return lines[filled[0] : filled[-1] + 1]
+
+
+def _limited(lines: list[list[Part]], limit: int, width: int) -> list[list[Part]]:
+    """Keep the first lines and end them with an ellipsis, or keep the last ones if the limit is negative."""
+    if len(lines) <= abs(limit):
+        return lines
+    if limit < 0:
+        return lines[limit:]
+    return [*lines[: limit - 1], _with_ellipsis(lines[limit - 1], width)]
 
 
 def _renderable(block: Block) -> RenderableType:

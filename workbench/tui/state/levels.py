@@ -19,6 +19,7 @@ _SPEND_CELLS = len(" $0.0000")
 
 class Level(NamedTuple):
     """A level is one agent on the way down from the run's own agent to the one that is drawn."""
+
     agent: str
     path: str | None
     """The path of the agent's step, or None if it has not run."""
@@ -26,6 +27,7 @@ class Level(NamedTuple):
 
 class Standing(NamedTuple):
     """This is what a run adds to a box of the drawing: a status, and a badge after the name."""
+
     status: str
     """A `Status`, or `PENDING` for a box that has not run."""
     badge: str = ""

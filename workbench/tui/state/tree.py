@@ -119,10 +119,8 @@ def origin_of(state: RunState, step: Step) -> Origin | None:
     if fork is None:
         return None
     if fork.get("failed"):  # The fork runs each failed item of a batch again.
-        is_fork_point = step.parent == ROOT
-    else:
-        is_fork_point = step.path == fork["path"]
-    return Origin.FORKED if is_fork_point else None
+        return Origin.FORKED if step.parent == ROOT else None
+    return Origin.FORKED if step.path == fork["path"] else None
 
 
 def remote_wait(state: RunState, step: Step) -> str | None:

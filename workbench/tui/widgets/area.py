@@ -19,6 +19,7 @@ def too_long(text: str) -> str | None:
 
 class Area(TextArea, TypedInOrder):
     """This is a text box of many lines."""
+
     def __init__(self, placeholder: str = "", classes: str = "") -> None:
         super().__init__(compact=True, highlight_cursor_line=False, placeholder=content(placeholder), classes=classes)
         self.cursor_blink = False

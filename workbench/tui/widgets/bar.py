@@ -10,6 +10,7 @@ from workbench.tui.text import Part, strip
 
 class Bar(Widget):
     """A bar is one line that a function draws."""
+
     ALLOW_SELECT = False
 
     def __init__(self, draw: Callable[[int], list[Part]], id: str) -> None:

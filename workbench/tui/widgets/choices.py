@@ -16,6 +16,7 @@ _DIGIT_KEYS = 9
 
 class Choices(Lines):
     """This shows a question's options as buttons that can be clicked."""
+
     can_focus = False
 
     def __init__(self) -> None:

@@ -10,6 +10,7 @@ from workbench.tui.widgets.lines import Lines
 
 class Document(Lines):
     """A document shows blocks. It wraps only those that have changed, so it keeps up with a fast stream."""
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self._blocks: list[Block] = []

@@ -17,6 +17,7 @@ _LINK_COLOURS: dict[str, str] = {"fired": "green", "undecided": "white", "ruled_
 
 class Drawing(Lines):
     """This shows the boxes and links of a diagram. It calls `pick` with each box that the user selects."""
+
     def __init__(self, pick: Callable[[str], None]) -> None:
         super().__init__()
         self._pick = pick

@@ -11,6 +11,7 @@ from workbench.display.text import safe
 
 class TypedInOrder(Widget):
     """This mixin makes a text box handle keys in the order in which they were typed, however fast."""
+
     async def catch_up(self) -> None:
         """Wait until every key that was sent here has been typed."""
         done = asyncio.Event()
@@ -29,6 +30,7 @@ class TypedInOrder(Widget):
 
 class Field(Input, TypedInOrder):
     """This is a text box of one line."""
+
     def __init__(self, value: str = "", placeholder: str = "") -> None:
         super().__init__(safe(value), placeholder, compact=True, select_on_focus=False)
         self.cursor_blink = False  # Blinking would keep an idle screen busy.

@@ -13,6 +13,7 @@ from workbench.tui.widgets.lines import Lines
 
 class Rows(Lines):
     """This is a list with a cursor. It asks its owner to draw only the rows that are in view."""
+
     COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
 
     def __init__(self, draw: Callable[[int, int], list[Part]], pick: Callable[[int], None]) -> None:

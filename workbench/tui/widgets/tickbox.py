@@ -6,6 +6,7 @@ from textual.widgets import Checkbox
 
 class Tickbox(Checkbox):
     """This checkbox is drawn as `[x]` or `[ ]`."""
+
     @property
     def _button(self) -> Content:
         return Content("[x]" if self.value else "[ ]")
