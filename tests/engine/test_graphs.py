@@ -1,9 +1,11 @@
 import asyncio
+from contextlib import AsyncExitStack
 
 import pytest
 
 from tests.support.workspace import probe, rule, statuses, until
 from workbench import WorkbenchError
+from workbench.store.sqlite.store import SqliteStore
 
 
 def value(id, value, **keys):
@@ -206,8 +208,10 @@ async def test_a_cancel_is_caught_by_nothing_and_keeps_streamed_text(ws, bench):
     events = []
     started = await bench.run("job", "go", wait=False, on_event=events.append)
     await until(lambda: any(event["type"] == "text" for event in events))
-    async with ws.open() as other:
-        history = await other.inspector.history()
+    async with ws.open() as other, AsyncExitStack() as stack:
+        store = await SqliteStore.open(other.home)
+        stack.push_async_callback(store.close)
+        history = store.history
         assert "word" in (await until(lambda: history.live(started.run_id)))["talker/model", "text"]
         result = await other.cancel(started.run_id)
         assert await history.live(started.run_id) == {}

@@ -111,7 +111,7 @@ async def test_past_its_deadline_the_default_counts_and_an_answer_is_late(ws, be
 async def test_without_a_default_a_timeout_fails_and_a_resume_asks_again(ws, bench):
     ws.question("gate", "ship", timeout="1s")
     paused = await bench.run("gate")
-    await until(bench.inspector.due)
+    await until(bench.due)
     assert await bench.pending() == []
     assert (await bench.resume(paused.run_id)).error.kind == "timeout"
     assert (await bench.resume(paused.run_id)).pending[0].token != paused.pending[0].token

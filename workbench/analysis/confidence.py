@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.analysis.history import PastRun
+from workbench.analysis.history import PastRun, graph_around
 from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.graph.topology import Topology
+from workbench.definitions.models import Agent
 from workbench.expressions import parse
 from workbench.records.state import RunState
 from workbench.records.steps import Step
@@ -15,42 +16,50 @@ _BANDS = 10
 
 
 class Guess(NamedTuple):
+    """One output of a classifier."""
+
     confidence: float
     agreed: bool | None
-    """None if nobody was asked."""
+    """Whether a person then chose the same label, or None if nobody was asked."""
     threshold: float | None
+    """The node's `min_confidence`."""
 
 
 @dataclass(frozen=True)
 class Band:
+    """One bar of the histogram: the guesses in a range of confidence, and how people judged them."""
+
     low: float
     high: float
-    """Belongs to the next band, unless it is 1."""
+    """This value itself belongs to the next band, unless it is 1."""
     count: int
     asked: int
     agreed: int
 
 
 def bands_of(guesses: list[Guess]) -> list[Band]:
+    """Sort guesses into ten bands of equal width."""
     bands = []
     for place in range(_BANDS):
-        low, high = place / _BANDS, (place + 1) / _BANDS
-        verdicts = [g.agreed for g in guesses if low <= g.confidence < high or g.confidence == high == 1]
-        bands.append(Band(low, high, len(verdicts), len(verdicts) - verdicts.count(None), verdicts.count(True)))
+        low = place / _BANDS
+        high = (place + 1) / _BANDS
+        within = [guess for guess in guesses if low <= guess.confidence < high or guess.confidence == high == 1]
+        asked = [guess for guess in within if guess.agreed is not None]
+        agreed = [guess for guess in asked if guess.agreed]
+        bands.append(Band(low=low, high=high, count=len(within), asked=len(asked), agreed=len(agreed)))
     return bands
 
 
 def guess_of(run: PastRun, step: Step) -> Guess | None:
-    """None unless the step's output has a `confidence` from 0 to 1."""
+    """Read a step as a classifier's guess. Returns None unless its output has a `confidence` from 0 to 1."""
     confidence = step.output.get("confidence") if isinstance(step.output, dict) else None
     if not isinstance(confidence, int | float) or isinstance(confidence, bool) or not 0 <= confidence <= 1:
         return None
     if step.node is None or step.parent is None:
-        return Guess(confidence, None, None)
-    topology = run.plan.topologies[run.state.steps[step.parent].name]
-    node, agent = topology.nodes[step.node], run.plan.agents.get(step.name)
-    properties = (agent.output_schema or {}).get("properties", {}) if agent else {}
-    enums = {key: each["enum"] for key, each in properties.items() if isinstance(each, dict) and "enum" in each}
+        return Guess(confidence, agreed=None, threshold=None)
+    topology = graph_around(run.state, run.plan, step)
+    node = topology.nodes[step.node]
+    enums = _enum_fields(run.plan.agents.get(step.name))
 
     field = node.route_on or _label_field(topology, node.id, step.output, enums)
     labels = labels_of(step.output, field)
@@ -61,24 +70,43 @@ def guess_of(run: PastRun, step: Step) -> Guess | None:
     return Guess(confidence, agreed, node.min_confidence)
 
 
+def _enum_fields(agent: Agent | None) -> JsonObject:
+    """Return the allowed values of each field of the agent's output that lists them."""
+    if agent is None or not agent.output_schema:
+        return {}
+    properties = agent.output_schema.get("properties", {})
+    return {key: schema["enum"] for key, schema in properties.items() if isinstance(schema, dict) and "enum" in schema}
+
+
 def _label_field(topology: Topology, node: str, output: JsonObject, enums: JsonObject) -> str:
-    """Without `route_on`: `route`, or the text that its conditions read, or else a field with set values."""
-    conditions = filter(None, (topology.edges[index].condition for index in topology.outgoing[node]))
-    paths = [path for condition in conditions for path in parse(condition).references()]
-    read = [str(path[1]) for path in paths if len(path) == 2 and path[0] == "output"]
-    return next((field for field in ("route", *read, *enums) if isinstance(output.get(field), str)), "route")
+    """Guess which field holds the label of a node without `route_on`.
+
+    It is the first with a text among `route`, the fields that its conditions read, and those with listed values.
+    """
+    candidates = ["route"]
+    for index in topology.outgoing[node]:
+        if condition := topology.edges[index].condition:
+            paths = parse(condition).references()
+            candidates += [str(path[1]) for path in paths if len(path) == 2 and path[0] == "output"]
+    candidates += enums
+    for field in candidates:
+        if isinstance(output.get(field), str):
+            return field
+    return "route"
 
 
 def _answer_after(state: RunState, topology: Topology, step: Step, possible: set[str]) -> list[str] | None:
-    """The first answer downstream to a question that offered any of the labels, before the node's next visit."""
+    """Find the first answer downstream, before the node's next visit, to a question that offered such a label."""
     assert step.node and step.parent is not None
     siblings = state.children[step.parent]
-    for later in map(state.steps.__getitem__, siblings[siblings.index(step.path) + 1 :]):
+    for path in siblings[siblings.index(step.path) + 1 :]:
+        later = state.steps[path]
         if later.node == step.node:
             break
-        if later.node and topology.may_read(later.node, step.node):
-            for question in (later, *state.descendants(later.path)):
-                reply = question.detail.get("reply")
-                if reply and reply["outcome"] == "answered" and possible & set(question.detail["asked"]["options"]):
-                    return labels_of(reply, "answer")
+        if not later.node or not topology.may_read(later.node, step.node):
+            continue
+        for question in (later, *state.descendants(path)):
+            asked, reply = question.detail.get("asked"), question.detail.get("reply")
+            if asked and reply and reply["outcome"] == "answered" and not possible.isdisjoint(asked["options"]):
+                return labels_of(reply, "answer")
     return None

@@ -6,18 +6,22 @@ from itertools import zip_longest
 
 from rich.cells import set_cell_size
 
-from workbench.analysis.diff import Diff, StepPair
+from workbench.analysis.diff import ComparedKey, Diff, StepPair
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, money
 from workbench.display.lines import Line, Segment, heading, paragraph, table, wrapped
+from workbench.records.enums import Status
 from workbench.records.results import Result
-from workbench.values import Json, JsonObject
+from workbench.records.views import StepView
+from workbench.values import Json
 
 _DIVIDER = " │ "
 _ROWS_A_VALUE = 16
-_CHARACTERS_BEFORE, _CHARACTERS_COMPARED = 400, 20_000
+_CHARACTERS_BEFORE = 400
+_CHARACTERS_COMPARED = 20_000
 
 
 def render_diff(report: Diff, width: int) -> list[Line]:
+    """Draw where the runs parted, the values and definitions that differ, and a table of time and cost."""
     column = max(2, (width - len(_DIVIDER)) // 2)
     lines = _beside(_about("A", report.a, column), _about("B", report.b, column), column, "bold", "bold")
     if parted := report.parted:
@@ -28,7 +32,9 @@ def render_diff(report: Diff, width: int) -> list[Line]:
 
     for pair in report.steps:
         if pair.a and pair.b and _both_ran(pair):
-            for key in (key for key in pair.differs if key != "status"):
+            for key in pair.differs:
+                if key == "status":  # The table at the end shows it.
+                    continue
                 lines += heading(f"{key.capitalize()} of {pair.path or 'the run'}", width)
                 lines += _contrast(_shown(pair.a, key), _shown(pair.b, key), column)
     for change in report.definitions:
@@ -37,35 +43,39 @@ def render_diff(report: Diff, width: int) -> list[Line]:
     if not report.definitions:
         lines += [[], *paragraph("No definition that both use differs.", width, "dim")]
 
-    rows: list[list[str | Segment]] = [
-        [pair.path or "(the run)", _figures(pair.a), _figures(pair.b), ", ".join(pair.differs) * _both_ran(pair)]
-        for pair in report.steps
-    ]
+    rows: list[list[str | Segment]] = []
+    for pair in report.steps:
+        differs = ", ".join(pair.differs) if _both_ran(pair) else ""
+        rows.append([pair.path or "(the run)", _figures(pair.a), _figures(pair.b), differs])
     return lines + heading("Time and cost", width) + table(["step", "A", "B", "differs in"], rows, width)
 
 
 def _about(letter: str, run: Result, column: int) -> list[str]:
     figures = [f"{GLYPHS[run.status]} {run.status}", duration(run.duration_ms), money(run.cost_micros)]
-    title = f"{letter}  {run.run_id[:SHORT]}  {run.agent}{' (scripted)' * run.scripted}"
+    title = f"{letter}  {run.run_id[:SHORT]}  {run.agent}"
+    if run.scripted:
+        title += " (scripted)"
     return wrapped(f"{title}\n{' · '.join(figures)}", column)
 
 
 def _both_ran(pair: StepPair) -> bool:
-    return all(step and step["status"] != "skipped" for step in (pair.a, pair.b))
+    return all(step and Status(step["status"]) != Status.SKIPPED for step in (pair.a, pair.b))
 
 
-def _shown(step: JsonObject, key: str) -> Json:
-    is_to_come = key == "output" and step[key] is None and step["status"] not in ("done", "failed", "cancelled")
-    return "none yet" if is_to_come else step[key]
+def _shown(step: StepView, key: ComparedKey) -> Json:
+    may_go_on = Status(step["status"]) not in (Status.DONE, Status.FAILED, Status.CANCELLED)
+    if key == "output" and step["output"] is None and may_go_on:
+        return "none yet"
+    return step[key]
 
 
-def _figures(step: JsonObject | None) -> Segment:
+def _figures(step: StepView | None) -> Segment:
     if step is None:
         return "", ""
-    status = step["status"]
-    figures = status if status == "skipped" else duration(step["duration_ms"])
+    status = Status(step["status"])
+    figures = status.value if status == Status.SKIPPED else duration(step["duration_ms"])
     cost = "" if step["cost_micros"] == 0 else money(step["cost_micros"])
-    how = " ".join(how for how in ("cached", "copied", "given") if step.get(how))
+    how = " ".join(flag for flag in ("cached", "copied", "given") if step.get(flag))
     return f"{GLYPHS[status]} {figures} {cost} {how}", COLOURS[status]
 
 
@@ -76,18 +86,34 @@ def _beside(a: list[str], b: list[str], column: int, a_colour: str = "red", b_co
     ]
 
 
+def _as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+
+
+def _first_difference(a: str, b: str) -> int:
+    for index, (one, other) in enumerate(zip_longest(a, b)):
+        if one != other:
+            return index
+    return 0
+
+
 def _contrast(a: Json, b: Json, column: int) -> list[Line]:
-    """The rows that differ, each group with a row of context."""
-    texts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1) for value in (a, b)]
-    first = next((at for at, (one, other) in enumerate(zip_longest(*texts)) if one != other), 0)
-    start = max(0, first - _CHARACTERS_BEFORE)
-    left, right = (wrapped(text[start : start + _CHARACTERS_COMPARED], column) for text in texts)
+    """Draw the rows in which two values differ, each group with a row of context."""
+    a_text, b_text = _as_text(a), _as_text(b)
+    # Comparing long texts is slow, so only a window from just before the first difference is compared.
+    start = max(0, _first_difference(a_text, b_text) - _CHARACTERS_BEFORE)
+    end = start + _CHARACTERS_COMPARED
+    left, right = wrapped(a_text[start:end], column), wrapped(b_text[start:end], column)
     lines: list[Line] = []
     for group in SequenceMatcher(None, left, right, autojunk=False).get_grouped_opcodes(1):
-        lines += _beside(["⋮"], ["⋮"], column, "dim", "dim") if lines or start or group[0][1] else []
+        _tag, first_row, *_ = group[0]
+        if lines or start > 0 or first_row > 0:  # Some rows above this group are left out.
+            lines += _beside(["⋮"], ["⋮"], column, "dim", "dim")
         for tag, a_from, a_to, b_from, b_to in group:
-            colours = ("dim", "dim") if tag == "equal" else ()
-            lines += _beside(left[a_from:a_to], right[b_from:b_to], column, *colours)
+            if tag == "equal":
+                lines += _beside(left[a_from:a_to], right[b_from:b_to], column, "dim", "dim")
+            else:
+                lines += _beside(left[a_from:a_to], right[b_from:b_to], column)
     if not lines:
         return paragraph(
             "They differ only in spacing, in type or in characters that cannot be shown.", 2 * column, "dim"

@@ -1,17 +1,19 @@
 """Walks today's graph with a run's recorded outputs, as far as it goes the way that the run did."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.analysis.history import PastRun, began_at, targets, went_to
-from workbench.definitions.graph.routing import decide
-from workbench.definitions.models import END, START, Node
-from workbench.engine.failures import Failure
-from workbench.engine.graph import merging, nodes
-from workbench.engine.graph.compiled import compile_graph
-from workbench.engine.graph.schedule import NodesView, Schedule, Skip, Start
-from workbench.records.plan import Plan
+from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.topology import Topology
+from workbench.definitions.models import END, START
+from workbench.engine.failures import Failure, error_value
+from workbench.engine.graph.compiled import CompiledNodes
+from workbench.engine.graph.schedule import Action, Start
+from workbench.engine.graph.walker import Walker
+from workbench.engine.scope import expression_names
+from workbench.records.enums import Status
 from workbench.records.steps import Step, child_path
-from workbench.values import Json, JsonObject
 
 
 @dataclass(frozen=True)
@@ -21,90 +23,86 @@ class Departure:
     path: str
     node: str
     was: list[str]
+    """The nodes to which the run went from there."""
     now: list[str] | None
-    """None if the record cannot tell."""
+    """The nodes to which it would go today, or None if the record cannot tell."""
     why: str
 
 
-class Walk:
-    def __init__(self, today: Plan, run: PastRun, graph: Step) -> None:
-        self._state, self._graph = run.state, graph
-        self._now, self._then = today.topologies[graph.name], run.plan.topologies[graph.name]
-        self._schedule, self._wiring = Schedule(self._now), compile_graph(today, self._now)
-        self._due: list[tuple[Step, Start]] = []
-        about = {"input": graph.input, "id": run.state.run_id, "person": run.state.header["person"]}
-        self._names: JsonObject = {"input": graph.input, "run": about}
+class _RecordedVisit(NamedTuple):
+    start: Start
+    step: Step
 
-    def departure(self) -> Departure | None:
-        graph = self._graph
-        decisions = decide(self._now, START, self._names | {"output": graph.input, "visits": 1}, "route", False)
-        found = self._compare(graph.path, START, began_at(self._then, graph), decisions, ok=True)
-        if found is None:
-            self._queue(self._schedule.begin(_carried(decisions, graph.input)))
-        while self._due and found is None:
-            found = self._visit(*self._due.pop())
-        return found
 
-    def _queue(self, actions: list[Start | Skip]) -> None:
-        """Only a step that came to an end of its own had edges to decide. The earliest is taken first."""
+class Replay:
+    """Feeds the results that one recorded call of a graph had to the engine's walker, on today's graph."""
+
+    def __init__(self, today: Topology, nodes: CompiledNodes, run: PastRun, graph: Step) -> None:
+        self._state = run.state
+        self._graph = graph
+        self._today = today
+        self._then = run.plan.topologies[graph.name]
+        self._walker = Walker(today, nodes, expression_names(run.state, graph.input))
+        self._due: list[_RecordedVisit] = []
+
+    def first_departure(self) -> Departure | None:
+        """Return the first place at which today's graph goes another way, or None if it never does."""
+        decisions = self._walker.decide_start()
+        was = began_at(self._then, self._graph)
+        if departure := self._compare(self._graph.path, START, was, decisions, ok=True):
+            return departure
+        self._queue(self._walker.begin(decisions))
+        while self._due:
+            due = self._due.pop()
+            if departure := self._replay(due.start, due.step):
+                return departure
+        return None
+
+    def _queue(self, actions: list[Action]) -> None:
+        """Queue the visits whose recorded steps came to an end of their own, as only those had edges to decide."""
         for action in actions:
             if isinstance(action, Start):
                 step = self._state.steps.get(child_path(self._graph.path, action.node, action.visit))
-                if step and (step.status in ("done", "failed") or step.handled):
-                    self._due.append((step, action))
-        self._due.sort(key=lambda due: due[0].ended_at or 0, reverse=True)
+                if step and (step.status in (Status.DONE, Status.FAILED) or step.handled):
+                    self._due.append(_RecordedVisit(action, step))
+        # The list is taken from its end, so this replays the visits in the order in which they ended.
+        self._due.sort(key=lambda due: due.step.ended_at or 0, reverse=True)
 
-    def _visit(self, step: Step, start: Start) -> Departure | None:
-        node, ok, was = self._now.nodes[start.node], step.error is None, went_to(self._then, step)
-        chooses = not all(self._now.edges[index].plain for index in self._now.outgoing[node.id])
-        if chooses and node.target != self._then.nodes[node.id].target:
-            return Departure(step.path, node.id, was, None, f"{node.id} no longer calls {step.name}")
+    def _replay(self, start: Start, step: Step) -> Departure | None:
+        node = start.node
+        was = went_to(self._then, step)
+        chooses = not all(self._today.edges[index].plain for index in self._today.outgoing[node])
+        if chooses and self._today.nodes[node].target != self._then.nodes[node].target:
+            return Departure(step.path, node, was, now=None, why=f"{node} no longer calls {step.name}")
 
-        input = self._arrived(node, step, start)
-        view = NodesView(self._schedule, self._now, node.id, {"input": input, "output": step.output})
-        names = self._names | {"input": input, "output": step.output, "visits": start.visit, "nodes": view}
-        decisions = decide(self._now, node.id, names, self._wiring[node.id].label_field, not ok)
-        if found := self._compare(step.path, node.id, was, decisions, ok=ok):
-            return found
-        if not ok and not step.handled:
+        failed = step.error is not None
+        visit = self._walker.arrive(start)
+        decisions = self._walker.decide(visit, step.output, failed=failed)
+        if departure := self._compare(step.path, node, was, decisions, ok=not failed):
+            return departure
+        if failed and not step.handled:
             return None
 
-        output = {"error": step.error.to_dict()} if step.error else step.output
-        fired = _carried(decisions, output)
-        if ok and node.has("forward") and (onward := fired.keys() - self._now.back_edges):
-            try:
-                fired |= dict.fromkeys(onward, nodes.fill(node, "forward", node.forward, names))
-            except Failure as failure:
-                return Departure(step.path, node.id, was, None, failure.ending.error.message)
-        self._queue(self._schedule.finish(node.id, input, output, fired, ok))
+        output = error_value(step.error) if step.error else step.output
+        try:
+            outcome = self._walker.outcome(visit, output, decisions, failed=failed)
+        except Failure as failure:
+            return Departure(step.path, node, was, now=None, why=failure.ending.error.message)
+        self._queue(self._walker.finish(outcome))
         return None
 
-    def _arrived(self, node: Node, step: Step, start: Start) -> Json:
-        """A step records its input as the node's template left it, but a condition reads what arrived."""
-        if "continues" in step.detail:
-            return step.input
-        arrivals = [(self._now.edges[index].source, value) for index, value in start.arrivals.items()]
-        try:
-            return merging.merge(node, arrivals, self._wiring)
-        except Failure:
-            return list(start.arrivals.values())
-
     def _compare(
-        self, path: str, source: str, was: list[str], decisions: list[JsonObject], *, ok: bool
+        self, path: str, source: str, was: list[str], decisions: list[EdgeDecision], *, ok: bool
     ) -> Departure | None:
-        now = targets(self._now, source, decisions, ok=ok)
+        now = targets(self._today, source, decisions, ok=ok)
         if now == was:
             return None
-        gone = [node for node in was if node != END and node not in self._now.nodes]
+        gone = [node for node in was if node != END and node not in self._today.nodes]
         new = [node for node in now if node != END and node not in self._then.nodes]
         if gone and new and set(was) - set(gone) == set(now) - set(new):
             why = f"{', '.join(gone)} no longer exists, and {', '.join(new)} may be the same under a new name"
-            return Departure(path, source, was, None, why)
+            return Departure(path, source, was, now=None, why=why)
         moved = set(was) ^ set(now)
         reasons = [f"{node} no longer exists" for node in gone]
         reasons += [f"{each['to']}: {each['why']}" for each in decisions if each["to"] in moved and "why" in each]
-        return Departure(path, source, was, now, "; ".join(reasons) or f"the edges from {source} have changed")
-
-
-def _carried(decisions: list[JsonObject], value: Json) -> dict[int, Json]:
-    return {decision["edge"]: value for decision in decisions if decision["fired"]}
+        return Departure(path, source, was, now, why="; ".join(reasons) or f"the edges from {source} have changed")

@@ -5,21 +5,25 @@ from dataclasses import asdict, dataclass, field
 from statistics import median
 
 from workbench.analysis.confidence import Band, Guess, bands_of, guess_of
-from workbench.analysis.history import DEFAULT_LIMIT, PastRun, runs_of, went_to
-from workbench.api.workbench import Workbench
-from workbench.records.enums import ErrorKind
+from workbench.analysis.history import DEFAULT_LIMIT, PastRun, graph_around, runs_of, went_to
+from workbench.api.client import Client
+from workbench.records.enums import ErrorKind, Status, StepKind
 from workbench.records.steps import Step
 from workbench.values import JsonObject
 
 
 @dataclass(frozen=True)
 class Route:
+    """A set of nodes that runs went on to, and how many times they did."""
+
     to: list[str]
     count: int
 
 
 @dataclass(frozen=True)
 class NodeStats:
+    """The figures for one node, or for the agent as a whole."""
+
     name: str
     runs: int
     failures: int
@@ -27,27 +31,30 @@ class NodeStats:
     median_ms: int | None
     max_ms: int | None
     cost_micros: int | None
-    """In all. None if a model without a price was called."""
+    """The total cost, or None if a model without a price was called."""
     routes: list[Route]
-    """Commonest first. Empty if its edges leave no choice."""
+    """Where runs went from it, commonest first. It is empty if its edges leave no choice."""
     confidence: list[Band]
-    """Empty unless it is a classifier."""
+    """The histogram of its confidence. It is empty unless the node is a classifier."""
     min_confidence: float | None
-    """In the latest run."""
+    """Its threshold in the latest run."""
 
 
 @dataclass(frozen=True)
 class Stats:
+    """The report of `stats`."""
+
     name: str
     runs: int
     scripted: int
     left_out: int
-    """Steps that a fork copied, or whose output was given by hand."""
+    """How many steps are not counted, because a fork copied them or a person gave their output."""
     whole: NodeStats
     nodes: list[NodeStats]
-    """For a plain agent, whatever it called."""
+    """The nodes of a graph, or whatever a plain agent called."""
 
     def to_dict(self) -> JsonObject:
+        """Return the report as `stats --json` prints it."""
         return asdict(self)
 
 
@@ -63,20 +70,26 @@ class _Tally:
     guesses: list[Guess] = field(default_factory=list)
 
     def add(self, run: PastRun, step: Step) -> None:
-        if _is_borrowed(step):
+        if _did_not_run(step):
             self.left_out += 1
             return
-        if step.status == "skipped":
+        if step.status == Status.SKIPPED:
             self.skipped += 1
             return
         self.runs += 1
-        self.cost = None if self.cost is None or step.cost_micros is None else self.cost + step.cost_micros
+        if self.cost is None or step.cost_micros is None:
+            self.cost = None
+        else:
+            self.cost += step.cost_micros
         if step.ended_at is None or (step.error and step.error.kind == ErrorKind.HALTED):
             return
-        self.failures += step.status in ("failed", "stopped")
+        if step.status in (Status.FAILED, Status.STOPPED):
+            self.failures += 1
         self.times.append(step.ended_at - step.started_at)
-        if step.parent is not None and any("why" in edge for edge in step.detail.get("edges", ())):
-            self.routes[tuple(went_to(run.plan.topologies[run.state.steps[step.parent].name], step))] += 1
+        had_a_choice = any("why" in edge for edge in step.detail.get("edges", ()))
+        if step.parent is not None and had_a_choice:
+            route = went_to(graph_around(run.state, run.plan, step), step)
+            self.routes[tuple(route)] += 1
         if guess := guess_of(run, step):
             self.guesses.append(guess)
 
@@ -95,26 +108,46 @@ class _Tally:
         )
 
 
-def _is_borrowed(step: Step) -> bool:
+def _did_not_run(step: Step) -> bool:
     return bool(step.detail.get("copied") or step.detail.get("given"))
 
 
-async def stats(bench: Workbench, name: str, *, limit: int = DEFAULT_LIMIT) -> Stats:
-    whole, parts = _Tally(), defaultdict[str, _Tally](_Tally)
-    runs = scripted = 0
+def _row_name(step: Step) -> str:
+    if step.node:
+        return step.node
+    return "model" if step.kind == StepKind.MODEL else step.name
+
+
+async def stats(client: Client, name: str, *, limit: int = DEFAULT_LIMIT) -> Stats:
+    """Add up the calls of an agent, a graph or a tool, at any depth, in the latest `limit` runs that made any."""
+    whole = _Tally()
+    parts: defaultdict[str, _Tally] = defaultdict(_Tally)
+    runs = 0
+    scripted = 0
     found = False
-    async for run in runs_of(bench, name, limit):
+    async for run in runs_of(client, name, limit):
         found = True
-        if not all(map(_is_borrowed, run.steps)):
-            runs, scripted = runs + 1, scripted + run.state.header["scripted"]
+        if not all(_did_not_run(call) for call in run.steps):
+            runs += 1
+            if run.state.header["scripted"]:
+                scripted += 1
         if topology := run.plan.topologies.get(name):
-            parts.update({node: parts[node] for node in topology.nodes})  # in the graph's order
+            for node in topology.nodes:  # This puts the rows in the graph's order.
+                parts.setdefault(node, _Tally())
         for call in run.steps:
             whole.add(run, call)
-            for step in () if _is_borrowed(call) else run.state.below(call.path):
+            if _did_not_run(call):
+                continue
+            for step in run.state.below(call.path):
                 if not step.is_breakpoint:
-                    parts[step.node or ("model" if step.kind == "model" else step.name)].add(run, step)
+                    parts[_row_name(step)].add(run, step)
     if not found:
-        (await bench.inspector.catalog()).reach(name)  # refuses a name that is unknown
-    left_out = sum(tally.left_out for tally in (whole, *parts.values()))
-    return Stats(name, runs, scripted, left_out, whole.summed(name), [t.summed(part) for part, t in parts.items()])
+        await client.check(name)  # This refuses a name that is unknown, but not one whose definition is faulty.
+    return Stats(
+        name=name,
+        runs=runs,
+        scripted=scripted,
+        left_out=sum(tally.left_out for tally in (whole, *parts.values())),
+        whole=whole.summed(name),
+        nodes=[tally.summed(part) for part, tally in parts.items()],
+    )

@@ -9,6 +9,7 @@ _LONGEST_BAR = 24
 
 
 def render_stats(report: Stats, width: int) -> list[Line]:
+    """Draw a table of the nodes, and then each node's routes and confidence."""
     if not report.runs:
         return paragraph(f"{report.name} has not run yet.", width)
     calls = f", which called it {report.whole.runs:,} times" if report.whole.runs > report.runs else ""
@@ -20,8 +21,10 @@ def render_stats(report: Stats, width: int) -> list[Line]:
     every = [report.whole, *report.nodes]
     lines += [[], *_figures(every, width)]
     for node in every:
-        lines += _routes(node, width) if node.routes else []
-        lines += _histogram(node, width) if node.confidence else []
+        if node.routes:
+            lines += _routes(node, width)
+        if node.confidence:
+            lines += _histogram(node, width)
     return lines
 
 
@@ -46,7 +49,8 @@ def _figures(nodes: list[NodeStats], width: int) -> list[Line]:
 
 
 def _routes(node: NodeStats, width: int) -> list[Line]:
-    total, cells = sum(route.count for route in node.routes), min(_LONGEST_BAR, width // 3)
+    total = sum(route.count for route in node.routes)
+    cells = min(_LONGEST_BAR, width // 3)
     rows: list[list[str | Segment]] = [
         [
             arrow(route.to),
@@ -60,7 +64,8 @@ def _routes(node: NodeStats, width: int) -> list[Line]:
 
 
 def _histogram(node: NodeStats, width: int) -> list[Line]:
-    counts, cells = [band.count for band in node.confidence], min(_LONGEST_BAR, width // 6)
+    counts = [band.count for band in node.confidence]
+    cells = min(_LONGEST_BAR, width // 6)
     rows: list[list[str | Segment]] = [
         [
             f"{band.low:.1f}-{band.high:.1f}",

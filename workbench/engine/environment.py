@@ -1,14 +1,17 @@
 """What each process reads afresh: Python code, keys, addresses, servers, roles and allowed folders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from workbench.definitions.builtins import builtin_of
 from workbench.definitions.catalog import Catalog
+from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import defined_as, is_remote, is_server
 from workbench.definitions.workspace import allowed_folders
+from workbench.engine.graph.compiled import CompiledNodes, compile_graph
 from workbench.errors import ToolError, WorkbenchError
 from workbench.providers.endpoint import endpoint_of
 from workbench.providers.pool import Providers, TierProviders
@@ -30,6 +33,9 @@ class Environment:
     python: PythonTools
     home: Path
     servers: McpServers
+    _compiled: WeakKeyDictionary[Topology, CompiledNodes] = field(
+        default_factory=WeakKeyDictionary, init=False, repr=False, compare=False
+    )
 
     @cached_property
     def allowed(self) -> tuple[Path, ...]:
@@ -45,6 +51,14 @@ class Environment:
     def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
         """Return the rules for which files a step's tools may touch."""
         return PathPolicy(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
+
+    def compiled_nodes(self, plan: Plan, topology: Topology) -> CompiledNodes:
+        """Return the compiled nodes of one of a plan's graphs. All the runs of that plan share them."""
+        nodes = self._compiled.get(topology)
+        if nodes is None:
+            nodes = compile_graph(plan, topology)
+            self._compiled[topology] = nodes
+        return nodes
 
     def connection(self, tool: Tool) -> Connection:
         """Return how to reach the server behind a tool of a plan. Raises ToolError."""

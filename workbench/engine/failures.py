@@ -19,6 +19,11 @@ _NEVER_RETRIED = frozenset(
 )
 
 
+def error_value(error: Error) -> JsonObject:
+    """Return the value that stands in for the output of a step whose failure is handled."""
+    return {"error": error.to_dict()}
+
+
 class Failure(Exception):
     """A step failed, was stopped by a cap, or was cancelled."""
 
@@ -41,8 +46,8 @@ class Failure(Exception):
         return self.ending.error.kind not in _NEVER_RETRIED
 
     def as_value(self) -> JsonObject:
-        """Return the value that stands in for the output of a step whose failure is handled."""
-        return {"error": self.ending.error.to_dict()}
+        """Return this failure's `error_value`."""
+        return error_value(self.ending.error)
 
 
 class Halted(Exception):

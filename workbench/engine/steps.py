@@ -108,7 +108,9 @@ def start(scope: Scope, call: Call, known: Step | None) -> Step:
     """Record the start of a step, or of its next try, and return the step. `known` is what the journal has of it."""
     log = scope.run.log
     if known is None:
-        data: StepStartData = {**_heading(scope, call), "input": call.input}
+        data: StepStartData = {}
+        data.update(_heading(scope, call))
+        data["input"] = call.input
         if call.budget_micros is not None:
             data["budget_micros"] = call.budget_micros
         if call.detail:

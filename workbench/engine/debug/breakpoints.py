@@ -6,6 +6,7 @@ from workbench.engine.debug import overrides
 from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Body, Call, Scope
 from workbench.records import events
+from workbench.records.state import RunState
 from workbench.records.steps import ROOT
 from workbench.values import Json, parse_json
 
@@ -13,21 +14,37 @@ _OPTIONS = ("continue", "step", "output")
 
 
 async def intercept(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
-    is_new_node = call.node is not None and call.path not in scope.run.state.steps
-    if is_new_node and not (call.detail or {}).get("copied"):
-        body = await pause_before(scope._replace(copying=False), call, body)
+    """Pause before a node that is about to start, if it has a breakpoint or the person is stepping."""
+    if _should_pause(scope.run.state, call):
+        # A fork must ask again, and not copy what was answered in the original.
+        body = await _pause_before(scope._replace(copying=False), call, body)
     return scope, call, body
 
 
-async def pause_before(scope: Scope, call: Call, body: Body) -> Body:
-    """What to run for a node that has not started, once the person has said."""
-    state, path = scope.run.state, f"{call.path}#break"
-    is_set = not {call.node, call.path}.isdisjoint(state.header["breaks"])
-    if not (is_set or path in state.steps or state.steps[ROOT].detail.get("stepping")):
-        return body
+def question_path(node_path: str, number: int = 1) -> str:
+    """Return the path of a breakpoint's question. The first asks what to do, and later ones ask for an output."""
+    if number == 1:
+        return f"{node_path}#break"
+    return f"{node_path}#break#{number}"
+
+
+def _should_pause(state: RunState, call: Call) -> bool:
+    if call.node is None or call.path in state.steps:
+        return False
+    if call.detail and call.detail.get("copied"):
+        return False
+    breaks = state.header["breaks"]
+    if call.node in breaks or call.path in breaks:
+        return True
+    already_asked = question_path(call.path) in state.steps
+    return already_asked or state.steps[ROOT].detail.get("stepping", False)
+
+
+async def _pause_before(scope: Scope, call: Call, body: Body) -> Body:
+    """Ask the person what to do, and return the body to run for the node."""
     shown = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False, indent=2)
     question = f"Paused before {call.path}. Continue, step to the next node, or give its output by hand?"
-    choice = await ask(scope, path, "breakpoint", QuestionSpec(question, shown, _OPTIONS))
+    choice = await ask(scope, question_path(call.path), "breakpoint", QuestionSpec(question, shown, _OPTIONS))
     if choice == "output":
         body = overrides.giving(await _ask_output(scope, call, shown))
     scope.run.log.append(events.StepNoted, ROOT, {"stepping": choice == "step"})
@@ -35,21 +52,25 @@ async def pause_before(scope: Scope, call: Call, body: Body) -> Body:
 
 
 async def _ask_output(scope: Scope, call: Call, shown: str) -> Json:
-    objection, number = "", 1
+    """Ask for the node's output until the person types one that the node could have given."""
+    plan = scope.run.plan
+    gives_text = overrides.schema_of(plan, call.kind, call.name) == overrides.TEXT
+    request = f"Type the output of {call.path}, as JSON or plain text."
+    question = request
+    number = 2
     while True:
-        number += 1
-        wording = QuestionSpec(f"{objection}Type the output of {call.path}, as JSON or plain text.", shown)
-        typed = await ask(scope, f"{call.path}#break#{number}", "breakpoint", wording)
-        plan, value = scope.run.plan, json_or_text(typed)
-        if overrides.schema_of(plan, call.kind, call.name) == overrides.TEXT and not isinstance(value, str):
+        typed = await ask(scope, question_path(call.path, number), "breakpoint", QuestionSpec(question, shown))
+        value = _json_or_text(typed)
+        if gives_text and not isinstance(value, str):
             value = typed
         try:
             return overrides.shaped(plan, call.kind, call.name, value)
         except ValueError as error:
-            objection = f"{error} "
+            question = f"{error} {request}"
+            number += 1
 
 
-def json_or_text(typed: str) -> Json:
+def _json_or_text(typed: str) -> Json:
     try:
         return parse_json(typed)
     except ValueError:

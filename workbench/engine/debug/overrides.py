@@ -1,44 +1,50 @@
 """An output that a person gives in place of running a step, at a fork or a breakpoint."""
 
-from functools import partial
-
 from workbench.definitions.schemas import violations
 from workbench.engine.agent.verdicts import verdict_of
 from workbench.engine.scope import Body, Scope
+from workbench.records.enums import StepKind
 from workbench.records.plan import Plan
 from workbench.values import Json, JsonObject, as_text
 
 TEXT = {"type": "string"}
 
 
-def shaped(plan: Plan, kind: str, name: str, value: Json) -> Json:
-    """The value as a step of that kind would give it. Raises ValueError if it could not have."""
-    if kind == "evaluator":
+def shaped(plan: Plan, kind: StepKind, name: str, value: Json) -> Json:
+    """Return the value in the form in which a step of that kind gives it. Raises ValueError if it could not have."""
+    if kind == StepKind.EVALUATOR:
         return verdict_of(value)
-    if kind == "question" and not isinstance(value, dict):
+    if kind == StepKind.QUESTION and not isinstance(value, dict):
         value = {"answer": value}
-    if (schema := schema_of(plan, kind, name)) and (wrong := violations(schema, value)):
+    schema = schema_of(plan, kind, name)
+    if schema and (wrong := violations(schema, value)):
         raise ValueError(f"It does not fit what {name} gives: {' '.join(wrong)}")
-    if kind == "model":
+    if kind == StepKind.MODEL:
         return {"content": [{"type": "text", "text": as_text(value)}], "stop_reason": "end_turn"}
     return value
 
 
-def schema_of(plan: Plan, kind: str, name: str) -> JsonObject | None:
-    if kind == "value":
+def schema_of(plan: Plan, kind: StepKind, name: str) -> JsonObject | None:
+    """Return the schema that the output of such a step must fit, or None if anything will do."""
+    if kind == StepKind.VALUE:
         return None
-    if kind == "fanout":
+    if kind == StepKind.FANOUT:
         return {"type": ["array", "object"]}
     if agent := plan.agents.get(name):
-        return TEXT if agent.output_schema is None and not agent.graph else agent.output_schema
-    tool = None if kind == "model" else plan.tool(name)
+        if agent.output_schema is None and not agent.graph:
+            return TEXT
+        return agent.output_schema
+    if kind == StepKind.MODEL:
+        return None
+    tool = plan.tool(name)
     return tool.returns if tool else None
 
 
 def giving(output: Json) -> Body:
-    return partial(_give, output)
+    """Return a body that gives this output, and records that a person gave it."""
 
+    async def give(scope: Scope, _input: Json) -> Json:
+        scope.note(given=True)
+        return output
 
-async def _give(output: Json, scope: Scope, _input: Json) -> Json:
-    scope.note(given=True)
-    return output
+    return give

@@ -1,50 +1,77 @@
-"""Joining the values that reach a node. No I/O."""
+"""Merges the values that reach a node into its input. No I/O."""
 
 from collections import Counter
-from collections.abc import Mapping
+from typing import NamedTuple
 
 from workbench.definitions.graph.routing import is_sure, labels_of
 from workbench.definitions.models import Node
 from workbench.display.text import one_line
 from workbench.engine.failures import Failure
-from workbench.engine.graph.compiled import CompiledNode
+from workbench.engine.graph.compiled import CompiledNode, CompiledNodes
+from workbench.records.enums import ErrorKind
 from workbench.values import Json, as_text
 
 _QUOTED_CELLS = 80
+_TIED_LABELS_SHOWN = 5
+
+
+class Arrival(NamedTuple):
+    """A value that has reached a node, and the node that sent it."""
+
+    source: str
+    value: Json
 
 
 def concat(values: list[Json]) -> Json:
-    return values[0] if len(values) == 1 else "\n\n".join(as_text(value) for value in values)
+    """Join values as paragraphs of text. A single value is left as it is."""
+    if len(values) == 1:
+        return values[0]
+    return "\n\n".join(as_text(value) for value in values)
 
 
-def merge(node: Node, arrivals: list[tuple[str, Json]], wiring: Mapping[str, CompiledNode]) -> Json:
-    """`arrivals` are sources and values in written order."""
-    how = node.merge
-    if how == "concat":
-        return concat([value for _, value in arrivals])
-    if how == "list":
-        return [value for _, value in arrivals]
-    if how == "object":
-        return dict(arrivals)
-    if len(arrivals) == 1 and isinstance(arrivals[0][1], list):
-        arrivals = [(arrivals[0][0], item) for item in arrivals[0][1]]
-    votes = [
-        (label, value) for source, value in arrivals if (label := _vote(node, wiring.get(source), value)) is not None
-    ]
-    ranked = Counter(label for label, _ in votes).most_common()
-    if not ranked:
-        raise Failure("tie", "There are no votes to count.")
-    leaders = [label for label, count in ranked if count == ranked[0][1]]
+def merge(node: Node, arrivals: list[Arrival], nodes: CompiledNodes) -> Json:
+    """Merge values, given in the order of their edges, as the node's `merge` says. Raises Failure on a tied vote."""
+    if node.merge == "concat":
+        return concat([arrival.value for arrival in arrivals])
+    if node.merge == "list":
+        return [arrival.value for arrival in arrivals]
+    if node.merge == "object":
+        return {arrival.source: arrival.value for arrival in arrivals}
+    return _majority(node, arrivals, nodes)
+
+
+def _majority(node: Node, arrivals: list[Arrival], nodes: CompiledNodes) -> Json:
+    """Return the first value that has the commonest label."""
+    if len(arrivals) == 1 and isinstance(arrivals[0].value, list):
+        # Each item of a lone list, such as the output of a fan-out, has a vote of its own.
+        only = arrivals[0]
+        arrivals = [Arrival(only.source, item) for item in only.value]
+
+    votes: Counter[str] = Counter()
+    first_values: dict[str, Json] = {}
+    for source, value in arrivals:
+        label = _vote_of(value, nodes.get(source), node)
+        if label is not None:
+            votes[label] += 1
+            first_values.setdefault(label, value)
+    if not votes:
+        raise Failure(ErrorKind.TIE, "There are no votes to count.")
+
+    most = max(votes.values())
+    leaders = [label for label, count in votes.items() if count == most]
     if len(leaders) > 1:
-        *others, last = (repr(one_line(label, _QUOTED_CELLS)) for label in leaders[:5])
-        tied = f"{', '.join(others)} and {last}"
-        raise Failure("tie", f"The vote is tied between {tied}, with {ranked[0][1]} each.")
-    return next(value for label, value in votes if label == leaders[0])
+        quoted = [repr(one_line(label, _QUOTED_CELLS)) for label in leaders[:_TIED_LABELS_SHOWN]]
+        tied = f"{', '.join(quoted[:-1])} and {quoted[-1]}"
+        raise Failure(ErrorKind.TIE, f"The vote is tied between {tied}, with {most} each.")
+    return first_values[leaders[0]]
 
 
-def _vote(counter: Node, voter: CompiledNode | None, value: Json) -> str | None:
-    """A collected failure has no vote, nor has a voter that is unsure. A value with no label votes for itself."""
-    if (isinstance(value, dict) and value.keys() == {"error"}) or (voter and not is_sure(voter.node, value)):
+def _vote_of(value: Json, voter: CompiledNode | None, counter: Node) -> str | None:
+    """Return the label that a value votes for, or None if it has no vote. A value without a label votes for itself."""
+    is_failure = isinstance(value, dict) and value.keys() == {"error"}
+    if is_failure or (voter and not is_sure(voter.node, value)):
         return None
-    labels = labels_of(value, voter.label_field if voter else "route") or labels_of(value, counter.route_on or "route")
+    labels = labels_of(value, voter.label_field if voter else "route")
+    if not labels:
+        labels = labels_of(value, counter.route_on or "route")
     return ", ".join(labels) or as_text(value)
