@@ -8,84 +8,113 @@ import anthropic
 from workbench.providers.anthropic_request import CACHE, parameters
 from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.endpoint import Endpoint
-from workbench.providers.streaming import NONSENSE, StreamingProvider, StreamReader, read_arguments
+from workbench.providers.streaming import MALFORMED_REPLY_ERRORS, StreamingProvider, StreamReader, read_arguments
+from workbench.records.messages import Block
 from workbench.records.results import Usage
-from workbench.values import JsonObject, clean_text
+from workbench.values import Json, JsonObject, clean_text
 
 _COUNT_SECONDS = 10
-_PASSING_TYPES = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
-_SHOWN_AS = {"text": "text", "thinking": "reasoning", "partial_json": None}
-_TEXT_FIELDS = {"text": ("text",), "thinking": ("thinking",), "tool_use": ("id", "name")}
-_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_RETRYABLE_TYPES = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
+_REQUIRED_TEXT_FIELDS = {"text": ("text",), "thinking": ("thinking",), "tool_use": ("id", "name")}
 
 
-class _Reader(StreamReader):
+class _EventReader(StreamReader):
+    """Builds a reply from the events of the Messages API."""
+
     def __init__(self, request: ModelRequest, meter: Meter) -> None:
         super().__init__(request, meter)
         self._blocks: dict[int, JsonObject] = {}
-        self._parts: dict[tuple[int, str], list[str]] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = {}
+        """What has been streamed for each field, by the index of its block and its name."""
         self._stop: Any = None
 
     def take(self, event: Any) -> bool:
         if event.type == "message_start":
-            self._count(event.message.usage)
+            self._take_usage(event.message.usage)
         elif event.type == "content_block_start":
             self._blocks[event.index] = event.content_block.to_dict(exclude_none=True, warnings=False)
         elif event.type == "content_block_delta":
-            self._delta(event.index, event.delta)
+            self._take_delta(event.index, event.delta)
         elif event.type == "message_delta":
-            self._count(event.usage)
+            self._take_usage(event.usage)
             self._stop = event.delta
-        return True  # the SDK drops pings
+        return True  # The SDK drops pings, so every event is a sign of progress.
 
     def reply(self) -> ModelReply | None:
         if self._stop is None or self._stop.stop_reason is None:
             return None
-        for (index, field), parts in self._parts.items():
-            block, text = self._blocks[index], "".join(parts)
+        for (index, field), pieces in self._pieces.items():
+            block = self._blocks[index]
+            text = "".join(pieces)
             if field != "partial_json":
                 block[field] = block.get(field, "") + text
             elif text.strip():
                 block["input"] = read_arguments(text)
-        for block in self._blocks.values():
-            if not all(isinstance(block.get(field), str) for field in _TEXT_FIELDS.get(block["type"], ())):
-                raise ValueError(f"a {block['type']} block is incomplete")
-            if block["type"] == "tool_use":
-                block.setdefault("input", {})
+        content = [_as_block(block) for block in self._blocks.values()]
         explanation = getattr(self._stop.stop_details, "explanation", None)
-        return ModelReply(list(self._blocks.values()), self._stop.stop_reason, explanation)
+        return ModelReply(content, self._stop.stop_reason, explanation)
 
-    def _delta(self, index: int, delta: Any) -> None:
+    def _take_delta(self, index: int, delta: Any) -> None:
         field = "partial_json" if delta.type == "input_json_delta" else delta.type.removesuffix("_delta")
-        if field == "signature":
-            self._parts.setdefault((index, field), []).append(clean_text(delta.signature))
-        elif field in _SHOWN_AS:
-            self._parts.setdefault((index, field), []).append(self._hear(getattr(delta, field), _SHOWN_AS[field]))
+        if field == "text":
+            piece = self._receive(delta.text, "text")
+        elif field == "thinking":
+            piece = self._receive(delta.thinking, "reasoning")
+        elif field == "partial_json":
+            piece = self._receive(delta.partial_json)
+        elif field == "signature":
+            piece = clean_text(delta.signature)  # It is not output, so it is not counted.
+        else:
+            return
+        self._pieces.setdefault((index, field), []).append(piece)
 
-    def _count(self, usage: Any) -> None:
-        if usage is not None:
-            whole = (self._meter.provider_usage or {}) | usage.to_dict(exclude_none=True, warnings=False)
-            self._report(whole, Usage(*(whole.get(name, 0) for name in _COUNTS)))
+    def _take_usage(self, usage: Any) -> None:
+        if usage is None:
+            return
+        # A later report has only the counts that have changed.
+        reported = (self._meter.provider_usage or {}) | usage.to_dict(exclude_none=True, warnings=False)
+        counts = Usage(
+            input_tokens=reported.get("input_tokens", 0),
+            output_tokens=reported.get("output_tokens", 0),
+            cache_read_tokens=reported.get("cache_read_input_tokens", 0),
+            cache_write_tokens=reported.get("cache_creation_input_tokens", 0),
+        )
+        self._record_usage(reported, counts)
+
+
+def _as_block(received: Json) -> Block:
+    """Check a block of the API, whose shape is that of ours. It keeps all its keys, as the API wants them back."""
+    for field in _REQUIRED_TEXT_FIELDS.get(received["type"], ()):
+        if not isinstance(received.get(field), str):
+            raise ValueError(f"a {received['type']} block is incomplete")
+    if received["type"] == "tool_use":
+        received.setdefault("input", {})
+    block: Block = received
+    return block
 
 
 class AnthropicProvider(StreamingProvider):
+    """Calls Anthropic's API, or a server that imitates it."""
     sdk = anthropic
-    reader = _Reader
+    reader = _EventReader
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._client = anthropic.AsyncAnthropic(**self._client_options("x-api-key"))
-        self._messages: Any = self._client.messages  # loads more of the SDK, which must not happen on an agent's clock
+        # This loads more of the SDK, which must not count against an agent's timeout.
+        self._messages: Any = self._client.messages
 
     async def count_tokens(self, request: ModelRequest) -> int | None:
+        """Ask the server to count the input. Returns None if it cannot, or is slow."""
         try:
             async with asyncio.timeout(min(_COUNT_SECONDS, self._endpoint.silence_seconds)):
                 counted = int((await self._messages.count_tokens(**parameters(request))).input_tokens)
-        except (anthropic.AnthropicError, TimeoutError, *NONSENSE):
+        except (anthropic.AnthropicError, TimeoutError, *MALFORMED_REPLY_ERRORS):
             return None
         return counted if counted > 0 else None
 
     async def close(self) -> None:
+        """Close the SDK's connections."""
         await self._client.close()
 
     async def _open(self, request: ModelRequest) -> Any:
@@ -94,4 +123,6 @@ class AnthropicProvider(StreamingProvider):
 
     def _read_error(self, error: Any) -> tuple[str, bool | None]:
         words = getattr(error, "api_message", None) or error.message
-        return words, getattr(error, "type", None) in _PASSING_TYPES or None
+        if getattr(error, "type", None) in _RETRYABLE_TYPES:
+            return words, True
+        return words, None

@@ -1,9 +1,11 @@
-"""A request as the Messages API wants it for each model."""
+"""Translates a request into what the Messages API wants for each model."""
 
 from workbench.providers.base import ModelRequest
 from workbench.providers.prices import family
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
+from workbench.records.messages import Block, Message
+from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject
 
 CACHE = {"type": "ephemeral"}
@@ -16,36 +18,66 @@ _MIN_THINKING_BUDGET = 1024
 
 
 def parameters(request: ModelRequest) -> JsonObject:
-    """What a call and a token count have in common. The API refuses nulls, so empty parts are left out."""
-    speaker = request.speaker
-    model = family(speaker.model)
-    thinking, effort = _reasoning(model, request)
-    config: JsonObject = {"effort": effort} if effort and model not in _NO_EFFORT else {}
-    if speaker.output_schema and (schema := strict_schema(speaker.output_schema)):
-        config["format"] = {"type": "json_schema", "schema": schema}
-    # A cache mark of its own lets every run of the agent share the tools and the system prompt.
-    system = [{"type": "text", "text": speaker.system, "cache_control": CACHE}] if speaker.system.strip() else []
-    optional = {"system": system, "tools": speaker.tools, "thinking": thinking, "output_config": config}
-    messages = [message | {"content": list(map(_sendable, message["content"]))} for message in request.messages]
-    return {"model": speaker.model, "messages": messages} | {k: v for k, v in optional.items() if v}
+    """Return what a call and a token count have in common. The API refuses nulls, so empty parts are left out."""
+    config = request.config
+    body: JsonObject = {"model": config.model, "messages": [_message(message) for message in request.messages]}
+    if config.system.strip():
+        # A cache mark of its own lets every run of the agent share the tools and the system prompt.
+        body["system"] = [{"type": "text", "text": config.system, "cache_control": CACHE}]
+    if config.tools:
+        body["tools"] = config.tools
+    if thinking := _thinking(config, request.max_tokens):
+        body["thinking"] = thinking
+    if output_config := _output_config(config):
+        body["output_config"] = output_config
+    return body
 
 
-def _sendable(block: JsonObject) -> JsonObject:
-    return block | {"input": sendable_arguments(block["input"])} if block["type"] == "tool_use" else block
+def _message(message: Message) -> JsonObject:
+    return {"role": message["role"], "content": [_block(block) for block in message["content"]]}
 
 
-def _reasoning(model: str | None, request: ModelRequest) -> tuple[JsonObject | None, str | None]:
-    effort = request.speaker.effort
+def _block(block: Block) -> JsonObject:
+    """Translate one block. The API wants its own blocks back with every key that it gave them."""
+    if block["type"] == "tool_use":
+        return {**block, "input": sendable_arguments(block["input"])}
+    # Text, reasoning and tool results have the same shape in this API as in our records.
+    return dict(block)
+
+
+def _thinking(config: ModelConfig, max_tokens: int) -> JsonObject | None:
+    """Return the `thinking` parameter, or None to leave it out."""
+    model = family(config.model)
     if model is None:
-        return None, effort
-    if request.speaker.thinking:
-        if model not in _THINKS_TO_A_BUDGET:
-            return {"type": "adaptive", "display": "summarized"}, effort
-        budget = max(_MIN_THINKING_BUDGET, request.max_tokens // 2)
-        return {"type": "enabled", "budget_tokens": budget} if budget < request.max_tokens else None, effort
-    if model in _THINKS_ONLY_IF_ASKED:
-        return None, effort
-    if model in _THINKS_UNLESS_DISABLED and effort not in ("xhigh", "max"):
-        return {"type": "disabled"}, effort
+        return None
+    if not config.thinking:
+        return {"type": "disabled"} if _can_disable_thinking(config) else None
+    if model not in _THINKS_TO_A_BUDGET:
+        return {"type": "adaptive", "display": "summarized"}
+    budget = max(_MIN_THINKING_BUDGET, max_tokens // 2)
+    if budget >= max_tokens:
+        return None
+    return {"type": "enabled", "budget_tokens": budget}
+
+
+def _can_disable_thinking(config: ModelConfig) -> bool:
+    return family(config.model) in _THINKS_UNLESS_DISABLED and config.effort not in ("xhigh", "max")
+
+
+def _effort(config: ModelConfig) -> str | None:
+    model = family(config.model)
+    if model in _NO_EFFORT:
+        return None
+    if model is None or config.thinking or model in _THINKS_ONLY_IF_ASKED or _can_disable_thinking(config):
+        return config.effort
     # This model cannot stop thinking, so it is asked for as little as it will do.
-    return None, effort or "low"
+    return config.effort or "low"
+
+
+def _output_config(config: ModelConfig) -> JsonObject:
+    output_config: JsonObject = {}
+    if effort := _effort(config):
+        output_config["effort"] = effort
+    if config.output_schema and (schema := strict_schema(config.output_schema)):
+        output_config["format"] = {"type": "json_schema", "schema": schema}
+    return output_config

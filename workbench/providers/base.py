@@ -1,9 +1,12 @@
-"""What the engine asks of a provider. Messages and content blocks have the shape of the Messages API."""
+"""What the engine asks of a provider, and what it gets back."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from workbench.records.enums import TextKind
+from workbench.records.messages import Block, Message
 from workbench.records.model_config import ModelConfig
 from workbench.records.results import Usage
 from workbench.values import JsonObject, compact
@@ -11,6 +14,7 @@ from workbench.values import JsonObject, compact
 # What the provider wraps around the messages, and its own instructions on using tools or a schema.
 _FRAME_TOKENS = 100
 _INSTRUCTION_TOKENS = 700
+_BYTES_PER_TOKEN = 4
 
 
 class Opening(NamedTuple):
@@ -21,48 +25,66 @@ class Opening(NamedTuple):
 
 
 class ModelRequest(NamedTuple):
-    speaker: ModelConfig
-    messages: Sequence[JsonObject]
+    """One call of a model."""
+
+    config: ModelConfig
+    messages: Sequence[Message]
     openings: Sequence[Opening]
     max_tokens: int
+    """The limit on the reply. It is below the configured one when a cap has too little left."""
 
     def input_bound(self) -> int:
-        """No token is shorter than a byte, so the size of the request bounds its tokens."""
-        speaker = self.speaker
-        size = len(compact([speaker.system, speaker.tools, speaker.output_schema, self.messages]).encode())
-        return size + _FRAME_TOKENS + (_INSTRUCTION_TOKENS if speaker.tools or speaker.output_schema else 0)
+        """Return the most tokens that the input can have. That is its size, as no token is shorter than a byte."""
+        config = self.config
+        size = len(compact([config.system, config.tools, config.output_schema, self.messages]).encode())
+        bound = size + _FRAME_TOKENS
+        if config.tools or config.output_schema:
+            bound += _INSTRUCTION_TOKENS
+        return bound
 
 
 class ModelReply(NamedTuple):
-    content: list[JsonObject]
+    """What a model said, and why it stopped."""
+
+    content: list[Block]
     stop_reason: str
-    """`end_turn`, `tool_use`, `max_tokens`, `refusal`, or another reason of the Messages API."""
+    """A `StopReason`, or the server's own word for a reason that is not among those."""
     explanation: str | None = None
+    """Why the model refused, if it did and the server says."""
 
 
 @dataclass
 class Meter:
     """What one attempt has produced so far. It is kept up to date, because an attempt can end at any moment."""
 
-    on_delta: Callable[[str, str], None]
+    on_delta: Callable[[TextKind, str], None]
     usage: Usage | None = None
     provider_usage: JsonObject | None = None
-    streamed: dict[str, list[str]] = field(default_factory=dict)
+    """The usage as the server wrote it."""
+    streamed: dict[TextKind, list[str]] = field(default_factory=dict)
     unreported_bytes: int = 0
-    """Output received since the provider last gave a count."""
+    """Output received since the provider last gave a count. Unless it is zero, the call is charged by estimate."""
 
-    def delta(self, kind: str, text: str) -> None:
+    def delta(self, kind: TextKind, text: str) -> None:
+        """Keep the next piece of the reply, and pass it on to whoever follows the run."""
         if text:
             self.streamed.setdefault(kind, []).append(text)
             self.on_delta(kind, text)
 
+    def text(self, kind: TextKind) -> str:
+        """Return all that has been streamed of this kind."""
+        return "".join(self.streamed.get(kind, ()))
+
 
 class ModelError(Exception):
-    def __init__(self, message: str, *, passing: bool = False, retry_after: float | None = None) -> None:
+    """One attempt to call a model failed."""
+
+    def __init__(self, message: str, *, retryable: bool = False, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.retryable = retryable
         """Whether the same request may well succeed later."""
         self.retry_after = retry_after
+        """The seconds that the server asked us to wait."""
 
 
 class Unscripted(ModelError):
@@ -70,15 +92,23 @@ class Unscripted(ModelError):
 
 
 class Provider(Protocol):
+    """Answers model calls. Retries, caps and charging are left to the engine."""
+
     async def complete(self, request: ModelRequest, meter: Meter) -> ModelReply:
         """Make one attempt. Raises ModelError."""
 
     async def count_tokens(self, request: ModelRequest) -> int | None:
-        """The provider's own count of the input, if it gives one."""
+        """Return the provider's own count of the input, if it gives one."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Close any connections."""
 
 
 def likely_tokens(size: int) -> int:
-    """An estimate from a size in bytes, for what a provider did not count."""
-    return -(-size // 4)
+    """Estimate tokens from a size in bytes, for what a provider did not count."""
+    return math.ceil(size / _BYTES_PER_TOKEN)
+
+
+def made_up_call_id(request: ModelRequest, index: int) -> str:
+    """Return an id for the reply's tool call at `index`. No earlier reply of the conversation gets the same one."""
+    return f"call_{len(request.messages)}_{index}"

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from workbench.definitions.servers import is_web_address
 from workbench.definitions.settings import Tier
 from workbench.errors import WorkbenchError
 
@@ -15,6 +16,7 @@ class _Vendor(NamedTuple):
     title: str
     url: str
     local_url: str
+    """The example that an error gives of a local server's address."""
     key_variables: tuple[str, ...]
     url_variable: str
     headers_variable: str
@@ -22,56 +24,69 @@ class _Vendor(NamedTuple):
 
 _VENDORS = {
     "anthropic": _Vendor(
-        "Anthropic",
-        "https://api.anthropic.com",
-        "http://127.0.0.1:11434",
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-        "ANTHROPIC_BASE_URL",
-        "ANTHROPIC_CUSTOM_HEADERS",
+        title="Anthropic",
+        url="https://api.anthropic.com",
+        local_url="http://127.0.0.1:11434",
+        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        url_variable="ANTHROPIC_BASE_URL",
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
     ),
     "openai": _Vendor(
-        "OpenAI",
-        "https://api.openai.com/v1",
-        "http://127.0.0.1:11434/v1",
-        ("OPENAI_API_KEY",),
-        "OPENAI_BASE_URL",
-        "OPENAI_CUSTOM_HEADERS",
+        title="OpenAI",
+        url="https://api.openai.com/v1",
+        local_url="http://127.0.0.1:11434/v1",
+        key_variables=("OPENAI_API_KEY",),
+        url_variable="OPENAI_BASE_URL",
+        headers_variable="OPENAI_CUSTOM_HEADERS",
     ),
 }
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A server that answers model calls, and how to sign in to it."""
     provider: str
     url: str = field(repr=False)
     own_server: bool
+    """The tier has a `base_url` of its own, so nothing that is meant for the vendor may be sent there."""
     key: str | None = field(repr=False)
     key_advice: str
+    """What to tell the user if the server refuses the key."""
     silence_seconds: float
+    """How long the server may send nothing before the call is given up."""
 
     @property
     def host(self) -> str:
-        """Without the path or any credentials that the address holds."""
+        """The host and port, without the path or any credentials that the address holds."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
     def withheld_headers(self) -> list[str]:
-        """Those that the SDK takes from the environment may hold a gateway's key, which is not for any other server."""
-        lines = os.environ.get(_VENDORS[self.provider].headers_variable, "").splitlines() if self.own_server else []
+        """The headers that the SDK takes from the environment but must not send here.
+
+        They may hold a gateway's key, which is not for any other server.
+        """
+        if not self.own_server:
+            return []
+        lines = os.environ.get(_VENDORS[self.provider].headers_variable, "").splitlines()
         return [line.partition(":")[0].strip() for line in lines if ":" in line]
 
     def redact(self, text: str) -> str:
+        """Return the text without the key or the address's password, also where JSON has escaped them."""
         for secret in filter(None, (self.key, urlsplit(self.url).password)):
             text = text.replace(secret, "[key]").replace(json.dumps(secret)[1:-1], "[key]")
         return text
 
 
 def endpoint_of(name: str, tier: Tier, started_with: str | None = None) -> Endpoint:
-    """Raises WorkbenchError if there is no way to reach the tier's model with the provider that a run started with."""
+    """Work out where the calls of the tier `name` go. Raises WorkbenchError if its model cannot be reached.
+
+    `started_with` is the provider that a run began with, which the tier must still have.
+    """
     _require_provider(name, tier, started_with)
     vendor = _VENDORS[tier.provider]
-    variables = (tier.api_key_env,) if tier.api_key_env else () if tier.base_url else vendor.key_variables
-    key = next(filter(None, (os.environ.get(variable, "").strip() for variable in variables)), None)
+    variables = _key_variables(tier)
+    key = _first_set(variables)
     url = tier.base_url or os.environ.get(vendor.url_variable) or None
     if key is None and url is None:
         raise WorkbenchError(
@@ -82,11 +97,34 @@ def endpoint_of(name: str, tier: Tier, started_with: str | None = None) -> Endpo
         )
     if key and not (key.isascii() and key.isprintable()):
         raise WorkbenchError(f"{variables[0]} holds characters that no key has. Copy the key again.")
-    if url and not _is_address(url):
+    if url and not is_web_address(url):
         source = f"base_url under [models.{name}]" if tier.base_url else vendor.url_variable
         raise WorkbenchError(f"{source} is not a web address. Write it like {vendor.local_url}.")
     advice = f"check {variables[0]}" if variables else f"set api_key_env under [models.{name}] in workbench.toml"
-    return Endpoint(tier.provider, url or vendor.url, bool(tier.base_url), key, advice, tier.timeout)
+    return Endpoint(
+        provider=tier.provider,
+        url=url or vendor.url,
+        own_server=bool(tier.base_url),
+        key=key,
+        key_advice=advice,
+        silence_seconds=tier.timeout,
+    )
+
+
+def _key_variables(tier: Tier) -> tuple[str, ...]:
+    """Return the environment variables that may hold the tier's key."""
+    if tier.api_key_env:
+        return (tier.api_key_env,)
+    if tier.base_url:
+        return ()  # The vendor's key is never sent to another server unasked.
+    return _VENDORS[tier.provider].key_variables
+
+
+def _first_set(variables: tuple[str, ...]) -> str | None:
+    for variable in variables:
+        if value := os.environ.get(variable, "").strip():
+            return value
+    return None
 
 
 def _require_provider(name: str, tier: Tier, started_with: str | None) -> None:
@@ -103,11 +141,3 @@ def _require_provider(name: str, tier: Tier, started_with: str | None) -> None:
         )
     if find_spec("openai") is None:
         raise WorkbenchError(f"The tier {name!r} needs the openai library. In your clone, run: pip install '.[openai]'")
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return url.isprintable() and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

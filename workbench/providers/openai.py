@@ -16,7 +16,7 @@ from workbench.values import JsonObject
 _OFFICIAL_HOSTS = (".openai.com", ".openai.azure.com")
 _ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
 # Parameters that a call can do without, each with the words by which a server's refusal points to it.
-_NEGOTIABLE = {
+_DROPPABLE = {
     "max_tokens": ("max_completion_tokens",),
     "stream_options": ("stream_options",),
     "response_format": ("response_format", "json_schema"),
@@ -25,6 +25,7 @@ _NEGOTIABLE = {
 
 
 class OpenAIProvider(StreamingProvider):
+    """Calls OpenAI's API, or one of the many servers that imitate it."""
     sdk = openai
     reader = ChunkReader
 
@@ -32,28 +33,33 @@ class OpenAIProvider(StreamingProvider):
         super().__init__(endpoint)
         self._official = (urlsplit(endpoint.url).hostname or "").endswith(_OFFICIAL_HOSTS)
         self._refused: defaultdict[str, set[str]] = defaultdict(set)
+        """The parameters that the server has refused, by model."""
         self._client = openai.AsyncOpenAI(**self._client_options("authorization", "Bearer ", _ACCOUNT_HEADERS))
-        # This loads more of the SDK, which must not happen on an agent's clock.
+        # This loads more of the SDK, which must not count against an agent's timeout.
         self._completions: Any = self._client.chat.completions
 
     async def count_tokens(self, request: ModelRequest) -> int | None:
-        """Chat Completions has no way to count."""
+        """Return None, as Chat Completions has no way to count."""
         return None
 
     async def close(self) -> None:
+        """Close the SDK's connections."""
         await self._client.close()
 
     async def _open(self, request: ModelRequest) -> Any:
-        """Servers differ in what they take. What one refuses for a model is left out from then on."""
-        body, remembered = parameters(request, official=self._official), self._refused[request.speaker.model]
-        # An effort that the user asked for is never dropped in silence.
-        negotiable = body.keys() & _NEGOTIABLE.keys() - ({"reasoning_effort"} if request.speaker.effort else set())
-        refused = remembered & negotiable
+        """Start the stream. Servers differ in what they take, so what one refuses is left out from then on."""
+        body = parameters(request, official=self._official)
+        droppable = body.keys() & _DROPPABLE.keys()
+        if request.config.effort:
+            # An effort that the user asked for is never dropped in silence.
+            droppable.discard("reasoning_effort")
+        remembered = self._refused[request.config.model]
+        refused = remembered & droppable
         while True:
             try:
                 stream = await self._completions.create(**_without(body, refused), stream=True)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                named = {key for key in negotiable - refused if any(w in error.message for w in _NEGOTIABLE[key])}
+                named = {key for key in droppable - refused if any(word in error.message for word in _DROPPABLE[key])}
                 if not named:
                     raise
                 refused |= named
@@ -63,15 +69,19 @@ class OpenAIProvider(StreamingProvider):
                 return stream
 
     def _read_error(self, error: Any) -> tuple[str, bool | None]:
-        words = (error.body.get("message") if isinstance(error.body, dict) else error.body) or error.message
+        said = error.body.get("message") if isinstance(error.body, dict) else error.body
+        words = said or error.message
         if error.code == "insufficient_quota":
             return words, False
         if isinstance(error, openai.APIStatusError):
             return words, None
+        # An error in mid-stream has no status to go by.
         return words, error.type != "invalid_request_error" and error.code != "400"
 
 
 def _without(body: JsonObject, refused: set[str]) -> JsonObject:
-    """The output limit is never left out: it goes under its other name."""
+    """Leave out the refused parameters. The output limit is never left out: it goes under its other name."""
     kept = {key: value for key, value in body.items() if key not in refused}
-    return kept | ({"max_completion_tokens": body["max_tokens"]} if "max_tokens" in refused else {})
+    if "max_tokens" in refused:
+        kept["max_completion_tokens"] = body["max_tokens"]
+    return kept

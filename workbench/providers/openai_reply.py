@@ -1,11 +1,12 @@
-"""Turns a stream of Chat Completions chunks into the engine's blocks."""
+"""Turns a stream of Chat Completions chunks into our message blocks."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.providers.base import Meter, ModelReply, ModelRequest
+from workbench.providers.base import Meter, ModelReply, ModelRequest, made_up_call_id
 from workbench.providers.openai_request import REASONING_FIELDS
 from workbench.providers.streaming import StreamReader, read_arguments
+from workbench.records.messages import Block, StopReason, ToolCallBlock, tool_calls_of
 from workbench.records.results import Usage
 from workbench.values import JsonObject, as_text
 
@@ -15,13 +16,17 @@ _NEAR_THE_LIMIT = 0.9
 
 
 @dataclass
-class _Call:
+class _PartialCall:
+    """A tool call that is still arriving."""
     id: str
     name: str = ""
     arguments: list[str] = field(default_factory=list)
 
     def ends_before(self, id: str, name: str, arguments: str) -> bool:
-        """Some servers give every call the same index, or none, and no id either."""
+        """Tell whether a piece with these fields begins a new call.
+
+        The index cannot tell, because some servers give every call the same one, or none, and no id either.
+        """
         if not (name and self.name):
             return False
         if id and self.id and id != self.id:
@@ -31,65 +36,91 @@ class _Call:
 
 
 class ChunkReader(StreamReader):
+    """Builds a reply from the chunks of Chat Completions."""
     def __init__(self, request: ModelRequest, meter: Meter) -> None:
         super().__init__(request, meter)
         self._reasoning_field = ""
         self._refusal: list[str] = []
-        self._calls: list[_Call] = []
-        self._latest: dict[int | None, _Call] = {}
+        self._calls: list[_PartialCall] = []
+        self._latest: dict[int | None, _PartialCall] = {}
+        """The last call that was begun under each index."""
         self._finish: str | None = None
 
     def take(self, event: Any) -> bool:
-        chunk, said = event.to_dict(exclude_none=True, warnings=False), False
-        for choice in chunk.get("choices", [])[:1]:
-            delta = choice.get("delta", {})
-            self._delta(delta)
-            self._finish = choice.get("finish_reason") or self._finish
-            said = any(value for key, value in delta.items() if key != "role") or bool(choice.get("finish_reason"))
+        """Take in one chunk, and return whether it brought anything."""
+        chunk = event.to_dict(exclude_none=True, warnings=False)
+        progressed = False
+        if choices := chunk.get("choices"):
+            delta = choices[0].get("delta", {})
+            self._take_delta(delta)
+            progressed = any(value for key, value in delta.items() if key != "role")
+            if finish := choices[0].get("finish_reason"):
+                self._finish = finish
+                progressed = True
         if usage := chunk.get("usage"):
-            self._count(usage)
-        return said
+            self._take_usage(usage)
+        return progressed
 
     def reply(self) -> ModelReply | None:
+        """Return the whole reply, or None if the stream ended too soon."""
         if self._finish in _BROKEN_OFF:
             return None
-        reasoning, text = ("".join(self._meter.streamed.get(kind, ())) for kind in ("reasoning", "text"))
-        # Like a signature, the field's name is what the server needs in order to take the reasoning back.
-        content = [{"type": "thinking", "thinking": reasoning, "signature": self._reasoning_field}] if reasoning else []
-        content += [{"type": "text", "text": text}] if text else []
-        return ModelReply([*content, *self._tool_uses()], self._stop_reason(), "".join(self._refusal) or None)
+        content: list[Block] = []
+        if reasoning := self._meter.text("reasoning"):
+            # Like a signature, the field's name is what the server needs in order to take the reasoning back.
+            content.append({"type": "thinking", "thinking": reasoning, "signature": self._reasoning_field})
+        if text := self._meter.text("text"):
+            content.append({"type": "text", "text": text})
+        content += self._tool_calls()
+        return ModelReply(content, self._stop_reason(), "".join(self._refusal) or None)
 
-    def _delta(self, delta: JsonObject) -> None:
-        # A server that is between the two names sends the same text under both.
-        if name := next((name for name in REASONING_FIELDS if delta.get(name)), None):
-            self._reasoning_field = name
-            self._hear(delta[name], "reasoning")
-        self._hear(delta.get("content", ""), "text")
+    def _take_delta(self, delta: JsonObject) -> None:
+        for name in REASONING_FIELDS:
+            if delta.get(name):
+                self._reasoning_field = name
+                self._receive(delta[name], "reasoning")
+                break  # Some servers send the same text under both names.
+        self._receive(delta.get("content", ""), "text")
         if refusal := delta.get("refusal"):
-            self._refusal.append(self._hear(refusal))
-        for part in delta.get("tool_calls", ()):
-            function, id = part.get("function", {}), str(part.get("id", ""))
-            name, arguments = self._hear(function.get("name", "")), self._hear(as_text(function.get("arguments", "")))
-            call = self._latest.get(part.get("index"))
-            if call is None or call.ends_before(id, name, arguments):
-                call = self._latest[part.get("index")] = _Call(id)
-                self._calls.append(call)
-            call.name = call.name or name
-            call.arguments.append(arguments)
+            self._refusal.append(self._receive(refusal))
+        for piece in delta.get("tool_calls", ()):
+            self._take_call_piece(piece)
 
-    def _count(self, usage: JsonObject) -> None:
-        prompt, details = usage.get("prompt_tokens", 0), usage.get("prompt_tokens_details", {})
-        read, written = details.get("cached_tokens", 0), details.get("cache_write_tokens", 0)
-        # Some servers count reasoning only in the total.
-        output = max(usage.get("completion_tokens", 0), usage.get("total_tokens", 0) - prompt)
-        self._report(usage, Usage(prompt - read - written, output, read, written))
+    def _take_call_piece(self, piece: JsonObject) -> None:
+        function = piece.get("function", {})
+        id = str(piece.get("id", ""))
+        name = self._receive(function.get("name", ""))
+        arguments = self._receive(as_text(function.get("arguments", "")))
+        call = self._latest.get(piece.get("index"))
+        if call is None or call.ends_before(id, name, arguments):
+            call = _PartialCall(id)
+            self._latest[piece.get("index")] = call
+            self._calls.append(call)
+        call.name = call.name or name
+        call.arguments.append(arguments)
 
-    def _tool_uses(self) -> list[JsonObject]:
-        messages = self._request.messages
-        taken = {block["id"] for message in messages for block in message["content"] if block["type"] == "tool_use"}
-        blocks = []
-        for place, call in enumerate(self._calls):
-            id = call.id if call.id and call.id not in taken else f"call_{len(messages)}_{place}"
+    def _take_usage(self, reported: JsonObject) -> None:
+        prompt = reported.get("prompt_tokens", 0)
+        details = reported.get("prompt_tokens_details", {})
+        read = details.get("cached_tokens", 0)
+        written = details.get("cache_write_tokens", 0)
+        counts = Usage(
+            input_tokens=prompt - read - written,
+            # Some servers count reasoning only in the total.
+            output_tokens=max(reported.get("completion_tokens", 0), reported.get("total_tokens", 0) - prompt),
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+        )
+        self._record_usage(reported, counts)
+
+    def _tool_calls(self) -> list[ToolCallBlock]:
+        """Return the reply's calls, each with an id that no other call of the conversation has."""
+        taken = {call["id"] for message in self._request.messages for call in tool_calls_of(message["content"])}
+        blocks: list[ToolCallBlock] = []
+        for index, call in enumerate(self._calls):
+            id = call.id
+            if not id or id in taken:
+                id = made_up_call_id(self._request, index)
             taken.add(id)
             arguments = read_arguments("".join(call.arguments))
             blocks.append({"type": "tool_use", "id": id, "name": call.name or "unnamed", "input": arguments})
@@ -97,12 +128,17 @@ class ChunkReader(StreamReader):
 
     def _stop_reason(self) -> str:
         if self._refusal or self._finish == "content_filter":
-            return "refusal"
+            return StopReason.REFUSAL
         if self._finish == "length":
             # A full context window is reported in the same way, but stops the reply short of its limit.
-            usage, counted = self._meter.usage, not self._meter.unreported_bytes
-            early = counted and usage and usage.output_tokens < self._request.max_tokens * _NEAR_THE_LIMIT
-            return "model_context_window_exceeded" if early else "max_tokens"
+            return StopReason.CONTEXT_FULL if self._stopped_short() else StopReason.MAX_TOKENS
         if self._finish in _ENDINGS:
-            return "tool_use" if self._calls else "end_turn"
+            return StopReason.TOOL_USE if self._calls else StopReason.END_TURN
         return str(self._finish)
+
+    def _stopped_short(self) -> bool:
+        """Tell whether the server's own count shows the reply to be well below its limit."""
+        usage = self._meter.usage
+        if usage is None or self._meter.unreported_bytes:
+            return False
+        return usage.output_tokens < self._request.max_tokens * _NEAR_THE_LIMIT

@@ -25,12 +25,13 @@ _LONG_PROMPTS = {"haiku-5-5": (100_000, 5)}
 
 
 def family(model: str) -> str | None:
-    """`haiku-4-5` for `claude-haiku-4-5-20251001`; None for a model that is not Claude."""
+    """Return `haiku-4-5` for `claude-haiku-4-5-20251001`, and None for a model that is not Claude."""
     found = re.fullmatch(r"claude-(.+?)(-\d{8})?", model)
     return found[1] if found else None
 
 
 def rates_of(tier: Tier) -> Rates | None:
+    """Return the tier's own prices, or else the known ones of its model, or None if it has neither."""
     if price := tier.price:
         usual_write = float(exact(price.input) * _CLAUDE_WRITE_FACTOR) if family(tier.model) else price.input
         read = price.input if price.cache_read is None else price.cache_read

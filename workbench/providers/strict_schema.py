@@ -3,6 +3,7 @@
 What is dropped still holds: the prompt states the whole schema, and the answer is checked against it.
 """
 
+from workbench.definitions.schemas import resolve_ref
 from workbench.values import Json, JsonObject
 
 _FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"}
@@ -16,33 +17,42 @@ class _Inexpressible(Exception):
 
 
 def strict_schema(schema: JsonObject) -> JsonObject | None:
-    """None if no useful subset exists, as for free-form maps and recursive schemas."""
+    """Return the subset to enforce, or None if there is no useful one, as for free-form maps and recursion."""
     narrower = _Narrower(schema)
     try:
         narrowed = narrower.narrow(schema, ())
     except _Inexpressible:
         return None
-    return narrowed if narrower.optional <= _MAX_OPTIONAL and narrower.unions <= _MAX_UNIONS else None
+    if narrower.optional > _MAX_OPTIONAL or narrower.unions > _MAX_UNIONS:
+        return None
+    return narrowed
 
 
 class _Narrower:
+    """Walks one schema, and counts the parts that providers set limits on."""
+
     def __init__(self, root: JsonObject) -> None:
         self.root = root
-        self.optional = self.unions = self.nodes = 0
+        self.optional = 0
+        self.unions = 0
+        self.nodes = 0
 
     def narrow(self, schema: Json, refs: tuple[str, ...]) -> JsonObject:
+        """Narrow one part of the schema. `refs` are the references that led to it."""
         self.nodes += 1
         if not isinstance(schema, dict) or self.nodes > _MAX_NODES or schema.keys() & {"allOf", "prefixItems"}:
             raise _Inexpressible
         if "$ref" in schema:
             return self._follow(schema["$ref"], refs)
-        kept = {key: schema[key] for key in ("description",) if key in schema}
+        narrowed = self._constraints(schema, refs)
+        if "description" in schema:
+            return {"description": schema["description"], **narrowed}
+        return narrowed
+
+    def _constraints(self, schema: JsonObject, refs: tuple[str, ...]) -> JsonObject:
         choices = [schema["const"]] if "const" in schema else schema.get("enum")
         if choices is not None:
-            if any(isinstance(choice, dict | list) for choice in choices):
-                raise _Inexpressible
-            typed = {"type": schema["type"]} if isinstance(schema.get("type"), str) else {}
-            return kept | typed | {"enum": choices}
+            return _enum(schema, choices)
 
         kind = schema.get("type", "object" if "properties" in schema else None)
         variants = schema.get("anyOf", schema.get("oneOf"))
@@ -52,17 +62,20 @@ class _Narrower:
             variants = [schema | {"type": one} for one in kind]
         if variants is not None:
             self.unions += 1
-            return kept | {"anyOf": [self.narrow(variant, refs) for variant in variants]}
+            return {"anyOf": [self.narrow(variant, refs) for variant in variants]}
         if kind == "object":
-            return kept | self._object(schema, refs)
+            return self._object(schema, refs)
         if kind == "array":
-            return kept | {"type": kind, "items": self.narrow(schema.get("items"), refs)}
+            return {"type": kind, "items": self.narrow(schema.get("items"), refs)}
         if kind is None:
             raise _Inexpressible
-        return kept | {"type": kind} | ({"format": schema["format"]} if schema.get("format") in _FORMATS else {})
+        if schema.get("format") in _FORMATS:
+            return {"type": kind, "format": schema["format"]}
+        return {"type": kind}
 
     def _object(self, schema: JsonObject, refs: tuple[str, ...]) -> JsonObject:
-        properties, required = schema.get("properties"), schema.get("required", [])
+        properties = schema.get("properties")
+        required = schema.get("required", [])
         is_open = schema.get("additionalProperties", False) is not False or "patternProperties" in schema
         if not properties or is_open or set(required) - properties.keys() or schema.keys() & {"if", "dependentSchemas"}:
             raise _Inexpressible
@@ -73,7 +86,12 @@ class _Narrower:
     def _follow(self, ref: str, refs: tuple[str, ...]) -> JsonObject:
         if ref in refs or not ref.startswith("#/"):
             raise _Inexpressible
-        target: Json = self.root
-        for part in ref.split("/")[1:]:
-            target = target.get(part) if isinstance(target, dict) else None
-        return self.narrow(target, (*refs, ref))
+        return self.narrow(resolve_ref(self.root, ref), (*refs, ref))
+
+
+def _enum(schema: JsonObject, choices: list[Json]) -> JsonObject:
+    if any(isinstance(choice, dict | list) for choice in choices):
+        raise _Inexpressible
+    if isinstance(schema.get("type"), str):
+        return {"type": schema["type"], "enum": choices}
+    return {"enum": choices}

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache
 
 from workbench.definitions.fields import Effort, Model
+from workbench.records.messages import ToolSpec
 from workbench.records.results import Usage
 from workbench.values import JsonObject
 
@@ -18,9 +19,10 @@ class Rates(Model):
     cache_write: float
     long_prompt: int | None = None
     long_prompt_factor: int = 1
+    """What every price is multiplied by when the prompt has more than `long_prompt` tokens."""
 
     def cost(self, usage: Usage) -> int:
-        """In micros, rounded up."""
+        """Return the cost of this usage in micros, rounded up."""
         micros = (
             usage.input_tokens * exact(self.input)
             + usage.output_tokens * exact(self.output)
@@ -30,7 +32,7 @@ class Rates(Model):
         return math.ceil(micros * self._factor(usage.total - usage.output_tokens))
 
     def dearest(self, input_tokens: int) -> tuple[Fraction, Fraction]:
-        """The most that an input token and an output token can cost, with a prompt of up to that size."""
+        """Return the most that an input token and an output token can cost, with a prompt of up to that size."""
         factor = self._factor(input_tokens)
         return exact(max(self.input, self.cache_read, self.cache_write)) * factor, exact(self.output) * factor
 
@@ -48,6 +50,7 @@ class ModelConfig(Model):
     """Everything about a model call that stays the same from turn to turn. A run keeps it."""
 
     name: str
+    """The agent or interview tool that makes the calls, or `AGENT/judge`."""
     tier: str
     provider: str
     model: str
@@ -56,5 +59,5 @@ class ModelConfig(Model):
     effort: Effort | None
     rates: Rates | None
     system: str
-    tools: list[JsonObject]
+    tools: list[ToolSpec]
     output_schema: JsonObject | None

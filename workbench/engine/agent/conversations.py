@@ -1,101 +1,132 @@
 """What an agent's step inherits: the earlier messages of its conversation, or of its earlier visits in a loop."""
 
 import asyncio
+from itertools import takewhile
 from typing import NamedTuple
 
 from workbench.engine.activity import Signal
-from workbench.engine.agent.transcript import rebuild, without_thoughts
+from workbench.engine.agent.transcript import rebuild
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.errors import Conflict
 from workbench.providers.base import Opening
+from workbench.records.enums import ErrorKind, Status, StepKind
 from workbench.records.listings import Turn
+from workbench.records.messages import Message, without_reasoning
 from workbench.records.model_config import ModelConfig
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, is_within
 from workbench.store.protocol import ConversationBusy, ConversationStalled, Store
-from workbench.values import JsonObject, as_text, digest
+from workbench.values import as_text, digest
 
 BUSY_SECONDS = 0.05
-_STALLED_LOOKS = 100
+"""How long to wait before asking again for a conversation that another run is writing to."""
+_STALLED_RETRIES = 100
 
 
 class Exchange(NamedTuple):
-    """An agent's step, in whichever run it is."""
+    """One message to an agent with all that followed it. That is an agent's step, in whichever run it is."""
 
     state: RunState
     path: str
 
     @property
+    def step(self) -> Step:
+        """The agent's step."""
+        return self.state.steps[self.path]
+
+    @property
     def replies(self) -> int:
-        return sum(step.kind == "model" and step.status == "done" for step in self.state.below(self.path))
+        """How many times the model replied."""
+        return sum(step.kind == StepKind.MODEL and step.status == Status.DONE for step in self.state.below(self.path))
 
 
-class Past(NamedTuple):
-    messages: list[JsonObject]
+class History(NamedTuple):
+    """What was said before an agent's step began."""
+
+    messages: list[Message]
     openings: list[Opening]
-    """The first message of the conversation, then that of this step's first visit, as far as they are past."""
+    """The first message of the conversation, then that of this step's first visit, as far as they came before."""
     replies: int
 
 
-def fingerprint(speaker: ModelConfig) -> str:
-    """Reasoning blocks are valid only beside the prompt and tools that they were made with."""
-    return digest([speaker.provider, speaker.tier, speaker.model, speaker.system, speaker.tools])[:16]
+def fingerprint(config: ModelConfig) -> str:
+    """Return a digest of the model, prompt and tools. Reasoning blocks are valid only beside the same ones."""
+    return digest([config.provider, config.tier, config.model, config.system, config.tools])[:16]
 
 
-async def history(scope: Scope, speaker: ModelConfig) -> Past:
+async def load_history(scope: Scope, config: ModelConfig) -> History:
     """Become the one writer of the step's conversation, if it has one, and read what came before."""
-    step, run = scope.step, scope.run
+    run = scope.run
+    step = scope.step
     if "prompt" not in step.detail:
-        scope.note(prompt=fingerprint(speaker) + ("-scripted" if run.plan.scripted else ""))
+        suffix = "-scripted" if run.plan.scripted else ""
+        scope.note(prompt=fingerprint(config) + suffix)
     # The root joined as its run was created or claimed, unless the conversation was busy then.
     if "conversation" in step.detail and (step.path != ROOT or run.state.header.get("queued")):
         await _join(scope, step.detail["conversation"])
-    earlier = await exchanges_before(run.store, run.state, step.path)
 
+    earlier = await exchanges_before(run.store, run.state, step.path)
     visits = len(_visits_before(run.state, step.path))
-    starts = ([0] if len(earlier) > visits else []) + ([len(earlier) - visits] if visits else [])
-    openings = [
-        Opening(as_text(earlier[at].state.steps[earlier[at].path].input), sum(e.replies for e in earlier[at:]))
-        for at in starts
-    ]
-    messages = messages_of(earlier, scope.step.detail["prompt"])
-    return Past(messages, openings, sum(exchange.replies for exchange in earlier))
+    openings = []
+    if len(earlier) > visits:
+        openings.append(_opening_of(earlier))
+    if visits:
+        openings.append(_opening_of(earlier[len(earlier) - visits :]))
+    return History(
+        messages=messages_of(earlier, scope.step.detail["prompt"]),
+        openings=openings,
+        replies=sum(exchange.replies for exchange in earlier),
+    )
+
+
+def _opening_of(exchanges: list[Exchange]) -> Opening:
+    return Opening(as_text(exchanges[0].step.input), sum(exchange.replies for exchange in exchanges))
 
 
 async def exchanges_before(store: Store, state: RunState, path: str) -> list[Exchange]:
+    """Return what the agent's step at `path` goes on from: its conversation so far, or else its earlier visits."""
     conversation = state.steps[path].detail.get("conversation")
     if conversation is None:
         return _visits_before(state, path)
     turns = await store.conversations.turns(state.header["person"], conversation)
-    own = next((place for place, turn in enumerate(turns) if (turn.run_id, turn.path) == (state.run_id, path)), None)
-    exchanges = await _load(store, turns[:own], state)
+    earlier_turns = list(takewhile(lambda turn: (turn.run_id, turn.path) != (state.run_id, path), turns))
+    exchanges = await _load(store, earlier_turns, state)
     first = exchanges[0] if exchanges else Exchange(state, path)
-    return await _trunk(store, first) + exchanges
+    return await _inherited(store, first) + exchanges
 
 
 async def whole_conversation(store: Store, turns: list[Turn]) -> list[Exchange]:
+    """Return the exchanges of these turns, after any that a fork's conversation has from the original."""
     exchanges = await _load(store, turns)
-    return await _trunk(store, exchanges[0]) + exchanges if exchanges else []
+    if not exchanges:
+        return []
+    return await _inherited(store, exchanges[0]) + exchanges
 
 
-async def _trunk(store: Store, first: Exchange) -> list[Exchange]:
-    """A fork's conversation branches off the original's, at the first message that the fork did not copy."""
-    fork, conversation = first.state, first.state.steps[first.path].detail.get("branch_of")
+async def _inherited(store: Store, first: Exchange) -> list[Exchange]:
+    """Return what a fork's conversation, which begins with `first`, has from the original's.
+
+    It branches off at the first message that the fork did not copy. Any other conversation inherits nothing.
+    """
+    conversation = first.step.detail.get("branch_of")
     if conversation is None:
         return []
+    fork = first.state
     original = await store.history.state(fork.header["forked_from"]["run_id"])
     for step in original.steps.values():
-        copy = fork.steps.get(step.path)
-        if conversation in (step.detail.get("conversation"), step.detail.get("branch_of")) and not (
-            copy and copy.detail.get("copied")
-        ):
+        in_conversation = conversation in (step.detail.get("conversation"), step.detail.get("branch_of"))
+        was_copied = step.path in fork.steps and fork.steps[step.path].detail.get("copied")
+        if in_conversation and not was_copied:
             return await exchanges_before(store, original, step.path)
-    return await _load(store, await store.conversations.turns(original.header["person"], conversation), original)
+    turns = await store.conversations.turns(original.header["person"], conversation)
+    return await _load(store, turns, original)
 
 
 async def _load(store: Store, turns: list[Turn], *known: RunState) -> list[Exchange]:
-    exchanges, states = [], {state.run_id: state for state in known}
+    """Find the step of each turn. The `known` runs are not read from the store."""
+    states = {state.run_id: state for state in known}
+    exchanges = []
     for turn in turns:
         if turn.run_id not in states:
             states[turn.run_id] = await store.history.state(turn.run_id)
@@ -104,21 +135,23 @@ async def _load(store: Store, turns: list[Turn], *known: RunState) -> list[Excha
     return exchanges
 
 
-def messages_of(exchanges: list[Exchange], prompt: str | None) -> list[JsonObject]:
-    """Reasoning is kept only since the prompt last changed: the API lets it be dropped from the start alone."""
-    messages: list[JsonObject] = []
-    for state, path in exchanges:
-        added = rebuild(state, path)
-        if state.steps[path].detail.get("prompt", prompt) == prompt:
-            messages += added
-        else:
-            messages = without_thoughts(messages + added)
+def messages_of(exchanges: list[Exchange], prompt: str | None) -> list[Message]:
+    """Return the exchanges' messages, to be sent with the prompt that has this fingerprint.
+
+    Reasoning that was made beside another prompt is dropped. So is all reasoning before it, because the API allows
+    reasoning to be missing only from the start of a conversation.
+    """
+    messages: list[Message] = []
+    for exchange in exchanges:
+        messages += rebuild(exchange.state, exchange.path)
+        if exchange.step.detail.get("prompt", prompt) != prompt:
+            messages = [{"role": each["role"], "content": without_reasoning(each["content"])} for each in messages]
     return messages
 
 
 def visits_of(state: RunState, path: str) -> list[Step]:
-    """The step that was given the task, then each that a back edge led to, up to the one at `path`."""
-    return [*(state.steps[visit.path] for visit in _visits_before(state, path)), state.steps[path]]
+    """Return the step that was given the task, then each that a back edge led to, up to the one at `path`."""
+    return [*(visit.step for visit in _visits_before(state, path)), state.steps[path]]
 
 
 def _visits_before(state: RunState, path: str) -> list[Exchange]:
@@ -130,9 +163,11 @@ def _visits_before(state: RunState, path: str) -> list[Exchange]:
 
 
 async def _join(scope: Scope, conversation: str) -> None:
+    """Wait until the step is the conversation's one writer."""
     run = scope.run
-    # A server that starts again takes up a queued run and the one ahead of it at about the same moment.
-    looks_left = _STALLED_LOOKS if scope.here == ROOT else 0
+    # A restarted server resumes a queued run and the one ahead of it at about the same moment. The one ahead may
+    # therefore look stalled for a short while.
+    retries_left = _STALLED_RETRIES if scope.here == ROOT else 0
     while True:
         scope.check()
         await run.log.commit()
@@ -142,14 +177,15 @@ async def _join(scope: Scope, conversation: str) -> None:
             if busy.run_id != run.state.run_id:
                 await asyncio.sleep(BUSY_SECONDS)
             elif is_within(scope.here, busy.path):
-                raise Failure("conversation", f"Conversation {conversation!r} is waiting for this very step.") from None
+                message = f"Conversation {conversation!r} is waiting for this very step."
+                raise Failure(ErrorKind.CONVERSATION, message) from None
             elif not run.state.steps[busy.path].finished:
                 # The step ahead may be waiting for a person, and then so is this one.
                 await scope.park(Signal(scope.activity))
         except Conflict as refusal:
-            if not (isinstance(refusal, ConversationStalled) and looks_left):
-                raise Failure("conversation", str(refusal)) from None
-            looks_left -= 1
+            if not (isinstance(refusal, ConversationStalled) and retries_left):
+                raise Failure(ErrorKind.CONVERSATION, str(refusal)) from None
+            retries_left -= 1
             await asyncio.sleep(BUSY_SECONDS)
         else:
             return

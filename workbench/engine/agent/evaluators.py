@@ -5,34 +5,37 @@ from functools import partial
 from itertools import takewhile
 
 from workbench.definitions.models import Agent, Tool
-from workbench.engine.agent import loop
+from workbench.engine.agent.loop import AgentLoop
 from workbench.engine.agent.conversations import visits_of
 from workbench.engine.agent.prompts import judge_key
-from workbench.engine.agent.transcript import result_text
+from workbench.engine.agent.transcript import Transcript, result_text
 from workbench.engine.agent.verdicts import verdict_of
 from workbench.engine.scope import Body, Call, Scope
 from workbench.engine.steps import run_step
 from workbench.engine.tool import calling
 from workbench.engine.tool.arguments import arguments_for, is_command
+from workbench.records.enums import StepKind
 from workbench.records.model_config import ModelConfig
+from workbench.records.payloads import StepDetail
 from workbench.values import Json, JsonObject, as_text
 
 _JUDGE_STEPS = 2
 
 
-async def objection(scope: Scope, agent: Agent, talk: "loop.AgentLoop", answer: Json) -> str | None:
-    """The feedback of the first evaluator that fails the answer; None if all pass."""
+async def first_rejection(scope: Scope, agent: Agent, transcript: Transcript, answer: Json) -> str | None:
+    """Run the agent's evaluators in order. Returns the feedback of the first that fails the answer, or None."""
     plan = scope.run.plan
-    for place, evaluator in enumerate(agent.evaluators):
+    for index, evaluator in enumerate(agent.evaluators):
         body: Body
-        detail: JsonObject = {"sampled": evaluator.sample == 1 or random.random() < evaluator.sample}
+        # The draw is recorded as the step starts, so a resume does not draw again.
+        detail: StepDetail = {"sampled": evaluator.sample == 1 or random.random() < evaluator.sample}
         if evaluator.check:
             body = partial(_check, plan.tools[evaluator.check])
         else:
-            detail["speaker"] = judge_key(agent.name, place)
+            detail["speaker"] = judge_key(agent.name, index)
             body = partial(_judge, plan.models[detail["speaker"]], scope)
-        path = talk.transcript.next_path("evaluator")
-        call = Call(path, "evaluator", evaluator.check or "judge", answer, detail=detail)
+        path = transcript.next_path("evaluator")
+        call = Call(path, StepKind.EVALUATOR, evaluator.check or "judge", answer, detail=detail)
         verdict = await run_step(scope, call, partial(_if_sampled, body))
         if not verdict["passed"]:
             return str(verdict["feedback"])
@@ -50,15 +53,16 @@ async def _check(tool: Tool, scope: Scope, answer: Json) -> Json:
     return await calling.run_tool(tool, scope, arguments)
 
 
-async def _judge(speaker: ModelConfig, judged: Scope, scope: Scope, answer: Json) -> Json:
+async def _judge(config: ModelConfig, judged: Scope, scope: Scope, answer: Json) -> Json:
+    """Show a judge all that the `judged` agent was told, with its answer, and return the judge's reply."""
     state = scope.run.state
     visits = visits_of(state, judged.here)
     parts = []
     for visit in visits:
         parts.append(f"<message>\n{as_text(visit.input)}\n</message>")
         for step in takewhile(lambda step: step.path != scope.here, state.below(visit.path)):
-            if step.kind not in ("model", "evaluator"):
+            if step.kind not in (StepKind.MODEL, StepKind.EVALUATOR):
                 parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
     parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
-    judge = Agent(name=speaker.name, max_steps=_JUDGE_STEPS)
-    return await loop.AgentLoop(scope, speaker, judge).answer("\n\n".join(parts))
+    judge = Agent(name=config.name, max_steps=_JUDGE_STEPS)
+    return await AgentLoop(scope, config, judge).answer("\n\n".join(parts))

@@ -1,5 +1,7 @@
 """Rebuilds what an agent's model was sent, for `show --prompt`, replay and `conversations`."""
 
+from copy import deepcopy
+
 from workbench.engine.agent.conversations import exchanges_before, messages_of, whole_conversation
 from workbench.engine.agent.loop import without_delegates
 from workbench.engine.agent.transcript import rebuild
@@ -8,15 +10,15 @@ from workbench.errors import NotFound, suggest
 from workbench.records.enums import StepKind
 from workbench.records.events import timestamp
 from workbench.records.listings import Turn, TurnView
+from workbench.records.messages import Prompt
 from workbench.records.plan import Plan
 from workbench.records.results import error_data
 from workbench.records.state import RunState
 from workbench.store.protocol import Store
-from workbench.values import JsonObject
 
 
-async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> JsonObject:
-    """Return what the model step at `path` was sent: `model`, `system`, `tools`, `output_schema` and `messages`."""
+async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Prompt:
+    """Return what the model step at `path` was sent."""
     step = state.steps.get(path)
     if step is None or step.kind != StepKind.MODEL or step.parent is None:
         calls = [path for path, step in state.steps.items() if step.kind == StepKind.MODEL]
@@ -27,7 +29,14 @@ async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Jso
         config = without_delegates(config, plan.agents[caller.name])
     earlier = await exchanges_before(store, state, caller.path)
     messages = messages_of(earlier, caller.detail.get("prompt")) + rebuild(state, caller.path, until=path)
-    return config.model_dump(include={"model", "system", "tools", "output_schema"}) | {"messages": messages}
+    # The plan is shared between runs, so the caller gets copies of its parts.
+    return {
+        "model": config.model,
+        "system": config.system,
+        "tools": deepcopy(config.tools),
+        "output_schema": deepcopy(config.output_schema),
+        "messages": messages,
+    }
 
 
 async def describe_turns(store: Store, turns: list[Turn]) -> list[TurnView]:

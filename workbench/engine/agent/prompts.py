@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 
+from workbench.definitions.builtins import INTERVIEW, RECALL, REMEMBER, builtin_of
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
 from workbench.definitions.servers import is_mcp
 from workbench.engine.agent.verdicts import VERDICT
 from workbench.providers.prices import rates_of
+from workbench.records.messages import ToolSpec
 from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject
 
@@ -35,36 +37,41 @@ _INTERVIEW_TURN = {
 }
 
 
-def judge_key(agent: str, place: int) -> str:
-    return f"{agent}/judge#{place + 1}"
+def judge_key(agent: str, index: int) -> str:
+    """Return the key under which a plan has the model of the agent's evaluator at `index`."""
+    return f"{agent}/judge#{index + 1}"
 
 
 def takes_arguments(agent: Agent) -> bool:
-    """Whether a coordinator's arguments are the specialist's input, rather than holding it under `input`."""
+    """Tell whether a coordinator's arguments are the specialist's input, rather than holding it under `input`."""
     return (agent.input_schema or {}).get("type") == "object"
 
 
 def model_configs_of(catalog: Catalog, name: str) -> Iterator[tuple[str, ModelConfig]]:
-    agent, tool = catalog.agents.get(name), catalog.tools.get(name)
+    """Yield each model that the agent or tool calls itself, with its key in the plan."""
+    agent = catalog.agents.get(name)
+    tool = catalog.tools.get(name)
     if agent and not agent.graph:
-        parts = [agent.system_prompt, *(f"# Skill: {s}\n\n{catalog.skills[s].instructions}" for s in agent.skills)]
-        speaker = _speaker(catalog, name, agent.model_tier, parts, agent.output_schema)
-        own = {key: getattr(agent, key) for key in ("thinking", "effort", "max_output_tokens")}
-        changes = {key: value for key, value in own.items() if value is not None}
-        yield name, speaker.model_copy(update=changes | {"tools": _offered(catalog, agent)})
-        for place, evaluator in enumerate(agent.evaluators):
+        yield name, _agent_config(catalog, name, agent)
+        for index, evaluator in enumerate(agent.evaluators):
             if evaluator.judge is not None:
                 prompt = _JUDGE.format(rubric=evaluator.judge)
-                yield (
-                    judge_key(name, place),
-                    _speaker(catalog, f"{name}/judge", evaluator.model_tier, [prompt], VERDICT),
-                )
-    elif tool and tool.builtin and tool.implementation == "interview":
+                yield judge_key(name, index), _config(catalog, f"{name}/judge", evaluator.model_tier, [prompt], VERDICT)
+    elif tool and builtin_of(tool) is INTERVIEW:
         prompt = _INTERVIEWER.format(goal=tool.config["goal"], turns=tool.config["max_turns"])
-        yield name, _speaker(catalog, name, tool.config["model_tier"], [prompt], _INTERVIEW_TURN)
+        yield name, _config(catalog, name, tool.config["model_tier"], [prompt], _INTERVIEW_TURN)
 
 
-def _speaker(catalog: Catalog, name: str, tier_name: str, parts: list[str], schema: JsonObject | None) -> ModelConfig:
+def _agent_config(catalog: Catalog, name: str, agent: Agent) -> ModelConfig:
+    skills = [f"# Skill: {skill}\n\n{catalog.skills[skill].instructions}" for skill in agent.skills]
+    config = _config(catalog, name, agent.model_tier, [agent.system_prompt, *skills], agent.output_schema)
+    own = {"thinking": agent.thinking, "effort": agent.effort, "max_output_tokens": agent.max_output_tokens}
+    overrides = {key: value for key, value in own.items() if value is not None}
+    return config.model_copy(update={**overrides, "tools": _tool_specs(catalog, agent)})
+
+
+def _config(catalog: Catalog, name: str, tier_name: str, parts: list[str], schema: JsonObject | None) -> ModelConfig:
+    """Make a configuration with the tier's settings, no tools, and a system prompt of these parts."""
     tier = catalog.settings.models[tier_name]
     if schema is not None:
         # Local servers may ignore the request's schema field, and no provider enforces all of a schema.
@@ -85,22 +92,29 @@ def _speaker(catalog: Catalog, name: str, tier_name: str, parts: list[str], sche
     )
 
 
-def _offered(catalog: Catalog, agent: Agent) -> list[JsonObject]:
+def _tool_specs(catalog: Catalog, agent: Agent) -> list[ToolSpec]:
+    """Describe what the agent may call: its tools, those of its memory, and its team."""
     names = list(agent.tools)
     if agent.memory:
-        read_only = isinstance(agent.memory, Memory) and agent.memory.read_only
-        names += ["recall"] if read_only else ["recall", "remember"]
-    # An MCP server's tools are added when the run has asked it for them.
-    tools = [catalog.tools[name] for name in dict.fromkeys(names) if not is_mcp(catalog.tools[name])]
-    offered = [{"name": t.name, "description": t.description or t.name, "input_schema": t.parameters} for t in tools]
+        names.append(RECALL.name)
+        if not (isinstance(agent.memory, Memory) and agent.memory.read_only):
+            names.append(REMEMBER.name)
+    specs: list[ToolSpec] = []
+    for name in dict.fromkeys(names):
+        tool = catalog.tools[name]
+        if not is_mcp(tool):  # An MCP server's tools are added when the run has asked it for them.
+            description = tool.description or tool.name
+            specs.append({"name": tool.name, "description": description, "input_schema": tool.parameters})
     for name in dict.fromkeys(member.to for member in agent.team):
-        specialist = catalog.agents[name]
-        schema = specialist.input_schema or {"type": "string", "description": "The task, with all that it needs."}
-        if not takes_arguments(specialist):
-            nested = json.loads(json.dumps(schema).replace('"$ref": "#', '"$ref": "#/properties/input'))
-            schema = {"type": "object", "properties": {"input": nested}, "required": ["input"]}
-        about = (
-            f"Hand a piece of work to the specialist {name}, who sees only what you give it. {specialist.description}"
-        )
-        offered.append({"name": name, "description": about.strip(), "input_schema": schema})
-    return offered
+        specs.append(_delegate_spec(name, catalog.agents[name]))
+    return specs
+
+
+def _delegate_spec(name: str, specialist: Agent) -> ToolSpec:
+    schema = specialist.input_schema or {"type": "string", "description": "The task, with all that it needs."}
+    if not takes_arguments(specialist):
+        # Arguments must be an object, so the schema moves under `input`, and its references must follow it there.
+        nested = json.loads(json.dumps(schema).replace('"$ref": "#', '"$ref": "#/properties/input'))
+        schema = {"type": "object", "properties": {"input": nested}, "required": ["input"]}
+    about = f"Hand a piece of work to the specialist {name}, who sees only what you give it. {specialist.description}"
+    return {"name": name, "description": about.strip(), "input_schema": schema}

@@ -1,20 +1,26 @@
-"""The messages that a model is sent. They are never stored as such: they are rebuilt from the steps."""
+"""The messages that a model is sent. They are never stored as such: they are rebuilt from the steps.
+
+The same steps must give the same messages in every version. A model's recorded reasoning is signed together with the
+messages before it, so any change to them would break the runs that are paused.
+"""
 
 import re
 from collections import Counter
 from typing import NamedTuple
 
+from workbench.records.enums import Status, StepKind
+from workbench.records.messages import Block, Message, ToolResultBlock, model_output, tool_calls_of, without_reasoning
 from workbench.records.state import RunState
 from workbench.records.steps import Step, child_path
-from workbench.values import JsonObject, as_text
+from workbench.values import as_text
 
-# Changing what these helpers produce would break the reasoning signatures of runs that are paused.
 MAX_RESULT_CHARACTERS = 50_000
-_OWN_STEPS = ("model", "evaluator", "question", "approval", "recovery")
-_THOUGHTS = ("thinking", "redacted_thinking")
+_RESERVED_STEP_NAMES = ("model", "evaluator", "question", "approval", "recovery")
 
 
 class ToolCall(NamedTuple):
+    """A call that a model asked for, and the path of the step that runs it."""
+
     id: str
     name: str
     arguments: object
@@ -22,87 +28,91 @@ class ToolCall(NamedTuple):
 
 
 class Transcript:
-    """The part of a conversation that one step adds."""
+    """The messages of the agent's step at `path`, after any `earlier` ones. It also names the steps below that one."""
 
-    def __init__(self, path: str, earlier: list[JsonObject] | None = None) -> None:
+    def __init__(self, path: str, earlier: list[Message] | None = None) -> None:
         self.messages = earlier or []
         self._path = path
         self._counts: Counter[str] = Counter()
 
     def next_path(self, name: str) -> str:
+        """Return the path of the next step of this name: `model`, then `model#2`, and so on."""
         self._counts[name] += 1
         return child_path(self._path, name, self._counts[name])
 
-    def say(self, *texts: str | None) -> None:
-        content = [{"type": "text", "text": text if text.strip() else "(empty)"} for text in texts if text is not None]
+    def add_user(self, text: str, *, notes: str | None = None) -> None:
+        """Add a message to the model, with any notes from memory before it."""
+        texts = [text] if notes is None else [notes, text]
+        # The API refuses a blank block.
+        content: list[Block] = [{"type": "text", "text": each if each.strip() else "(empty)"} for each in texts]
         self.messages.append({"role": "user", "content": content})
 
-    def hear(self, content: list[JsonObject]) -> list[ToolCall]:
-        """Add a reply, and give each of its tool calls a path by its place."""
+    def add_assistant(self, content: list[Block]) -> list[ToolCall]:
+        """Add a reply, unless it is blank or only reasoning, and return its tool calls."""
         content = [block for block in content if block["type"] != "text" or block["text"].strip()]
-        if any(block["type"] not in _THOUGHTS for block in content):
+        if without_reasoning(content):
             self.messages.append({"role": "assistant", "content": content})
         return [
-            ToolCall(block["id"], block["name"], block["input"], self.next_path(_step_name(block["name"])))
-            for block in content
-            if block["type"] == "tool_use"
+            ToolCall(call["id"], call["name"], call["input"], self.next_path(_step_name(call["name"])))
+            for call in tool_calls_of(content)
         ]
 
-    def report(self, state: RunState, calls: list[ToolCall]) -> None:
-        """Give every call a result, even one that never ran: the API refuses a history without."""
+    def add_tool_results(self, state: RunState, calls: list[ToolCall]) -> None:
+        """Give every call a result, even one that never ran, because the API refuses a history without."""
         if calls:
-            results = [_result(call.id, state.steps.get(call.path)) for call in calls]
+            results: list[Block] = [_result_block(call.id, state.steps.get(call.path)) for call in calls]
             self.messages.append({"role": "user", "content": results})
 
 
-def rebuild(state: RunState, path: str, until: str | None = None) -> list[JsonObject]:
-    """What the step at `path` added to its conversation; with `until`, what it had when it made that model call."""
-    step, transcript = state.steps[path], Transcript(path)
+def rebuild(state: RunState, path: str, until: str | None = None) -> list[Message]:
+    """Return the messages that the step at `path` added to its conversation.
+
+    With `until`, return those that it had when it made the model call at that path.
+    """
+    step = state.steps[path]
+    transcript = Transcript(path)
     notes = step.detail.get("notes")
     for turn in state.below(path):
-        if turn.kind != "model":
+        if turn.kind != StepKind.MODEL:
             continue
         if turn.input is not None:
-            transcript.say(notes, turn.input)
+            transcript.add_user(turn.input, notes=notes)
             notes = None
         if turn.path == until:
             break
-        if turn.status == "done":
-            transcript.report(state, transcript.hear(turn.output["content"]))
+        if turn.status == Status.DONE:
+            calls = transcript.add_assistant(model_output(turn)["content"])
+            transcript.add_tool_results(state, calls)
     if not transcript.messages:
-        transcript.say(as_text(step.input))
-        if step.status == "done":  # served from the cache
-            transcript.hear([{"type": "text", "text": as_text(step.output)}])
+        transcript.add_user(as_text(step.input))
+        if step.status == Status.DONE:  # It called no model, as its output came from the cache or from a person.
+            transcript.add_assistant([{"type": "text", "text": as_text(step.output)}])
     return transcript.messages
 
 
-def without_thoughts(messages: list[JsonObject]) -> list[JsonObject]:
-    return [m | {"content": [block for block in m["content"] if block["type"] not in _THOUGHTS]} for m in messages]
-
-
-def text_of(content: list[JsonObject]) -> str:
-    return "".join(block["text"] for block in content if block["type"] == "text")
-
-
 def _step_name(tool: str) -> str:
-    """A model can make up any name, and a path must stay a path."""
+    """Make a tool's name safe as part of a path, since a model can make up any name."""
     name = re.sub(r"[^\w.-]", "_", tool)[:128] or "_"
-    return f"{name}.tool" if name in _OWN_STEPS else name
+    return f"{name}.tool" if name in _RESERVED_STEP_NAMES else name
 
 
 def result_text(step: Step | None) -> str:
-    """What a model is told came of a call."""
+    """Return what a model is told came of the call that this step ran."""
     if step is None:
         text = "This call was not made."
     elif step.error:
         text = step.error.message
+    elif step.finished:
+        text = as_text(step.output)
     else:
-        text = as_text(step.output) if step.finished else "This call did not finish."
+        text = "This call did not finish."
     if (extra := len(text) - MAX_RESULT_CHARACTERS) > 0:
         text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut here: {extra} more characters. Ask for less at a time.]"
     return text if text.strip() else "(no output)"
 
 
-def _result(call_id: str, step: Step | None) -> JsonObject:
-    block: JsonObject = {"type": "tool_result", "tool_use_id": call_id, "content": result_text(step)}
-    return block if step and step.status == "done" else block | {"is_error": True}
+def _result_block(call_id: str, step: Step | None) -> ToolResultBlock:
+    block: ToolResultBlock = {"type": "tool_result", "tool_use_id": call_id, "content": result_text(step)}
+    if step is None or step.status != Status.DONE:
+        block["is_error"] = True
+    return block

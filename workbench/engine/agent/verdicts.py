@@ -8,9 +8,11 @@ VERDICT: JsonObject = {
     "properties": {"feedback": {"type": "string"}, "route": {"type": "string", "enum": ["pass", "fail"]}},
     "required": ["feedback", "route"],
 }
+"""The output schema of a judge."""
 
 
 def verdict_of(result: Json) -> JsonObject:
+    """Read what a check or a judge returned as `passed` and `feedback`. None, true, `pass` and `ok` pass."""
     passed = result is None or result is True or not {"pass", "ok"}.isdisjoint(labels_of(result, "route"))
     feedback = result.get("feedback") if isinstance(result, dict) else None
     if feedback is None and not passed:
