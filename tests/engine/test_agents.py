@@ -185,8 +185,8 @@ async def test_the_exact_prompt_of_every_call_can_be_rebuilt(ws, bench, provider
     )
     rebuilt = []
     for _ in range(2):
-        state = await bench.inspector.state((await bench.run("worker", "go", conversation="c")).run_id)
-        rebuilt += [await bench.inspector.prompt(state, s.path) for s in state.steps.values() if s.kind == "model"]
+        state = await bench.state((await bench.run("worker", "go", conversation="c")).run_id)
+        rebuilt += [await bench.prompt(state.run_id, s.path) for s in state.steps.values() if s.kind == "model"]
     sent = [(body["system"][0]["text"], body.get("tools", []), body["messages"]) for body in ws.calls()]
     if provider == "openai":
         sent = [(system, tools, essence(messages)) for system, tools, messages in sent]

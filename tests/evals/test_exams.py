@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.workspace import call, probe, rule, wait_for
-from workbench.analysis import exam, record_exam, render_exam
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.yaml_text import read_yaml
 from workbench.definitions.parsing.yaml_writing import as_yaml
 from workbench.errors import WorkbenchError
+from workbench.evals import exam, record_exam, render_exam
 
 RELEASE = """
 from pathlib import Path

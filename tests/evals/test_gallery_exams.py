@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from tests.support.gallery import example
-from workbench.analysis import exam, record_exam, whatif
+from workbench.analysis import whatif
 from workbench.api.examples import bundled_examples
+from workbench.evals import exam, record_exam
 from workbench.tools.builtin.isolation import offline_wrapper
 
 

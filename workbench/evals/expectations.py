@@ -1,5 +1,6 @@
 """What an exam's expressions can read."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 
 from workbench.definitions.catalog import Catalog
@@ -9,7 +10,7 @@ from workbench.definitions.dataflow.schema_shapes import shape_of
 from workbench.definitions.dataflow.shapes import ANY, Shape, list_of, one_of, record
 from workbench.errors import suggest
 from workbench.expressions import ExpressionError, parse
-from workbench.records.enums import RUN_STATUSES
+from workbench.records.enums import RUN_STATUSES, Status
 from workbench.records.results import Error, Question, Result, Usage
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
@@ -20,26 +21,37 @@ _NODE_FIELDS = ("status", "output", "input", "visits")
 
 
 def names_of(result: Result, state: RunState) -> JsonObject:
+    """Return the values that an expectation can read: the run's result, and `nodes` with each one's last visit."""
     nodes: JsonObject = {}
     for step in state.below(ROOT):
-        if step.node is not None:
-            visits = nodes.get(step.node, {}).get("visits", 0) + (step.status != "skipped")
-            values = (state.status_of(step), step.output, step.input, visits)
-            nodes[step.node] = dict(zip(_NODE_FIELDS, values, strict=True))
+        if step.node is None:
+            continue
+        visits = nodes[step.node]["visits"] if step.node in nodes else 0
+        if step.status != Status.SKIPPED:
+            visits += 1
+        status = state.status_of(step).value
+        nodes[step.node] = {"status": status, "output": step.output, "input": step.input, "visits": visits}
     return result.to_dict() | {"nodes": nodes}
 
 
-class Readable:
-    """A mistyped name or field reads as null, and a mistyped value equals nothing, so either could pass unnoticed."""
+class ExpectationChecker:
+    """Finds mistakes in the expectations of one agent or tool, before it is run.
+
+    A mistyped name or field reads as null, and a mistyped value equals nothing, so either could pass unnoticed.
+    """
 
     def __init__(self, catalog: Catalog, name: str) -> None:
-        agent, self._graph = catalog.agents.get(name), catalog.shapes.get(name)
+        agent = catalog.agents.get(name)
         schema = agent.output_schema if agent and catalog.is_fit(name) else None
-        has_none = name in catalog.tools or (agent and not agent.graph)
-        # Those of an unknown or broken graph are not known.
-        self._nodes = tuple(self._graph.topology.nodes) if self._graph else () if has_none else None
+        self._graph = catalog.shapes.get(name)
+        self._nodes: tuple[str, ...] | None = None
+        """None if they are not known, because the name is unknown or its graph is broken."""
+        if self._graph:
+            self._nodes = tuple(self._graph.topology.nodes)
+        elif name in catalog.tools or (agent and not agent.graph):
+            self._nodes = ()
         self._shapes = {
-            "status": one_of(RUN_STATUSES),
+            "status": one_of([status.value for status in RUN_STATUSES]),
             "output": shape_of(schema) if schema else ANY,
             "error": _record_of(Error),
             "usage": _record_of(Usage),
@@ -47,6 +59,7 @@ class Readable:
         }
 
     def fault_in(self, text: str) -> str | None:
+        """Say what is wrong with an expectation, or return None if nothing is."""
         try:
             expression = parse(text)
         except ExpressionError as error:
@@ -54,22 +67,39 @@ class Readable:
         if not expression.references():
             return "This reads nothing from the run, so it tests nothing. Write something like status == 'done'."
         for name, *path in expression.references():
-            checks: list[tuple[str, object, tuple[str, ...]]] = [("name", name, _NAMES)]
-            if name == "nodes" and self._nodes is not None:
-                checks += zip(("node", "field"), path, (self._nodes, _NODE_FIELDS), strict=False)
-            for noun, word, known in checks:
-                if word is not None and word not in known:
-                    advice = suggest(str(word), known) or (" Text needs quotes." if noun == "name" else "")
-                    return f"Unknown {noun} {word!r}.{advice} The {noun}s here are: {', '.join(known) or 'none'}."
-        return next(misreads(expression, self._scope), None)
+            if fault := _unknown("name", name, _NAMES):
+                return fault
+            if name == "nodes" and (fault := self._fault_in_node(path)):
+                return fault
+        return next(misreads(expression, self._shape_at), None)
 
-    def _scope(self, path: Path) -> tuple[Shape, int]:
+    def _fault_in_node(self, path: Sequence[object]) -> str | None:
+        """Check the node and the field that follow `nodes` in an expression."""
+        if self._nodes is None or not path:
+            return None
+        fault = _unknown("node", path[0], self._nodes)
+        if fault is None and len(path) > 1:
+            return _unknown("field", path[1], _NODE_FIELDS)
+        return fault
+
+    def _shape_at(self, path: Path) -> tuple[Shape, int]:
+        """Return the shape of what the start of the path names, and how many of its parts that start has."""
         match path:
             case ("nodes", _, "status", *_):
-                return one_of([*RUN_STATUSES, "skipped"]), 3
+                return one_of([status.value for status in Status]), 3
             case ("nodes", str(node), "output", *_) if self._graph:
                 return self._graph.outcome(node), 3
         return self._shapes.get(str(path[0]), ANY), 1
+
+
+def _unknown(noun: str, word: object, known: tuple[str, ...]) -> str | None:
+    """Word the fault if `word` is not known. None stands for a word that only the run can tell."""
+    if word is None or word in known:
+        return None
+    advice = suggest(str(word), known)
+    if not advice and noun == "name":
+        advice = " Text needs quotes."
+    return f"Unknown {noun} {word!r}.{advice} The {noun}s here are: {', '.join(known) or 'none'}."
 
 
 def _record_of(kind: type) -> Shape:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import tomlkit
 
-from workbench.api.workbench import Workbench
+from workbench.api.connect import open_local
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.engine.agent.verdicts import VERDICT
 from workbench.evals.outcomes import Miss
 from workbench.evals.tasks import JUDGE, JUDGE_TIER, Task
+from workbench.records.enums import Status
 from workbench.records.results import Result
 from workbench.values import as_text
 
@@ -28,7 +29,7 @@ _DEFINITION = {
 
 
 async def judge(task: Task, rubric: str, result: Result, workspace: Path, home: Path) -> tuple[Miss | None, int | None]:
-    """How the result misses the rubric, if it does, and what it cost to ask."""
+    """Ask a model whether the result meets the rubric. Returns the miss, if any, and what it cost to ask."""
     folder = home / JUDGE
     folder.mkdir(exist_ok=True)
     (folder / f"{JUDGE}.json").write_text(json.dumps(_DEFINITION), "utf-8")
@@ -36,13 +37,13 @@ async def judge(task: Task, rubric: str, result: Result, workspace: Path, home: 
     (folder / SETTINGS_FILE).write_text(tomlkit.dumps({"models": models}), "utf-8")
 
     ending = result.error.message if result.error else result.output
-    parts = {"expectation": rubric, "input": result.input, "status": result.status, "result": ending}
+    parts = {"expectation": rubric, "input": result.input, "status": result.status.value, "result": ending}
     message = "\n\n".join(f"<{tag}>\n{as_text(value)}\n</{tag}>" for tag, value in parts.items())
-    async with Workbench.open(folder, home=home) as bench:
-        verdict = await bench.run(JUDGE, message, script=task.judge_script)
+    async with open_local(folder, home=home) as client:
+        verdict = await client.run(JUDGE, message, script=task.judge_script)
     shutil.rmtree(folder)
 
-    if verdict.status == "done" and verdict.output["route"] == "pass":
+    if verdict.status == Status.DONE and verdict.output["route"] == "pass":
         return None, verdict.cost_micros
     why = f"The judge gave no verdict: {verdict.error.message}" if verdict.error else verdict.output["feedback"]
     return Miss(f"judge: {rubric}", why, {"output": result.output}), verdict.cost_micros

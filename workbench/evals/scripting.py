@@ -1,100 +1,154 @@
 """Writes what the models of a run said as a script."""
 
-import contextlib
 import re
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from workbench.engine.agent.transcript import text_of
-from workbench.records.enums import ErrorKind
+from workbench.records.enums import ErrorKind, Status, StepKind
+from workbench.records.messages import model_output, text_of, tool_calls_of
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
 from workbench.records.steps import Step
 from workbench.values import JsonObject, as_text, parse_json
 
-_PHRASE, _STRIDE = 60, 20
+_PHRASE_LENGTH = 60
+_PHRASE_STRIDE = 20
 _PASS = {"output": {"feedback": "", "route": "pass"}}
 
 
-def script_of(state: RunState, plan: Plan, passing: re.Pattern[str]) -> tuple[JsonObject, list[str]]:
-    """The script, and the speakers that gave one message different replies, which a script cannot do.
+class _Reply(NamedTuple):
+    """One turn of a script, and the step of the agent, judge or interviewer that it answers."""
 
-    `passing` matches what will read differently in another run.
+    caller: Step
+    turn: JsonObject
+
+
+@dataclass
+class _Conversation:
+    """The turns that followed one opening message. It becomes a case of the script."""
+
+    name: str
+    message: str
+    turns: list[JsonObject] = field(default_factory=list)
+
+
+def script_of(state: RunState, plan: Plan, volatile: re.Pattern[str]) -> tuple[JsonObject, list[str]]:
+    """Return a run's script, and the names that gave one message different replies, which a script cannot do.
+
+    `volatile` matches what will read differently in another run.
     """
-    talks: dict[str, tuple[str, str, list[JsonObject]]] = {}
-    unjudged = set()
-    for step in state.steps.values():
-        if step.kind == "model" and step.status == "done" and step.parent is not None:
-            caller = state.steps[step.parent]
-            speaker = plan.models[caller.detail.get("speaker", caller.name)]
-            name, message, turn = step.name, step.input, _turn(step, speaker.output_schema is not None)
-        elif (
-            step.kind == "model"
-            and step.error
-            and step.error.kind in ("model", ErrorKind.HALTED)
-            and step.parent is not None
-        ):
-            caller, name, message = state.steps[step.parent], step.name, step.input
-            turn = {"error": step.error.message.removeprefix(f"{name}: ")}
-        elif step.kind == "agent" and step.status == "done" and not state.below(step.path):
-            # It came from the cache or by hand, so its output stands for its turns.
-            caller, name, message = step, step.name, step.input
-            turn = {"text" if plan.agents[name].output_schema is None else "output": step.output}
-            unjudged |= {f"{name}/judge" for evaluator in plan.agents[name].evaluators if evaluator.judge}
-        else:
-            continue
-        while "continues" in caller.detail:
-            caller = state.steps[caller.detail["continues"]]
-        talks.setdefault(caller.path, (name, as_text(message), []))[2].append(turn)
-
-    replies: defaultdict[str, dict[str, list[JsonObject]]] = defaultdict(dict)
-    unsteady = []
-    for name, message, turns in talks.values():
-        if _said(replies[name].setdefault(message, turns)) != _said(turns):
-            unsteady.append(name)
-    script = {name: _cases(by_message, passing) for name, by_message in replies.items()}
-    for name in sorted(unjudged):
+    turns_by_name: defaultdict[str, dict[str, list[JsonObject]]] = defaultdict(dict)
+    inconsistent = set()
+    for conversation in _conversations(state, plan):
+        first = turns_by_name[conversation.name].setdefault(conversation.message, conversation.turns)
+        if _without_usage(first) != _without_usage(conversation.turns):
+            inconsistent.add(conversation.name)
+    script = {name: _cases(by_message, volatile) for name, by_message in turns_by_name.items()}
+    for name in _judges_not_asked(state, plan):
         script.setdefault(name, []).append({"turns": [_PASS]})
-    return script, sorted(set(unsteady))
+    return script, sorted(inconsistent)
 
 
-def _turn(step: Step, structured: bool) -> JsonObject:
-    content = step.output["content"]
+def _conversations(state: RunState, plan: Plan) -> list[_Conversation]:
+    """Group the run's replies. The later visits of a node go on with the conversation of its first."""
+    by_path: dict[str, _Conversation] = {}
+    for step in state.steps.values():
+        reply = _reply_of(step, state, plan)
+        if reply is None:
+            continue
+        first_visit = reply.caller
+        while "continues" in first_visit.detail:
+            first_visit = state.steps[first_visit.detail["continues"]]
+        if first_visit.path not in by_path:
+            by_path[first_visit.path] = _Conversation(step.name, as_text(step.input))
+        by_path[first_visit.path].turns.append(reply.turn)
+    return list(by_path.values())
+
+
+def _reply_of(step: Step, state: RunState, plan: Plan) -> _Reply | None:
+    """Return the turn that repeats this step, if it needs one."""
+    if _answered_without_model(step, state):
+        # Its output stands for its turns.
+        key = "text" if plan.agents[step.name].output_schema is None else "output"
+        return _Reply(step, {key: step.output})
+    if step.kind != StepKind.MODEL or step.parent is None:
+        return None
+    caller = state.steps[step.parent]
+    if step.status == Status.DONE:
+        config = plan.models[caller.detail.get("speaker", caller.name)]
+        return _Reply(caller, _turn(step, structured=config.output_schema is not None))
+    if step.error and step.error.kind in (ErrorKind.MODEL, ErrorKind.HALTED):
+        return _Reply(caller, {"error": step.error.message.removeprefix(f"{step.name}: ")})
+    return None
+
+
+def _answered_without_model(step: Step, state: RunState) -> bool:
+    """Tell whether this is an agent whose output came from the cache or from a person."""
+    return step.kind == StepKind.AGENT and step.status == Status.DONE and not state.below(step.path)
+
+
+def _judges_not_asked(state: RunState, plan: Plan) -> list[str]:
+    """Return the judges that had nothing to judge in this run but will be asked in the task."""
+    agents = {step.name for step in state.steps.values() if _answered_without_model(step, state)}
+    return sorted(f"{name}/judge" for name in agents if any(each.judge for each in plan.agents[name].evaluators))
+
+
+def _turn(step: Step, *, structured: bool) -> JsonObject:
+    """Write a model's reply as a turn. With `structured`, a JSON object is written as one, and not as text."""
+    content = model_output(step)["content"]
     text = text_of(content)
     calls = [
-        {"tool": block["name"], "input": block["input"] if isinstance(block["input"], dict) else {}}
-        for block in content
-        if block["type"] == "tool_use"
+        {"tool": call["name"], "input": call["input"] if isinstance(call["input"], dict) else {}}
+        for call in tool_calls_of(content)
     ]
-    said: JsonObject = {"text": text} if text or not calls else {}
-    with contextlib.suppress(ValueError):
-        if structured and isinstance(value := parse_json(text), dict):
-            said = {"output": value}
-    usage = {key: tokens for key, tokens in asdict(step.usage).items() if tokens}
-    return said | ({"calls": calls} if calls else {}) | ({"usage": usage} if usage else {})
+    turn: JsonObject = {}
+    if structured and (output := _json_object(text)) is not None:
+        turn["output"] = output
+    elif text or not calls:
+        turn["text"] = text
+    if calls:
+        turn["calls"] = calls
+    if usage := {key: tokens for key, tokens in step.usage.to_dict().items() if tokens}:
+        turn["usage"] = usage
+    return turn
 
 
-def _said(turns: list[JsonObject]) -> list[JsonObject]:
+def _json_object(text: str) -> JsonObject | None:
+    try:
+        value = parse_json(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _without_usage(turns: list[JsonObject]) -> list[JsonObject]:
     return [turn | {"usage": None} for turn in turns]
 
 
-def _cases(by_message: dict[str, list[JsonObject]], passing: re.Pattern[str]) -> list[JsonObject]:
-    """Longest first, so that a message which holds the whole of another is still told from it."""
+def _cases(by_message: dict[str, list[JsonObject]], volatile: re.Pattern[str]) -> list[JsonObject]:
+    """Write a case for each message. The longest comes first, so one that holds the whole of another is told apart."""
     if len(by_message) == 1:
         return [{"turns": turns} for turns in by_message.values()]
     messages = sorted(by_message, key=len, reverse=True)
-    return [{"when": _pattern(message, messages, passing), "turns": by_message[message]} for message in messages]
+    return [{"when": _pattern(message, messages, volatile), "turns": by_message[message]} for message in messages]
 
 
-def _pattern(message: str, messages: list[str], passing: re.Pattern[str]) -> str:
-    """A phrase that no other message has, so that the case outlives small edits. Failing that, the whole message."""
-    lasting = passing.split(message)
-    phrases = (part[start : start + _PHRASE] for part in lasting for start in range(0, len(part), _STRIDE))
-    for phrase in phrases if len(message) > _PHRASE else ():
-        if not any(phrase in other for other in messages if other is not message):
-            return _literal(phrase)
-    return f"^{'.*'.join(map(_literal, lasting))}$"
+def _pattern(message: str, messages: list[str], volatile: re.Pattern[str]) -> str:
+    """Return a pattern that tells one message from the rest.
+
+    It is a phrase that no other has, so that the case outlives small edits. Failing that, it is the whole message.
+    """
+    stable_parts = volatile.split(message)
+    if len(message) > _PHRASE_LENGTH:
+        for part in stable_parts:
+            for start in range(0, len(part), _PHRASE_STRIDE):
+                phrase = part[start : start + _PHRASE_LENGTH]
+                if not any(phrase in other for other in messages if other is not message):
+                    return _literal(phrase)
+    return f"^{'.*'.join(map(_literal, stable_parts))}$"
 
 
 def _literal(text: str) -> str:
+    """Escape text for a pattern. Unlike `re.escape` it leaves spaces alone, so that people can read the result."""
     return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text).replace("\n", r"\n")

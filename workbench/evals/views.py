@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from workbench.display.formatting import COLOURS, GLYPHS, count, money
@@ -9,14 +10,23 @@ from workbench.display.lines import Line, paragraph
 from workbench.display.text import one_line, safe
 from workbench.evals.outcomes import Exam, Outcome, total_cost
 from workbench.evals.recording import Recording
+from workbench.records.enums import Status
 from workbench.values import compact
 
 _VALUE_CELLS = 400
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
 
 
+class _Remark(NamedTuple):
+    """One paragraph of the explanation of a failure."""
+
+    text: str
+    colour: str
+    indent: int
+
+
 def render_exam(report: Exam, width: int) -> list[Line]:
-    """Only a command may be wider than `width`: it stays on one line, to be copied."""
+    """Draw an exam's report. Only a command may be wider than `width`: it stays on one line, to be copied."""
     lines: list[Line] = []
     for file, in_file in groupby(report.outcomes, lambda outcome: outcome.file):
         lines += paragraph(file, width, "bold")
@@ -25,17 +35,21 @@ def render_exam(report: Exam, width: int) -> list[Line]:
     cost = money(total_cost([outcome.cost_micros for outcome in report.outcomes]))
     scripted = sum(bool(outcome.result and outcome.result.scripted) for outcome in report.outcomes)
     summary = f"{len(report.outcomes) - report.failed} passed, {report.failed} failed · {cost}"
-    summary += f" · {count(scripted, 'run')} scripted, and not really paid for" * bool(scripted)
+    if scripted:
+        summary += f" · {count(scripted, 'run')} scripted, and not really paid for"
     return [*lines, [], *paragraph(summary, width, "red" if report.failed else "green")]
 
 
 def render_recording(report: Recording, width: int) -> list[Line]:
+    """Draw which files were written for a run, how to run them, and any warnings."""
     lines: list[Line] = [[(f"Wrote {safe(file)}", "")] for file in (report.exam, report.script) if file]
     lines += [[(f"Run it: workbench exam {report.name}", "bold")]]
     return lines + [line for warning in report.warnings for line in paragraph(warning, width, "yellow")]
 
 
 def junit(report: Exam) -> str:
+    """Write the report as JUnit XML, with a suite for each exam file."""
+
     def add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:
         return ElementTree.SubElement(parent, tag, {key: _xml(str(value)) for key, value in attributes.items()})
 
@@ -48,8 +62,8 @@ def junit(report: Exam) -> str:
             seconds = outcome.result.duration_ms / 1000 if outcome.result else 0
             case = add(suite, "testcase", classname=file, name=name, time=seconds)
             if outcome.failures:
-                account = [*(text for text, _, _ in _account(outcome)), outcome.show or ""]
-                add(case, "failure", message=outcome.failures[0].expected).text = _xml("\n".join(account))
+                texts = [*(remark.text for remark in _explain(outcome)), outcome.show or ""]
+                add(case, "failure", message=outcome.failures[0].expected).text = _xml("\n".join(texts))
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
@@ -59,28 +73,31 @@ def _xml(text: str) -> str:
 
 
 def _task(tries: list[Outcome], width: int) -> list[Line]:
-    """Tries that failed in the same way are told once."""
+    """Draw all the tries of one task. Those that failed in the same way are explained once."""
     failed = [outcome for outcome in tries if not outcome.passed]
-    status = "failed" if failed else "done"
+    status = Status.FAILED if failed else Status.DONE
     score = f" ({len(tries) - len(failed)} of {len(tries)} passed)" if len(tries) > 1 else ""
     lines = paragraph(f"{GLYPHS[status]} {tries[0].name}{score}", width, COLOURS[status], 2)
-    for account, outcome in {tuple(_account(outcome)): outcome for outcome in failed}.items():
-        for text, colour, indent in account:
-            lines += paragraph(text, width, colour, indent)
-        lines += [[(f"    {safe(outcome.show)}", "dim")]] if outcome.show else []
+    distinct = {tuple(_explain(outcome)): outcome for outcome in failed}
+    for remarks, outcome in distinct.items():
+        for remark in remarks:
+            lines += paragraph(remark.text, width, remark.colour, remark.indent)
+        if outcome.show:
+            lines.append([(f"    {safe(outcome.show)}", "dim")])
     return lines
 
 
-def _account(outcome: Outcome) -> Iterator[tuple[str, str, int]]:
-    """Text, colour and indent."""
+def _explain(outcome: Outcome) -> Iterator[_Remark]:
+    """Say which expectations a try missed and why, and how its run ended."""
     for miss in outcome.failures:
-        yield f"expected {miss.expected}", "", 4
-        yield miss.why, "red", 6
+        yield _Remark(f"expected {miss.expected}", "", 4)
+        yield _Remark(miss.why, "red", 6)
         for source, value in miss.actual.items():
-            if f"{source} is {value!r}" not in miss.why and f"{source} is {compact(value)}" not in miss.why:
-                yield f"{source} is {one_line(compact(value), _VALUE_CELLS)}", "red", 6
+            already_said = f"{source} is {value!r}" in miss.why or f"{source} is {compact(value)}" in miss.why
+            if not already_said:
+                yield _Remark(f"{source} is {one_line(compact(value), _VALUE_CELLS)}", "red", 6)
     if result := outcome.result:
         if result.error:
-            yield f"The run {result.status}: {result.error.message}", "yellow", 4
+            yield _Remark(f"The run {result.status}: {result.error.message}", "yellow", 4)
         for question in result.pending:
-            yield f"The run waits for an answer at {question.path!r}: {question.question}", "yellow", 4
+            yield _Remark(f"The run waits for an answer at {question.path!r}: {question.question}", "yellow", 4)

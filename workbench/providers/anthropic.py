@@ -95,6 +95,7 @@ def _as_block(received: Json) -> Block:
 
 class AnthropicProvider(StreamingProvider):
     """Calls Anthropic's API, or a server that imitates it."""
+
     sdk = anthropic
     reader = _EventReader
 

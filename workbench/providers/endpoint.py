@@ -45,6 +45,7 @@ _VENDORS = {
 @dataclass(frozen=True)
 class Endpoint:
     """A server that answers model calls, and how to sign in to it."""
+
     provider: str
     url: str = field(repr=False)
     own_server: bool

@@ -26,6 +26,7 @@ _DROPPABLE = {
 
 class OpenAIProvider(StreamingProvider):
     """Calls OpenAI's API, or one of the many servers that imitate it."""
+
     sdk = openai
     reader = ChunkReader
 

@@ -18,6 +18,7 @@ _NEAR_THE_LIMIT = 0.9
 @dataclass
 class _PartialCall:
     """A tool call that is still arriving."""
+
     id: str
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -37,6 +38,7 @@ class _PartialCall:
 
 class ChunkReader(StreamReader):
     """Builds a reply from the chunks of Chat Completions."""
+
     def __init__(self, request: ModelRequest, meter: Meter) -> None:
         super().__init__(request, meter)
         self._reasoning_field = ""

@@ -13,6 +13,7 @@ TierProviders: TypeAlias = Mapping[str, Provider]
 
 class Providers:
     """Keeps a provider open for each endpoint that has been asked for."""
+
     def __init__(self) -> None:
         self._open: dict[Endpoint, Provider] = {}
         self._loading = asyncio.Lock()

@@ -16,6 +16,7 @@ _MAX_PIECES = 200
 
 class ScriptedProvider:
     """Answers each call with the turn that the script has for it."""
+
     def __init__(self, script: Script) -> None:
         self._script = script
 

@@ -24,7 +24,9 @@ _APPROVALS = ("none", "acts", "all")
 async def run_agent(agent: Agent, scope: Scope, input: Json) -> Json:
     """Do the work of an agent's step, whether it is a graph or a plain agent, and return its output."""
     if len(scope.via) >= MAX_DEPTH:
-        raise Failure(ErrorKind.DEPTH, f"{agent.name} is nested more than {MAX_DEPTH} agents deep. End the recursion sooner.")
+        raise Failure(
+            ErrorKind.DEPTH, f"{agent.name} is nested more than {MAX_DEPTH} agents deep. End the recursion sooner."
+        )
     if "continues" not in scope.step.detail:
         _require_valid(agent, "input", input)
     scope = _narrow(scope, agent)

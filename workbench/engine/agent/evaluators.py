@@ -5,8 +5,8 @@ from functools import partial
 from itertools import takewhile
 
 from workbench.definitions.models import Agent, Tool
-from workbench.engine.agent.loop import AgentLoop
 from workbench.engine.agent.conversations import visits_of
+from workbench.engine.agent.loop import AgentLoop
 from workbench.engine.agent.prompts import judge_key
 from workbench.engine.agent.transcript import Transcript, result_text
 from workbench.engine.agent.verdicts import verdict_of

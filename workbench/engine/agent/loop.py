@@ -111,7 +111,9 @@ class AgentLoop:
             openings=[Opening(opening.message, opening.replies + self._replies) for opening in self._openings],
             max_tokens=config.max_output_tokens,
         )
-        call = Call(self.transcript.next_path("model"), StepKind.MODEL, config.name, text, detail={"model": config.model})
+        call = Call(
+            self.transcript.next_path("model"), StepKind.MODEL, config.name, text, detail={"model": config.model}
+        )
         output: ModelOutput = await run_step(self._scope, call, partial(model_calls.call_model, request))
         self._replies += 1
         return output["content"]

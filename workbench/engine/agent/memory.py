@@ -75,7 +75,9 @@ async def remember(scope: Scope, text: str) -> JsonObject:
             f"A note has from 1 to {_MAX_NOTE_CHARACTERS:,} characters; this one has {len(text.strip()):,}."
         )
     run = scope.run
-    return _for_model(await run.store.notes.add(scope.memory or _personal_scope(scope), text, run.state.run_id, scope.here))
+    return _for_model(
+        await run.store.notes.add(scope.memory or _personal_scope(scope), text, run.state.run_id, scope.here)
+    )
 
 
 async def look_up(notes: Notes, lookup: JsonObject) -> list[JsonObject]:
