@@ -185,7 +185,8 @@ def _hint(main: BarScreen, action_id: str) -> list[Part]:
         name = "pause"
     elif action_id == "original" and session.timeline and session.timeline.forks:
         name = "forks"
-    if not name or not action.when(main):
+    # The table names another type for the same main screen.
+    if not name or not action.when(main):  # type: ignore[arg-type]
         return []
     return _key_hint(key, name, click_action(action_id))
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from workbench.definitions.graph.routing import EdgeDecision
 from workbench.definitions.models import Agent
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, fork_point
 from workbench.records.enums import FINISHED, Status, StepKind
-from workbench.records.messages import Message, Prompt, model_output, tool_calls_of
 from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
 from workbench.records.state import RunState
@@ -20,6 +20,9 @@ from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.timeline import Streams
 from workbench.tui.state.tree import Origin, cause_of, is_one_call, label_of, origin_of, remote_wait
 from workbench.tui.text import DIM, FORKED, PENDING, Part, elapsed, glyph, joined, status_part
+
+if TYPE_CHECKING:
+    from workbench.records.messages import Message, Prompt
 
 _MOST_BRANCHES = 16
 _MOST_FAILURES = 10
@@ -210,6 +213,8 @@ def _work(state: RunState, step: Step, streams: Streams) -> list[Block]:
 
 
 def _tool_calls(model_call: Step) -> list[Block]:
+    from workbench.records.messages import model_output, tool_calls_of  # The first frame does not need it.
+
     if not isinstance(model_call.output, dict):
         return []
     blocks = []
@@ -241,7 +246,7 @@ def _lines_per_branch(branches: int) -> int:
     return 1
 
 
-def prompt_page(prompt: Prompt) -> list[Block]:
+def prompt_page(prompt: "Prompt") -> list[Block]:
     """Write exactly what a model call was sent."""
     blocks = [note(prompt["model"])]
     if prompt["system"]:
@@ -251,7 +256,7 @@ def prompt_page(prompt: Prompt) -> list[Block]:
     return blocks + value_section("Tools", prompt["tools"]) + value_section("Output schema", prompt["output_schema"])
 
 
-def _message_section(message: Message) -> list[Block]:
+def _message_section(message: "Message") -> list[Block]:
     body: list[Block] = []
     for block in message["content"]:
         if block["type"] == "text":

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from workbench.display.formatting import count, duration
 from workbench.display.text import one_line
 from workbench.records.enums import Status, StepKind
-from workbench.records.messages import model_output, text_of
 from workbench.records.state import RunState
 from workbench.records.steps import Step, is_within
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, prose
@@ -32,6 +31,8 @@ class ModelText(NamedTuple):
 def said(step: Step, streams: Streams) -> ModelText:
     """Return what a model call has written so far: its reply, or else what it has streamed."""
     if isinstance(step.output, dict):
+        from workbench.records.messages import model_output, text_of  # The first frame does not need it.
+
         content = model_output(step)["content"]
         thoughts = [block["thinking"] for block in content if block["type"] == "thinking" and block.get("thinking")]
         return ModelText(reasoning="\n\n".join(thoughts), text=text_of(content))
