@@ -28,8 +28,7 @@ async def test_a_filter_finds_what_a_plain_search_finds(folder):
     async with Workbench.open(folder) as bench:
         for number in range(230):
             await bench.run("common" if number % 11 else "rare", f"{WORDS[number % 5]} ticket{number}")
-        history = await bench.inspector.history()
-        everything = await history.summaries(limit=1000)
+        everything = await bench.summaries(Query().page(limit=1000))
         for words in FILTERS:
             terms = words.lower().strip('"*').split()
             matching = [
@@ -40,7 +39,7 @@ async def test_a_filter_finds_what_a_plain_search_finds(folder):
             for field in ("", "status:do", "status:failed", "agent:rare", "agent:com status:done"):
                 query = Query.parse(f"{field} {words}", ["common", "rare"])
                 expected = [r for r in matching if query.agent in (None, r.agent) and query.status in (None, r.status)]
-                assert await history.summaries(**query._asdict(), limit=1000) == expected, query
+                assert await bench.summaries(query.page(limit=1000)) == expected, query
                 if expected:
-                    older = await history.summaries(**query._asdict(), before=expected[0].number, limit=3)
+                    older = await bench.summaries(query.page(before=expected[0].number, limit=3))
                     assert older == expected[1:4], query

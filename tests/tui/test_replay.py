@@ -77,7 +77,7 @@ async def test_every_stop_is_the_fold_of_the_events_so_far(folder):
     write(folder, MANY)
     [run] = await run_headless(folder, "many", list(range(150)), script=None)
     async with Workbench.open(folder) as bench:
-        events = await (await bench.inspector.history()).events(run.run_id)
+        events = await bench.journal(run.run_id)
     timeline = Timeline(run.run_id, None)
     timeline.extend(events[:100])
     timeline.extend(events[100:])

@@ -7,7 +7,7 @@ from pathlib import Path
 def run_tui(
     folder: Path, *, person: str | None = None, demo: bool = False, agent: str | None = None, replay: str | None = None
 ) -> None:
-    """Return when the user quits. Raises WorkbenchError if the workspace or its store cannot be opened.
+    """Run the TUI until the user quits. Raises WorkbenchError if the workspace or its store cannot be opened.
 
     `agent` is selected at first; `replay` is a run to open at its first step. If the folder is not there, the user
     is asked what to begin with, and only then is it made.
@@ -16,13 +16,21 @@ def run_tui(
     gc.disable()
     try:
         from workbench.tui.app import WorkbenchApp
-        from workbench.tui.composer.welcome import found_workspace
+        from workbench.tui.composer.welcome import offer_new_workspace
 
         beginning = None
-        if not folder.is_dir() and (beginning := found_workspace(folder)) is None:
-            return
+        if not folder.is_dir():
+            beginning = offer_new_workspace(folder)
+            if beginning is None:
+                return
         app = WorkbenchApp(
-            folder, person=person, demo=demo, agent=agent, replay=replay, beginning=beginning, on_open=_collect_again
+            folder,
+            person=person,
+            demo=demo,
+            agent=agent,
+            replay=replay,
+            beginning=beginning,
+            on_open=_resume_garbage_collection,
         )
         refusal = app.run()
     finally:
@@ -33,7 +41,7 @@ def run_tui(
         raise SystemExit(app.return_code)
 
 
-def _collect_again() -> None:
+def _resume_garbage_collection() -> None:
     gc.freeze()
     # A full collection halts both threads for a tenth of a second, and streams would bring one on every two seconds.
     gc.set_threshold(2000, 10, 50)

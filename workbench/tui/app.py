@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,6 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from workbench.api.connect import open_local
 from workbench.display.formatting import count
 from workbench.display.text import safe
 from workbench.errors import WorkbenchError
@@ -25,21 +26,21 @@ from workbench.tui.dialogs.palette import Palette
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
-from workbench.tui.state.backend import Backend
 from workbench.tui.state.feed import Feed
-from workbench.tui.state.loading import follow_files, load
-from workbench.tui.state.operations import Operations, Work
+from workbench.tui.state.operations import Operations
 from workbench.tui.state.session import Session
+from workbench.tui.state.threaded_client import ClientThread, ThreadedClient
 from workbench.tui.themes import Themed
 
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
 _FIRST_FRAME_SECONDS = 1
-_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_SAVE_TITLE = "\x1b[22;2t"
+_RESTORE_TITLE = "\x1b[23;2t"
 
 
 class WorkbenchApp(Themed[WorkbenchError]):
-    """It exits with the error, if it cannot open."""
+    """The TUI. If the workbench cannot be opened, the app exits with the error as its result."""
 
     CSS_PATH = "app.tcss"
     TITLE = "workbench"
@@ -59,30 +60,32 @@ class WorkbenchApp(Themed[WorkbenchError]):
         """`on_open` is called once the workspace is on the screen."""
         self._preferences = read_preferences([*ACTIONS, *KEYS])
         super().__init__(self._preferences.theme)
-        self._when_open, self._beginning = on_open, beginning
-        self._first_agent, self._first_run = agent, replay
+        self._when_open = on_open
+        self._beginning = beginning
+        self._first_agent = agent
+        self._first_run = replay
         remapped = self._preferences.keys
         self.session = Session(demo, {id: key_names(action, remapped)[0] for id, action in ACTIONS.items()})
-        self._backend = Backend(folder, person)
-        self._operations = Operations(self.session, self._backend, self._spawn)
+        self._client_thread = ClientThread(partial(open_local, folder, person=person))
+        client = ThreadedClient(self._client_thread)
+        self._operations = Operations(self.session, client, self._client_thread, self._spawn)
         self.main = MainScreen(self.session, self._operations, folder.absolute().name, remapped)
-        complain = partial(self.notify, severity="error")
-        self._feed = Feed(self.session, self._backend, self._announce, self._operations.carry_on, complain)
-        self._waiting = 0
+        self._feed = Feed(self.session, client, self._announce, self._show_error)
+        self._questions_in_title = 0
 
     async def on_load(self) -> None:
-        """The first frame has the content, unless that is slow in coming: a Python tool may import much."""
-        self._backend.start()
-        self._loading = asyncio.create_task(
-            load(self.session, self._operations, self._feed, self._first_agent, self._first_run)
-        )
+        """Read what the first frame shows, but do not wait long for it: a Python tool may import much."""
+        self._client_thread.start()
+        self._loading = asyncio.create_task(self._feed.load(self._first_agent, self._first_run))
         await asyncio.wait([self._loading], timeout=_FIRST_FRAME_SECONDS)
 
     def get_default_screen(self) -> Screen[None]:
+        """Return the main screen."""
         self.main.pane = self._first_pane()
         return self.main
 
     def on_mount(self) -> None:
+        """Apply the user's keys, handle signals, and begin to follow the store."""
         self.set_keymap(self._preferences.keys)
         self._write(_SAVE_TITLE)
         if not self.is_headless:  # so that the terminal is put back, and runs are left resumable
@@ -93,35 +96,51 @@ class WorkbenchApp(Themed[WorkbenchError]):
             self.notify(problem, severity="warning")
 
     async def on_unmount(self) -> None:
+        """Stop all background work and close the workbench."""
         self._loading.cancel()
         self.workers.cancel_all()
-        await self._backend.close()
+        await self._feed.stop_watching()
+        await self._client_thread.close()
 
     async def action_quit(self) -> None:
-        live = await self._operations.live_runs() if self.session.is_loaded else 0
-        unsaved = any(isinstance(screen, ComposerScreen) and screen.is_changed for screen in self.screen_stack)
-        if (live or unsaved) and not isinstance(self.screen, Ask):
-            question = f"Quit, and interrupt {count(live, 'run')}? An interrupted run can be resumed later."
-            question = (question if live else "Quit?") + " Your unsaved changes will be lost." * unsaved
-            await self.push_screen(
-                Ask(question, "Quit", "Stay"), lambda reply: None if reply is None else self._leave()
-            )
-        else:
+        """Quit. If that would interrupt runs or lose changes, ask first."""
+        active = await self._operations.client.active_runs() if self.session.is_loaded else []
+        is_unsaved = any(isinstance(screen, ComposerScreen) and screen.is_changed for screen in self.screen_stack)
+        if isinstance(self.screen, Ask) or not (active or is_unsaved):
             self._leave()
+            return
+
+        def decided(reply: str | None) -> None:
+            if reply is not None:
+                self._leave()
+
+        question = "Quit?"
+        if active:
+            question = f"Quit, and interrupt {count(len(active), 'run')}? An interrupted run can be resumed later."
+        if is_unsaved:
+            question += " Your unsaved changes will be lost."
+        await self.push_screen(Ask(question, "Quit", "Stay"), decided)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Let ctrl+c leave a dialog. On the main screen it is a key like any other."""
         return action != "leave_dialog" or self.screen is not self.main
 
     def action_leave_dialog(self) -> None:
+        """Leave a dialog, as `escape` does."""
         self.simulate_key("escape")
 
     def action_command_palette(self) -> None:
+        """Open the command palette."""
         if not isinstance(self.screen, Palette):
             self.push_screen(Palette(id="--command-palette"))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        yield from screen.commands() if isinstance(screen, ComposerScreen) else ()
-        for action in ACTIONS.values() if screen is self.main else ():
+        """Yield what the command palette offers on this screen."""
+        if isinstance(screen, ComposerScreen):
+            yield from screen.commands()
+        if screen is not self.main:
+            return
+        for action in ACTIONS.values():
             if action.id != "palette" and action.when(self.main):
                 keys = "  ".join(key_names(action, self._preferences.keys)).replace("[", r"\[")
                 yield SystemCommand(action.title, keys, partial(self.main.action_act, action.id))
@@ -135,10 +154,13 @@ class WorkbenchApp(Themed[WorkbenchError]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """Never as markup: most notices quote someone's text."""
-        shown = safe(message[:_LONGEST_NOTICE]) + "…" * (len(message) > _LONGEST_NOTICE)
-        seconds = timeout or (None if severity == "information" else _ERROR_SECONDS)
-        super().notify(shown, title=title, severity=severity, timeout=seconds, markup=False)
+        """Show a notice, always as plain text and never as markup: most notices quote someone's words."""
+        shown = safe(message[:_LONGEST_NOTICE])
+        if len(message) > _LONGEST_NOTICE:
+            shown += "…"
+        if not timeout and severity != "information":
+            timeout = _ERROR_SECONDS
+        super().notify(shown, title=title, severity=severity, timeout=timeout, markup=False)
 
     async def _follow(self) -> None:
         try:
@@ -156,21 +178,27 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._when_open()
         if not self.session.snapshot.listed and self.session.selection is None:
             self._spawn(greet(self.main, self._beginning))
-        self.run_worker(self._feed.follow())
-        self.run_worker(self._feed.verify())
-        await follow_files(self.session, self._operations)
+        self.run_worker(self._feed.follow_runs())
+        self.run_worker(self._feed.keep_verifying())
+        self.run_worker(self._operations.keep_resuming(self._show_error))
+        self._spawn(self._feed.follow_files())
 
     def _first_pane(self) -> Pane:
-        return self.main.steps if self._first_run else self.main.runs if self.session.selection else self.main.agents
+        if self._first_run:
+            return self.main.steps
+        return self.main.runs if self.session.selection else self.main.agents
 
-    def _spawn(self, work: Work) -> None:
-        async def told() -> None:
+    def _spawn(self, work: Awaitable[object]) -> None:
+        async def showing_refusal() -> None:
             try:
                 await work
             except WorkbenchError as error:
-                self.notify(str(error), severity="error")
+                self._show_error(str(error))
 
-        self.run_worker(told())
+        self.run_worker(showing_refusal())
+
+    def _show_error(self, message: str) -> None:
+        self.notify(message, severity="error")
 
     def _announce(self, new: list[Question]) -> None:
         if new and not self.app_focus:
@@ -178,15 +206,18 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._retitle()
 
     def _retitle(self) -> None:
-        if self.session.is_loaded and self._waiting != (waiting := len(self.session.inbox.questions)):
-            self._waiting = waiting
-            self._write(f"\x1b]2;{f'({waiting}) ' * bool(waiting)}{self.TITLE}\x07")
+        """Put the number of open questions in the terminal's title."""
+        waiting = len(self.session.inbox.questions)
+        if self.session.is_loaded and waiting != self._questions_in_title:
+            self._questions_in_title = waiting
+            title = f"({waiting}) {self.TITLE}" if waiting else self.TITLE
+            self._write(f"\x1b]2;{title}\x07")
 
     def _leave(self, refusal: WorkbenchError | None = None, code: int = 0) -> None:
         self._write(_RESTORE_TITLE)
         self.exit(refusal, code)
 
     def _write(self, sequence: str) -> None:
-        """Textual has no call for the title of the terminal."""
+        """Send an escape sequence to the terminal. Textual has no call that sets its title."""
         if self._driver:
             self._driver.write(sequence)

@@ -17,8 +17,10 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from workbench.errors import WorkbenchError
+from workbench.records.results import Question
 from workbench.tui import bars
 from workbench.tui.actions.table import ACTIONS
+from workbench.tui.composer import commands as composer
 from workbench.tui.panes.agents import AgentsPane
 from workbench.tui.panes.chat import ChatPane
 from workbench.tui.panes.detail import DetailPane
@@ -34,13 +36,17 @@ from workbench.tui.widgets.bar import Bar
 from workbench.tui.widgets.field import Field
 
 _TABS_BELOW = 100
-_NARROWEST_STEPS, _FRAME = 38, 3
+"""In a terminal with fewer columns, one pane is shown at a time."""
+_NARROWEST_STEPS = 38
+_FRAME = 3
 _PLAY_SECONDS = 0.05
 _ARRIVAL_SECONDS = 2
 _DOUBLE_CLICK_SECONDS = 0.5
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
+    """The panes, with the bars above and below them. It is the `ActionScreen` that actions work on."""
+
     session: Session
     player: Player
     detail: DetailPane
@@ -58,48 +64,61 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self, session: Session, operations: Operations, workspace: str, remapped: Mapping[str, str]) -> None:
         super().__init__()
-        self.session, self.operations, self.remapped = session, operations, remapped
+        self.session = session
+        self.operations = operations
+        self.remapped = remapped
         self.player = Player(session)
-        self.agents, self.runs = AgentsPane(session), RunsPane(session)
-        self.graph, self.chat = GraphPane(session), ChatPane(session, operations)
-        self.steps, self.detail = StepsPane(session), DetailPane(session, operations.backend)
+        self.agents = AgentsPane(session)
+        self.runs = RunsPane(session)
+        self.graph = GraphPane(session)
+        self.chat = ChatPane(session, operations)
+        self.steps = StepsPane(session)
+        self.detail = DetailPane(session, operations.client)
         self.questions = QuestionsPane(session, operations, self._after_answer)
         self.pane: Pane = self.agents
         self.came_from: Pane = self.agents
         self.is_zoomed = False
         self.ready = asyncio.Event()
-        self._last_click: tuple[object, float] = None, 0
+        self._clicked_question: Question | None = None
+        self._clicked_at = 0.0
         self._header = Bar(partial(bars.header, session, workspace), "header")
-        self._tabs, self._footer = Bar(partial(bars.tabs, self), "tabs"), Bar(partial(bars.footer, self), "footer")
+        self._tabs = Bar(partial(bars.tabs, self), "tabs")
+        self._footer = Bar(partial(bars.footer, self), "footer")
         self._left = Vertical(self.agents, self.runs, id="left")
         self._right = Vertical(self.steps, self.detail, id="right")
         self._upper = Horizontal(self._left, self.graph, self.chat, self._right, id="upper")
 
     def compose(self) -> ComposeResult:
+        """Lay out the bars and the panes."""
         yield self._header
         if self.session.demo:
             yield Bar(bars.demo_notice, "demo")
         yield from (self._tabs, self._upper, self.questions, self._footer)
 
     def on_mount(self) -> None:
+        """Begin to follow the session, and show the first pane."""
         self._ticker = self.set_interval(_PLAY_SECONDS, lambda: self.player.tick(_PLAY_SECONDS), pause=True)
         self.session.on_change = self.sync
         self.show(self.pane)
         self.ready.set()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
+        """Spare the first frame a second styling of every widget."""
         if not self.stack_updates:  # the first time, everything has just been styled
             event.refresh_styles = False
 
     def on_unmount(self) -> None:
+        """Stop following the session."""
         self.session.on_change = lambda: None
 
     @property
     def numbered(self) -> list[Pane]:
+        """The panes that the keys 1 to 5 go to. A chat takes the place of the graph."""
         return [self.agents, self.runs, self.chat if self.chat.agent else self.graph, self.steps, self.questions]
 
     @property
     def is_typing(self) -> bool:
+        """Whether letters go into a text box, and so cannot run actions."""
         return isinstance(self.focused, Field)
 
     def sync(self) -> None:
@@ -114,9 +133,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._share_room()
         for bar in (self._header, self._tabs, self._footer):
             bar.sync()
-        (self._ticker.resume if self.player.is_playing else self._ticker.pause)()
+        if self.player.is_playing:
+            self._ticker.resume()
+        else:
+            self._ticker.pause()
 
     def show(self, pane: Pane) -> None:
+        """Bring a pane into view and give it the focus."""
         self._make_current(pane)
         self.set_focus(pane.entry, scroll_visible=False)
         pane.sync()
@@ -124,67 +147,108 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sync()
 
     def show_number(self, number: int) -> None:
+        """Show the pane that has this number in its title."""
         self.show(self.numbered[number - 1])
 
     def show_next(self, by: int) -> None:
+        """Show the next pane, or with -1 the previous one."""
         panes = [*self.numbered[:-1], self.detail, self.questions]
         self.show(panes[(panes.index(self.pane) + by) % len(panes)])
 
     def toggle_zoom(self) -> None:
+        """Let the current pane fill the screen, or bring the others back."""
         self.is_zoomed = not self.is_zoomed
 
+    async def show_help(self) -> None:
+        """Open the list of keys."""
+        from workbench.tui.dialogs.help import Help  # not needed for the first frame
+
+        await self.app.push_screen(Help(self.remapped))
+
+    async def compose_selection(self) -> None:
+        """Open what is selected in the composer."""
+        await composer.compose(self)
+
+    async def compose_new(self) -> None:
+        """Open the composer for a new definition."""
+        await composer.new(self)
+
+    async def edit_selection(self) -> None:
+        """Open what is selected in the user's editor."""
+        await composer.edit(self)
+
+    async def list_tools(self) -> None:
+        """Open the list of the workspace's tools."""
+        await composer.list_tools(self)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Tell Textual whether a key runs its action now. If not, the key goes to the focused widget."""
         if action != "act":
             return True
         if not self.ready.is_set():
             return False
         chosen = ACTIONS[str(parameters[0])]
-        is_early = chosen.needs_selection and not (self.session.arrived.is_set() or self.questions.is_answering)
-        return bool(is_early or chosen.when(self)) and (chosen.while_typing or not self.is_typing)
+        if self.is_typing and not chosen.while_typing:
+            return False
+        # While the selected run is being read it is too early to tell, so `action_act` waits and then decides.
+        if chosen.needs_selection and not self.session.arrived.is_set() and not self.questions.is_answering:
+            return True
+        return bool(chosen.when(self))
 
     async def action_act(self, id: str) -> None:
+        """Run the action with this id if it applies now, and show why if it is refused."""
+        action = ACTIONS[id]
         if isinstance(self.focused, Field):
             await self.focused.catch_up()
-        if ACTIONS[id].needs_selection:
+        if action.needs_selection:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.session.arrived.wait(), _ARRIVAL_SECONDS)
         try:
-            if ACTIONS[id].when(self) and inspect.isawaitable(outcome := ACTIONS[id].run(self)):
-                await outcome
+            if action.when(self):
+                outcome = action.run(self)
+                if inspect.isawaitable(outcome):
+                    await outcome
         except WorkbenchError as error:
             self.notify(str(error), severity="error")
         self.session.on_change()
 
     def action_show_number(self, number: int) -> None:
+        """Show the pane whose tab was clicked."""
         self.show_number(number)
 
     def action_seek(self, fraction: float) -> None:
+        """Replay to the place on the scrubber that was clicked."""
         self.player.go_to(round(fraction * (self.player.length - 1)))
 
     def action_choose(self, number: int) -> None:
-        """A click. The second half of a double click would land on the next question's button."""
-        question, now = self.session.inbox.current, time.monotonic()
-        clicked, at = self._last_click
-        if question == clicked or now - at > _DOUBLE_CLICK_SECONDS:
-            self._last_click = question, now
+        """Choose the option of the question that was clicked."""
+        question = self.session.inbox.current
+        now = time.monotonic()
+        # The second half of a double click would land on the next question's button.
+        if question == self._clicked_question or now - self._clicked_at > _DOUBLE_CLICK_SECONDS:
+            self._clicked_question = question
+            self._clicked_at = now
             self.questions.choose(number)
 
     def action_send_choices(self) -> None:
+        """Send the ticked options of the question."""
         self.questions.send_choices()
 
     def on_descendant_focus(self) -> None:
-        """The mouse has moved the focus."""
+        """Make the pane current into which the mouse has moved the focus."""
         holders = self.focused.ancestors if self.focused else ()
-        if (pane := next((each for each in holders if isinstance(each, Pane)), None)) and pane is not self.pane:
+        pane = next((each for each in holders if isinstance(each, Pane)), None)
+        if pane and pane is not self.pane:
             self._make_current(pane)
         self.sync()
 
     def on_resize(self, _event: events.Resize) -> None:
+        """Arrange the panes for the new size."""
         self.session.on_change()
 
     def _after_answer(self) -> None:
         """Go back to the chat that asked; or, once the inbox is empty, to the run as it goes on."""
-        is_chatting = self.came_from is self.chat and self.chat.agent
+        is_chatting = self.came_from is self.chat and self.chat.agent is not None
         if self.pane is self.questions and (is_chatting or not self.session.inbox.questions):
             self.show(self.chat if is_chatting else self.steps)
         self.sync()
@@ -200,7 +264,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._arrange()
 
     def _share_room(self) -> None:
-        """A wide drawing takes what room the steps can spare."""
+        """Give a wide drawing what room the steps can spare."""
         self.agents.styles.height = "1fr" if self.has_class("-solo") else self.agents.wanted_height
         spare = self.app.size.width - self._left.outer_size.width - _NARROWEST_STEPS
         self.graph.styles.min_width = max(0, min(self.graph.view.virtual_size.width + _FRAME, spare))

@@ -1,25 +1,27 @@
-"""What the longer actions do. A dialog is imported when it is first opened, to keep the start quick."""
+"""The actions on runs and panes. A dialog is imported when it is first opened, to keep the start quick."""
 
 import math
-from typing import TYPE_CHECKING
+from functools import partial
 
 from workbench.display.formatting import SHORT, count, money
 from workbench.errors import WorkbenchError
+from workbench.records.enums import ErrorKind
+from workbench.tui.actions.asking import confirm
 from workbench.tui.actions.debugging import give_output
+from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.preferences import remember_theme
 from workbench.tui.state.breakpoints import awaited_path
 from workbench.tui.state.operations import Request
 from workbench.values import as_text
 
-if TYPE_CHECKING:
-    from workbench.tui.main_screen import MainScreen
 
-
-async def new_run(main: "MainScreen", earlier: Request | None = None) -> None:
+async def new_run(screen: ActionScreen, earlier: Request | None = None) -> None:
+    """Open the dialog that starts a run of the selected agent, filled in from `earlier` if that is given."""
     from workbench.tui.dialogs.new_run import NewRun
 
-    session, listed = main.session, main.session.listed
+    session = screen.session
+    listed = session.listed
     if listed is None:
         raise WorkbenchError(f"There is no agent {session.agent!r} in the workspace now. Choose one under Agents.")
     if listed.name not in session.snapshot.agents:
@@ -27,63 +29,67 @@ async def new_run(main: "MainScreen", earlier: Request | None = None) -> None:
 
     def started(request: Request | None) -> None:
         if request:
-            main.chat.agent = None
-            main.show(main.steps)
+            screen.chat.agent = None
+            screen.show(screen.steps)
 
-    dialog = NewRun(listed, session.snapshot.agents[listed.name], main.operations, session.demo, earlier)
-    await main.app.push_screen(dialog, started)
+    dialog = NewRun(listed, session.snapshot.agents[listed.name], screen.operations, session.demo, earlier)
+    await screen.app.push_screen(dialog, started)
 
 
-async def rerun(main: "MainScreen") -> None:
-    assert main.session.state
-    header = main.session.state.header
+async def rerun(screen: ActionScreen) -> None:
+    """Offer to start a new run like the open one."""
+    assert screen.session.state
+    header = screen.session.state.header
     if "batch" in header:
         raise WorkbenchError("This run is a batch. Start it again with `workbench batch`.")
-    await new_run(main, Request(header["agent"], header["input"], header["scripted"], stub="stub" in header))
+    await new_run(screen, Request(header["agent"], header["input"], header["scripted"], stub="stub" in header))
 
 
-async def answer(main: "MainScreen") -> None:
-    question = main.session.inbox.current
-    main.show(main.questions)
+async def answer(screen: ActionScreen) -> None:
+    """Begin to answer the selected question."""
+    question = screen.session.inbox.current
+    screen.show(screen.questions)
     if question and question.cardinality == "text" and awaited_path(question.path):
-        await give_output(main, question)
+        await give_output(screen, question)
     else:
-        main.questions.start_answer()
+        screen.questions.start_answer()
 
 
-def can_chat(main: "MainScreen") -> bool:
-    agent = main.session.snapshot.agents.get(main.session.agent or "")
+def can_chat(screen: ActionScreen) -> bool:
+    """Tell whether the selected agent is a plain agent that is fit to run."""
+    agent = screen.session.snapshot.agents.get(screen.session.agent or "")
     return agent is not None and agent.graph is None
 
 
-def chat(main: "MainScreen") -> None:
-    if main.chat.agent is None:
-        main.chat.begin(fresh=False)
-    main.show(main.chat)
+def chat(screen: ActionScreen) -> None:
+    """Open the chat with the selected agent, in its latest conversation."""
+    if screen.chat.agent is None:
+        screen.chat.begin(fresh=False)
+    screen.show(screen.chat)
 
 
-def new_chat(main: "MainScreen") -> None:
-    main.chat.begin(fresh=True)
-    main.show(main.chat)
+def new_chat(screen: ActionScreen) -> None:
+    """Open the chat with the selected agent, in a new conversation."""
+    screen.chat.begin(fresh=True)
+    screen.show(screen.chat)
 
 
-async def cancel(main: "MainScreen") -> None:
-    assert main.session.state
-    run_id = main.session.state.run_id
-
-    def decided(reply: str | None) -> None:
-        if reply is not None:
-            main.operations.spawn(main.operations.cancel(run_id))
-
-    question = f"Cancel run {run_id[:SHORT]} of {main.session.agent}? A cancelled run cannot be resumed."
-    await main.app.push_screen(Ask(question, "Cancel it", "Keep it"), decided)
+async def cancel(screen: ActionScreen) -> None:
+    """Cancel the open run, once the user agrees."""
+    assert screen.session.state
+    run_id = screen.session.state.run_id
+    question = f"Cancel run {run_id[:SHORT]} of {screen.session.agent}? A cancelled run cannot be resumed."
+    await confirm(screen, Ask(question, "Cancel it", "Keep it"), partial(screen.operations.cancel, run_id))
 
 
-async def resume(main: "MainScreen") -> None:
-    assert main.session.timeline
-    head, operations = main.session.timeline.head, main.operations
-    error, cap = head.result().error, head.header["budget_micros"]
-    if error is None or error.kind != "budget" or cap is None:
+async def resume(screen: ActionScreen) -> None:
+    """Resume the open run. If its budget stopped it, ask for a higher one first."""
+    assert screen.session.timeline
+    operations = screen.operations
+    head = screen.session.timeline.head
+    error = head.result().error
+    cap = head.header["budget_micros"]
+    if error is None or error.kind != ErrorKind.BUDGET or cap is None:
         operations.spawn(operations.resume(head.run_id))
         return
 
@@ -100,66 +106,69 @@ async def resume(main: "MainScreen") -> None:
         if written is not None:
             operations.spawn(raise_budget(written))
 
-    await main.app.push_screen(
+    await screen.app.push_screen(
         Ask(f"{error.message}\nResume it with a budget of:", "Resume", "Leave it", money(2 * cap)), decided
     )
 
 
-def filter_runs(main: "MainScreen") -> None:
-    main.show(main.runs)
-    main.runs.start_filter()
+def filter_runs(screen: ActionScreen) -> None:
+    """Put the cursor in the filter of the list of runs."""
+    screen.show(screen.runs)
+    screen.runs.start_filter()
 
 
-def prompt(main: "MainScreen") -> None:
-    main.detail.toggle_prompt()
-    if not main.detail.region:
-        main.show(main.detail)
+def prompt(screen: ActionScreen) -> None:
+    """Show or hide what the selected model call was sent."""
+    screen.detail.toggle_prompt()
+    if not screen.detail.region:
+        screen.show(screen.detail)
 
 
-def copy(main: "MainScreen") -> None:
-    if (copied := main.pane.copied()) is None:
-        main.notify("Select a step, a run or a question to copy.")
+def copy(screen: ActionScreen) -> None:
+    """Copy what the current pane has selected to the clipboard."""
+    if (copied := screen.pane.copied()) is None:
+        screen.app.notify("Select a step, a run or a question to copy.")
         return
-    text = as_text(copied[1])
-    main.app.copy_to_clipboard(text)
-    main.notify(f"Copied {copied[0]} ({count(len(text), 'character')}).", timeout=2)
+    name, value = copied
+    text = as_text(value)
+    screen.app.copy_to_clipboard(text)
+    screen.app.notify(f"Copied {name} ({count(len(text), 'character')}).", timeout=2)
 
 
-def replay_here(main: "MainScreen") -> None:
-    if not main.player.go_to_selection():
-        main.notify("That did not run. Select a step or a node that did.")
+def replay_here(screen: ActionScreen) -> None:
+    """Replay to the selected step or node."""
+    if not screen.player.go_to_selection():
+        screen.app.notify("That did not run. Select a step or a node that did.")
 
 
-def replay_failure(main: "MainScreen") -> None:
-    if not main.player.go_to_failure():
-        main.notify("Nothing failed in this run.")
+def replay_failure(screen: ActionScreen) -> None:
+    """Replay to the step at which the run failed."""
+    if not screen.player.go_to_failure():
+        screen.app.notify("Nothing failed in this run.")
 
 
-async def open_selection(main: "MainScreen") -> None:
-    if following := main.pane.open():
-        await main.action_act(following)
+async def open_selection(screen: ActionScreen) -> None:
+    """Do what `enter` means in the current pane."""
+    if next_action := screen.pane.open():
+        await screen.action_act(next_action)
 
 
-def back(main: "MainScreen") -> None:
+def back(screen: ActionScreen) -> None:
     """Step out of the innermost thing that the user is in."""
-    if main.pane.back() or (main.pane is main.steps and main.detail.back()):
+    if screen.pane.back() or (screen.pane is screen.steps and screen.detail.back()):
         return
-    if main.is_zoomed:
-        main.toggle_zoom()
-    elif main.pane in (main.detail, main.questions):
-        main.show(main.came_from)
-    elif main.session.cursor is not None:
-        main.player.go_to(None)
-    elif main.pane is not main.agents:
-        main.show(main.runs if main.pane is not main.runs and main.session.run_id else main.agents)
+    if screen.is_zoomed:
+        screen.toggle_zoom()
+    elif screen.pane in (screen.detail, screen.questions):
+        screen.show(screen.came_from)
+    elif screen.session.cursor is not None:
+        screen.player.go_to(None)
+    elif screen.pane is not screen.agents:
+        is_inside_run = screen.pane is not screen.runs and screen.session.run_id is not None
+        screen.show(screen.runs if is_inside_run else screen.agents)
 
 
-def switch_theme(main: "MainScreen") -> None:
-    main.app.theme = "light" if main.app.theme == "dark" else "dark"
-    remember_theme(main.app.theme)
-
-
-async def show_help(main: "MainScreen") -> None:
-    from workbench.tui.dialogs.help import Help
-
-    await main.app.push_screen(Help(main.remapped))
+def switch_theme(screen: ActionScreen) -> None:
+    """Switch between the dark and the light theme, and remember the choice."""
+    screen.app.theme = "light" if screen.app.theme == "dark" else "dark"
+    remember_theme(screen.app.theme)

@@ -1,55 +1,57 @@
 """Every action, as data. The keys, the hints, the help and the command palette are all made from this table."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from workbench.records.enums import Status
 from workbench.tui.actions import debugging, reports, runs
-from workbench.tui.composer import commands as composer
-
-if TYPE_CHECKING:
-    from workbench.tui.main_screen import MainScreen
+from workbench.tui.actions.screen import ActionScreen
 
 _FAR = 10**9
+"""A move by this many rows reaches the end of any list."""
 _KEY_NAMES = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "comma": ","}
 
 
 class Action(NamedTuple):
+    """Something that the user can do, with its keys and its names."""
+
     id: str
     """Users remap keys by it, so it never changes."""
     keys: str
     title: str
-    run: Callable[["MainScreen"], object]
-    """It may give something to await; later keys wait for that."""
-    when: Callable[["MainScreen"], object] = lambda main: True
+    run: Callable[[ActionScreen], object]
+    """It may return something to await. Later keys wait for that."""
+    when: Callable[[ActionScreen], object] = lambda screen: True
+    """It gives something true if the action applies now."""
     hint: str = ""
     """Its name in the bottom line."""
     while_typing: bool = False
     needs_selection: bool = True
-    """It waits until a run that has just been selected is on show."""
+    """It waits until a run that has just been selected has been read."""
 
 
-def _has_run(main: "MainScreen") -> bool:
-    return main.session.state is not None
+def _has_run(screen: ActionScreen) -> bool:
+    return screen.session.state is not None
 
 
-def _is_loaded(main: "MainScreen") -> bool:
-    return main.session.is_loaded
+def _is_loaded(screen: ActionScreen) -> bool:
+    return screen.session.is_loaded
 
 
-def _is_replay(main: "MainScreen") -> bool:
-    return main.session.cursor is not None
+def _is_replay(screen: ActionScreen) -> bool:
+    return screen.session.cursor is not None
 
 
-def _shows_graph(main: "MainScreen") -> bool:
-    return bool(main.session.drawn and main.session.drawn.graph)
+def _shows_graph(screen: ActionScreen) -> bool:
+    return bool(screen.session.drawn and screen.session.drawn.graph)
 
 
-def _has_kin(main: "MainScreen") -> bool:
-    return bool(main.session.timeline and main.session.timeline.related_runs)
+def _has_related_runs(screen: ActionScreen) -> bool:
+    return bool(screen.session.timeline and screen.session.timeline.related_runs)
 
 
-def _status_in(*statuses: str) -> Callable[["MainScreen"], bool]:
-    return lambda main: main.session.status in statuses
+def _status_in(*statuses: Status) -> Callable[[ActionScreen], bool]:
+    return lambda screen: screen.session.status in statuses
 
 
 def _go_to(number: int, name: str) -> Action:
@@ -57,105 +59,147 @@ def _go_to(number: int, name: str) -> Action:
         name.lower(),
         str(number),
         f"Go to {name}",
-        lambda main: main.show_number(number),
-        lambda main: not main.questions.is_answering,
+        lambda screen: screen.show_number(number),
+        lambda screen: not screen.questions.is_answering,
     )
 
 
 GROUPS = {
     "Runs": [
-        Action("new_run", "n", "Start a new run", runs.new_run, lambda main: main.session.agent, "new run"),
+        Action("new_run", "n", "Start a new run", runs.new_run, lambda screen: screen.session.agent, "new run"),
         Action(
             "answer",
             "a",
             "Answer a question",
             runs.answer,
-            lambda d: d.session.inbox.current,
+            lambda screen: screen.session.inbox.current,
             "answer",
             needs_selection=False,
         ),
         Action("chat", "c", "Chat with a plain agent", runs.chat, runs.can_chat, "chat"),
-        Action("new_chat", "ctrl+n", "Start a new conversation", runs.new_chat, runs.can_chat, "new chat", True),
-        Action("resume", "r", "Resume the run", runs.resume, _status_in("interrupted", "failed", "stopped"), "resume"),
+        Action(
+            "new_chat",
+            "ctrl+n",
+            "Start a new conversation",
+            runs.new_chat,
+            runs.can_chat,
+            "new chat",
+            while_typing=True,
+        ),
+        Action(
+            "resume",
+            "r",
+            "Resume the run",
+            runs.resume,
+            _status_in(Status.INTERRUPTED, Status.FAILED, Status.STOPPED),
+            "resume",
+        ),
         Action("rerun", "R", "Run again with the same input", runs.rerun, _has_run, "run again"),
         Action(
             "cancel",
             "x",
             "Cancel the run",
             runs.cancel,
-            _status_in("running", "paused", "interrupted", "stopped"),
+            _status_in(Status.RUNNING, Status.PAUSED, Status.INTERRUPTED, Status.STOPPED),
             "cancel",
         ),
         Action("filter", "/", "Filter the runs", runs.filter_runs, hint="filter"),
-        Action("prompt", "p", "Show or hide the exact prompt", runs.prompt, lambda d: d.detail.model_call, "prompt"),
+        Action(
+            "prompt",
+            "p",
+            "Show or hide the exact prompt",
+            runs.prompt,
+            lambda screen: screen.detail.model_call,
+            "prompt",
+        ),
         Action("copy", "y", "Copy what is selected", runs.copy, hint="copy"),
     ],
     "Replay": [
-        Action("step_back", "[", "Step back", lambda main: main.player.step(-1), _has_run, "back"),
-        Action("step_forward", "]", "Step forward", lambda main: main.player.step(1), _has_run, "forward"),
-        Action("replay_start", "{", "Go to the first step", lambda main: main.player.go_to(0), _has_run),
-        Action("live", "}", "Go to the present, and follow it", lambda main: main.player.go_to(None), _has_run, "live"),
+        Action("step_back", "[", "Step back", lambda screen: screen.player.step(-1), _has_run, "back"),
+        Action("step_forward", "]", "Step forward", lambda screen: screen.player.step(1), _has_run, "forward"),
+        Action("replay_start", "{", "Go to the first step", lambda screen: screen.player.go_to(0), _has_run),
+        Action(
+            "live", "}", "Go to the present, and follow it", lambda screen: screen.player.go_to(None), _has_run, "live"
+        ),
         Action("replay_here", "t", "Replay to the selected node or step", runs.replay_here, _has_run, "replay to here"),
         Action("replay_failure", "!", "Replay to the failure", runs.replay_failure, _has_run, "failure"),
         Action(
             "play",
             "space",
             "Play or pause",
-            lambda d: d.player.toggle(),
-            lambda d: _has_run(d) and not d.questions.is_answering,
+            lambda screen: screen.player.toggle(),
+            lambda screen: _has_run(screen) and not screen.questions.is_answering,
             "play",
         ),
-        Action("faster", ">", "Play faster", lambda main: main.player.change_speed(1), _is_replay, "faster"),
-        Action("slower", "<", "Play slower", lambda main: main.player.change_speed(-1), _is_replay),
+        Action("faster", ">", "Play faster", lambda screen: screen.player.change_speed(1), _is_replay, "faster"),
+        Action("slower", "<", "Play slower", lambda screen: screen.player.change_speed(-1), _is_replay),
     ],
     "Debugging": [
         Action("fork", "f", "Fork at the selected step or node", debugging.fork, _has_run, "fork"),
-        Action("original", "o", "Go to the original, or to a fork", debugging.go_to_kin, _has_kin, "original"),
+        Action(
+            "original", "o", "Go to the original, or to a fork", debugging.go_to_related, _has_related_runs, "original"
+        ),
         Action("breakpoint", "b", "Set or clear a breakpoint", debugging.toggle_breakpoint, _shows_graph, "break"),
         Action("diff", "D", "Diff: compare with another run", reports.diff, _has_run, "diff"),
         Action("whatif", "W", "What if: today's edges on past runs", reports.whatif, _shows_graph, "what if"),
-        Action("stats", "S", "Stats of past runs", reports.stats, lambda main: main.session.drawn, "stats"),
-        Action("exams", "X", "Run the agent's exams", reports.exams, lambda main: main.session.agent, "exams"),
+        Action("stats", "S", "Stats of past runs", reports.stats, lambda screen: screen.session.drawn, "stats"),
+        Action("exams", "X", "Run the agent's exams", reports.exams, lambda screen: screen.session.agent, "exams"),
         Action("save_exam", "s", "Save the run as an exam", reports.save_exam, _has_run, "save as exam"),
     ],
     "Composing": [
-        Action("compose", "E", "Compose the selected agent, graph or tool", composer.compose, _is_loaded, "compose"),
-        Action("new", "N", "Make a new agent, graph or tool", composer.new, _is_loaded, "new"),
-        Action("edit", "e", "Open the selection in $EDITOR", composer.edit, _is_loaded, "editor"),
-        Action("tools", "L", "List the tools, and who uses them", composer.list_tools, _is_loaded, "tools"),
+        Action(
+            "compose",
+            "E",
+            "Compose the selected agent, graph or tool",
+            lambda screen: screen.compose_selection(),
+            _is_loaded,
+            "compose",
+        ),
+        Action("new", "N", "Make a new agent, graph or tool", lambda screen: screen.compose_new(), _is_loaded, "new"),
+        Action(
+            "edit", "e", "Open the selection in $EDITOR", lambda screen: screen.edit_selection(), _is_loaded, "editor"
+        ),
+        Action(
+            "tools", "L", "List the tools, and who uses them", lambda screen: screen.list_tools(), _is_loaded, "tools"
+        ),
     ],
     "Moving": [
-        Action("up", "up,k", "Up", lambda main: main.pane.move(-1), while_typing=True, needs_selection=False),
-        Action("down", "down,j", "Down", lambda main: main.pane.move(1), while_typing=True, needs_selection=False),
-        Action("left", "left,h", "Left, or fold a step", lambda main: main.pane.move_across(-1)),
-        Action("right", "right,l", "Right, or unfold a step", lambda main: main.pane.move_across(1)),
-        Action("page_up", "pageup", "Page up", lambda main: main.pane.turn_page(-1), while_typing=True),
-        Action("page_down", "pagedown", "Page down", lambda main: main.pane.turn_page(1), while_typing=True),
-        Action("top", "home,g", "Top", lambda main: main.pane.move(-_FAR)),
-        Action("bottom", "end,G", "Bottom", lambda main: main.pane.move(_FAR)),
-        Action("detail_up", "K", "Scroll the detail up", lambda main: main.detail.move(-3)),
-        Action("detail_down", "J", "Scroll the detail down", lambda main: main.detail.move(3)),
+        Action("up", "up,k", "Up", lambda screen: screen.pane.move(-1), while_typing=True, needs_selection=False),
+        Action("down", "down,j", "Down", lambda screen: screen.pane.move(1), while_typing=True, needs_selection=False),
+        Action("left", "left,h", "Left, or fold a step", lambda screen: screen.pane.move_across(-1)),
+        Action("right", "right,l", "Right, or unfold a step", lambda screen: screen.pane.move_across(1)),
+        Action("page_up", "pageup", "Page up", lambda screen: screen.pane.turn_page(-1), while_typing=True),
+        Action("page_down", "pagedown", "Page down", lambda screen: screen.pane.turn_page(1), while_typing=True),
+        Action("top", "home,g", "Top", lambda screen: screen.pane.move(-_FAR)),
+        Action("bottom", "end,G", "Bottom", lambda screen: screen.pane.move(_FAR)),
+        Action("detail_up", "K", "Scroll the detail up", lambda screen: screen.detail.move(-3)),
+        Action("detail_down", "J", "Scroll the detail down", lambda screen: screen.detail.move(3)),
         Action("open", "enter", "Open, or go into a node", runs.open_selection, while_typing=True),
         Action("back", "escape", "Go back", runs.back, hint="back", while_typing=True),
     ],
     "Panes": [
         *(_go_to(number, name) for number, name in enumerate(("Agents", "Runs", "Graph", "Steps", "Questions"), 1)),
-        Action("detail", "d", "Go to the detail", lambda main: main.show(main.detail)),
-        Action("next_pane", "tab", "Next pane", lambda main: main.show_next(1), while_typing=True),
-        Action("previous_pane", "shift+tab", "Previous pane", lambda main: main.show_next(-1), while_typing=True),
-        Action("zoom", "+", "Zoom the pane in or out", lambda main: main.toggle_zoom(), hint="zoom"),
+        Action("detail", "d", "Go to the detail", lambda screen: screen.show(screen.detail)),
+        Action("next_pane", "tab", "Next pane", lambda screen: screen.show_next(1), while_typing=True),
+        Action("previous_pane", "shift+tab", "Previous pane", lambda screen: screen.show_next(-1), while_typing=True),
+        Action("zoom", "+", "Zoom the pane in or out", lambda screen: screen.toggle_zoom(), hint="zoom"),
     ],
     "Workbench": [
         Action(
-            "palette", ":,ctrl+p", "Command palette", lambda main: main.app.action_command_palette(), while_typing=True
+            "palette",
+            ":,ctrl+p",
+            "Command palette",
+            lambda screen: screen.app.action_command_palette(),
+            while_typing=True,
         ),
         Action("theme", "T", "Switch between dark and light", runs.switch_theme),
-        Action("help", "?", "Help", runs.show_help, hint="help"),
-        Action("quit", "q,ctrl+c", "Quit", lambda main: main.app.action_quit(), hint="quit", while_typing=True),
+        Action("help", "?", "Help", lambda screen: screen.show_help(), hint="help"),
+        Action("quit", "q,ctrl+c", "Quit", lambda screen: screen.app.action_quit(), hint="quit", while_typing=True),
     ],
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
 
 
 def key_names(action: Action, remapped: Mapping[str, str]) -> list[str]:
+    """Return an action's keys as hints write them, the user's own in place of the defaults."""
     return [_KEY_NAMES.get(key, key) for key in remapped.get(action.id, action.keys).split(",")]

@@ -1,62 +1,69 @@
-"""The ways in from the panes. The screens are imported when first opened, to keep the start quick."""
+"""How the panes open the composer. Its screens are imported when first opened, to keep the start quick."""
 
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
+from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.state.levels import target_of
 
 if TYPE_CHECKING:
     from workbench.tui.composer.context import ComposerContext
-    from workbench.tui.main_screen import MainScreen
 
 
-async def edit(main: "MainScreen") -> None:
-    from workbench.tui.composer.editor import open_editor
-    from workbench.tui.composer.opening import node_field
+async def edit(screen: ActionScreen) -> None:
+    """Open the selected definition in the user's editor: at the selected node, or else at its first error."""
+    from workbench.tui.composer.editor import node_field, open_editor
 
-    shop, (name, node) = await _workshop(main), _selection(main)
-    listed = main.session.snapshot.listed.get(name)
+    context = await open_context(screen)
+    name, node = _selection(screen)
+    listed = screen.session.snapshot.listed.get(name)
     if listed and listed.errors and node is None:
         error = next(problem for problem in listed.problems if problem.severity == "error")
-        open_editor(main.app, shop.folder / error.file, error.line or 1)
+        open_editor(screen.app, context.folder / error.file, error.line or 1)
     else:
-        open_editor(main.app, *shop.catalog.locate(name, node_field(shop, name, node)))
+        open_editor(screen.app, *context.catalog.locate(name, node_field(context, name, node)))
 
 
-async def compose(main: "MainScreen") -> None:
+async def compose(screen: ActionScreen) -> None:
+    """Open the selected definition in the composer."""
     from workbench.tui.composer import opening
 
-    shop, (name, node) = await _workshop(main), _selection(main)
-    if listed := main.session.snapshot.listed.get(name):
-        await opening.compose_file(shop, shop.folder / listed.file, node)
+    context = await open_context(screen)
+    name, node = _selection(screen)
+    if listed := screen.session.snapshot.listed.get(name):
+        await opening.compose_file(context, context.folder / listed.file, node)
     else:
-        await opening.compose(shop, name)
+        await opening.compose(context, name)
 
 
-async def new(main: "MainScreen") -> None:
+async def new(screen: ActionScreen) -> None:
+    """Ask which kind of definition to make, and open its form."""
     from workbench.tui.composer.opening import choose_new
 
-    await choose_new(await _workshop(main))
+    await choose_new(await open_context(screen))
 
 
-async def list_tools(main: "MainScreen") -> None:
+async def list_tools(screen: ActionScreen) -> None:
+    """Open the list of the workspace's tools."""
     from workbench.tui.composer.tools_screen import ToolsScreen
 
-    await main.app.push_screen(ToolsScreen(await _workshop(main)))
+    await screen.app.push_screen(ToolsScreen(await open_context(screen)))
 
 
-async def _workshop(main: "MainScreen") -> "ComposerContext":
+async def open_context(screen: ActionScreen) -> "ComposerContext":
+    """Read the workspace's definitions for the composer."""
     from workbench.tui.composer.context import ComposerContext
+    from workbench.tui.composer.opening import compose_file
 
-    return await ComposerContext.open(main)
+    return ComposerContext(screen, await screen.operations.client.catalog(), compose_file)
 
 
-def _selection(main: "MainScreen") -> tuple[str, str | None]:
-    """The name of a definition, and the node if that is a graph and one is selected."""
-    session = main.session
+def _selection(screen: ActionScreen) -> tuple[str, str | None]:
+    """Return the name of the selected definition, and the selected node if it is a graph."""
+    session = screen.session
     if session.agent is None:
         raise WorkbenchError(f"There is no agent yet. Press {session.keys['new']} to make one.")
-    if main.pane in (main.agents, main.runs) or session.drawn is None:
+    if screen.pane in (screen.agents, screen.runs) or session.drawn is None:
         return session.agent, None
     if session.drawn.graph or session.box is None:
         return session.drawn.name, session.box

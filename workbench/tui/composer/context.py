@@ -1,10 +1,9 @@
 """What the composer's screens work with: the workspace as it is now, and checking and saving off the screen's loop."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.parsing.scan import code_below, stamp
@@ -13,39 +12,45 @@ from workbench.definitions.signature import ToolFile
 from workbench.editing import ChangedOutside, Draft
 from workbench.threads import in_thread
 from workbench.tools.python.loader import PythonTools
+from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.composer.menu import Item, Menu, Step, take
-
-if TYPE_CHECKING:
-    from workbench.tui.main_screen import MainScreen
 
 TYPING_PAUSE_SECONDS = 0.25
 
 
 class ComposerContext:
-    def __init__(self, main: "MainScreen", catalog: Catalog) -> None:
-        self.app, self.session, self.remapped = main.app, main.session, main.remapped
-        self.backend = main.operations.backend
-        self.catalog, self.folder = catalog, catalog.folder
+    """What the composer's screens share for as long as the composer is open."""
+
+    def __init__(
+        self, screen: ActionScreen, catalog: Catalog, open_file: Callable[["ComposerContext", Path], Awaitable[None]]
+    ) -> None:
+        """`open_file` opens the screen that fits a file. It is passed in because those screens import this module."""
+        self.app = screen.app
+        self.session = screen.session
+        self.remapped = screen.remapped
+        self.client = screen.operations.client
+        self.catalog = catalog
+        self.folder = catalog.folder
+        self._open_file = open_file
         self._imported: dict[Hashable, ToolFile] = {}
 
-    @classmethod
-    async def open(cls, main: "MainScreen") -> "ComposerContext":
-        return cls(main, await main.operations.backend.call(lambda bench: bench.inspector.catalog()))
-
     def near(self, file: str | Path) -> str:
+        """Return a file's path relative to the workspace."""
         return os.path.relpath(file, self.folder)
 
     def import_tools(self, path: Path) -> ToolFile:
-        """A Python file is not run again for every key that is typed."""
+        """Load a Python file's tools, once for each version of it and not for every key that is typed."""
         version = path, *map(stamp, code_below(path.parent))
         if version not in self._imported:
             self._imported[version] = PythonTools().import_file(path)
         return self._imported[version]
 
     async def problems(self, draft: Draft) -> list[Problem]:
+        """Return what would be wrong if the draft were saved."""
         return await in_thread(draft.problems, self.folder, self.import_tools)
 
     async def save(self, draft: Draft, then: Step, *, overwrite: bool = False) -> None:
+        """Save a draft and go on with `then`. If something else has changed its file, ask what to do."""
         try:
             await in_thread(partial(draft.save, self.folder, self.import_tools, overwrite=overwrite))
         except ChangedOutside:
@@ -63,18 +68,16 @@ class ComposerContext:
         await take(self.app, then)
 
     async def _reopen(self, path: Path) -> None:
-        from workbench.tui.composer.opening import compose_file  # whose screens import this module
-
         await self.reload()
         self.app.pop_screen()
-        await compose_file(self, path)
+        await self._open_file(self, path)
 
     async def reload(self) -> None:
-        """The panes would notice a change by themselves, but too late to select what is new."""
+        """Read the workspace again now. The panes would notice a change too late to select what is new."""
         # The first call may join a reading that began before the change.
         for _ in range(2):
-            self.catalog = await self.backend.call(lambda bench: bench.inspector.catalog())
-        self.session.snapshot = await self.backend.call(lambda bench: bench.workspace())
+            self.catalog = await self.client.catalog()
+        self.session.snapshot = await self.client.workspace()
         self.session.on_change()
 
     def select(self, name: str) -> None:
@@ -83,13 +86,15 @@ class ComposerContext:
             self.session.select_agent(name)
 
     def follow(self, saved: Draft) -> None:
+        """Select a definition that has just been saved."""
         self.select(name_of(saved))
 
 
 def name_of(draft: Draft) -> str:
+    """Return the name that a draft defines."""
     return str(draft.data.get("name") or draft.path.stem)
 
 
 def scratch(draft: Draft) -> Draft:
-    """A copy to try changes on, or to hand to another thread. It is never saved."""
+    """Return a copy of a draft to try changes on, or to hand to another thread. It is never saved."""
     return Draft(draft.path, None, draft.text)

@@ -1,15 +1,19 @@
 """Runs one agent or tool alone, and shows what comes of it. The run is recorded like any other."""
 
 import asyncio
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from workbench.api.client import Client
 from workbench.display.formatting import SHORT, ago, duration, money
 from workbench.display.text import one_line
 from workbench.engine.planning import make_plan
 from workbench.errors import WorkbenchError
 from workbench.records import events
+from workbench.records.enums import Status, StepKind
+from workbench.records.listings import RunQuery
 from workbench.records.results import Result
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.records.steps import Step as RunStep
 from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.entry import Choice, Spec
@@ -22,16 +26,18 @@ from workbench.tui.text import DIM, SCRIPTED, Part, glyph, joined, status_part
 from workbench.tui.widgets.document import Document
 from workbench.values import Json
 
-if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
-
-_POLL_SECONDS = 0.1
+_RUNNING_POLL_SECONDS = 0.1
+_PAUSED_POLL_SECONDS = 0.5
 _RUNS_RECALLED = 20
 _STEPS_NAMED = 30
-_STUBS, _SCRIPT, _MODEL = "stubs", "script", "model"
+_STUBS = "stubs"
+_SCRIPT = "script"
+_MODEL = "model"
 
 
 class Subject(NamedTuple):
+    """What is tried: an agent or a tool, perhaps as a node of a graph."""
+
     name: str
     graph: str | None = None
     node: str | None = None
@@ -40,101 +46,134 @@ class Subject(NamedTuple):
 
 
 class Trial(FormScreen):
+    """A form for the input of a run, beside its result."""
+
     SUBMITS = "run"
 
-    def __init__(self, shop: ComposerContext, subject: Subject) -> None:
-        self._subject, self._page = subject, Document()
-        listed = shop.session.snapshot.listed.get(subject.graph or subject.name)
-        self._example = example = listed.example if listed else None
+    def __init__(self, context: ComposerContext, subject: Subject) -> None:
+        self._subject = subject
+        self._page = Document()
+        listed = context.session.snapshot.listed.get(subject.graph or subject.name)
+        example = listed.example if listed else None
+        self._example = example
         samples = example.inputs if example and example.agent == subject.name else []
         self._inputs = [Choice(VALUE.write(given), "sample") for given in samples]
-        self._replies = [
-            Choice(_STUBS, "free placeholders; tools that act are not called"),
-            *([Choice(_SCRIPT, "the example's free replies; tools really run")] if example else []),
-            Choice(_MODEL, "it costs money; tools really run"),
-        ]
+        self._replies = [Choice(_STUBS, "free placeholders; tools that act are not called")]
+        if example:
+            self._replies.append(Choice(_SCRIPT, "the example's free replies; tools really run"))
+        self._replies.append(Choice(_MODEL, "it costs money; tools really run"))
         self._result: Result | None = None
-        self._needs_model = _needs_model(shop, subject.name)
-        about = ("" if self._needs_model else "It really runs. ") + _about_input(shop, subject)
+        self._needs_model = _needs_model(context, subject.name)
+        about = _about_input(context, subject)
+        if self._needs_model:
+            replies = _SCRIPT if example else _STUBS
+        else:
+            replies = _MODEL
+            about = f"It really runs. {about}"
         specs = [
             Spec("input", "Input", about, VALUE, lambda: self._inputs),
             Spec("replies", "Replies", "Who answers for the model.", TEXT, lambda: self._replies),
             Spec("answer", "Answer", "The run waits for your answer to the question below.", TEXT, self._options),
         ]
-        replies = _MODEL if not self._needs_model else _SCRIPT if example else _STUBS
-        super().__init__(shop, specs, {"replies": replies}, self._page, "Result")
+        super().__init__(context, specs, {"replies": replies}, self._page, "Result")
         self.entries["replies"].display = self._needs_model
         self.entries["answer"].display = False
 
     @property
     def heading(self) -> list[str]:
-        name, graph, node, _ = self._subject
-        return [f"Try {node or name}", *[f"runs {name}"] * (node not in (None, name)), *[f"in {graph}"] * bool(graph)]
+        """The parts of the title line."""
+        subject = self._subject
+        parts = [f"Try {subject.node or subject.name}"]
+        if subject.node not in (None, subject.name):
+            parts.append(f"runs {subject.name}")
+        if subject.graph:
+            parts.append(f"in {subject.graph}")
+        return parts
 
     @property
     def is_changed(self) -> bool:
+        """Always False, as a trial has no work to lose."""
         return False
 
     def hints(self) -> dict[str, str]:
-        answering = {"open": "answer"} if self.entry.spec.key == "answer" and super().hints()["open"] == "run" else {}
-        return super().hints() | answering | ({"page_down": "scroll"} if self._result else {})
+        """Return the hints of the bottom line, by action."""
+        hints = dict(super().hints())
+        if self.entry.spec.key == "answer" and hints["open"] == "run":
+            hints["open"] = "answer"
+        if self._result:
+            hints["page_down"] = "scroll"
+        return hints
 
     def on_mount(self) -> None:
+        """Look for inputs that earlier runs were given."""
         self._page.show([note("The result comes here.")])
         self.run_worker(self._recall())
 
     def do_page_up(self) -> None:
+        """Scroll the result up."""
         self._page.move(-self._page.page)
 
     def do_page_down(self) -> None:
+        """Scroll the result down."""
         self._page.move(self._page.page)
 
     async def save(self, then: Step) -> None:
+        """Start the run or send the answer, and then follow the run."""
         try:
-            self._result = await (self._answer() if self.entry.spec.key == "answer" else self._start())
+            if self.entry.spec.key == "answer":
+                self._result = await self._answer()
+            else:
+                self._result = await self._start()
         except (WorkbenchError, ValueError) as error:
             self._page.show(plain(str(error), "red"), error)
         else:
             self.run_worker(self._follow(self._result.run_id), group="follow", exclusive=True)
 
     async def _start(self) -> Result:
-        if self._result and self._result.status == "running":
+        if self._result and self._result.status == Status.RUNNING:
             raise WorkbenchError("It is still running. Wait for it, or leave and cancel it under Runs.")
-        (name, _, _, concurrency), replies = self._subject, self.typed("replies")
+        name = self._subject.name
+        concurrency = self._subject.concurrency
+        replies = self.typed("replies")
         if replies not in (known := [choice.label for choice in self._replies]):
             raise WorkbenchError(f"Replies come from one of these: {', '.join(known)}.")
         given = self.entries["input"].read()
         script = self._example.script if self._example and replies == _SCRIPT else None
-        stub, call = replies == _STUBS, self.shop.backend.call
+        stub = replies == _STUBS
+        client = self.context.client
         if concurrency is None:
             input = "" if given is None else given
-            return await call(lambda bench: bench.run(name, input, script=script, stub=stub, wait=False))
+            return await client.run(name, input, script=script, stub=stub, wait=False)
         items = given if isinstance(given, list) else [given]
-        return await call(lambda b: b.batch(name, items, concurrency=concurrency, script=script, stub=stub, wait=False))
+        return await client.batch(name, items, concurrency=concurrency, script=script, stub=stub, wait=False)
 
     async def _answer(self) -> Result:
         assert self._result
-        question, typed = self._result.pending[0], self.typed("answer")
+        question = self._result.pending[0]
+        typed = self.typed("answer")
         answer = LIST.read(typed) if question.cardinality == "multiple" else typed
-        return await self.shop.backend.call(lambda bench: bench.answer(question.token, answer, wait=False))
+        return await asyncio.shield(self.context.client.answer(question.token, answer, wait=False))
 
     async def _follow(self, run_id: str) -> None:
-        """Also while it is paused, as the answer may be given elsewhere."""
+        """Show the run until it ends, also while it is paused, as the answer may be given elsewhere."""
         shown = None
-        while shown is None or shown.status in ("running", "paused"):
+        while shown is None or shown.status in (Status.RUNNING, Status.PAUSED):
             try:
-                result, steps, is_stubbed = await self.shop.backend.call(partial(_standing, run_id))
+                state = await self.context.client.state(run_id)
             except WorkbenchError as error:
                 self._page.show(plain(str(error), "red"), error)
                 return
+            result = state.result()
+            steps = [step._replace(status=state.status_of(step)) for step in state.below(ROOT)[-_STEPS_NAMED:]]
             self._result = result
             if shown is None or result.pending[:1] != shown.pending[:1]:
                 self._ask(result)
-            page = _result_page(result, steps, shows_cost=self._needs_model)
-            limits = _limits_of_stubs(self.shop, steps) if is_stubbed and result.status != "running" else []
-            self._page.show([page[0], *limits, *page[1:]], (run_id, result.status))
+            facts, *details = _result_page(result, steps, shows_cost=self._needs_model)
+            if state.header.get("stub") and result.status != Status.RUNNING:
+                details = [*_limits_of_stubs(self.context, steps), *details]
+            self._page.show([facts, *details], (run_id, result.status))
             shown = result
-            await asyncio.sleep(_POLL_SECONDS * (1 if result.status == "running" else 5))
+            await asyncio.sleep(_RUNNING_POLL_SECONDS if result.status == Status.RUNNING else _PAUSED_POLL_SECONDS)
 
     def _ask(self, result: Result) -> None:
         entry = self.entries["answer"]
@@ -154,7 +193,7 @@ class Trial(FormScreen):
 
     async def _recall(self) -> None:
         try:
-            recorded = await self.shop.backend.call(partial(_recorded_inputs, self._subject))
+            recorded = await _recorded_inputs(self.context.client, self._subject)
         except WorkbenchError as error:
             self.notify(str(error), severity="error")
             return
@@ -166,66 +205,78 @@ class Trial(FormScreen):
         self.offer(afresh=True)
 
 
-def _needs_model(shop: ComposerContext, name: str) -> bool:
+def _needs_model(context: ComposerContext, name: str) -> bool:
     try:
-        return bool(make_plan(shop.catalog, name, None).models)
+        return bool(make_plan(context.catalog, name, None).models)
     except WorkbenchError:  # starting it will say what is wrong
         return True
 
 
-def _limits_of_stubs(shop: ComposerContext, steps: list[RunStep]) -> list[Block]:
+def _limits_of_stubs(context: ComposerContext, steps: list[RunStep]) -> list[Block]:
     notes = ["With stubs, a tool that acts is not called: it only shows success."]
-    if any(step.status == "skipped" for step in steps):
+    if any(step.status == Status.SKIPPED for step in steps):
         notes.append(
             "A stubbed classifier is always sure. To go another way, leave the composer, select it in this run, "
-            f"press {shop.session.keys['fork']} and give its output by hand."
+            f"press {context.session.keys['fork']} and give its output by hand."
         )
     return [note(text, "yellow") for text in notes]
 
 
-def _about_input(shop: ComposerContext, subject: Subject) -> str:
-    tool, agent = shop.catalog.tools.get(subject.name), shop.catalog.agents.get(subject.name)
-    schema = tool.parameters if tool else agent.input_schema if agent else None
+def _about_input(context: ComposerContext, subject: Subject) -> str:
+    schema = None
+    if tool := context.catalog.tools.get(subject.name):
+        schema = tool.parameters
+    elif agent := context.catalog.agents.get(subject.name):
+        schema = agent.input_schema
     names = ", ".join(f"{name}: …" for name in (schema or {}).get("properties", ()))
     if subject.concurrency:
         return "A list of items in [brackets], or a single item."
     return f"Text, or a mapping: {{{one_line(names, 80)}}}" if names else "Type a message, or take a past input."
 
 
-async def _recorded_inputs(subject: Subject, bench: "Workbench") -> list[tuple[Json, str]]:
-    """What the node was given in the latest runs of its graph, then what earlier runs of its own were."""
-    history, found = await bench.inspector.history(), []
+async def _recorded_inputs(client: Client, subject: Subject) -> list[tuple[Json, str]]:
+    """Return what the node was given in its graph's latest runs, and then its own runs' inputs, each with its source."""
+    found: list[tuple[Json, str]] = []
     for agent in filter(None, (subject.graph, subject.name)):
-        for run in await history.summaries(agent=agent, limit=_RUNS_RECALLED):
-            state = await bench.inspector.state(run.run_id)
-            about = f"run {run.run_id[:SHORT]} · {ago(events.now() - run.started_at)}"
-            if agent == subject.name and ("batch" in state.header) == bool(subject.concurrency):
-                found.append((state.header["input"], about))
-            for step in state.below("") if agent == subject.graph else ():
-                if step.node == subject.node and step.status != "skipped":
-                    items = [item.input for item in state.below(step.path)]
-                    found.append((items if step.kind == "fanout" else step.input, about))
-    return [(given, about) for given, about in found if given not in (None, "")]
+        for run in await client.summaries(RunQuery(agent=agent, limit=_RUNS_RECALLED)):
+            state = await client.state(run.run_id)
+            source = f"run {run.run_id[:SHORT]} · {ago(events.now() - run.started_at)}"
+            is_batch = "batch" in state.header
+            if agent == subject.name and is_batch == bool(subject.concurrency):
+                found.append((state.header["input"], source))
+            if agent == subject.graph:
+                found += [(given, source) for given in _inputs_of_node(state, subject.node)]
+    return [(given, source) for given, source in found if given not in (None, "")]
 
 
-async def _standing(run_id: str, bench: "Workbench") -> tuple[Result, list[RunStep], bool]:
-    state = await bench.inspector.state(run_id)
-    steps = [step._replace(status=state.status_of(step)) for step in state.below("")[-_STEPS_NAMED:]]
-    return state.result(), steps, bool(state.header.get("stub"))
+def _inputs_of_node(state: RunState, node: str | None) -> list[Json]:
+    inputs: list[Json] = []
+    for step in state.below(ROOT):
+        if step.node != node or step.status == Status.SKIPPED:
+            continue
+        if step.kind == StepKind.FANOUT:
+            inputs.append([item.input for item in state.below(step.path)])
+        else:
+            inputs.append(step.input)
+    return inputs
 
 
 def _result_page(result: Result, steps: list[RunStep], *, shows_cost: bool) -> list[Block]:
     facts = [
         status_part(result.status),
         Part("no real model" if result.scripted else "", SCRIPTED),
-        Part(duration(result.duration_ms) if result.status not in ("running", "paused") else ""),
+        Part(duration(result.duration_ms) if result.status not in (Status.RUNNING, Status.PAUSED) else ""),
         Part(money(result.cost_micros) if shows_cost else ""),
         Part(f"run {result.run_id[:SHORT]}", DIM),
     ]
     trail = [part for step in steps for part in (glyph(step.status), Part(f"{step.node or step.name}  ", DIM))]
-    blocks = [line(*joined(facts)), *([line(*trail)] if trail else [])]
+    blocks = [line(*joined(facts))]
+    if trail:
+        blocks.append(line(*trail))
     for question in result.pending[:1]:
         blocks += section("Question", [*plain(question.question, "bold"), *context_blocks(question)])
     if result.error:
         blocks += section("Error", plain(result.error.message, "red"), Part(result.error.kind, DIM))
-    return blocks + section("Output", value_blocks(result.output, markdown=True) if result.status == "done" else [])
+    if result.status == Status.DONE:
+        blocks += section("Output", value_blocks(result.output, markdown=True))
+    return blocks

@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from workbench.errors import WorkbenchError
+from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.actions.table import ACTIONS
+from workbench.tui.composer.commands import open_context
 from workbench.tui.composer.keys import KEYS
 from workbench.tui.composer.menu import Item, Menu
 from workbench.tui.preferences import read_preferences
 from workbench.tui.themes import Themed
-
-if TYPE_CHECKING:
-    from workbench.tui.main_screen import MainScreen
 
 Beginning = Literal["starter", "examples", "agent", "graph"]
 
@@ -34,26 +33,29 @@ def _greeting(intro: str, choose: Callable[[Beginning], object]) -> Menu:
 
 
 class Greeter(Themed[Beginning]):
-    """It asks before there is a folder for the store, and writes nothing."""
+    """A small app that asks what to begin with, before there is a folder for the store. It writes nothing."""
 
     CSS_PATH = "../app.tcss"
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._preferences = folder, read_preferences([*ACTIONS, *KEYS])
+        self._folder = folder
+        self._preferences = read_preferences([*ACTIONS, *KEYS])
         super().__init__(self._preferences.theme)
 
     def on_mount(self) -> None:
+        """Open the menu."""
         self.set_keymap(self._preferences.keys)
         intro = f"There is no workspace here yet. Once you choose, it is made in\n{self._folder}\n"
         self.push_screen(_greeting(intro, self.exit), lambda _: self.exit())
 
     def action_help_quit(self) -> None:
+        """Leave on ctrl+c, where Textual would only say how to quit."""
         self.exit()
 
 
-def found_workspace(folder: Path) -> Beginning | None:
-    """Make the folder, unless the user leaves without choosing."""
+def offer_new_workspace(folder: Path) -> Beginning | None:
+    """Ask what to begin with, and make the folder. Returns None if the user leaves without choosing."""
     if beginning := Greeter(folder).run():
         try:
             folder.mkdir(exist_ok=True)
@@ -62,25 +64,31 @@ def found_workspace(folder: Path) -> Beginning | None:
     return beginning
 
 
-async def greet(main: "MainScreen", chosen: Beginning | None = None) -> None:
+async def greet(screen: ActionScreen, chosen: Beginning | None = None) -> None:
+    """Begin an empty workspace with what was chosen, or ask what to begin with."""
     if chosen:
-        await _begin(main, chosen)
+        await _begin(screen, chosen)
     else:
-        await main.app.push_screen(_greeting("This workspace has no agents yet.", partial(_begin, main)))
+        await screen.app.push_screen(_greeting("This workspace has no agents yet.", partial(_begin, screen)))
 
 
-async def _begin(main: "MainScreen", beginning: Beginning) -> None:
+async def _begin(screen: ActionScreen, beginning: Beginning) -> None:
     from workbench.api.examples import bundled_examples, write_examples
-    from workbench.tui.composer.context import ComposerContext
-    from workbench.tui.composer.opening import new_agent, new_graph
+    from workbench.tui.composer.creating import new_agent
+    from workbench.tui.composer.opening import new_graph
 
-    shop = await ComposerContext.open(main)
-    if beginning in ("agent", "graph"):
-        await (new_agent if beginning == "agent" else new_graph)(shop)
+    context = await open_context(screen)
+    if beginning == "agent":
+        await new_agent(context)
         return
-    examples = bundled_examples()[: 1 if beginning == "starter" else None]
-    write_examples(shop.folder, [example.name for example in examples])
-    await shop.reload()
-    shop.select(examples[0].agent)
-    keys = main.session.keys
-    main.notify(f"Press {keys['new_run']} to run {examples[0].agent}, or {keys['compose']} to change it.")
+    if beginning == "graph":
+        await new_graph(context)
+        return
+    examples = bundled_examples()
+    if beginning == "starter":
+        examples = examples[:1]
+    write_examples(context.folder, [example.name for example in examples])
+    await context.reload()
+    context.select(examples[0].agent)
+    keys = screen.session.keys
+    screen.app.notify(f"Press {keys['new_run']} to run {examples[0].agent}, or {keys['compose']} to change it.")

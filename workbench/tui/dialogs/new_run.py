@@ -22,7 +22,7 @@ from workbench.values import Json
 
 
 class NewRun(ModalScreen[Request]):
-    """It stays open, with the input, if the run is refused."""
+    """The dialog that starts a run. If the run is refused, it stays open with the input."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", priority=True),
@@ -36,14 +36,20 @@ class NewRun(ModalScreen[Request]):
         self, listed: Listed, agent: Agent, operations: Operations, demo: bool, earlier: Request | None
     ) -> None:
         super().__init__()
-        self._agent, self._operations, self._demo, self._earlier = agent, operations, demo, earlier
+        self._agent = agent
+        self._operations = operations
+        self._demo = demo
+        self._earlier = earlier
         example = listed.example
         self._samples: list[Json] = example.inputs if example and example.agent == agent.name else []
         self._offers = list(self._samples)
         self._untouched: Json = None
+        """What the form held when it was last filled in for the user."""
         self._is_starting = False
-        self._form, self._list = Form(agent.input_schema), Rows(self._draw, self._take)
-        self._caption, self._refusal = Static(classes="caption"), Refusal()
+        self._form = Form(agent.input_schema)
+        self._list = Rows(self._draw, self._take)
+        self._caption = Static(classes="caption")
+        self._refusal = Refusal()
         is_stubbed = bool(earlier and earlier.stub)
         is_scripted = bool(example) and not is_stubbed and (demo or bool(earlier and earlier.scripted))
         self._scripted = Tickbox(
@@ -53,8 +59,10 @@ class NewRun(ModalScreen[Request]):
         self._stub = Tickbox("Use stubs: placeholder replies, and no tool acts (ctrl+t)", is_stubbed, compact=True)
 
     def compose(self) -> ComposeResult:
+        """Lay out the input form, the inputs on offer, the options and the buttons."""
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
-            dialog.border_title = content(f"New run · {self._agent.name}" + " · scripted" * self._demo)
+            title = f"New run · {self._agent.name}"
+            dialog.border_title = content(f"{title} · scripted" if self._demo else title)
             dialog.border_subtitle = "enter run · ctrl+o new line · esc close"
             yield Static(content(one_line(self._agent.description or "What should it work on?", 210)))
             yield from (self._form, self._caption, self._list)
@@ -68,6 +76,7 @@ class NewRun(ModalScreen[Request]):
                 yield Button("Close", compact=True, action="screen.close")
 
     def on_mount(self) -> None:
+        """Fill in the form, and look for earlier inputs."""
         self._show_offers()
         if self._demo and self._samples and not self._earlier:
             self._take(0)
@@ -77,7 +86,7 @@ class NewRun(ModalScreen[Request]):
         self.run_worker(self._recall())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """The arrows never replace what the user has typed."""
+        """Keep the arrows from replacing what the user has typed, and `escape` from closing too much."""
         if action == "close":  # an open list takes the key itself
             return not any(picker.expanded for picker in self.query(Picker))
         if action != "recall" or self.focused is self._list:
@@ -88,24 +97,30 @@ class NewRun(ModalScreen[Request]):
             return False
 
     def action_close(self) -> None:
+        """Close the dialog, unless a run is being started."""
         if not self._is_starting:
             self.dismiss()
 
     def action_recall(self, by: int) -> None:
+        """Fill in the next or the previous input on offer."""
         self._list.move(by)
 
     def action_toggle_stub(self) -> None:
+        """Switch stubs on or off."""
         self._stub.toggle()
 
     def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
-        """Replies come from a script or from stubs, never from both."""
+        """Untick the other box, as replies come from a script or from stubs but never from both."""
         if event.value:
-            (self._scripted if event.checkbox is self._stub else self._stub).value = False
+            other = self._scripted if event.checkbox is self._stub else self._stub
+            other.value = False
 
     async def on_editor_submitted(self) -> None:
+        """Start the run when `enter` is pressed in a field."""
         await self.action_start()
 
     async def action_start(self) -> None:
+        """Start the run and close the dialog, or show why it was refused."""
         if self._is_starting:
             return
         self._is_starting = True

@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -12,21 +13,29 @@ from textual.screen import ModalScreen
 
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
+from workbench.records.enums import Status
 from workbench.tui.render.blocks import BLANK, Block, line, plain
 from workbench.tui.state.operations import Operations
-from workbench.tui.state.reports import Making, Report
+from workbench.tui.state.reports import Report, ReportMaker
 from workbench.tui.state.session import RunSelection
 from workbench.tui.text import DIM, Part, content, glyph
 from workbench.tui.widgets.document import Document
 
 if TYPE_CHECKING:
-    from workbench.analysis import Line
+    from workbench.display.lines import Line
 
 _ID = re.compile(rf"\b([0-9a-f]{{{SHORT}}})\b")
 _FAR = 10**9
 
 
-class _Sheet(Document):
+class _Link(NamedTuple):
+    """A mention of a run in the report."""
+
+    line: int
+    run: RunSelection
+
+
+class _Page(Document):
     def __init__(self, resized: Callable[[], None]) -> None:
         super().__init__()
         self._resized = resized
@@ -36,7 +45,7 @@ class _Sheet(Document):
 
 
 class ReportView(ModalScreen[RunSelection]):
-    """It is dismissed with the run to open, if one is chosen. Closing it stops the work."""
+    """Makes a report and shows it. It is dismissed with the run to open, if any, and that stops the work."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss", priority=True),
@@ -51,43 +60,49 @@ class ReportView(ModalScreen[RunSelection]):
         Binding("enter", "open"),
     ]
 
-    def __init__(self, title: str, making: Making, operations: Operations) -> None:
+    def __init__(self, title: str, maker: ReportMaker, operations: Operations) -> None:
         super().__init__()
-        self._making, self._operations = making, operations
-        self._sheet = _Sheet(self._changed)
-        self._frame = Vertical(self._sheet, classes="dialog")
+        self._maker = maker
+        self._operations = operations
+        self._page = _Page(self._changed)
+        self._frame = Vertical(self._page, classes="dialog")
         self._frame.border_title = content(title)
         self._report = Report(lambda _width: [])
         self._is_working = True
         self._refusal = ""
         self._stale = asyncio.Event()
         self._lines: list[Line] = []
-        self._links: list[tuple[int, RunSelection]] = []
-        """Each mention of a run, with its line."""
+        self._links: list[_Link] = []
         self._chosen = 0
 
     def compose(self) -> ComposeResult:
+        """Lay out the page in its frame."""
         yield self._frame
 
     def on_mount(self) -> None:
+        """Begin to make the report."""
         self.run_worker(self._make())
         self.run_worker(self._keep_drawn())
 
     def action_move(self, by: int) -> None:
-        self._sheet.move(by)
+        """Scroll by lines."""
+        self._page.move(by)
 
     def action_turn_page(self, by: int) -> None:
-        self._sheet.move(by * self._sheet.page)
+        """Scroll by pages."""
+        self._page.move(by * self._page.page)
 
     def action_choose(self, by: int) -> None:
+        """Go to the next or the previous run that the report names."""
         if self._links:
             self._chosen = (self._chosen + by) % len(self._links)
             self._show()
-            self._sheet.scroll_to(y=self._links[self._chosen][0] - self._sheet.page // 2, animate=False)
+            self._page.scroll_to(y=self._links[self._chosen].line - self._page.page // 2, animate=False)
 
     def action_open(self, number: int | None = None) -> None:
+        """Open the run that was clicked, or else the chosen one."""
         if self._links:
-            self.dismiss(self._links[self._chosen if number is None else number][1])
+            self.dismiss(self._links[self._chosen if number is None else number].run)
 
     def _changed(self, report: Report | None = None) -> None:
         self._report = report or self._report
@@ -95,9 +110,13 @@ class ReportView(ModalScreen[RunSelection]):
 
     async def _make(self) -> None:
         loop = asyncio.get_running_loop()
+
+        def show_progress(so_far: Report) -> None:  # called on the thread that makes the report
+            loop.call_soon_threadsafe(self._changed, so_far)
+
         try:
-            self._report = await self._operations.while_awaited(
-                lambda bench: self._making(bench, lambda so_far: loop.call_soon_threadsafe(self._changed, so_far))
+            self._report = await self._operations.off_screen(
+                partial(self._maker, self._operations.client, show_progress)
             )
         except WorkbenchError as error:
             self._refusal = str(error)
@@ -107,21 +126,27 @@ class ReportView(ModalScreen[RunSelection]):
     async def _keep_drawn(self) -> None:
         while await self._stale.wait():
             self._stale.clear()
-            if self._sheet.width > 0:
-                self._lines = await asyncio.to_thread(self._report.render, self._sheet.width)
+            if self._page.width > 0:
+                self._lines = await asyncio.to_thread(self._report.render, self._page.width)
                 self._show()
 
     def _show(self) -> None:
         blocks = self._blocks()
         if self._is_working:
-            blocks = [line(Part("Working…", DIM), lead=(glyph("running"),)), BLANK, *blocks]
-        self._sheet.show(blocks + (plain(self._refusal, "red") if self._refusal else []))
-        keys = ["↑↓ scroll", *["tab next run", "enter open it"] * bool(self._links)]
-        self._frame.border_subtitle = " · ".join([*keys, "esc stop" if self._is_working else "esc close"])
+            blocks = [line(Part("Working…", DIM), lead=(glyph(Status.RUNNING),)), BLANK, *blocks]
+        if self._refusal:
+            blocks += plain(self._refusal, "red")
+        self._page.show(blocks)
+        keys = ["↑↓ scroll"]
+        if self._links:
+            keys += ["tab next run", "enter open it"]
+        keys.append("esc stop" if self._is_working else "esc close")
+        self._frame.border_subtitle = " · ".join(keys)
 
     def _blocks(self) -> list[Block]:
         named = {selection.run_id[:SHORT]: selection for selection in reversed(self._report.runs)}
-        self._links, blocks = [], []
+        self._links = []
+        blocks = []
         for number, segments in enumerate(self._lines):
             parts = []
             for text, colour in segments:
@@ -130,7 +155,7 @@ class ReportView(ModalScreen[RunSelection]):
                         place = len(self._links)
                         style = "bold reverse blue" if place == self._chosen else "underline blue"
                         parts.append(Part(piece, style, f"screen.open({place})"))
-                        self._links.append((number, named[piece]))
+                        self._links.append(_Link(number, named[piece]))
                     else:
                         parts.append(Part(piece, DIM if colour == "dim" else colour))
             blocks.append(line(*parts))

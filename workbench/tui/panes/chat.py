@@ -1,13 +1,14 @@
 """A conversation with a plain agent. It takes the place of the graph."""
 
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from workbench.api.client import Client
 from workbench.display.formatting import count
 from workbench.display.text import safe
+from workbench.records.enums import Status
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
 from workbench.tui.panes.pane import Pane
@@ -21,10 +22,7 @@ from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.field import Field
 from workbench.values import as_text
 
-if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
-
-_UNFINISHED = ("running", "paused", "interrupted")
+_UNFINISHED = (Status.RUNNING, Status.PAUSED, Status.INTERRUPTED)
 
 
 class _Turn(NamedTuple):
@@ -33,13 +31,18 @@ class _Turn(NamedTuple):
 
 
 class ChatPane(Pane):
-    NAME, NUMBER, HINTS = "Chat", 3, ("new_chat",)
+    """The messages of one conversation, above a box for the next."""
+
+    NAME = "Chat"
+    NUMBER = 3
+    HINTS = ("new_chat",)
     view: Document
 
     def __init__(self, session: Session, operations: Operations) -> None:
         super().__init__(session)
         self._operations = operations
-        self.view, self._text = Document(), Field()
+        self.view = Document()
+        self._text = Field()
         self.agent: str | None = None
         """None while the graph is shown."""
         self._conversation: str | None = None
@@ -50,26 +53,31 @@ class ChatPane(Pane):
         self._is_sending = False
 
     def compose(self) -> ComposeResult:
+        """Lay out the conversation and the message box."""
         yield self.view
         yield self._text
 
     @property
     def entry(self) -> Widget:
+        """The message box, which takes the focus."""
         return self._text
 
     @property
     def is_current(self) -> bool:
-        """False once the user has selected something else."""
+        """Whether the selection still belongs to this chat."""
         session = self.session
         if session.agent != self.agent:
             return False
-        own = session.state and session.state.header["conversation_id"] == self._conversation
-        return not self._turns or not session.state or bool(own) or session.state.run_id != session.run_id
+        if not self._turns or session.state is None or session.state.run_id != session.run_id:
+            return True  # there is nothing to compare yet
+        return session.state.header["conversation_id"] == self._conversation
 
     def begin(self, *, fresh: bool) -> None:
-        """Open the selected run's conversation, or else the agent's latest."""
+        """Start a `fresh` conversation, or open the selected run's, or else the agent's latest."""
         session = self.session
-        self.agent, self._turns, self._sample = session.agent, [], -1
+        self.agent = session.agent
+        self._turns = []
+        self._sample = -1
         self._conversation = session.state.header["conversation_id"] if session.state and not fresh else None
         if fresh:
             session.select_agent(self.agent)
@@ -77,30 +85,24 @@ class ChatPane(Pane):
             self._operations.spawn(self._restore())
 
     def sources(self) -> tuple[object, ...]:
+        """Return all that the conversation is drawn from."""
         return self.session.moment, self.session.streams, self.session.runs.rows, self.agent, list(self._turns)
 
     def redraw(self) -> None:
-        session, turns = self.session, self._turns
+        """Draw the conversation."""
+        session = self.session
+        turns = self._turns
         if self._status in _UNFINISHED and turns[-1].state.run_id != session.run_id and self._rows != session.runs.rows:
             self._rows = session.runs.rows  # the feed follows only the selected run
             self._operations.spawn(self._read_last_turn())
-        blocks: list[Block] = []
-        for number, turn in enumerate(turns):
-            is_shown = session.timeline is not None and session.timeline.run_id == turn.state.run_id
-            if is_shown and session.timeline:
-                turns[number] = turn._replace(state=session.timeline.head)
-            state = session.state if is_shown and session.state else turn.state
-            blocks += [BLANK] * bool(blocks) + _turn_blocks(state, turn.path, session.streams if is_shown else {})
-            if is_shown and session.cursor is not None:
-                break
-        self.set_titles(
-            f"{self.agent}{' · scripted' * self._is_scripted}", count(len(turns), "message") if turns else ""
-        )
+        blocks = self._conversation_blocks()
+        title = f"{self.agent} · scripted" if self._is_scripted else str(self.agent)
+        self.set_titles(title, count(len(turns), "message") if turns else "")
         self.view.show(blocks or [note(f"Say something to {self.agent}.")], self._conversation, grows=True)
         self._text.placeholder = self._placeholder()
 
     def move(self, by: int) -> None:
-        """In the message box, up and down go through the sample inputs."""
+        """Scroll. In the message box, go through the sample inputs instead."""
         if self.screen.focused is self._text and (samples := self._samples):
             if not self._text.value or self._text.value in samples:
                 self._sample = (self._sample + by) % len(samples)
@@ -110,10 +112,13 @@ class ChatPane(Pane):
             self.view.move(by)
 
     def turn_page(self, by: int) -> None:
+        """Scroll the conversation by pages."""
         self.view.move(by * self.view.page)
 
     def open(self) -> str | None:
-        session, message = self.session, self._text.value
+        """Send the message, or go to the question that the run waits for."""
+        session = self.session
+        message = self._text.value
         if self.screen.focused is not self._text:
             self.screen.set_focus(self._text)
         elif own := [question for question in session.inbox.questions if question.run_id == session.run_id]:
@@ -125,11 +130,12 @@ class ChatPane(Pane):
         return None
 
     def back(self) -> bool:
+        """Close the chat."""
         self.agent = None
         return True
 
     @property
-    def _status(self) -> str | None:
+    def _status(self) -> Status | None:
         return self._turns[-1].state.status if self._turns else None
 
     @property
@@ -141,14 +147,32 @@ class ChatPane(Pane):
     def _samples(self) -> list[str]:
         listed = self.session.listed
         example = listed.example if listed else None
-        return [safe(as_text(each)) for each in example.inputs] if example and example.agent == self.agent else []
+        if example is None or example.agent != self.agent:
+            return []
+        return [safe(as_text(each)) for each in example.inputs]
+
+    def _conversation_blocks(self) -> list[Block]:
+        """Draw every turn. The open run's turn is drawn at the moment shown, and a replay leaves out later ones."""
+        session = self.session
+        blocks: list[Block] = []
+        for number, turn in enumerate(self._turns):
+            if blocks:
+                blocks.append(BLANK)
+            if session.timeline is None or session.timeline.run_id != turn.state.run_id:
+                blocks += _turn_blocks(turn.state, turn.path, {})
+                continue
+            self._turns[number] = turn._replace(state=session.timeline.head)
+            blocks += _turn_blocks(session.state or turn.state, turn.path, session.streams)
+            if session.cursor is not None:
+                break
+        return blocks
 
     def _placeholder(self) -> str:
-        if self._status == "paused":
+        if self._status == Status.PAUSED:
             return "Press enter to answer its question"
-        if self._status == "interrupted":
+        if self._status == Status.INTERRUPTED:
             return f"Interrupted: esc, then {self.session.keys['resume']} resumes"
-        return "Write a message" + (", or ↓ for a sample" if self._samples else "")
+        return "Write a message, or ↓ for a sample" if self._samples else "Write a message"
 
     async def _send(self, message: str) -> None:
         assert self.agent
@@ -161,7 +185,7 @@ class ChatPane(Pane):
             is_stubbed = bool(self._turns) and "stub" in self._turns[-1].state.header
             request = Request(self.agent, message, self._is_scripted, self._conversation, is_stubbed)
             result = await self._operations.start(request)
-            state = await self._operations.backend.call(lambda bench: bench.inspector.state(result.run_id))
+            state = await self._operations.client.state(result.run_id)
         finally:
             self._is_sending = False
         self._text.value = self._text.value.removeprefix(message)
@@ -173,13 +197,13 @@ class ChatPane(Pane):
         if not self._turns:
             return
         run_id = self._turns[-1].state.run_id
-        state = await self._operations.backend.call(lambda bench: bench.inspector.state(run_id))
+        state = await self._operations.client.state(run_id)
         self._turns = [turn._replace(state=state) if turn.state.run_id == run_id else turn for turn in self._turns]
         self.session.on_change()
 
     async def _restore(self) -> None:
         agent = self.agent
-        found = await self._operations.backend.call(partial(_read_turns, agent, self._conversation))
+        found = await _read_turns(self._operations.client, agent, self._conversation)
         if self.agent == agent and found:
             self._conversation, self._turns = found
             if self._turns[-1].path == ROOT:  # or else the run is a graph's, of which this agent was a node
@@ -187,12 +211,15 @@ class ChatPane(Pane):
             self.session.on_change()
 
 
-async def _read_turns(agent: str | None, id: str | None, bench: "Workbench") -> tuple[str, list[_Turn]] | None:
-    id = id or next((each["id"] for each in await bench.conversations(agent, limit=1)), None)
-    if id is None:
-        return None
-    turns = (await bench.conversation(id))["turns"]
-    found = [_Turn(await bench.inspector.state(turn["run_id"]), turn["path"]) for turn in turns]
+async def _read_turns(client: Client, agent: str | None, id: str | None) -> tuple[str, list[_Turn]] | None:
+    """Return the id and the turns of a conversation, by default the agent's latest."""
+    if not id:
+        latest = await client.conversations(agent, limit=1)
+        if not latest:
+            return None
+        id = latest[0]["id"]
+    conversation = await client.conversation(id)
+    found = [_Turn(await client.state(turn["run_id"]), turn["path"]) for turn in conversation["turns"]]
     return (id, found) if found else None
 
 
@@ -201,5 +228,6 @@ def _turn_blocks(state: RunState, path: str, streams: Streams) -> list[Block]:
     blocks = plain(as_text(step.input if step else state.header["input"]), "bold", (Part("❯ ", "bold blue"),))
     if step:
         blocks += [BLANK, *(trail_blocks(state, step, streams) or plain(as_text(step.output or "")))]
-        blocks += plain(step.error.message, "red") if step.error else []
+        if step.error:
+            blocks += plain(step.error.message, "red")
     return blocks

@@ -10,15 +10,15 @@ from textual.containers import Vertical
 
 from workbench.errors import WorkbenchError
 from workbench.records import events
+from workbench.records.enums import Status
 from workbench.records.results import Question
 from workbench.records.state import RunState
-from workbench.tui.actions.debugging import BY_HAND, output_dialog
 from workbench.tui.dialogs.ask import Ask
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import note
 from workbench.tui.render.question import age, question_page
 from workbench.tui.render.trail import glimpse
-from workbench.tui.state.breakpoints import awaited_path
+from workbench.tui.state.breakpoints import BY_HAND, awaited_path
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, KEY, Part, glyph, spread
@@ -29,10 +29,15 @@ from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
 _SHORT_LINES = 6
+_AGE_REDRAW_MS = 20_000
 
 
 class QuestionsPane(Pane):
-    NAME, NUMBER, HINTS = "Questions", 5, ("answer",)
+    """The list of open questions, with the selected one in full and the means to answer it."""
+
+    NAME = "Questions"
+    NUMBER = 5
+    HINTS = ("answer",)
     view: Rows
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(number + 1), f"choose({number})", priority=True) for number in range(9)),
@@ -41,13 +46,17 @@ class QuestionsPane(Pane):
 
     def __init__(self, session: Session, operations: Operations, on_answered: Callable[[], None]) -> None:
         super().__init__(session)
-        self._operations, self._on_answered = operations, on_answered
+        self._operations = operations
+        self._on_answered = on_answered
         self.view = Rows(self._draw, self._pick)
-        self._card, self._choices, self._text = Document(), Choices(), Field()
+        self._card = Document()
+        self._choices = Choices()
+        self._text = Field()
         self._card.can_focus = False
         self._listed: list[Question] = []
         self._question: Question | None = None
         self._asker: RunState | None = None
+        """The run that asks the question, for what led up to it."""
         self._ticked: frozenset[int] = frozenset()
         self._option: int | None = None
         """None until the user picks one, so that a repeated `enter` approves nothing."""
@@ -55,45 +64,60 @@ class QuestionsPane(Pane):
         self._drafts: dict[str, str] = {}
 
     def compose(self) -> ComposeResult:
+        """Lay out the list, and the card of the selected question."""
         yield self.view
         yield Vertical(self._card, self._choices, self._text, id="card")
 
     @property
     def is_answering(self) -> bool:
+        """Whether digits answer the selected question, and so do not switch panes."""
         return self.session.inbox.answering is not None and self.session.cursor is None
 
     def sources(self) -> tuple[object, ...]:
-        session, inbox = self.session, self.session.inbox
+        """Return all that the pane is drawn from."""
+        session = self.session
+        inbox = session.inbox
         then = session.moment if session.cursor is not None else None
-        ticks = events.now() // 20_000 if inbox.questions else 0
+        ticks = events.now() // _AGE_REDRAW_MS if inbox.questions else 0
         return inbox.questions, inbox.current, inbox.answering, then, self._asker, self._ticked, self._option, ticks
 
     def redraw(self) -> None:
+        """Show the open questions, or in a replay those that were open then."""
         session = self.session
-        then = session.state if session.cursor is not None else None
-        self._listed = list(then.questions.values()) if then else session.inbox.questions
-        question = next(iter(self._listed), None) if then else session.inbox.current
+        past = session.state if session.cursor is not None else None
+        if past:
+            self._listed = list(past.questions.values())
+            question = next(iter(self._listed), None)
+        else:
+            self._listed = session.inbox.questions
+            question = session.inbox.current
         if question != self._question:
-            self._turn_to(question, read=then is None)
+            self._turn_to(question, read=past is None)
+
         place = self._listed.index(question) if question else None
-        self.set_titles("as they were then" if then else "" if place is None else f"{place + 1} of {len(self._listed)}")
+        if past:
+            self.set_titles("as they were then")
+        elif place is None:
+            self.set_titles()
+        else:
+            self.set_titles(f"{place + 1} of {len(self._listed)}")
         self.set_class(question is None, "-empty")
-        self.set_class(question is not None and then is None, "-waiting")
+        self.set_class(question is not None and past is None, "-waiting")
         self.view.show(len(self._listed), place)
-        advice = "None was open at this moment." if then else "When a run needs you, it asks here."
+        advice = "None was open at this moment." if past else "When a run needs you, it asks here."
         self.view.set_notice([] if question else [note(advice)])
         if question:
-            asker = then or (self._asker if self._asker and self._asker.run_id == question.run_id else None)
-            self._card.show(question_page(question, asker, then.updated_at if then else events.now()), question.token)
-            self.set_class(self._card.virtual_size.height > _SHORT_LINES, "-long")
-            self._offer(question, is_open=then is None)
+            self._show_card(question, past)
 
     def enter(self) -> None:
+        """Select the run of the current question."""
         if self.session.inbox.current and self.session.cursor is None:
             self.session.select_question(self.session.inbox.current)
 
     def start_answer(self) -> None:
-        session, question = self.session, self.session.inbox.current
+        """Let the keys answer the current question."""
+        session = self.session
+        question = session.inbox.current
         if question:
             session.seek(None)
             session.select_question(question)
@@ -102,7 +126,7 @@ class QuestionsPane(Pane):
             self.screen.set_focus(self._text if question.cardinality == "text" else self.view)
 
     def choose(self, number: int) -> Awaitable[None] | None:
-        """If that opens a dialog, gives the wait for it to be ready for keys."""
+        """Send an option, or tick it if several are allowed. If that opens a dialog, returns the wait for it."""
         question = self._question
         if question and number < len(question.options):
             self._option = number
@@ -110,17 +134,20 @@ class QuestionsPane(Pane):
                 self._ticked ^= {number}
                 self.sync()
             elif awaited_path(question.path) and question.options[number] == BY_HAND:
+                from workbench.tui.dialogs.node_output import output_dialog  # not needed for the first frame
+
                 return self.app.push_screen(output_dialog(self._operations, question, self.move_on_from))
             else:
                 self._send(question.options[number])
         return None
 
     def send_choices(self) -> None:
+        """Send the options that are ticked."""
         if self._question:
             self._send([self._question.options[number] for number in sorted(self._ticked)])
 
     def move_on_from(self, answered: Question) -> None:
-        """To the next question; but after a breakpoint, stay with its run."""
+        """Go on to the next question, or after a breakpoint stay with its run."""
         inbox = self.session.inbox
         inbox.set_aside(answered)
         inbox.debugged = answered.run_id if awaited_path(answered.path) else None
@@ -131,25 +158,34 @@ class QuestionsPane(Pane):
         self._on_answered()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Let digits and the space bar work only while the user is answering."""
         return self.is_answering
 
     async def action_choose(self, number: int) -> None:
+        """Choose the option whose digit was pressed."""
         if opening := self.choose(number):
             await opening
 
     def action_tick(self) -> None:
+        """Tick or untick the option under the cursor."""
         if self._question and self._question.cardinality == "multiple":
             self.choose(self._option or 0)
 
     def move_across(self, by: int) -> None:
+        """Move the cursor among the options."""
         if self.is_answering and self._question and self._question.options:
-            start = -(by > 0) if self._option is None else self._option
-            self._option = (start + by) % len(self._question.options)
+            last = len(self._question.options) - 1
+            if self._option is None:
+                self._option = 0 if by > 0 else last
+            else:
+                self._option = (self._option + by) % (last + 1)
 
     def turn_page(self, by: int) -> None:
+        """Scroll the question by pages."""
         self._card.move(by * self._card.page)
 
     def open(self) -> str | None:
+        """Begin to answer, or send the answer."""
         if not self.is_answering or self._question is None:
             return "answer"
         if self._question.cardinality == "text":
@@ -162,16 +198,35 @@ class QuestionsPane(Pane):
         return None
 
     def back(self) -> bool:
-        was_answering, self.session.inbox.answering = self.is_answering, None
+        """Stop answering. Returns whether the user was."""
+        was_answering = self.is_answering
+        self.session.inbox.answering = None
         self.screen.set_focus(self.view)
         return was_answering
 
     def copied(self) -> tuple[str, Json] | None:
-        return ("the question", self._question.context or self._question.question) if self._question else None
+        """Return the question's context, or else its text."""
+        if self._question is None:
+            return None
+        return "the question", self._question.context or self._question.question
 
     def on_descendant_focus(self) -> None:
+        """Begin to answer when the text box is clicked."""
         if self.screen.focused is self._text and not self.is_answering:  # by a click
             self.start_answer()
+
+    def _show_card(self, question: Question, past: RunState | None) -> None:
+        if past:
+            page = question_page(question, past, past.updated_at)
+        else:
+            page = question_page(question, self._asker_of(question), events.now())
+        self._card.show(page, question.token)
+        self.set_class(self._card.virtual_size.height > _SHORT_LINES, "-long")
+        self._offer(question, is_open=past is None)
+
+    def _asker_of(self, question: Question) -> RunState | None:
+        """Return the question's run, if it has been read."""
+        return self._asker if self._asker and self._asker.run_id == question.run_id else None
 
     def _send(self, answer: str | list[str]) -> None:
         assert self._question
@@ -180,7 +235,7 @@ class QuestionsPane(Pane):
         self.move_on_from(self._question)
 
     def _turn_to(self, question: Question | None, *, read: bool) -> None:
-        """What was typed is kept, in case the user comes back or the answer is refused."""
+        """Show another question. What was typed is kept, in case the user comes back or the answer is refused."""
         if self._question and self._text.value:
             self._drafts[self._question.token] = self._text.value
         if self.screen.focused is self._text:
@@ -189,29 +244,35 @@ class QuestionsPane(Pane):
                 # The rest of what is being typed would otherwise act as commands, and could answer the next one.
                 told = "That question has just been closed elsewhere, so this answer was not sent."
                 self.app.push_screen(Ask(told, "Go on", "Close", self._text.value))
-        self._question, self._ticked, self._option = question, frozenset(), None
+        self._question = question
+        self._ticked = frozenset()
+        self._option = None
         self._text.value = self._drafts.pop(question.token, "") if question else ""
-        known = self._asker
-        if question and read and not (known and known.run_id == question.run_id and question.token in known.questions):
-            self.load(partial(self._read_asker, question.run_id))
+        if question and read:
+            asker = self._asker_of(question)
+            if asker is None or question.token not in asker.questions:
+                self.load(partial(self._read_asker, question.run_id))
 
     async def _read_asker(self, run_id: str) -> None:
         try:
-            self._asker = await self._operations.backend.call(lambda bench: bench.inspector.state(run_id))
+            self._asker = await self._operations.client.state(run_id)
         except WorkbenchError:  # the question can still be shown, and an answer will be refused with the reason
             self._asker = None
         self.sync()
 
     def _offer(self, question: Question, *, is_open: bool) -> None:
-        is_text, several = question.cardinality == "text", question.cardinality == "multiple"
-        self._text.display, self._choices.display = is_open and is_text, is_open and not is_text
+        is_text = question.cardinality == "text"
+        several = question.cardinality == "multiple"
+        self._text.display = is_open and is_text
+        self._choices.display = is_open and not is_text
         key = self.session.keys["answer"]
         self._text.placeholder = "Type your answer, then enter" if self.is_answering else f"Press {key} to answer"
         if not self.is_answering:
             hint = [Part(key, KEY), Part(", then a number", DIM)]
+            cursor = None
         else:
             hint = [Part("Numbers tick, enter sends" if several else "Press a number", "yellow")]
-        cursor = None if not self.is_answering else -1 if self._option is None else self._option
+            cursor = -1 if self._option is None else self._option  # -1 is on no option
         self._choices.show(question.options, self._ticked if several else None, cursor, hint)
 
     def _pick(self, number: int) -> None:
@@ -224,5 +285,5 @@ class QuestionsPane(Pane):
         about = Part(glimpse(question.question if is_arguments else question.context, width))
         if visit := awaited_path(question.path):
             about = Part(f"before {visit}")
-        left = [glyph("paused"), Part(f"{question.via[0]} " if question.via else "", "bold"), about]
+        left = [glyph(Status.PAUSED), Part(f"{question.via[0]} " if question.via else "", "bold"), about]
         return spread(left, [Part(age(question, events.now()), DIM)], width)

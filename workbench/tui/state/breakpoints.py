@@ -4,34 +4,44 @@ import re
 
 from workbench.records.workspace import WorkspaceSnapshot
 
+BY_HAND = "output"
+"""The answer to a breakpoint with which a person chooses to give the node's output."""
+
 _BREAK = re.compile(r"#break(#\d+)?$")
 
 
 class Breakpoints:
+    """The breakpoints that the user has set. They last until the TUI is closed."""
+
     def __init__(self) -> None:
         self.places: frozenset[tuple[str, str]] = frozenset()
         """Each is a graph and one of its nodes."""
 
     def toggle(self, graph: str, node: str) -> bool:
-        """Returns whether it is now set."""
+        """Set or clear a breakpoint. Returns whether it is now set."""
         self.places ^= {(graph, node)}
         return (graph, node) in self.places
 
     def in_graph(self, graph: str) -> list[str]:
+        """Return the nodes of a graph that have a breakpoint."""
         return sorted(node for name, node in self.places if name == graph)
 
     def reached_by(self, agent: str, snapshot: WorkspaceSnapshot) -> list[str]:
-        """Those that a run of the agent can meet, as the files are now."""
+        """Return the nodes with a breakpoint that a run of the agent can meet, as the files are now."""
         reach = snapshot.listed[agent].reach if agent in snapshot.listed else ()
         return sorted({node for graph, node in self.places if graph in reach and snapshot.has_node(graph, node)})
 
 
 def awaited_path(path: str) -> str | None:
-    """For the path of a breakpoint's question, that of the visit which it holds up."""
+    """Return the path of the step that a breakpoint's question holds up, or None for any other path."""
     found = _BREAK.search(path)
     return path[: found.start()] if found else None
 
 
 def awaited_node(path: str) -> str | None:
+    """Return the id of the node that a breakpoint's question holds up, or None for any other path."""
     visit = awaited_path(path)
-    return visit and visit.rpartition("/")[2].partition("#")[0]
+    if visit is None:
+        return None
+    last_part = visit.rpartition("/")[2]
+    return last_part.partition("#")[0]

@@ -1,151 +1,220 @@
-"""Keeps the session in step with the store, whichever process writes to it."""
+"""Keeps the session in step with the store and the workspace, whichever process changes them.
+
+The lists are read again whenever the client's revision changes. The open run is followed with `Client.watch`.
+"""
 
 import asyncio
 import contextlib
 import time
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.errors import WorkbenchError
+from workbench.api.client import Client
+from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.records import events
-from workbench.records.events import Event
+from workbench.records.enums import Status
+from workbench.records.listings import RunSummary
+from workbench.records.news import News
 from workbench.records.results import Question
-from workbench.records.state import RunState
-from workbench.tui.state.backend import Backend
-from workbench.tui.state.run_list import PAGE, Query
-from workbench.tui.state.session import Session
-from workbench.tui.state.timeline import Streams, Timeline
+from workbench.tui.state.run_list import PAGE
+from workbench.tui.state.session import RunSelection, Session
+from workbench.tui.state.timeline import Timeline
 
-if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
-    from workbench.records.listings import RunSummary, Verification
-    from workbench.records.plan import Plan
-
-_BUSY_SECONDS, _IDLE_SECONDS = 0.1, 0.25
-_REREAD_SECONDS = 20  # for ages such as "2m", and for runs whose resume was refused
+_BUSY_SECONDS = 0.1
+_IDLE_SECONDS = 0.25
+_REREAD_SECONDS = 20
+"""The lists are read this often even if nothing has changed, so that ages such as "2m" stay true."""
 
 
-class _Lists(NamedTuple):
-    pages: dict[int | None, list["RunSummary"]]
-    pending: list[Question]
-    due: list[str]
+class _Watcher:
+    """Watches one run, and holds its news until the feed takes them, so that all panes move on together."""
 
+    def __init__(self, client: Client, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self.has_ended = False
+        self._stream = client.watch(timeline.run_id, after=timeline.head.seq)
+        self._next = asyncio.create_task(self._fetch())
 
-class _News(NamedTuple):
-    summary: "RunSummary"
-    streams: Streams
-    events: list[Event]
-    forks: list[str]
-    plan: "Plan | None"
+    @property
+    def has_news(self) -> bool:
+        return self._next.done()
+
+    async def take(self, length: int) -> list[News]:
+        """Return what has come. If the run is known to have `length` events by now, wait for the missing ones."""
+        taken: list[News] = []
+        seq = self.timeline.head.seq
+        while self.has_news or seq < length:
+            news = await self._next
+            if news is None:
+                self.has_ended = True
+                break
+            taken += news
+            seq = max((each.seq for each in news if isinstance(each, events.BaseEvent)), default=seq)
+            self._next = asyncio.create_task(self._fetch())
+        return taken
+
+    async def close(self) -> None:
+        self._next.cancel()
+        await asyncio.gather(self._next, return_exceptions=True)
+        await self._stream.aclose()
+
+    async def _fetch(self) -> list[News] | None:
+        return await anext(self._stream, None)
 
 
 class Feed:
+    """Reads from the client into the session: the workspace, the list of runs, the questions and the open run."""
+
     def __init__(
         self,
         session: Session,
-        backend: Backend,
+        client: Client,
         on_questions: Callable[[list[Question]], None],
-        on_due: Callable[[list[str]], None],
         on_error: Callable[[str], None],
     ) -> None:
-        self._session, self._backend = session, backend
-        self._on_questions, self._on_due, self._on_error = on_questions, on_due, on_error
-        self._version: object = None
+        """`on_questions` is called after each reading of the open questions, with those that are new."""
+        self._session = session
+        self._client = client
+        self._on_questions = on_questions
+        self._on_error = on_error
+        self._revision: str | None = None
         self._read_at = 0.0
+        self._watcher: _Watcher | None = None
 
-    async def follow(self) -> None:
-        session, complaint = self._session, None
+    async def load(self, agent: str | None, replay: str | None) -> None:
+        """Fill the session for the first frame. Raises WorkbenchError if the workbench cannot be opened."""
+        session = self._session
+        session.snapshot = await self._client.workspace()
+        listed = session.snapshot.listed
+        if agent is not None and agent not in listed:
+            raise NotFound(f"There is no agent {agent!r}.{suggest(agent, listed)}")
+        session.select_agent(agent or next(iter(listed), None))
+        await self._read()
+        if replay:
+            session.select_run(RunSelection(replay, from_start=True))
+        elif agent is None and session.runs.rows:
+            # The question that has waited longest comes before the newest run.
+            first = session.inbox.current or session.runs.rows[0]
+            session.select_run(RunSelection(first.run_id))
+        await self._read()
+
+    async def follow_runs(self) -> None:
+        """Keep the lists and the open run up to date, until cancelled. An error that lasts is told once."""
+        session = self._session
+        last_error = None
         while True:
-            busy = session.status == "running" or any(run.status == "running" for run in session.runs.rows[:PAGE])
+            is_busy = session.status == Status.RUNNING or any(
+                run.status == Status.RUNNING for run in session.runs.rows[:PAGE]
+            )
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_BUSY_SECONDS if busy else _IDLE_SECONDS):
+                async with asyncio.timeout(_BUSY_SECONDS if is_busy else _IDLE_SECONDS):
                     await session.stale.wait()
             try:
-                if await self.read() or busy:
+                if await self._read() or is_busy:  # the clocks of running runs move even without news
                     session.on_change()
-                complaint = None
+                last_error = None
             except WorkbenchError as error:
-                if complaint != (complaint := str(error)):
-                    self._on_error(complaint)
+                if str(error) != last_error:
+                    last_error = str(error)
+                    self._on_error(last_error)
 
-    async def verify(self) -> None:
-        """Check the record of the run on show, whenever it has come to rest. A long one takes a while."""
+    async def follow_files(self) -> None:
+        """Keep the list of agents up to date with the workspace's files, until cancelled."""
+        session = self._session
+        async with contextlib.aclosing(self._client.watch_workspace()) as snapshots:
+            async for snapshot in snapshots:
+                session.snapshot = snapshot
+                if session.selection is None and session.agent not in snapshot.listed:
+                    session.select_agent(next(iter(snapshot.listed), None))
+                session.on_change()
+
+    async def keep_verifying(self) -> None:
+        """Check the open run's hash chain whenever it has come to rest. That is slow for a long run."""
         while True:
             await asyncio.sleep(_IDLE_SECONDS)
             timeline = self._session.timeline
-            if timeline and timeline.verdict is None and timeline.head.status != "running":
-                with contextlib.suppress(WorkbenchError):  # `follow` reports a store that cannot be read
-                    timeline.verdict = await self._backend.call(partial(_verify, timeline.run_id))
+            if timeline and timeline.verdict is None and timeline.head.status != Status.RUNNING:
+                with contextlib.suppress(WorkbenchError):  # `follow_runs` reports a store that cannot be read
+                    [timeline.verdict] = await self._client.verify(timeline.run_id)
                     self._session.on_change()
 
-    async def read(self) -> bool:
-        """False if there was no need."""
-        session = self._session
-        asked = session.stale.is_set()
-        session.stale.clear()
-        version, now = await self._backend.call(_version), events.timestamp(events.now())
-        overdue = any(question.deadline and question.deadline <= now for question in session.inbox.questions)
-        if not (asked or overdue or version != self._version or time.monotonic() - self._read_at > _REREAD_SECONDS):
-            return False
-        self._version, self._read_at = version, time.monotonic()
+    async def stop_watching(self) -> None:
+        """Stop watching the open run, if it is being watched."""
+        if watcher := self._watcher:
+            self._watcher = None
+            await watcher.close()
 
-        query = session.runs.query
-        lists = await self._backend.call(partial(_read_lists, query, session.runs.pages_wanted()))
-        for before, page in lists.pages.items():
-            session.runs.merge(query, before, page)
-        self._on_questions(session.inbox.update(lists.pending))
-        self._on_due(lists.due)
-        if session.run_id:
-            await self._read_run(session.run_id)
+    async def _read(self) -> bool:
+        """Read the lists and the open run, if anything may have changed. Returns whether it did."""
+        session = self._session
+        was_asked = session.stale.is_set()
+        session.stale.clear()
+        revision = await self._client.revision()
+        if not was_asked and not self._is_out_of_date(revision):
+            return False
+        self._revision = revision
+        self._read_at = time.monotonic()
+
+        await self._read_lists()
+        if self._watcher and self._watcher.timeline is not session.timeline:
+            await self.stop_watching()
+        if run_id := session.run_id:
+            try:
+                await self._read_run(run_id)
+            except WorkbenchError as error:
+                await self.stop_watching()
+                if session.run_id == run_id:
+                    session.refuse(str(error))
         return True
 
+    def _is_out_of_date(self, revision: str) -> bool:
+        if revision != self._revision or time.monotonic() - self._read_at > _REREAD_SECONDS:
+            return True
+        if self._watcher and self._watcher.has_news:
+            return True
+        now = events.timestamp(events.now())
+        return any(question.deadline and question.deadline <= now for question in self._session.inbox.questions)
+
+    async def _read_lists(self) -> None:
+        runs = self._session.runs
+        query = runs.query
+        pages = {before: await self._client.summaries(query.page(before)) for before in runs.pages_wanted()}
+        pending = await self._client.pending()
+        for before, page in pages.items():
+            runs.merge(query, before, page)
+        self._on_questions(self._session.inbox.update(pending))
+
     async def _read_run(self, run_id: str) -> None:
+        """Open the selected run, or take in its news. The user may select another during any of the waits."""
         session = self._session
-        known = session.timeline if session.timeline and session.timeline.run_id == run_id else None
-        try:
-            news = await self._backend.call(partial(_read_news, run_id, known.head.seq if known else 0))
-            if session.run_id != run_id:
-                return
-            timeline = Timeline(run_id, news.plan) if news.plan else known
-            assert timeline
-            timeline.extend(news.events)
-        except WorkbenchError as error:
-            if session.run_id == run_id:
-                session.refuse(str(error))
-            return
-        timeline.streams, timeline.forks = news.streams, news.forks
-        if news.events:
-            timeline.verdict = None
-        if news.summary.status == "interrupted" and news.summary.length == timeline.head.seq:
-            timeline.head.status = "interrupted"  # its process died without a word
-        if timeline is not session.timeline:
+        summary = await self._client.summary(run_id)
+        forks = await self._client.forks(run_id)
+        timeline = session.timeline
+        if timeline is None or timeline.run_id != run_id:
+            await self.stop_watching()
+            timeline = Timeline(run_id, await self._client.plan(run_id))
+            timeline.extend(await self._client.journal(run_id))
+
+        seq_before = timeline.head.seq
+        await self._catch_up(timeline, summary)
+        timeline.forks = forks
+        if summary.status == Status.INTERRUPTED and summary.length == timeline.head.seq:
+            timeline.head.status = Status.INTERRUPTED  # a process that is killed leaves no event
+
+        if timeline is session.timeline:
+            if timeline.head.seq > seq_before:
+                session.advance()
+        elif session.run_id == run_id:
             session.open(timeline)
-        elif news.events:
-            session.advance()
 
-
-async def _version(bench: "Workbench") -> object:
-    return await (await bench.inspector.history()).version()
-
-
-async def _verify(run_id: str, bench: "Workbench") -> "Verification":
-    return (await bench.verify(run_id))[0]
-
-
-async def _read_lists(query: Query, pages: list[int | None], bench: "Workbench") -> _Lists:
-    history = await bench.inspector.history()
-    read = {before: await history.summaries(**query._asdict(), before=before, limit=PAGE) for before in pages}
-    return _Lists(read, await bench.pending(), await bench.inspector.due())
-
-
-async def _read_news(run_id: str, after: int, bench: "Workbench") -> _News:
-    history = await bench.inspector.history()
-    # Streams before events, so that text which has just been recorded is never missing from both.
-    summary, streams = await history.summary(run_id), await history.live(run_id)
-    fresh, forks = await history.events(run_id, after), await history.forks(run_id)
-    if after:
-        return _News(summary, streams, fresh, forks, None)
-    if not fresh or "plan" not in fresh[0].data:
-        raise events.damaged(run_id, "its first event is missing")
-    return _News(summary, streams, fresh, forks, await bench.inspector.plan(RunState.of(run_id, fresh[:1])))
+    async def _catch_up(self, timeline: Timeline, summary: RunSummary) -> None:
+        """Bring the timeline as far as the summary. A watch ends when its run rests, so it may have to begin again."""
+        if self._watcher and self._watcher.timeline is timeline:
+            watcher = self._watcher
+            timeline.extend(await watcher.take(summary.length))
+            if not watcher.has_ended:
+                return
+        await self.stop_watching()
+        if summary.status == Status.RUNNING or summary.length > timeline.head.seq:
+            timeline.streams = {}  # a new watch gives the unfinished text from its start
+            self._watcher = _Watcher(self._client, timeline)
+            timeline.extend(await self._watcher.take(summary.length))

@@ -1,62 +1,65 @@
-"""All that the screen can do to runs."""
+"""What the screen can do to runs: each operation calls the client, and then updates the session.
+
+Calls that change a run are shielded, so that closing a dialog or quitting never leaves one half done.
+"""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
+from workbench.api.client import RUN_AGAIN, LocalClient
 from workbench.display.formatting import SHORT
-from workbench.errors import Conflict, WorkbenchError
+from workbench.errors import WorkbenchError
+from workbench.records.listings import RunQuery, RunSummary
 from workbench.records.results import Question, Result
 from workbench.records.state import RunState
-from workbench.tui.state.backend import Backend
 from workbench.tui.state.session import RunSelection, Session
+from workbench.tui.state.threaded_client import ClientThread
 from workbench.values import Json, as_text
 
-if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
-    from workbench.records.listings import RunSummary
-
-T = TypeVar("T")
-Work = Coroutine[Any, Any, object]
-
-_RETRY_SECONDS = 60
 _RUNS_RECALLED = 30
 _LONGEST_RECALLED = 20_000
 
 
 class Request(NamedTuple):
+    """What a new run is started with."""
+
     agent: str
     input: Json
     scripted: bool
     conversation: str | None = None
     stub: bool = False
-    """It takes the place of a script."""
+    """Stubs take the place of a script."""
 
 
 class Operations:
-    def __init__(self, session: Session, backend: Backend, spawn: Callable[[Work], None]) -> None:
-        """`spawn` does work in the background, and tells the user if it is refused."""
-        self._session, self.backend, self.spawn = session, backend, spawn
-        self._carried: dict[str, float] = {}
-        self._refusals: set[str] = set()
+    """Starts, answers, forks, resumes and cancels runs for the panes and dialogs."""
+
+    def __init__(
+        self, session: Session, client: LocalClient, thread: ClientThread, spawn: Callable[[Awaitable[object]], None]
+    ) -> None:
+        self._session = session
+        self.client = client
+        self.off_screen = thread.run
+        """Does heavy work, such as a report, away from the thread that draws."""
+        self.spawn = spawn
+        """Does work in the background, and tells the user if it is refused."""
 
     async def start(self, request: Request) -> Result:
+        """Start a run, and select it."""
         script = None
         if request.scripted and not request.stub:
             listed = self._session.snapshot.listed.get(request.agent)
             if listed is None or listed.example is None:
                 raise WorkbenchError(f"{request.agent} has no script. Name one in data/samples.yaml of its folder.")
             script = listed.example.script
-        breaks = self.breaks_for(request.agent)
-        result = await self.backend.call(
-            lambda bench: bench.run(
+        result = await asyncio.shield(
+            self.client.run(
                 request.agent,
                 request.input,
                 script=script,
                 stub=request.stub,
-                breaks=breaks,
+                breaks=self.breaks_for(request.agent),
                 conversation=request.conversation,
                 wait=False,
             )
@@ -64,22 +67,22 @@ class Operations:
         self._session.select_run(RunSelection(result.run_id))
         return result
 
-    async def fork(self, original: RunState, at: str | None, *output: Json) -> None:
-        """With no output, the step runs again. With no step, a batch's failed items do."""
-        from workbench.api.client import RUN_AGAIN
-
-        run_id, given, breaks = original.run_id, (*output, RUN_AGAIN)[0], self.breaks_for(original.header["agent"])
-        result = await self.backend.call(
-            lambda bench: bench.fork(run_id, at, output=given, failed=at is None, breaks=breaks, wait=False)
+    async def fork(self, original: RunState, at: str | None, output: object = RUN_AGAIN) -> None:
+        """Fork a run at a step, and select the fork. With no step, a batch's failed items run again."""
+        breaks = self.breaks_for(original.header["agent"])
+        result = await asyncio.shield(
+            self.client.fork(original.run_id, at, output=output, failed=at is None, breaks=breaks, wait=False)
         )
         self._session.select_run(RunSelection(result.run_id))
 
     def breaks_for(self, agent: str) -> list[str]:
+        """Return the nodes before which a new run of the agent would pause."""
         return self._session.breakpoints.reached_by(agent, self._session.snapshot)
 
     async def answer(self, question: Question, answer: str | list[str]) -> None:
+        """Answer a question. If the answer is refused, the question returns to the inbox."""
         try:
-            await self.backend.call(lambda bench: bench.answer(question.token, answer, wait=False))
+            await asyncio.shield(self.client.answer(question.token, answer, wait=False))
         except WorkbenchError:
             self._session.inbox.take_back(question)
             raise
@@ -87,71 +90,37 @@ class Operations:
             self._session.stale.set()
 
     async def cancel(self, run_id: str) -> None:
-        await self.backend.call(lambda bench: bench.cancel(run_id))
+        """End a run for good."""
+        await asyncio.shield(self.client.cancel(run_id))
         self._session.stale.set()
 
     async def resume(self, run_id: str, budget: float | None = None) -> None:
-        await self.backend.call(lambda bench: bench.resume(run_id, budget=budget, wait=False))
+        """Go on with a run. If it is the open one, the selection follows it again."""
+        await asyncio.shield(self.client.resume(run_id, budget=budget, wait=False))
         if self._session.run_id == run_id:
             self._session.select_run(RunSelection(run_id))
 
-    def carry_on(self, due: list[str]) -> None:
-        """Resume the paused runs whose questions were answered elsewhere, or have timed out."""
-        now = time.monotonic()
-        self._carried = {run_id: at for run_id, at in self._carried.items() if now - at < _RETRY_SECONDS}
-        for run_id in due:
-            if run_id not in self._carried:
-                self._carried[run_id] = now
-                self.spawn(self._carry_on(run_id))
+    async def keep_resuming(self, on_error: Callable[[str], None]) -> None:
+        """Resume paused runs whose questions were answered elsewhere or have timed out, until cancelled."""
+        from workbench.api.resumer import AutoResumer, ResumeProblem  # not needed for the first frame
 
-    async def _carry_on(self, run_id: str) -> None:
-        try:
-            await self.backend.call(lambda bench: bench.resume(run_id, reopen=False, wait=False))
-            self._carried.pop(run_id, None)
-        except Conflict:  # whoever answered has taken it up, and it may have ended
-            self._carried.pop(run_id, None)
-        except WorkbenchError as error:
-            if str(error) not in self._refusals:
-                self._refusals.add(str(error))
-                raise WorkbenchError(f"Run {run_id[:SHORT]} is ready to go on, but cannot. {error}") from None
+        told: set[str] = set()
 
-    async def while_awaited(self, work: Callable[["Workbench"], Awaitable[T]]) -> T:
-        """Like `Backend.call`, but the work is cancelled when its caller is."""
-        left: Future[None] = Future()
+        def tell_once(problem: ResumeProblem) -> None:
+            # A problem without a run is a store that cannot be read, which the feed reports.
+            if problem.run_id and problem.reason not in told:
+                told.add(problem.reason)
+                on_error(f"Run {problem.run_id[:SHORT]} is ready to go on, but cannot. {problem.reason}")
 
-        async def watched(bench: "Workbench") -> T:
-            task = asyncio.ensure_future(work(bench))
-            asyncio.wrap_future(left).add_done_callback(lambda _: task.cancel())
-            return await task
+        await AutoResumer(self.client, tell_once, interrupted_too=False).run()
 
-        try:
-            return await self.backend.call(watched)
-        finally:
-            left.cancel()
-
-    async def summaries(self, run_ids: list[str]) -> list["RunSummary"]:
-        async def read(bench: "Workbench") -> list["RunSummary"]:
-            history = await bench.inspector.history()
-            return [await history.summary(run_id) for run_id in run_ids]
-
-        return await self.backend.call(read)
-
-    async def live_runs(self) -> int:
-        """How many runs would be interrupted by quitting."""
-
-        async def held(bench: "Workbench") -> int:
-            return len(bench.inspector.held)
-
-        return await self.backend.call(held)
+    async def summaries(self, run_ids: list[str]) -> list[RunSummary]:
+        """Return the summary of each of these runs."""
+        return [await self.client.summary(run_id) for run_id in run_ids]
 
     async def earlier_inputs(self, agent: str) -> list[Json]:
-        """Newest first."""
-
-        async def read(bench: "Workbench") -> list[Json]:
-            history = await bench.inspector.history()
-            runs = await history.summaries(agent=agent, limit=_RUNS_RECALLED)
-            headers = [await history.header(run.run_id) for run in runs]
-            inputs = [header.get("input") for header in headers if "batch" not in header]
-            return [given for given in inputs if given and len(as_text(given)) <= _LONGEST_RECALLED]
-
-        return await self.backend.call(read)
+        """Return the inputs of the agent's latest runs, newest first, without batches and very long ones."""
+        runs = await self.client.summaries(RunQuery(agent=agent, limit=_RUNS_RECALLED))
+        headers = await asyncio.gather(*(self.client.header(run.run_id) for run in runs))
+        inputs = [header.get("input") for header in headers if "batch" not in header]
+        return [given for given in inputs if given and len(as_text(given)) <= _LONGEST_RECALLED]

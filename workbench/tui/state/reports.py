@@ -1,58 +1,66 @@
-"""The reports of `workbench.analysis`. They are made on the engine's loop, where that package is also loaded."""
+"""Makes the reports: diff, what-if, stats and exams.
+
+They are heavy, so they are made through `Operations.off_screen`, and their packages are loaded only then.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from workbench.api.client import Client, LocalClient
 from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
 from workbench.tui.state.session import RunSelection
 
 if TYPE_CHECKING:
-    from workbench.analysis import Line, Outcome
-    from workbench.api.workbench import Workbench
+    from workbench.display.lines import Line
 
 
 class Report(NamedTuple):
+    """A report that can be drawn at any width."""
+
     render: Callable[[int], list["Line"]]
-    """It is given the width."""
     runs: Sequence[RunSelection] = ()
-    """Those that it names."""
+    """The runs that it names, which the user can open from it."""
 
 
 Progress = Callable[[Report], object]
-Making = Callable[["Workbench", Progress], Awaitable[Report]]
+"""It is given the report so far, by a maker that takes long."""
+ReportMaker = Callable[[LocalClient, Progress], Awaitable[Report]]
 
 
-async def diff(a: str, b: str, bench: "Workbench", _progress: Progress) -> Report:
+async def diff(a: str, b: str, client: Client, _progress: Progress) -> Report:
+    """Compare two runs."""
     from workbench import analysis
 
-    found = await analysis.diff(bench, a, b)
+    found = await analysis.diff(client, a, b)
     path = found.parted.path if found.parted else None
     return Report(partial(analysis.render_diff, found), [RunSelection(a, path), RunSelection(b, path)])
 
 
-async def whatif(name: str, bench: "Workbench", _progress: Progress) -> Report:
+async def whatif(name: str, client: Client, _progress: Progress) -> Report:
+    """Find the past runs of a graph that would go another way on today's edges."""
     from workbench import analysis
 
-    found = await analysis.whatif(bench, name)
+    found = await analysis.whatif(client, name)
     runs = [RunSelection(finding.run_id, finding.departure.path) for finding in (*found.changed, *found.unknown)]
     return Report(partial(analysis.render_whatif, found), runs)
 
 
-async def stats(name: str, bench: "Workbench", _progress: Progress) -> Report:
+async def stats(name: str, client: Client, _progress: Progress) -> Report:
+    """Sum up an agent's past runs."""
     from workbench import analysis
 
-    return Report(partial(analysis.render_stats, await analysis.stats(bench, name)))
+    return Report(partial(analysis.render_stats, await analysis.stats(client, name)))
 
 
-async def exam_risks(name: str, bench: "Workbench") -> list[str]:
-    """What a person should agree to first."""
-    from workbench.evals.tasks import find_tasks
+async def exam_risks(name: str, client: LocalClient) -> list[str]:
+    """Return what a person should agree to before an agent's exams are run."""
+    from workbench import evals
 
     try:
-        tasks = await asyncio.to_thread(find_tasks, await bench.inspector.catalog(), bench.inspector.home, name)
+        tasks = await asyncio.to_thread(evals.find_tasks, await client.catalog(), client.home, name)
     except WorkbenchError:  # the report has room to say why none will run
         return []
     risks = []
@@ -63,19 +71,22 @@ async def exam_risks(name: str, bench: "Workbench") -> list[str]:
     return risks
 
 
-async def exam(name: str, bench: "Workbench", progress: Progress) -> Report:
-    from workbench import analysis
+async def exam(name: str, client: LocalClient, progress: Progress) -> Report:
+    """Run an agent's exams, and tell of each outcome as it comes."""
+    from workbench import evals
 
-    ended: list[Outcome] = []
+    ended: list[evals.Outcome] = []
 
-    def tell(outcome: "Outcome") -> None:
+    def tell(outcome: evals.Outcome) -> None:
         ended.append(outcome)
-        progress(Report(partial(analysis.render_exam, analysis.Exam(sorted(ended, key=lambda each: each.file)))))
+        so_far = evals.Exam(sorted(ended, key=lambda each: each.file))
+        progress(Report(partial(evals.render_exam, so_far)))
 
-    return Report(partial(analysis.render_exam, await analysis.exam(bench, name, on_outcome=tell)))
+    return Report(partial(evals.render_exam, await evals.exam(client, name, on_outcome=tell)))
 
 
-async def recording(run_id: str, bench: "Workbench", _progress: Progress) -> Report:
-    from workbench import analysis
+async def recording(run_id: str, client: LocalClient, _progress: Progress) -> Report:
+    """Save a run as an exam, and say what was written."""
+    from workbench import evals
 
-    return Report(partial(analysis.render_recording, await analysis.record_exam(bench, run_id)))
+    return Report(partial(evals.render_recording, await evals.record_exam(client, run_id)))

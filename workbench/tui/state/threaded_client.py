@@ -1,67 +1,215 @@
-"""The workbench, on a thread and event loop of its own, so that neither it nor the screen waits for the other."""
+"""A client that works on a thread and event loop of its own, so that neither it nor the screen waits for the other.
+
+`ClientThread` opens the real client there. `ThreadedClient` is what the rest of the TUI holds: it has the same
+methods, and hands each call over to that thread.
+"""
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
-if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
+from workbench.api.client import LocalClient
+from workbench.errors import WorkbenchError
+from workbench.records.news import News
+from workbench.records.workspace import WorkspaceSnapshot
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
+_CLOSING_SECONDS = 5
 
-class Backend:
+
+class ClientThread:
+    """The background thread on which a client is opened, used and closed."""
+
     _loop: asyncio.AbstractEventLoop
-    _bench: "Workbench"
 
-    def __init__(self, folder: Path, person: str | None) -> None:
-        self._folder, self._person = folder, person
-        self.closing = asyncio.Event()
-        """For work on the engine's loop that lasts until the end."""
-        self._opened: Future[None] = Future()
-        self._opened.set_running_or_notify_cancel()  # so that a waiter which gives up cannot cancel it
-        self._calls: set[asyncio.Task[object] | None] = set()
+    def __init__(self, open_client: Callable[[], AbstractAsyncContextManager[LocalClient]]) -> None:
+        self.opened: Future[LocalClient] = Future()
+        """The real client, or why it could not be opened."""
+        self.opened.set_running_or_notify_cancel()  # so that a waiter which gives up cannot cancel it
+        self.is_closing = False
+        self._open_client = open_client
+        self._stop = asyncio.Event()
+        self._tasks: set[asyncio.Future[object]] = set()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), name="workbench-engine", daemon=True)
 
     def start(self) -> None:
+        """Begin to open the client."""
         self._thread.start()
 
-    async def call(self, work: Callable[["Workbench"], Awaitable[T]]) -> T:
-        """Do the work on the engine's loop. It must take and give only values that nobody changes."""
+    async def run(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Do work on this thread, once the client is open. Cancelling the caller cancels the work."""
+        if threading.current_thread() is self._thread:
+            return await work()
+        await asyncio.wrap_future(self.opened)
+        if self.is_closing:
+            raise WorkbenchError("The workbench is closing.")
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._tracked(work), self._loop))
 
-        async def tracked() -> T:
-            self._calls.add(task := asyncio.current_task())
-            try:
-                return await work(self._bench)
-            finally:
-                self._calls.discard(task)
+    def run_blocking(self, work: Callable[[], T]) -> T:
+        """Call a quick function on this thread, and block until it returns."""
+        if threading.current_thread() is self._thread:
+            return work()
 
-        await asyncio.wrap_future(self._opened)
-        return await asyncio.shield(asyncio.wrap_future(asyncio.run_coroutine_threadsafe(tracked(), self._loop)))
+        async def call() -> T:
+            return work()
+
+        self.opened.result()
+        return asyncio.run_coroutine_threadsafe(call(), self._loop).result()
 
     async def close(self) -> None:
-        """Runs that are still going are interrupted, and can be resumed."""
-        if self._thread.is_alive():
-            if await asyncio.to_thread(self._opened.exception) is None:
-                self._loop.call_soon_threadsafe(self.closing.set)
-            await asyncio.to_thread(self._thread.join)
+        """Close the client and end the thread. Runs that are still going are interrupted, and can be resumed."""
+        if not self._thread.is_alive():
+            return
+        if await asyncio.to_thread(self.opened.exception) is None:
+            self.is_closing = True
+            self._loop.call_soon_threadsafe(self._stop.set)
+        await asyncio.to_thread(self._thread.join)
+
+    async def _tracked(self, work: Callable[[], Awaitable[T]]) -> T:
+        task = asyncio.current_task()
+        assert task
+        self._tasks.add(task)
+        try:
+            return await work()
+        finally:
+            self._tasks.discard(task)
 
     async def _serve(self) -> None:
         self._loop = asyncio.get_running_loop()
         try:
-            from workbench.api.workbench import Workbench
-
-            async with Workbench.open(self._folder, person=self._person) as self._bench:
-                await self._bench.inspector.history()
-                self._opened.set_result(None)
-                await self.closing.wait()
+            async with self._open_client() as client:
+                self.opened.set_result(client)
+                await self._stop.wait()
                 # An answer given just before quitting must still be recorded.
-                if calls := [call for call in self._calls if call]:
-                    await asyncio.wait(calls, timeout=5)
+                if self._tasks:
+                    await asyncio.wait(self._tasks, timeout=_CLOSING_SECONDS)
         except Exception as error:
-            if self._opened.done():
+            if self.opened.done():
                 raise
-            self._opened.set_exception(error)
+            self.opened.set_exception(error)
+
+
+def _forward(
+    method: Callable[Concatenate[LocalClient, P], Awaitable[T]],
+) -> Callable[Concatenate["ThreadedClient", P], Coroutine[None, None, T]]:
+    """Make a method with the signature of the protocol's, which calls the real client's on its thread."""
+
+    async def forwarded(self: "ThreadedClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._thread.run(lambda: getattr(self._client, method.__name__)(*args, **kwargs))
+
+    return forwarded
+
+
+class ThreadedClient:
+    """A `LocalClient` that may be used from any event loop. See that protocol for what each method does.
+
+    Its attributes are there once any call has returned. An `on_event` listener is called on the client's thread.
+    """
+
+    person: str
+    folder: Path
+    home: Path
+    _client: LocalClient
+
+    def __init__(self, thread: ClientThread) -> None:
+        self._thread = thread
+        thread.opened.add_done_callback(self._on_opened)
+
+    run = _forward(LocalClient.run)
+    batch = _forward(LocalClient.batch)
+    fork = _forward(LocalClient.fork)
+    answer = _forward(LocalClient.answer)
+    resume = _forward(LocalClient.resume)
+    cancel = _forward(LocalClient.cancel)
+    wait = _forward(LocalClient.wait)
+    result = _forward(LocalClient.result)
+    summary = _forward(LocalClient.summary)
+    header = _forward(LocalClient.header)
+    journal = _forward(LocalClient.journal)
+    state = _forward(LocalClient.state)
+    steps = _forward(LocalClient.steps)
+    events = _forward(LocalClient.events)
+    plan = _forward(LocalClient.plan)
+    prompt = _forward(LocalClient.prompt)
+    forks = _forward(LocalClient.forks)
+    verify = _forward(LocalClient.verify)
+    revision = _forward(LocalClient.revision)
+    runs = _forward(LocalClient.runs)
+    summaries = _forward(LocalClient.summaries)
+    pending = _forward(LocalClient.pending)
+    due = _forward(LocalClient.due)
+    conversations = _forward(LocalClient.conversations)
+    conversation = _forward(LocalClient.conversation)
+    notes = _forward(LocalClient.notes)
+    forget = _forward(LocalClient.forget)
+    prune = _forward(LocalClient.prune)
+    check = _forward(LocalClient.check)
+    current_plan = _forward(LocalClient.current_plan)
+    workspace = _forward(LocalClient.workspace)
+    catalog = _forward(LocalClient.catalog)
+    check_draft = _forward(LocalClient.check_draft)
+    check_store = _forward(LocalClient.check_store)
+    active_runs = _forward(LocalClient.active_runs)
+    resume_within = _forward(LocalClient.resume_within)
+    runs_starting = _forward(LocalClient.runs_starting)
+    questions_starting = _forward(LocalClient.questions_starting)
+    issue_token = _forward(LocalClient.issue_token)
+    find_token = _forward(LocalClient.find_token)
+    tokens = _forward(LocalClient.tokens)
+    revoke_token = _forward(LocalClient.revoke_token)
+
+    def watch(self, run: str, *, after: int = 0) -> AsyncGenerator[list[News], None]:
+        """Yield a run's events and its models' text, until no process is running it."""
+        return self._relay(lambda: self._client.watch(run, after=after))
+
+    def watch_workspace(self) -> AsyncGenerator[WorkspaceSnapshot, None]:
+        """Yield the workspace at once, and after each change to its files."""
+        return self._relay(lambda: self._client.watch_workspace())
+
+    def interrupt(self) -> bool:
+        """Stop the runs that this process is running. Returns whether there were any."""
+        return self._thread.run_blocking(lambda: self._client.interrupt())
+
+    def acting_as(self, person: str, hops: int = 0) -> Self:
+        """Return the same open client for another person."""
+        other = type(self)(self._thread)
+        other._use(self._thread.run_blocking(lambda: self._client.acting_as(person, hops)))
+        return other
+
+    def _on_opened(self, opened: Future[LocalClient]) -> None:
+        if opened.exception() is None:
+            self._use(opened.result())
+
+    def _use(self, client: LocalClient) -> None:
+        self._client = client
+        self.person = client.person
+        self.folder = client.folder
+        self.home = client.home
+
+    async def _relay(self, open_stream: Callable[[], AsyncGenerator[T, None]]) -> AsyncGenerator[T, None]:
+        """Yield the items of one of the real client's generators, fetching each only when it is asked for."""
+        await asyncio.wrap_future(self._thread.opened)
+        stream = open_stream()
+        # A generator cannot be closed while a fetch that was cancelled is still unwinding inside it.
+        in_use = asyncio.Lock()
+
+        async def fetch() -> T | None:
+            async with in_use:
+                return await anext(stream, None)
+
+        async def close() -> None:
+            async with in_use:
+                await stream.aclose()
+
+        try:
+            while (item := await self._thread.run(fetch)) is not None:
+                yield item
+        finally:
+            if not self._thread.is_closing:  # or else its event loop closes the generator as it ends
+                await self._thread.run(close)
