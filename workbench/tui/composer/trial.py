@@ -4,9 +4,11 @@ import asyncio
 from typing import NamedTuple
 
 from workbench.api.client import Client
+from workbench.definitions.builtins import INTERVIEW
+from workbench.definitions.catalog import Catalog
+from workbench.definitions.servers import is_server
 from workbench.display.formatting import SHORT, ago, duration, money
 from workbench.display.text import one_line
-from workbench.engine.planning import make_plan
 from workbench.errors import WorkbenchError
 from workbench.records import events
 from workbench.records.enums import Status, StepKind
@@ -63,7 +65,7 @@ class Trial(FormScreen):
             self._replies.append(Choice(_SCRIPT, "the example's free replies; tools really run"))
         self._replies.append(Choice(_MODEL, "it costs money; tools really run"))
         self._result: Result | None = None
-        self._needs_model = _needs_model(context, subject.name)
+        self._needs_model = _needs_model(context.catalog, subject.name)
         about = _about_input(context, subject)
         if self._needs_model:
             replies = _SCRIPT if example else _STUBS
@@ -205,11 +207,22 @@ class Trial(FormScreen):
         self.offer(afresh=True)
 
 
-def _needs_model(context: ComposerContext, name: str) -> bool:
+def _needs_model(catalog: Catalog, name: str) -> bool:
+    """Tell whether a run could call a model. One that cannot start counts as such: starting it will say why."""
     try:
-        return bool(make_plan(context.catalog, name, None).models)
-    except WorkbenchError:  # starting it will say what is wrong
+        catalog.require(name)
+    except WorkbenchError:
         return True
+    if name in catalog.tools and is_server(catalog.tools[name]):
+        return True
+    return any(_calls_model(catalog, reached) for reached in catalog.reach(name))
+
+
+def _calls_model(catalog: Catalog, name: str) -> bool:
+    if agent := catalog.agents.get(name):
+        return not agent.graph
+    tool = catalog.tools.get(name)
+    return bool(tool and tool.builtin and tool.implementation == INTERVIEW.name)
 
 
 def _limits_of_stubs(context: ComposerContext, steps: list[RunStep]) -> list[Block]:
@@ -235,7 +248,7 @@ def _about_input(context: ComposerContext, subject: Subject) -> str:
 
 
 async def _recorded_inputs(client: Client, subject: Subject) -> list[tuple[Json, str]]:
-    """Return what the node was given in its graph's latest runs, and then its own runs' inputs, each with its source."""
+    """Return what the node was given in its graph's latest runs, then its own runs' inputs, each with its source."""
     found: list[tuple[Json, str]] = []
     for agent in filter(None, (subject.graph, subject.name)):
         for run in await client.summaries(RunQuery(agent=agent, limit=_RUNS_RECALLED)):

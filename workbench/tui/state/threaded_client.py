@@ -101,7 +101,11 @@ def _forward(
     """Make a method with the signature of the protocol's, which calls the real client's on its thread."""
 
     async def forwarded(self: "ThreadedClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._thread.run(lambda: getattr(self._client, method.__name__)(*args, **kwargs))
+        def call() -> Awaitable[T]:
+            real: Callable[P, Awaitable[T]] = getattr(self._client, method.__name__)
+            return real(*args, **kwargs)
+
+        return await self._thread.run(call)
 
     return forwarded
 
