@@ -1,6 +1,6 @@
-"""What the actions and the composer need of the main screen, which imports them and so cannot be imported by them."""
+"""What actions, the bars and the composer need of the main screen. It imports them, so they cannot import it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from textual.app import App
@@ -41,6 +41,14 @@ class ActionScreen(Protocol):
     @property
     def app(self) -> App[object]:
         """The application, which opens dialogs and shows notices."""
+
+    @property
+    def numbered(self) -> Sequence[Pane]:
+        """The panes that the keys 1 to 5 go to."""
+
+    @property
+    def is_typing(self) -> bool:
+        """Whether letters go into a text box, and so cannot run actions."""
 
     def show(self, pane: Pane) -> None:
         """Bring a pane into view and give it the focus."""

@@ -1,6 +1,7 @@
 """Runs one agent or tool alone, and shows what comes of it. The run is recorded like any other."""
 
 import asyncio
+from contextlib import aclosing
 from typing import NamedTuple
 
 from workbench.api.client import Client
@@ -28,7 +29,7 @@ from workbench.tui.text import DIM, SCRIPTED, Part, glyph, joined, status_part
 from workbench.tui.widgets.document import Document
 from workbench.values import Json
 
-_RUNNING_POLL_SECONDS = 0.1
+_REDRAW_SECONDS = 0.1
 _PAUSED_POLL_SECONDS = 0.5
 _RUNS_RECALLED = 20
 _STEPS_NAMED = 30
@@ -65,6 +66,8 @@ class Trial(FormScreen):
             self._replies.append(Choice(_SCRIPT, "the example's free replies; tools really run"))
         self._replies.append(Choice(_MODEL, "it costs money; tools really run"))
         self._result: Result | None = None
+        self._shown: Result | None = None
+        """The result that was last drawn, since the run was started or answered."""
         self._needs_model = _needs_model(context.catalog, subject.name)
         about = _about_input(context, subject)
         if self._needs_model:
@@ -158,24 +161,40 @@ class Trial(FormScreen):
 
     async def _follow(self, run_id: str) -> None:
         """Show the run until it ends, also while it is paused, as the answer may be given elsewhere."""
-        shown = None
-        while shown is None or shown.status in (Status.RUNNING, Status.PAUSED):
-            try:
+        self._shown = None
+        try:
+            while True:
                 state = await self.context.client.state(run_id)
-            except WorkbenchError as error:
-                self._page.show(plain(str(error), "red"), error)
-                return
-            result = state.result()
-            steps = [step._replace(status=state.status_of(step)) for step in state.below(ROOT)[-_STEPS_NAMED:]]
-            self._result = result
-            if shown is None or result.pending[:1] != shown.pending[:1]:
-                self._ask(result)
-            facts, *details = _result_page(result, steps, shows_cost=self._needs_model)
-            if state.header.get("stub") and result.status != Status.RUNNING:
-                details = [*_limits_of_stubs(self.context, steps), *details]
-            self._page.show([facts, *details], (run_id, result.status))
-            shown = result
-            await asyncio.sleep(_RUNNING_POLL_SECONDS if result.status == Status.RUNNING else _PAUSED_POLL_SECONDS)
+                self._show(state)
+                if state.status == Status.RUNNING:
+                    await self._watch(state)
+                elif state.status == Status.PAUSED:
+                    await asyncio.sleep(_PAUSED_POLL_SECONDS)
+                else:
+                    return
+        except WorkbenchError as error:
+            self._page.show(plain(str(error), "red"), error)
+
+    async def _watch(self, state: RunState) -> None:
+        async with aclosing(self.context.client.watch(state.run_id, after=state.seq)) as watched:
+            async for news in watched:
+                for event in news:
+                    if isinstance(event, events.BaseEvent):
+                        state.apply(event)
+                self._show(state)
+                await asyncio.sleep(_REDRAW_SECONDS)
+
+    def _show(self, state: RunState) -> None:
+        result = state.result()
+        self._result = result
+        if self._shown is None or result.pending[:1] != self._shown.pending[:1]:
+            self._ask(result)
+        self._shown = result
+        steps = [step._replace(status=state.status_of(step)) for step in state.below(ROOT)[-_STEPS_NAMED:]]
+        facts, *details = _result_page(result, steps, shows_cost=self._needs_model)
+        if state.header.get("stub") and result.status != Status.RUNNING:
+            details = [*_limits_of_stubs(self.context, steps), *details]
+        self._page.show([facts, *details], (state.run_id, result.status))
 
     def _ask(self, result: Result) -> None:
         entry = self.entries["answer"]
