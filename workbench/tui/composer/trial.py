@@ -66,7 +66,7 @@ class Trial(FormScreen):
             self._replies.append(Choice(_SCRIPT, "the example's free replies; tools really run"))
         self._replies.append(Choice(_MODEL, "it costs money; tools really run"))
         self._result: Result | None = None
-        self._shown: Result | None = None
+        self._drawn_result: Result | None = None
         """The result that was last drawn, since the run was started or answered."""
         self._needs_model = _needs_model(context.catalog, subject.name)
         about = _about_input(context, subject)
@@ -161,13 +161,13 @@ class Trial(FormScreen):
 
     async def _follow(self, run_id: str) -> None:
         """Show the run until it ends, also while it is paused, as the answer may be given elsewhere."""
-        self._shown = None
+        self._drawn_result = None
         try:
             while True:
                 state = await self.context.client.state(run_id)
-                self._show(state)
+                self._draw_run(state)
                 if state.status == Status.RUNNING:
-                    await self._watch(state)
+                    await self._watch_run(state)
                 elif state.status == Status.PAUSED:
                     await asyncio.sleep(_PAUSED_POLL_SECONDS)
                 else:
@@ -175,21 +175,21 @@ class Trial(FormScreen):
         except WorkbenchError as error:
             self._page.show(plain(str(error), "red"), error)
 
-    async def _watch(self, state: RunState) -> None:
+    async def _watch_run(self, state: RunState) -> None:
         async with aclosing(self.context.client.watch(state.run_id, after=state.seq)) as watched:
             async for news in watched:
                 for event in news:
                     if isinstance(event, events.BaseEvent):
                         state.apply(event)
-                self._show(state)
+                self._draw_run(state)
                 await asyncio.sleep(_REDRAW_SECONDS)
 
-    def _show(self, state: RunState) -> None:
+    def _draw_run(self, state: RunState) -> None:
         result = state.result()
         self._result = result
-        if self._shown is None or result.pending[:1] != self._shown.pending[:1]:
+        if self._drawn_result is None or result.pending[:1] != self._drawn_result.pending[:1]:
             self._ask(result)
-        self._shown = result
+        self._drawn_result = result
         steps = [step._replace(status=state.status_of(step)) for step in state.below(ROOT)[-_STEPS_NAMED:]]
         facts, *details = _result_page(result, steps, shows_cost=self._needs_model)
         if state.header.get("stub") and result.status != Status.RUNNING:
