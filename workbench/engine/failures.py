@@ -31,7 +31,7 @@ class Failure(Exception):
         self, kind: ErrorKind, message: str, *, status: Status = Status.FAILED, caught_at: str | None = None
     ) -> None:
         super().__init__(message)
-        self.ending = Ending(Status(status), Error(ErrorKind(kind), clean_text(message)))
+        self.ending = Ending(status, Error(kind, clean_text(message)))
         self.caught_at = caught_at
         """The path of the error boundary that will catch it. None stands for the nearest, until that is known."""
 

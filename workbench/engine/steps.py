@@ -24,8 +24,8 @@ from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
 from workbench.engine.scope import Body, Call, Run, Scope
 from workbench.records import events
-from workbench.records.enums import ErrorKind, Status, StepKind
-from workbench.records.payloads import ReplyData, StepEndData, StepHeading, StepStartData
+from workbench.records.enums import ErrorKind, Status
+from workbench.records.payloads import ReplyData, StepEndData, StepStartData
 from workbench.records.results import Error
 from workbench.records.steps import ROOT, Ending, Step
 from workbench.values import Json
@@ -100,16 +100,25 @@ async def refuse(scope: Scope, call: Call, failure: Failure) -> Json:
 
 def skip(scope: Scope, call: Call) -> None:
     """Record that a node will never run, unless the journal says so already."""
-    if call.path not in scope.run.state.steps:
-        scope.run.log.append(events.StepFinished, call.path, {**_heading(scope, call), "status": "skipped"})
+    if call.path in scope.run.state.steps:
+        return
+    data: StepEndData = {
+        "parent": scope.path,
+        "kind": call.kind.value,
+        "name": call.name,
+        "node": call.node,
+        "status": "skipped",
+    }
+    scope.run.log.append(events.StepFinished, call.path, data)
 
 
 def start(scope: Scope, call: Call, known: Step | None) -> Step:
     """Record the start of a step, or of its next try, and return the step. `known` is what the journal has of it."""
     log = scope.run.log
     if known is None:
-        data: StepStartData = {}
-        data.update(_heading(scope, call))
+        data: StepStartData = {"parent": scope.path, "kind": call.kind.value, "name": call.name}
+        if call.node is not None:
+            data["node"] = call.node
         data["input"] = call.input
         if call.budget_micros is not None:
             data["budget_micros"] = call.budget_micros
@@ -134,13 +143,6 @@ def _replay(scope: Scope, step: Step) -> Json:
         raise Halted
     is_boundary = step.handled or step.path == ROOT
     raise Failure.of(Ending(step.status, step.error), step.path if is_boundary else scope.catchers[-1])
-
-
-def _heading(scope: Scope, call: Call) -> StepHeading:
-    heading: StepHeading = {"parent": scope.path, "kind": StepKind(call.kind).value, "name": call.name}
-    if call.node is not None:
-        heading["node"] = call.node
-    return heading
 
 
 def _finish(run: Run, path: str, data: StepEndData) -> None:

@@ -14,9 +14,9 @@ from workbench.engine.debug import overrides
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Body, Call, Scope
 from workbench.records import events
-from workbench.records.enums import ErrorKind, Status, StepKind
+from workbench.records.enums import ErrorKind, Status, StatusName, StepKind, StepKindName
 from workbench.records.events import Event
-from workbench.records.payloads import StepDetail, StepEndData, StepHeading, StepStartData
+from workbench.records.payloads import StepDetail, StepEndData, StepStartData
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, is_within
@@ -185,20 +185,26 @@ async def _copy(old: Step, scope: Scope, _input: Json) -> Json:
 
 def _copy_below(log: RunLog, original: RunState, path: str) -> None:
     for step in original.below(path):
-        heading: StepHeading = {"parent": path, "kind": step.kind.value, "name": step.name, "node": step.node}
+        kind: StepKindName = step.kind.value
         if step.status == Status.SKIPPED:
-            log.append(events.StepFinished, step.path, {**heading, "status": "skipped"})
+            end: StepEndData = {"parent": path, "kind": kind, "name": step.name, "node": step.node, "status": "skipped"}
+            log.append(events.StepFinished, step.path, end)
             continue
-        start: StepStartData = {}
-        start.update(heading)
-        start.update({"input": step.input, "detail": _copied_detail(step)})
+        start: StepStartData = {
+            "parent": path,
+            "kind": kind,
+            "name": step.name,
+            "node": step.node,
+            "input": step.input,
+            "detail": _copied_detail(step),
+        }
         log.append(events.StepStarted, step.path, start)
         _copy_below(log, original, step.path)
         log.append(events.StepFinished, step.path, _copied_end(step))
 
 
 def _copied_end(step: Step) -> StepEndData:
-    status = step.status.value
+    status: StatusName = step.status.value
     if "edges" not in step.detail:
         if step.error:
             return {"error": step.error.to_dict(), "handled": step.handled, "status": status}
