@@ -6,7 +6,7 @@ import json
 import httpx2
 
 from tests.support.workspace import call, probe, rule, until
-from workbench.server import carrier, feed
+from workbench.server import carrier, streaming
 from workbench.server.app import make_app
 from workbench.server.callers import Service
 
@@ -106,7 +106,7 @@ async def test_a_conversation_streams_and_keeps_its_trail(ws, people, one, two):
 
 
 async def test_a_quiet_stream_has_keepalives_and_hanging_up_ends_no_run(ws, server, one, monkeypatch):
-    monkeypatch.setattr(feed, "KEEPALIVE_SECONDS", 0.01)
+    monkeypatch.setattr(streaming, "KEEPALIVE_SECONDS", 0.01)
     ws.graph("job", None, probe("a", until="go"))
     async with one.stream("POST", "runs", json=JOB, headers=LINES) as response:
         async for line in response.aiter_lines():
@@ -123,7 +123,7 @@ async def test_a_quiet_stream_has_keepalives_and_hanging_up_ends_no_run(ws, serv
 
 
 async def test_a_reader_who_falls_behind_still_gets_every_event_once(ws, one, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_BACKLOG", 3)
+    monkeypatch.setattr(streaming, "MAX_BACKLOG", 3)
     ws.graph("job", None, {"id": "each", "ref": "echo", "over": "input"})
     stream = parsed(await one.post("runs", json={"agent": "job", "input": list(range(40))}, headers=LINES))
     assert "lagged" in {each["type"] for each in stream}

@@ -2,33 +2,19 @@
 
 import click
 
-from workbench.cli import (
-    analysis,
-    answering,
-    batch,
-    doctor,
-    exams,
-    fork,
-    history,
-    launch,
-    memory,
-    output,
-    prune,
-    running,
-    serve,
-    workspace,
-)
+from workbench.cli import answering, batch, exams, fork, launch, output, prune
+from workbench.cli.commands import debugging, definitions, history, memory, running, serving, setup
 from workbench.cli.options import Shared, shared_options
 from workbench.errors import Aborted, WorkbenchError
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Set up": [launch.demo, workspace.init, workspace.allow, doctor.doctor],
-    "Definitions": [workspace.list_, workspace.graph, workspace.check, workspace.schema],
+    "Set up": [launch.demo, definitions.init, definitions.allow, setup.doctor],
+    "Definitions": [definitions.list_, definitions.graph, definitions.check, definitions.schema],
     "Run": [running.run, batch.batch, answering.pending, answering.answer, running.resume, running.cancel],
     "Look back": [history.runs, history.show, history.events, launch.replay, history.verify, prune.prune],
-    "Debug": [fork.fork, analysis.diff, analysis.whatif, analysis.stats, exams.exam],
+    "Debug": [fork.fork, debugging.diff, debugging.whatif, debugging.stats, exams.exam],
     "Kept between runs": [memory.conversations, memory.memory],
-    "HTTP": [serve.serve, serve.token],
+    "HTTP": [serving.serve, serving.token],
 }
 
 

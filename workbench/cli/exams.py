@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workbench.cli import completion, output
-from workbench.cli.analysis import print_report
+from workbench.cli.commands.debugging import print_report
 from workbench.cli.options import Shared, command, json_option
 from workbench.cli.session import with_bench
 from workbench.display.formatting import COLOURS, GLYPHS

@@ -12,7 +12,7 @@ from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import NotFound, suggest
 from workbench.records.results import Result
 from workbench.server.callers import Caller
-from workbench.server.feed import Feed
+from workbench.server.streaming import Feed
 from workbench.server.wire import NDJSON, Refusal, checked, line, read_object, reply, wants_lines
 from workbench.values import MICROS_PER_DOLLAR, Json
 

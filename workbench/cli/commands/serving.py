@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workbench.cli import output, session
-from workbench.cli.history import local_time
+from workbench.cli.commands.history import local_time
 from workbench.cli.options import Shared, command, json_option
 from workbench.errors import WorkbenchError
 

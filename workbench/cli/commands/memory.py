@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from workbench.cli import output
-from workbench.cli.history import local_time
+from workbench.cli.commands.history import local_time
 from workbench.cli.options import Shared, command, json_option, limit_option
 from workbench.cli.session import with_bench
 from workbench.display.formatting import COLOURS, count, money
