@@ -37,8 +37,7 @@ class Server:
         self.stack.push_async_callback(stop)
 
     async def client(self, person):
-        listed = bool((await self.bench.inspector.catalog()).settings.people)
-        secret, _ = await (await self.bench.inspector.tokens()).issue(person, listed=listed)
+        secret, _ = await self.bench.acting_as(person).issue_token()
         headers = {"authorization": f"Bearer {secret}"}
         client = httpx2.AsyncClient(
             base_url=f"{self.url}/api/", headers=headers, trust_env=False, verify=False, timeout=60

@@ -27,6 +27,15 @@ async def test_the_description_and_the_manual_list_exactly_the_real_routes(one):
     assert (await one.put("runs")).status_code == 405
 
 
+async def test_the_description_lists_the_statuses_and_the_kinds_of_error(one):
+    described = (await one.get("openapi.json")).json()
+    schemas = described["components"]["schemas"]
+    assert {"done", "paused"} <= set(schemas["Status"]["enum"])
+    assert {"budget", "tool"} <= set(schemas["ErrorKind"]["enum"])
+    [status] = [each for each in described["paths"]["/api/runs"]["get"]["parameters"] if each["name"] == "status"]
+    assert "interrupted" in status["schema"]["anyOf"][0]["enum"]
+
+
 async def test_bad_requests_get_json_and_start_nothing(ws, one):
     ws.graph("job", None, probe("a"))
     ws.graph("shaped", None, probe("a"), input_schema={"type": "object"})

@@ -6,7 +6,8 @@ import json
 import httpx2
 
 from tests.support.workspace import call, probe, rule, until
-from workbench.server import carrier, streaming
+from workbench.api import resumer, watching
+from workbench.server import streaming
 from workbench.server.app import make_app
 from workbench.server.callers import Service
 
@@ -85,7 +86,7 @@ async def test_messages_to_a_busy_conversation_are_recorded_and_keep_their_order
 
 
 async def test_a_server_that_is_stopping_starts_nothing(bench):
-    secret, _ = await (await bench.inspector.tokens()).issue("one", listed=False)
+    secret, _ = await bench.acting_as("one").issue_token()
     transport = httpx2.ASGITransport(make_app(Service(bench, lambda: None, lambda: True)))
     async with httpx2.AsyncClient(transport=transport, headers={"authorization": f"Bearer {secret}"}) as client:
         assert (await client.post("http://127.0.0.1/api/runs", json=JOB)).status_code == 503
@@ -123,7 +124,7 @@ async def test_a_quiet_stream_has_keepalives_and_hanging_up_ends_no_run(ws, serv
 
 
 async def test_a_reader_who_falls_behind_still_gets_every_event_once(ws, one, monkeypatch):
-    monkeypatch.setattr(streaming, "MAX_BACKLOG", 3)
+    monkeypatch.setattr(watching, "MAX_BACKLOG", 3)
     ws.graph("job", None, {"id": "each", "ref": "echo", "over": "input"})
     stream = parsed(await one.post("runs", json={"agent": "job", "input": list(range(40))}, headers=LINES))
     assert "lagged" in {each["type"] for each in stream}
@@ -149,8 +150,8 @@ async def test_it_carries_on_what_can_go_on_and_leaves_the_rest(ws, server):
 
 
 async def test_a_refused_resume_is_tried_again_ever_later(ws, server, monkeypatch):
-    monkeypatch.setattr(carrier, "_FIRST_RETRY_SECONDS", 0.1)
-    monkeypatch.setattr(carrier, "_LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(resumer, "_FIRST_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(resumer, "_LOOK_SECONDS", 0.02)
     ws.graph("job", None, probe("a", until="go"))
     async with ws.open("one") as other:
         run = await other.run("job", wait=False)

@@ -21,7 +21,8 @@ def start(ws, token):
 
 
 async def issue(bench):
-    return (await (await bench.inspector.tokens()).issue("one", listed=False))[0]
+    secret, _ = await bench.acting_as("one").issue_token()
+    return secret
 
 
 def test_tokens_are_made_listed_and_revoked_and_never_kept(ws, people):

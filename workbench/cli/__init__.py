@@ -8,7 +8,8 @@ import threading
 
 
 def main() -> None:
-    # Imports make no garbage, so looking for some only delays the start. Whatever runs for long turns it back on.
+    """Run the command line, and exit with its code."""
+    # Imports make no garbage, so looking for some only delays the start. `with_client` and the TUI resume it.
     gc.disable()
     try:
         from workbench.cli.app import run_command

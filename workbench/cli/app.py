@@ -2,23 +2,24 @@
 
 import click
 
-from workbench.cli import answering, batch, exams, fork, launch, output, prune
+from workbench.cli import launch, output
 from workbench.cli.commands import debugging, definitions, history, memory, running, serving, setup
-from workbench.cli.options import Shared, shared_options
+from workbench.cli.options import shared_options
+from workbench.cli.session import Invocation
 from workbench.errors import Aborted, WorkbenchError
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Set up": [launch.demo, definitions.init, definitions.allow, setup.doctor],
+    "Set up": [setup.demo, setup.init, setup.allow, setup.doctor],
     "Definitions": [definitions.list_, definitions.graph, definitions.check, definitions.schema],
-    "Run": [running.run, batch.batch, answering.pending, answering.answer, running.resume, running.cancel],
-    "Look back": [history.runs, history.show, history.events, launch.replay, history.verify, prune.prune],
-    "Debug": [fork.fork, debugging.diff, debugging.whatif, debugging.stats, exams.exam],
+    "Run": [running.run, running.batch, running.pending, running.answer, running.resume, running.cancel],
+    "Look back": [history.runs, history.show, history.events, history.replay, history.verify, history.prune],
+    "Debug": [debugging.fork, debugging.diff, debugging.whatif, debugging.stats, debugging.exam],
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],
 }
 
 
-class _Sectioned(click.Group):
+class _SectionedGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
@@ -27,7 +28,7 @@ class _Sectioned(click.Group):
 
 @click.group(
     "workbench",
-    cls=_Sectioned,
+    cls=_SectionedGroup,
     commands=[command for commands in _SECTIONS.values() for command in commands],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -38,10 +39,11 @@ class _Sectioned(click.Group):
 def cli(context: click.Context) -> None:
     """A terminal workbench for AI agents. With no command, it opens the TUI."""
     if context.invoked_subcommand is None:
-        launch.open_workspace(context.ensure_object(Shared))
+        launch.open_workspace(context.ensure_object(Invocation))
 
 
 def run_command() -> int:
+    """Run the command that the arguments name, and return its exit code. Errors are printed, not raised."""
     try:
         code = cli.main(prog_name="workbench", standalone_mode=False)
     except click.ClickException as error:

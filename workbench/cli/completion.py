@@ -11,7 +11,7 @@ import click
 from click.shell_completion import CompletionItem
 
 if TYPE_CHECKING:
-    from workbench.store.sqlite.store import SqliteStore as Store
+    from workbench.api.client import Client
 
 _Offers: TypeAlias = dict[str, str]
 """Each word, with the note that zsh and fish show beside it."""
@@ -26,6 +26,8 @@ _PLAIN_WORD = re.compile(r"\w[\w.-]*")
 
 
 def _completer(find: Callable[[Path, str], _Offers]) -> _Completer:
+    """Make a click callback of a function that is given the workspace and the start of the word."""
+
     def complete(context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem[str]]":
         from workbench.definitions.workspace import find_workspace
         from workbench.display.text import one_line
@@ -49,38 +51,40 @@ def _completer(find: Callable[[Path, str], _Offers]) -> _Completer:
     return complete
 
 
-def _from_store(workspace: Path, read: "Callable[[Store], Awaitable[_Offers]]") -> _Offers:
+def _from_store(workspace: Path, read: "Callable[[Client], Awaitable[_Offers]]") -> _Offers:
     import asyncio
 
+    from workbench.api.connect import open_local
     from workbench.definitions.workspace import state_folder
-    from workbench.store.sqlite.store import SqliteStore as Store
 
-    async def look(home: Path) -> _Offers:
-        store = await Store.open(home)
-        try:
-            return await read(store)
-        finally:
-            await store.close()
+    async def look() -> _Offers:
+        async with open_local(workspace) as client:
+            return await read(client)
 
-    home = state_folder(workspace)
-    return asyncio.run(look(home)) if (home / "runs.db").exists() else {}
+    if not (state_folder(workspace) / "runs.db").exists():
+        return {}  # The client would make a store.
+    return asyncio.run(look())
 
 
 @_completer
 def agents(workspace: Path, _start: str) -> _Offers:
+    """Offer the names of agents."""
     from workbench.definitions.parsing.loading import read_sources
     from workbench.definitions.signature import ToolFile
 
-    found = read_sources(workspace, lambda _path: ToolFile(())).agents
-    return dict(sorted((s.name, s.content.description if s.document.intact else "") for s in found))
+    # The client's catalog would import the workspace's Python tools, so the files are read here without those.
+    sources = read_sources(workspace, lambda _path: ToolFile(())).agents
+    offers = [(source.name, source.content.description if source.document.intact else "") for source in sources]
+    return dict(sorted(offers))
 
 
 @_completer
 def runs(workspace: Path, start: str) -> _Offers:
+    """Offer the ids of runs, newest first."""
     from workbench.records.listings import RunQuery
 
-    async def read(store: "Store") -> _Offers:
-        found = await store.history.summaries(RunQuery(words=start, limit=_RUNS_SEARCHED if start else _RUNS_LISTED))
+    async def read(client: "Client") -> _Offers:
+        found = await client.summaries(RunQuery(words=start, limit=_RUNS_SEARCHED if start else _RUNS_LISTED))
         return {run.run_id: f"{run.agent}, {run.status}: {run.preview}" for run in found}
 
     return _from_store(workspace, read)
@@ -88,15 +92,19 @@ def runs(workspace: Path, start: str) -> _Offers:
 
 @_completer
 def tokens(workspace: Path, _start: str) -> _Offers:
-    async def read(store: "Store") -> _Offers:
-        return {question.token: question.question for question in await store.inbox.pending()}
+    """Offer the tokens of open questions."""
+
+    async def read(client: "Client") -> _Offers:
+        return {question.token: question.question for question in await client.pending()}
 
     return _from_store(workspace, read)
 
 
 def files(_context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem[str]]":
+    """Let the shell complete a file's path."""
     return [CompletionItem(start, type="file")]
 
 
 def folders(_context: click.Context, _parameter: click.Parameter, start: str) -> "list[CompletionItem[str]]":
+    """Let the shell complete a folder's path."""
     return [CompletionItem(start, type="dir")]

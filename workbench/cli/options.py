@@ -1,43 +1,38 @@
 """Options that several commands have in common."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import click
 
 from workbench.cli import completion
+from workbench.cli.session import Invocation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-@dataclass
-class Shared:
-    """What may be given before or after a command's name."""
-
-    dir: str | None = None
-    person: str | None = None
-
-
-def _keep(context: click.Context, option: click.Parameter, value: str | None) -> None:
+def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
     if value is not None:
-        setattr(context.ensure_object(Shared), str(option.name), value)
+        setattr(context.ensure_object(Invocation), str(option.name), value)
 
 
 def shared_options(function: F) -> F:
+    """Add `--dir` and `--as`, which may be given before or after a command's name."""
     where = "The workspace. Default: $WORKBENCH_DIR, else the nearest agents/."
     who = "Act as this person. Default: your login name."
-    function = click.option("--as", "person", metavar="NAME", help=who, expose_value=False, callback=_keep)(function)
+    function = click.option("--as", "person", metavar="NAME", help=who, expose_value=False, callback=_remember)(
+        function
+    )
     return click.option(
-        "--dir", metavar="DIR", help=where, expose_value=False, callback=_keep, shell_complete=completion.folders
+        "--dir", metavar="DIR", help=where, expose_value=False, callback=_remember, shell_complete=completion.folders
     )(function)
 
 
 def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
-    """A subcommand. Its function takes `Shared` first, and may return an exit code."""
+    """Make a subcommand of a function that takes the `Invocation` first, and may return an exit code."""
 
     def make(function: Callable[..., Any]) -> click.Command:
-        made = click.command(name)(click.make_pass_decorator(Shared, ensure=True)(function))
+        made = click.command(name)(click.make_pass_decorator(Invocation, ensure=True)(function))
         return shared_options(made)
 
     return make
@@ -59,7 +54,7 @@ break_option = click.option(
 
 
 def reporting_options(function: F) -> F:
-    """For the commands that run something. They pass these on to `Report`."""
+    """Add the options of the commands that run something, which pass them on to a `Reporter`."""
     for option in (
         click.option("--no-ask", is_flag=True, help="Leave questions open instead of asking on the terminal."),
         click.option("--stream", is_flag=True, help="Print events and text as they come, one JSON object a line."),

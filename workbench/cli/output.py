@@ -6,6 +6,8 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
 
 import click
 
@@ -13,84 +15,120 @@ from workbench.display.text import one_line, safe
 from workbench.errors import Aborted
 from workbench.values import Json, clean_text
 
+Part: TypeAlias = str | tuple[str, str]
+"""Text, or text and its colour: a terminal colour's name, "dim", "bold" or ""."""
+Row: TypeAlias = list[Part]
+
 # Valid in JSON, but a terminal obeys them or a reader splits lines at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_COLUMN_GAP = 2
 _MIN_LAST_COLUMN = 24
 _PIPE_WIDTH = 200
+_STDOUT = 1
+_STDERR = 2
 
-_descriptor = 1
+_descriptor = _STDOUT
+"""Where results are written. It is global because file descriptors are: `guard_stdout` changes the whole process."""
 
 
 def guard_stdout() -> None:
     """Keep the real stdout for results. Whatever else writes to it, such as a tool's child process, goes to stderr."""
     global _descriptor
-    if _descriptor == 1:
+    if _descriptor == _STDOUT:
         with contextlib.suppress(OSError):
-            _descriptor = os.dup(1)
-            os.dup2(2, 1)
+            _descriptor = os.dup(_STDOUT)
+            os.dup2(_STDERR, _STDOUT)
 
 
 def on_terminal() -> bool:
+    """Tell whether results go to a terminal."""
     return os.isatty(_descriptor)
 
 
 def interactive() -> bool:
-    return os.isatty(0) and os.isatty(2)
+    """Tell whether a person can be asked something."""
+    return os.isatty(0) and os.isatty(_STDERR)
+
+
+def width() -> int:
+    """Return how many cells a line of results may take."""
+    if not on_terminal():
+        return _PIPE_WIDTH
+    return os.get_terminal_size(_descriptor).columns or 80
 
 
 def text(value: str) -> None:
-    """A pipe gets the text exactly."""
+    """Print text as a result. A pipe gets it exactly as it is."""
     _write(safe(value) if on_terminal() else value)
 
 
 def data(value: Json, *, one_line: bool = False) -> None:
+    """Print a result as JSON."""
     written = json.dumps(value, ensure_ascii=False, indent=None if one_line else 2)
     _write(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", written))
 
 
-def line(*parts: str | tuple[str, str]) -> None:
-    """Each part is text, or text and its colour."""
+def line(*parts: Part) -> None:
+    """Print one line of results, in colour on a terminal."""
     coloured = on_terminal() and not os.environ.get("NO_COLOR")
-    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
-    _write("".join(_paint(safe(words), colour if coloured else "") for words, colour in pairs).rstrip())
+    painted = [_paint(safe(words), colour if coloured else "") for words, colour in map(_with_colour, parts)]
+    _write("".join(painted).rstrip())
 
 
-def table(heading: Sequence[str], rows: Sequence[Sequence[str | tuple[str, str]]]) -> None:
-    """One line a row. The last column is cut to fit."""
+def table(heading: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
+    """Print a table with one line for each row. The last column is cut to fit."""
     from rich.cells import cell_len
 
-    cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
-    cells = [[(title, "dim") for title in heading], *cells] if heading else cells
-    widths = [max(cell_len(row[column][0]) for row in cells) for column in range(len(cells[0]) - 1)]
-    room = max(_MIN_LAST_COLUMN, width() - sum(widths) - 2 * len(widths))
-    for *first, (last, last_colour) in cells:
-        padded = [(w + " " * (size - cell_len(w) + 2), c) for (w, c), size in zip(first, widths, strict=True)]
+    cells = [[_with_colour(cell) for cell in row] for row in rows]
+    if heading:
+        cells.insert(0, [(title, "dim") for title in heading])
+    *columns, _last_column = zip(*cells, strict=True)
+    sizes = [max(cell_len(words) for words, _ in column) + _COLUMN_GAP for column in columns]
+    room = max(_MIN_LAST_COLUMN, width() - sum(sizes))
+    for *leading, (last, last_colour) in cells:
+        padded = [
+            (words + " " * (size - cell_len(words)), colour)
+            for (words, colour), size in zip(leading, sizes, strict=True)
+        ]
         line(*padded, (one_line(last, room), last_colour))
 
 
-def width() -> int:
-    return (os.get_terminal_size(_descriptor).columns or 80) if on_terminal() else _PIPE_WIDTH
-
-
 def say(message: str, colour: str = "", *, end: str = "\n") -> None:
+    """Print a message for the person, on stderr."""
     coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
     with contextlib.suppress(OSError):
         print(_paint(safe(message), colour if coloured else ""), file=sys.stderr, end=end, flush=True)
 
 
+def short_path(path: Path) -> str:
+    """Write a path relative to the current folder, if it is below that."""
+    if path.is_relative_to(Path.cwd()):
+        return str(path.relative_to(Path.cwd()))
+    return str(path)
+
+
+def _with_colour(part: Part) -> tuple[str, str]:
+    return (part, "") if isinstance(part, str) else part
+
+
 def _paint(words: str, colour: str) -> str:
-    if colour in ("dim", "bold"):
-        return click.style(words, dim=colour == "dim" or None, bold=colour == "bold" or None)
-    return click.style(words, fg=colour) if colour else words
+    if not colour:
+        return words
+    if colour == "dim":
+        return click.style(words, dim=True)
+    if colour == "bold":
+        return click.style(words, bold=True)
+    return click.style(words, fg=colour)
 
 
 def _write(written: str) -> None:
-    """A reader that has gone, as `head` does, stops neither the command nor its run."""
-    rest = memoryview(clean_text(written if written.endswith("\n") else written + "\n").encode())
+    if not written.endswith("\n"):
+        written += "\n"
+    rest = memoryview(clean_text(written).encode())
     try:
         while rest:
             rest = rest[os.write(_descriptor, rest) :]
     except BrokenPipeError:
-        return
+        return  # A reader that has gone, as `head` does, stops neither the command nor its run.
     except OSError as error:
         raise Aborted(f"Cannot print: {error.strerror}. Runs are kept, and `workbench runs` lists them.") from None

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -10,10 +11,11 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from workbench.cli.summaries import figures, outcome
+from workbench.cli.summaries import outcome, time_and_cost
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, duration
 from workbench.display.text import one_line, safe
-from workbench.values import JsonObject
+from workbench.records.enums import Status, StepKind, TextKind
+from workbench.records.views import StepEventView, StreamEvent, TextDelta
 
 _REDRAW_SECONDS = 0.08
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -23,18 +25,35 @@ _TAIL_CHARACTERS = 2_000
 _QUIET_ITEMS = 20
 """A fan-out with more items than this shows a bar and its failures, not every step."""
 _ITEM = re.compile(r"\[\d+\]")
+_KINDS_WITH_A_SPINNER = (StepKind.MODEL, StepKind.TOOL, StepKind.EVALUATOR)
+
+
+class _Tail(NamedTuple):
+    """The end of what a model call is writing."""
+
+    kind: TextKind
+    text: str
+
+
+@dataclass
+class _Fanout:
+    items: int
+    ended: int
 
 
 class Progress:
+    """Draws a run's events on stderr for as long as its `with` block lasts."""
+
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._console = Console(stderr=True, highlight=False)
         self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)
         self._working: dict[str, str] = {}
-        self._streams: dict[str, tuple[str, str]] = {}
-        self._items: dict[str, int] = {}
-        self._ended: dict[str, int] = {}
+        """The title of each step that is at work, by its path."""
+        self._tails: dict[str, _Tail] = {}
+        self._fanouts: dict[str, _Fanout] = {}
         self._lines: list[Text] = []
+        """Lines to print for good at the next redraw."""
         self._frame = 0
 
     def __enter__(self) -> Self:
@@ -44,64 +63,87 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         self._timer.cancel()
-        self._working, self._items = {}, {}
+        self._working.clear()
+        self._fanouts.clear()
         self._flush()
         self._live.stop()
 
-    def take(self, event: JsonObject) -> None:
-        kind, path = event["type"], event["path"]
-        if kind in ("text", "reasoning"):
-            self._working.setdefault(path, path)
-            before, tail = self._streams.get(path, (kind, ""))
-            self._streams[path] = kind, ((tail if before == kind else "") + event["delta"])[-_TAIL_CHARACTERS:]
-        elif kind == "run_started":
+    def on_event(self, event: StreamEvent) -> None:
+        """Take in the next object of the run's stream. It is drawn at the next redraw."""
+        path = event["path"]
+        if event["type"] == "text" or event["type"] == "reasoning":
+            self._extend_tail(event)
+        elif event["type"] == "run_started":
             scripted = " · scripted replies" if event["scripted"] else ""
             self._add((event["agent"], "bold"), (f" · {event['run_id'][:SHORT]}{scripted}", "dim"))
-        elif kind == "step_noted" and "items" in event:
-            self._items[path], self._ended[path] = event["items"], event["items_ended"]
-        elif kind == "step_started" and event["kind"] in ("model", "tool", "evaluator"):
-            arguments = f"  {one_line(event['input'], 80)}" if event["kind"] == "tool" else ""
+        elif event["type"] == "step_noted" and "items" in event:
+            self._fanouts[path] = _Fanout(items=event["items"], ended=event["items_ended"])
+        elif event["type"] == "step_started" and event["kind"] in _KINDS_WITH_A_SPINNER:
+            arguments = f"  {one_line(event['input'], 80)}" if event["kind"] == StepKind.TOOL else ""
             self._working[path] = (path or event["name"]) + arguments
-        elif kind == "retry":
-            self._streams.pop(path, None)
+        elif event["type"] == "retry":
+            self._tails.pop(path, None)
             self._add((f"↻ {path}  {event['message']}; again in {duration(event['delay_ms'])}", "yellow"))
-        elif kind == "question_asked":
-            self._working.pop(path.rpartition("/")[0], None)
+        elif event["type"] == "question_asked":
+            parent, _, _ = path.rpartition("/")
+            self._working.pop(parent, None)
             if not self._is_quiet(path):
-                self._add((f"{GLYPHS['paused']} {path}", COLOURS["paused"]), (f"  {event['question']}", "dim"))
-        elif kind == "step_finished":
+                title = f"{GLYPHS[Status.PAUSED]} {path}"
+                self._add((title, COLOURS[Status.PAUSED]), (f"  {event['question']}", "dim"))
+        elif event["type"] == "step_finished":
             self._finish(event)
 
-    def _finish(self, step: JsonObject) -> None:
-        path, status = step["path"], step["status"]
+    def _extend_tail(self, piece: TextDelta) -> None:
+        path = piece["path"]
+        self._working.setdefault(path, path)
+        text = piece["delta"]
+        tail = self._tails.get(path)
+        if tail and tail.kind == piece["type"]:
+            text = tail.text + text
+        self._tails[path] = _Tail(piece["type"], text[-_TAIL_CHARACTERS:])
+
+    def _finish(self, step: StepEventView) -> None:
+        path = step["path"]
+        status = step["status"]
         self._working.pop(path, None)
-        self._streams.pop(path, None)
-        self._items.pop(path, None)
-        is_item = step["parent"] in self._items
-        if is_item and not step.get("will_retry"):
-            self._ended[step["parent"]] += 1
-        if not path or step["kind"] == "model" or (self._is_quiet(path) and not (is_item and step["error"])):
+        self._tails.pop(path, None)
+        self._fanouts.pop(path, None)
+        fanout = None if step["parent"] is None else self._fanouts.get(step["parent"])
+        if fanout and not step.get("will_retry"):
+            fanout.ended += 1
+
+        if not path or step["kind"] == StepKind.MODEL:
             return
-        called = step["kind"] == "tool" and step["node"] is None and status == "done"
-        what = one_line(step["input"], 200) if called else outcome(step, 200)
+        is_failed_item = fanout is not None and step["error"] is not None
+        if self._is_quiet(path) and not is_failed_item:
+            return
+        # Of a tool that a model called, the arguments tell more than the result.
+        shows_input = step["kind"] == StepKind.TOOL and step["node"] is None and status == Status.DONE
+        what = one_line(step["input"], 200) if shows_input else outcome(step, 200)
         indent = "  " * path.count("/")
         self._add(
             (f"{indent}{GLYPHS[status]} ", COLOURS[status]),
-            (path, "dim" if status == "skipped" else ""),
-            ("".join(f"  {part}" for part in (figures(step), what) if part), "dim"),
+            (path, "dim" if status == Status.SKIPPED else ""),
+            ("".join(f"  {part}" for part in (time_and_cost(step), what) if part), "dim"),
         )
 
     def _is_quiet(self, path: str) -> bool:
-        return any(self._items.get(path[: item.start()], 0) > _QUIET_ITEMS for item in _ITEM.finditer(path))
+        """Tell whether the step is within a fan-out that is too large to show every step of."""
+        for item in _ITEM.finditer(path):
+            fanout = self._fanouts.get(path[: item.start()])
+            if fanout and fanout.items > _QUIET_ITEMS:
+                return True
+        return False
 
     def _add(self, *parts: tuple[str, str]) -> None:
         self._lines.append(Text.assemble(*((safe(words).replace("\n", " "), style) for words, style in parts)))
 
     def _flush(self) -> None:
         self._live.update(self._picture())
-        lines, self._lines = self._lines, []
-        if lines:
-            self._console.print(Text("\n").join(lines), no_wrap=True, overflow="ellipsis")
+        if self._lines:
+            lines = Text("\n").join(self._lines)
+            self._lines.clear()
+            self._console.print(lines, no_wrap=True, overflow="ellipsis")
         self._live.refresh()
 
     def _redraw(self) -> None:
@@ -110,23 +152,27 @@ class Progress:
         self._timer = self._loop.call_later(_REDRAW_SECONDS, self._redraw)
 
     def _picture(self) -> RenderableType:
-        parts: list[RenderableType] = [self._bar(path) for path in list(self._items)[:_STEPS_SHOWN]]
+        parts: list[RenderableType] = [self._bar(path) for path in list(self._fanouts)[:_STEPS_SHOWN]]
         shown = list(self._working.items())[:_STEPS_SHOWN]
-        spinner = (f"{_SPINNER[self._frame % len(_SPINNER)]} ", COLOURS["running"])
+        spinner = (f"{_SPINNER[self._frame % len(_SPINNER)]} ", COLOURS[Status.RUNNING])
         for path, title in shown:
             parts.append(Text.assemble(spinner, safe(title), no_wrap=True, overflow="ellipsis"))
-            kind, tail = self._streams.get(path, ("text", ""))
-            lines = Text(safe(tail).strip()).wrap(self._console, max(10, self._console.width - 4))[:] if tail else []
-            style = "dim italic" if kind == "reasoning" else ""
-            parts += [
-                Text.assemble(("  │ ", "dim"), (line.plain, style)) for line in lines[-(_TEXT_LINES // len(shown)) :]
-            ]
+            if tail := self._tails.get(path):
+                parts += self._last_lines(tail, _TEXT_LINES // len(shown))
         if (more := len(self._working) - len(shown)) > 0:
             parts.append(Text(f"  and {more} more", "dim"))
         return Group(*parts)
 
+    def _last_lines(self, tail: _Tail, most: int) -> list[Text]:
+        if not tail.text:
+            return []
+        lines = list(Text(safe(tail.text).strip()).wrap(self._console, max(10, self._console.width - 4)))
+        style = "dim italic" if tail.kind == "reasoning" else ""
+        return [Text.assemble(("  │ ", "dim"), (line.plain, style)) for line in lines[-most:]]
+
     def _bar(self, path: str) -> RenderableType:
-        total, ended = self._items[path], self._ended[path]
+        fanout = self._fanouts[path]
+        bar = ProgressBar(fanout.items, fanout.ended, width=30)
         row = Table.grid(padding=(0, 1))
-        row.add_row(Text(safe(path) or "items"), ProgressBar(total, ended, width=30), f"{ended:,}/{total:,}")
+        row.add_row(Text(safe(path) or "items"), bar, f"{fanout.ended:,}/{fanout.items:,}")
         return row

@@ -1,37 +1,52 @@
-"""What `run` and its kin do around a run: progress, inline questions, the result and the exit code."""
+"""What the commands that run something do around the run: progress, inline questions, the result and the exit code."""
 
 import asyncio
 import contextlib
 import re
 import shlex
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Protocol
 
-from workbench.api.workbench import Workbench
-from workbench.cli import output, session
+from workbench.api.client import LocalClient
+from workbench.api.resumer import resumable_runs, try_resume
+from workbench.cli import output
 from workbench.cli.asking import ask_inline
-from workbench.cli.summaries import summary
+from workbench.cli.session import StopSignals
+from workbench.cli.summaries import run_summary
 from workbench.definitions.workspace import find_workspace
-from workbench.display.formatting import COLOURS, SHORT, count
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count
 from workbench.display.questions import readable
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
-from workbench.records.enums import UNSUCCESSFUL
-from workbench.records.results import Result
-from workbench.records.views import Listener, item_views
-from workbench.values import JsonObject, to_json
+from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status
+from workbench.records.results import Error, Question, Result
+from workbench.records.state import RunState
+from workbench.records.views import ItemView, Listener, StreamEvent, item_views
+from workbench.values import to_json
 
-Action: TypeAlias = Callable[[Listener | None], Awaitable[Result]]
-
-_EXIT_CODES = {"done": 0, "running": 0, "failed": 1, "stopped": 1, "cancelled": 1, "paused": 3}
+_EXIT_FAILED = 1
+_EXIT_REFUSED = 2
+_EXIT_PAUSED = 3
 _QUESTIONS_LISTED = 5
 _CONTEXT_LINES = 30
+_RESUMED_AT_ONCE = 8
+
+
+class Action(Protocol):
+    """A call of the client that runs something, with all its arguments but the listener."""
+
+    def __call__(self, *, on_event: Listener | None) -> Awaitable[Result]:
+        """Make the call."""
 
 
 @dataclass(frozen=True)
-class Report:
+class Reporter:
+    """Runs something, and tells the person about it in the form that the options ask for."""
+
+    signals: StopSignals
     as_json: bool = False
     stream: bool = False
     no_ask: bool = False
@@ -40,48 +55,102 @@ class Report:
         if self.as_json and self.stream:
             raise WorkbenchError("Give --json or --stream, not both. The last line of --stream is the result object.")
 
-    async def follow(self, bench: Workbench, action: Action) -> int:
+    async def follow(self, client: LocalClient, action: Action) -> int:
         """Carry out the action, and any answers given on the terminal. Returns the exit code."""
-        result = await self.watch(bench, action)
-        while result.status == "paused" and result.pending and output.interactive() and not self.no_ask:
+        result = await self._with_progress(action)
+        while result.status == Status.PAUSED and result.pending and output.interactive() and not self.no_ask:
             question = result.pending[0]
             answer = await ask_inline(question, len(result.pending))
             if answer is None:
                 break
             try:
-                result = await self.watch(bench, _answering(bench, question.token, answer))
+                result = await self._with_progress(partial(client.answer, question.token, answer))
             except Conflict as conflict:
                 output.say(str(conflict), "yellow")
-                with contextlib.suppress(Conflict):  # a question that timed out leaves the run to be carried on
-                    await bench.resume(result.run_id, reopen=False)
-                result = await bench.wait(result.run_id)
-        return await self.finish(bench, result)
+                await try_resume(client, result.run_id)  # A question that timed out leaves its run waiting.
+                result = await client.wait(result.run_id)
+        return await self.finish(client, result)
 
-    async def watch(self, bench: Workbench, action: Action) -> Result:
-        with self._listening() as listener:
-            return await action(listener)
-
-    async def finish(self, bench: Workbench, result: Result) -> int:
-        history = await bench.inspector.history()
-        is_batch = "batch" in await history.header(result.run_id)
-        state = await history.state(result.run_id) if is_batch or result.forked_from or sys.stderr.isatty() else None
-        items = item_views(state) if state and is_batch else None
-        if sys.stderr.isatty() and state:
-            output.say(summary(result, state), COLOURS[result.status])
+    async def finish(self, client: LocalClient, result: Result) -> int:
+        """Print a run's result, and what to type next. Returns the exit code."""
+        is_batch = "batch" in await client.header(result.run_id)
+        items = None
+        state = None
+        # Folding a long run takes time, so it is done only if something below needs it.
+        if is_batch or result.forked_from or sys.stderr.isatty():
+            state = await client.state(result.run_id)
+            if is_batch:
+                items = item_views(state)
+            if sys.stderr.isatty():
+                output.say(run_summary(result, state), COLOURS[result.status])
         self._print(result, items)
-        _advise(result, _program(bench))
-        if state and result.forked_from and result.status in ("done", "failed"):
-            changed = state.header["forked_from"]["path"]
-            if changed not in state.steps or state.steps[changed].status == "skipped":
-                output.say(f"On today's definitions the fork never reached {changed!r}.", "yellow")
-        failed = [item for item in items or () if item["status"] in UNSUCCESSFUL]
-        if failed and result.status not in UNSUCCESSFUL:
-            output.say(f"{len(failed):,} of {count(len(items or ()), 'item')} failed.", "red")
-        if failed and result.status == "done":
-            output.say(f"To run only those again: {_program(bench)} fork {result.run_id[:SHORT]} --failed")
-        return session.signal_code() if result.status == "interrupted" else 1 if failed else _EXIT_CODES[result.status]
 
-    def _print(self, result: Result, items: list[JsonObject] | None) -> None:
+        program = _program(client)
+        _advise(result, program)
+        if state and result.forked_from and result.status in (Status.DONE, Status.FAILED):
+            _warn_of_unreached_fork(state)
+        failed_items = sum(item["status"] in UNSUCCESSFUL for item in items or ())
+        if items and failed_items and result.status not in UNSUCCESSFUL:
+            output.say(f"{failed_items:,} of {count(len(items), 'item')} failed.", "red")
+            if result.status == Status.DONE:
+                output.say(f"To run only those again: {program} fork {result.run_id[:SHORT]} --failed")
+
+        if result.status == Status.INTERRUPTED:
+            return self.signals.exit_code
+        if failed_items:
+            return _EXIT_FAILED
+        return _exit_code({result.status})
+
+    async def resume_all(self, client: LocalClient) -> int:
+        """Resume every run that waits, and return the exit code of the worst outcome. One refusal stops no other."""
+        run_ids = await resumable_runs(client)
+        places = asyncio.Semaphore(_RESUMED_AT_ONCE)
+        refused = []
+
+        async def resume(run_id: str) -> Result | None:
+            async with places:
+                if self.signals.received:
+                    return None
+                try:
+                    result = await try_resume(client, run_id, on_event=_print_event if self.stream else None)
+                except WorkbenchError as error:
+                    refused.append(run_id)
+                    output.say(f"Run {run_id[:SHORT]}: {error}", "red")
+                    return None
+            if result and self.stream:
+                await self.finish(client, result)
+            elif result and not self.as_json:
+                _print_briefly(result)
+            return result
+
+        results = [result for result in await asyncio.gather(*map(resume, run_ids)) if result]
+        if self.as_json:
+            output.data([result.to_dict() for result in results])
+        if not run_ids:
+            output.say("No run is waiting to be resumed.")
+        if self.signals.received:
+            return self.signals.exit_code
+        if refused:
+            return _EXIT_FAILED if results else _EXIT_REFUSED
+        return _exit_code({result.status for result in results})
+
+    async def _with_progress(self, action: Action) -> Result:
+        with self._listener() as listener:
+            return await action(on_event=listener)
+
+    @contextlib.contextmanager
+    def _listener(self) -> Iterator[Listener | None]:
+        if self.stream:
+            yield _print_event
+        elif sys.stderr.isatty():
+            from workbench.cli.progress import Progress
+
+            with Progress(asyncio.get_running_loop()) as progress:
+                yield progress.on_event
+        else:
+            yield None
+
+    def _print(self, result: Result, items: list[ItemView] | None) -> None:
         if self.stream:
             output.data({"type": "result", "run_id": result.run_id, "path": ""} | result.to_dict(), one_line=True)
         elif self.as_json:
@@ -89,27 +158,18 @@ class Report:
         elif items is not None:
             for item in items:
                 output.data(item, one_line=True)
-        elif result.status == "done":
-            (output.text if isinstance(result.output, str) else output.data)(result.output)
-
-    @contextlib.contextmanager
-    def _listening(self) -> Iterator[Listener | None]:
-        if self.stream:
-            yield lambda event: output.data(event, one_line=True)
-        elif sys.stderr.isatty():
-            from workbench.cli.progress import Progress
-
-            with Progress(asyncio.get_running_loop()) as progress:
-                yield progress.take
-        else:
-            yield None
+        elif result.status == Status.DONE:
+            if isinstance(result.output, str):
+                output.text(result.output)
+            else:
+                output.data(result.output)
 
 
-def noting_a_repeat(key: str | None, input: object, action: Action) -> Action:
-    """A key gives its earlier run whatever the input, which must not pass unseen."""
+def warning_of_a_repeat(key: str | None, input: object, action: Action) -> Action:
+    """Wrap an action so that it warns if its key gives an earlier run that had another input."""
 
-    async def act(listener: Listener | None) -> Result:
-        result = await action(listener)
+    async def act(*, on_event: Listener | None) -> Result:
+        result = await action(on_event=on_event)
         if key is not None and result.input != to_json(input):
             run = result.run_id[:SHORT]
             output.say(f"The key {key!r} belongs to run {run}, which had another input. This is its result.", "yellow")
@@ -118,49 +178,88 @@ def noting_a_repeat(key: str | None, input: object, action: Action) -> Action:
     return act
 
 
-def _answering(bench: Workbench, token: str, answer: list[str]) -> Action:
-    return lambda listener: bench.answer(token, answer, on_event=listener)
+def _exit_code(statuses: set[Status]) -> int:
+    if statuses & UNSUCCESSFUL:
+        return _EXIT_FAILED
+    if Status.PAUSED in statuses:
+        return _EXIT_PAUSED
+    return 0
 
 
-def _program(bench: Workbench) -> str:
-    """The start of a command that reaches this workspace when it is pasted."""
+def _print_event(event: StreamEvent) -> None:
+    output.data(event, one_line=True)
+
+
+def _print_briefly(result: Result) -> None:
+    what = ""
+    if result.error:
+        what = one_line(result.error.message, 100)
+    elif result.status == Status.DONE:
+        what = one_line(result.output, 100)
+    status = (f"{GLYPHS[result.status]} {result.status}", COLOURS[result.status])
+    output.line(f"{result.run_id[:SHORT]}  ", status, f"  {result.agent}  {what}")
+
+
+def _program(client: LocalClient) -> str:
+    """Return the start of a command that reaches this workspace when it is pasted."""
     with contextlib.suppress(WorkbenchError):
-        if find_workspace(None) == bench.inspector.folder:
+        if find_workspace(None) == client.folder:
             return "workbench"
-    return f"workbench --dir {shlex.quote(str(bench.inspector.folder))}"
+    return f"workbench --dir {shlex.quote(str(client.folder))}"
+
+
+def _warn_of_unreached_fork(state: RunState) -> None:
+    path = state.header["forked_from"]["path"]
+    if path not in state.steps or state.steps[path].status == Status.SKIPPED:
+        output.say(f"On today's definitions the fork never reached {path!r}.", "yellow")
 
 
 def _advise(result: Result, program: str) -> None:
-    """Why there is no output, and what to type next."""
+    """Say why there is no output, and what to type next."""
     run = result.run_id[:SHORT]
     if result.scripted and not sys.stderr.isatty():
         output.say(f"Run {run} is scripted: no model was called.")
     if result.error:
-        how = result.status if result.status == result.error.kind else f"{result.status} ({result.error.kind})"
-        output.say(f"Run {run} {how}: {result.error.message}", COLOURS[result.status])
-        if result.error.kind == "budget":
-            output.say(f"If that is the run's own budget, raise it: {program} resume {run} --budget DOLLARS")
-            output.say(f"If it is one further down, edit it and go on: {program} fork {run} --at STEP")
-        elif result.error.kind in ("tool", "timeout") or (result.error.kind == "model" and not result.scripted):
-            output.say(f"Finished work is kept. To try again from there: {program} resume {run}")
-            output.say(f"That keeps the run's definitions. After changing them: {program} fork {run} --at STEP")
-    elif result.status == "interrupted":
+        _advise_on_error(result, result.error, program)
+    elif result.status == Status.INTERRUPTED:
         output.say(f"Run {run} is interrupted. To go on: {program} resume {run}", "yellow")
-    elif result.status == "running":
+    elif result.status == Status.RUNNING:
         output.say(f"Another process is running {run}, and goes on with it. To look: {program} show {run}")
-    elif result.status == "paused" and not result.pending:
+    elif result.status == Status.PAUSED and not result.pending:
         output.say(f"Run {run} is paused with no question open. To go on: {program} resume {run}")
-    elif result.status == "paused":
-        output.say(f"Run {run} is paused, waiting for {count(len(result.pending), 'answer')}:", COLOURS["paused"])
+    elif result.status == Status.PAUSED:
+        output.say(f"Run {run} is paused, waiting for {count(len(result.pending), 'answer')}:", COLOURS[Status.PAUSED])
         for question in result.pending[:_QUESTIONS_LISTED]:
-            item = re.match(r"\[\d+\]", question.path)
-            output.say(f"  {f'{item[0]} ' if item else ''}{one_line(question.question, 200)}")
-            if question.context:
-                lines = readable(question).splitlines() or [""]
-                for line in lines[:_CONTEXT_LINES] + ["…"] * (len(lines) > _CONTEXT_LINES):
-                    output.say(f"    │ {line[:500]}", "dim")
-            choices = one_line("|".join(question.options), 100) if question.options else "TEXT"
-            choices += "  (any number of them, or --none)" * (question.cardinality == "multiple")
-            output.say(f"    {program} answer {question.token} {choices}")
+            _advise_on_question(question, program)
         if len(result.pending) > _QUESTIONS_LISTED:
             output.say("  `workbench pending` lists them all.")
+
+
+def _advise_on_error(result: Result, error: Error, program: str) -> None:
+    run = result.run_id[:SHORT]
+    kind = "" if error.kind.value == result.status.value else f" ({error.kind})"
+    output.say(f"Run {run} {result.status}{kind}: {error.message}", COLOURS[result.status])
+    real_model_failed = error.kind == ErrorKind.MODEL and not result.scripted
+    if error.kind == ErrorKind.BUDGET:
+        output.say(f"If that is the run's own budget, raise it: {program} resume {run} --budget DOLLARS")
+        output.say(f"If it is one further down, edit it and go on: {program} fork {run} --at STEP")
+    elif error.kind in (ErrorKind.TOOL, ErrorKind.TIMEOUT) or real_model_failed:
+        output.say(f"Finished work is kept. To try again from there: {program} resume {run}")
+        output.say(f"That keeps the run's definitions. After changing them: {program} fork {run} --at STEP")
+
+
+def _advise_on_question(question: Question, program: str) -> None:
+    title = one_line(question.question, 200)
+    if batch_item := re.match(r"\[\d+\]", question.path):
+        title = f"{batch_item[0]} {title}"
+    output.say(f"  {title}")
+    if question.context:
+        lines = readable(question).splitlines() or [""]
+        if len(lines) > _CONTEXT_LINES:
+            lines = [*lines[:_CONTEXT_LINES], "…"]
+        for line in lines:
+            output.say(f"    │ {line[:500]}", "dim")
+    choices = one_line("|".join(question.options), 100) if question.options else "TEXT"
+    if question.cardinality == "multiple":
+        choices += "  (any number of them, or --none)"
+    output.say(f"    {program} answer {question.token} {choices}")

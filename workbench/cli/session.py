@@ -1,66 +1,94 @@
-"""Runs a command's work on an open workbench, and turns Ctrl-C and SIGTERM into a clean stop."""
+"""Runs a command's work on an open client, and turns Ctrl-C and SIGTERM into a clean stop."""
 
 import contextlib
 import gc
 import os
 import signal
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from workbench.cli import output
-from workbench.cli.options import Shared
 
 if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-received: list[int] = []
-"""The signals that this process has been sent."""
+    from workbench.api.client import LocalClient
 
 
-def signal_code() -> int:
-    return 128 + (received[0] if received else signal.SIGINT)
+class StopSignals:
+    """Remembers whether the process has been asked to stop."""
+
+    def __init__(self) -> None:
+        self._first: int | None = None
+
+    @property
+    def received(self) -> bool:
+        """Tell whether a signal has come."""
+        return self._first is not None
+
+    @property
+    def exit_code(self) -> int:
+        """Return the shell's code for a process that was stopped by that signal, or else by Ctrl-C."""
+        return 128 + (self._first or signal.SIGINT)
+
+    def handle(self, number: int, _frame: object) -> None:
+        """Note the first signal, and exit at once on a second."""
+        if self.received:
+            # This is the way out when a tool blocks the event loop. The store survives it like any crash.
+            os._exit(self.exit_code)
+        self._first = number
 
 
-def with_bench(shared: Shared, work: "Callable[[Workbench], Awaitable[int | None]]") -> int:
+@dataclass
+class Invocation:
+    """Holds what all commands share: the options `--dir` and `--as`, and the signals that the process has had."""
+
+    dir: str | None = None
+    person: str | None = None
+    signals: StopSignals = field(default_factory=StopSignals)
+
+
+def with_client(invocation: Invocation, work: "Callable[[LocalClient], Awaitable[int | None]]") -> int:
+    """Open the workspace, do the work, and return the exit code that it gives, or 0 if it gives none."""
     import asyncio
 
-    from workbench.api.workbench import Workbench
+    from workbench.api.connect import open_local
+
+    # Making this loads the engine, which is quicker while the garbage collector is still off.
+    opening = open_local(invocation.dir, person=invocation.person)
 
     async def main() -> int:
-        loop, task = asyncio.get_running_loop(), asyncio.current_task()
-        assert task
-        bench: Workbench | None = None
+        client: LocalClient | None = None
 
         def stop() -> None:
-            # A run that is interrupted returns like any other, and so gets reported.
-            if not (bench and bench.interrupt()):
+            # A run that is interrupted returns like any other, and so gets reported. Other work is cancelled.
+            if client is None or not client.interrupt():
                 task.cancel()
 
-        def on_signal(number: int, _frame: object) -> None:
-            received.append(number)
-            if len(received) > 1:  # the way out when a tool blocks the loop; the store survives it like any crash
-                os._exit(signal_code())
-
-        for number in _SIGNALS:
-            if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                loop.add_signal_handler(number, stop)
-                signal.signal(number, on_signal)
+        for number in _stopping_signals():
+            # The loop calls `stop` when it next has its turn. `handle` is called at once, even if the loop is blocked.
+            loop.add_signal_handler(number, stop)
+            signal.signal(number, invocation.signals.handle)
         try:
-            async with Workbench.open(shared.dir, person=shared.person) as bench:
-                return await work(bench) or 0
+            async with opening as client:
+                return await work(client) or 0
         except asyncio.CancelledError:
-            return signal_code()
+            return invocation.signals.exit_code
 
     gc.freeze()
     gc.enable()
     output.guard_stdout()
     loop = asyncio.new_event_loop()
-    finished = loop.create_task(main())
-    while not finished.done():
+    task = loop.create_task(main())
+    while not task.done():
         # asyncio lets these out of any task. From one that a tool started, they fail that tool and no more.
         with contextlib.suppress(SystemExit, KeyboardInterrupt):
-            loop.run_until_complete(finished)
+            loop.run_until_complete(task)
     # The loop is not shut down, since that would wait for any thread that an abandoned tool has left on it.
-    return finished.result()
+    return task.result()
+
+
+def _stopping_signals() -> list[signal.Signals]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # `nohup` ignores it, and so must we
+        numbers.append(signal.SIGHUP)
+    return numbers

@@ -2,57 +2,73 @@
 
 from workbench.display.formatting import GLYPHS, SHORT, count, duration, money
 from workbench.display.text import one_line
+from workbench.records.enums import Status, StepKind
 from workbench.records.results import Result
 from workbench.records.state import RunState
-from workbench.values import JsonObject
+from workbench.records.views import StepView
 
 
-def summary(result: Result, state: RunState) -> str:
-    steps = sum(step.status != "skipped" for step in state.steps.values())
-    parts = [f"{GLYPHS[result.status]} {result.status}", result.run_id[:SHORT], count(steps, "step")]
-    parts += [duration(result.duration_ms), count(result.usage.total, "token"), money(result.cost_micros)]
-    if (budget := state.header["budget_micros"]) is not None:
-        parts[-1] += f" of {money(budget)}"
-    return " · ".join([*parts, "scripted"] if result.scripted else parts)
+def run_summary(result: Result, state: RunState) -> str:
+    """Sum up a run: its status, id, steps, time, tokens and cost."""
+    steps = sum(step.status != Status.SKIPPED for step in state.steps.values())
+    parts = [
+        f"{GLYPHS[result.status]} {result.status}",
+        result.run_id[:SHORT],
+        count(steps, "step"),
+        duration(result.duration_ms),
+        count(result.usage.total, "token"),
+        _spending(result.cost_micros, state.header["budget_micros"]),
+    ]
+    if result.scripted:
+        parts.append("scripted")
+    return " · ".join(parts)
 
 
-def figures(step: JsonObject) -> str:
-    """A step's time and cost, as far as it has them."""
-    if step["status"] == "skipped":
+def time_and_cost(step: StepView) -> str:
+    """Say how long a step took and what it cost, and whether its output came from elsewhere."""
+    if step["status"] == Status.SKIPPED:
         return ""
     parts = [duration(step["duration_ms"])]
     if step["cost_micros"] != 0 or step["budget_micros"] is not None:
-        parts.append(money(step["cost_micros"]))
-    if step["budget_micros"] is not None:
-        parts[-1] += f" of {money(step['budget_micros'])}"
-    return " ".join([*parts, *(how for how in ("cached", "copied", "given") if step.get(how))])
+        parts.append(_spending(step["cost_micros"], step["budget_micros"]))
+    parts += [source for source in ("cached", "copied", "given") if step.get(source)]
+    return " ".join(parts)
 
 
-def outcome(step: JsonObject, width: int) -> str:
-    """What came of a step."""
+def outcome(step: StepView, width: int) -> str:
+    """Say what came of a step, in at most `width` cells."""
     if step["error"]:
         return one_line(step["error"]["message"], width)
-    if step["status"] == "paused" and "question" in step:
+    if step["status"] == Status.PAUSED and "question" in step:
         return one_line(step["question"], width)
-    if step["status"] != "done":
-        return str(step["status"])
+    if step["status"] != Status.DONE:
+        return step["status"]
     if "answered_by" in step:
         return one_line(f"{step['answered_by']}: {one_line(step['answer'], width)}", width)
-    if step["kind"] == "model":
+    if step["kind"] == StepKind.MODEL:
         blocks = step["output"]["content"]
-        calls = [block["name"] for block in blocks if block["type"] == "tool_use"]
-        return one_line(f"calls {', '.join(calls)}" if calls else "".join(b.get("text", "") for b in blocks), width)
-    if step["kind"] == "evaluator":
+        if calls := [block["name"] for block in blocks if block["type"] == "tool_use"]:
+            return one_line(f"calls {', '.join(calls)}", width)
+        return one_line("".join(block["text"] for block in blocks if block["type"] == "text"), width)
+    if step["kind"] == StepKind.EVALUATOR:
         verdict = step["output"]
-        passed = "passed" if verdict.get("sampled", True) else "not sampled"
-        return passed if verdict["passed"] else one_line(f"rejected: {verdict['feedback']}", width)
+        if not verdict["passed"]:
+            return one_line(f"rejected: {verdict['feedback']}", width)
+        return "passed" if verdict.get("sampled", True) else "not sampled"
     return one_line(step["output"], width)
 
 
-def decisions(step: JsonObject) -> list[str]:
-    """Why each of its edges that is not plain fired or not."""
-    return [
-        f"{'→' if edge['fired'] else GLYPHS['skipped']} {edge['to']}: {edge['why']}"
-        for edge in step.get("edges", ())
-        if "why" in edge
-    ]
+def edge_decisions(step: StepView) -> list[str]:
+    """Say why each of a node's edges fired or did not. Plain edges, which have no reason, are left out."""
+    lines = []
+    for edge in step.get("edges", ()):
+        if "why" in edge:
+            glyph = "→" if edge["fired"] else GLYPHS[Status.SKIPPED]
+            lines.append(f"{glyph} {edge['to']}: {edge['why']}")
+    return lines
+
+
+def _spending(cost_micros: int | None, budget_micros: int | None) -> str:
+    if budget_micros is None:
+        return money(cost_micros)
+    return f"{money(cost_micros)} of {money(budget_micros)}"

@@ -1,38 +1,54 @@
 """Amounts, times and statuses, written the same way everywhere."""
 
-from workbench.values import MICROS_PER_DOLLAR, JsonObject
+from datetime import datetime
+from typing import TYPE_CHECKING
 
-_STATUSES = {
-    "done": ("✓", "green"),
-    "failed": ("✗", "red"),
-    "stopped": ("■", "magenta"),
-    "cancelled": ("⊗", "bright_black"),
-    "paused": ("⏸", "yellow"),
-    "interrupted": ("↯", "magenta"),
-    "running": ("●", "cyan"),
-    "skipped": ("⊘", "bright_black"),
-    "pending": ("○", "bright_black"),
+from workbench.records.enums import Status
+from workbench.values import MICROS_PER_DOLLAR
+
+if TYPE_CHECKING:
+    from workbench.records.payloads import ForkLink
+
+_GLYPH_AND_COLOUR: dict[str, tuple[str, str]] = {
+    Status.DONE: ("✓", "green"),
+    Status.FAILED: ("✗", "red"),
+    Status.STOPPED: ("■", "magenta"),
+    Status.CANCELLED: ("⊗", "bright_black"),
+    Status.PAUSED: ("⏸", "yellow"),
+    Status.INTERRUPTED: ("↯", "magenta"),
+    Status.RUNNING: ("●", "cyan"),
+    Status.SKIPPED: ("⊘", "bright_black"),
+    "pending": ("○", "bright_black"),  # a node that the run has not reached, which has no step and so no status
 }
-GLYPHS = {status: glyph for status, (glyph, _) in _STATUSES.items()}
-COLOURS = {status: colour for status, (_, colour) in _STATUSES.items()}
+GLYPHS = {status: glyph for status, (glyph, _) in _GLYPH_AND_COLOUR.items()}
+COLOURS = {status: colour for status, (_, colour) in _GLYPH_AND_COLOUR.items()}
 
 SHORT = 8
 """How much of a run's id is shown."""
 
-_MINUTE, _HOUR, _DAY = 60, 3600, 86_400
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
 
 
 def money(micros: int | None) -> str:
-    """Dollars, with more decimals for smaller amounts, so that only nothing reads as nothing."""
+    """Write an amount in dollars. Smaller amounts get more decimals, so that only zero reads as $0.00."""
     if micros is None:
         return "unpriced"
-    decimals = 2 if abs(micros) >= MICROS_PER_DOLLAR else 4 if abs(micros) >= 100 else 6
-    whole, fraction = f"{abs(micros) / MICROS_PER_DOLLAR:,.{decimals}f}".split(".")
-    return f"{'-' * (micros < 0)}${whole}.{fraction.rstrip('0'):0<2}"
+    amount = abs(micros)
+    if amount >= MICROS_PER_DOLLAR:
+        decimals = 2
+    elif amount >= 100:
+        decimals = 4
+    else:
+        decimals = 6
+    whole, fraction = f"{amount / MICROS_PER_DOLLAR:,.{decimals}f}".split(".")
+    sign = "-" if micros < 0 else ""
+    return f"{sign}${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
 def duration(ms: int) -> str:
-    """Such as 40ms, 3.0s, 2m 05s, 1h 30m or 2d 04h."""
+    """Write a length of time, such as 40ms, 3.0s, 2m 05s, 1h 30m or 2d 04h."""
     if ms < 1000:
         return f"{max(ms, 0)}ms"
     seconds = ms // 1000
@@ -46,21 +62,31 @@ def duration(ms: int) -> str:
 
 
 def ago(ms: int) -> str:
-    """Elapsed time in its largest whole unit; "now" within the first minute."""
+    """Write elapsed time in its largest whole unit, or as "now" within the first minute."""
     for unit, seconds in (("d", _DAY), ("h", _HOUR), ("m", _MINUTE)):
         if ms >= seconds * 1000:
             return f"{ms // (seconds * 1000)}{unit}"
     return "now"
 
 
+def local_time(timestamp: str) -> str:
+    """Write an ISO 8601 time in this machine's time zone, to the minute."""
+    return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
 def count(n: int, noun: str) -> str:
+    """Write a number with its noun, in the singular or the plural."""
     if n == 1:
         return f"1 {noun}"
     if noun.endswith("y") and not noun.endswith(("ay", "ey", "oy")):
         return f"{n:,} {noun[:-1]}ies"
-    return f"{n:,} {noun}{'es' if noun.endswith(('s', 'x', 'ch', 'sh')) else 's'}"
+    if noun.endswith(("s", "x", "ch", "sh")):
+        return f"{n:,} {noun}es"
+    return f"{n:,} {noun}s"
 
 
-def fork_point(link: JsonObject) -> str:
-    """Where a run was forked, from its `forked_from`."""
-    return "for its failed items" if link.get("failed") else f"at {link['path'] or 'its root'}"
+def fork_point(link: "ForkLink") -> str:
+    """Say where a run was forked."""
+    if link.get("failed"):
+        return "for its failed items"
+    return f"at {link['path'] or 'its root'}"

@@ -6,14 +6,20 @@ import textwrap
 from workbench.records.results import Question
 from workbench.values import as_text
 
-_ABOUT_A_CALL = (["approve", "deny"], ["retry", "skip", "fail"])
+_OPTIONS_ABOUT_A_CALL = (["approve", "deny"], ["retry", "skip", "fail"])
+"""The options of the engine's own questions about a tool call, whose context is the call's arguments."""
 
 
 def readable(question: Question) -> str:
-    """The arguments of a call are recorded as JSON, in which the text of a mail is hard to check."""
+    """Return a question's context for reading.
+
+    The arguments of a tool call are recorded as JSON, in which long text is hard to check, so they are listed by name.
+    """
     context = (question.context or "").strip()
+    if question.options not in _OPTIONS_ABOUT_A_CALL:
+        return context
     try:
-        arguments = json.loads(context) if question.options in _ABOUT_A_CALL else None
+        arguments = json.loads(context)
     except ValueError:
         return context
     if not arguments or not isinstance(arguments, dict):

@@ -1,4 +1,4 @@
-"""The HTTP face. It needs the extra `serve`."""
+"""The HTTP server. It needs the extra `serve`."""
 
 from workbench.server.hosting import serve
 

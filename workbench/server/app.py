@@ -17,18 +17,21 @@ from workbench.definitions.problems import DefinitionError
 from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError
 from workbench.server.callers import Service, identify
 from workbench.server.routes import OPERATIONS, Operation
-from workbench.server.wire import Refusal, reply
+from workbench.server.wire import HttpError, reply
+from workbench.values import JsonObject
 
-_STATUSES = ((NotFound, 404), (Conflict, 409), (DefinitionError, 409), (StoreError, 500), (WorkbenchError, 400))
 _STOPPING = "The server is stopping. Runs are kept, and go on when it is back."
 
 
 def make_app(service: Service) -> ASGIApp:
+    """Build the ASGI application that serves every route."""
     by_path: defaultdict[str, dict[str, Operation]] = defaultdict(dict)
     for operation in OPERATIONS:
         by_path[operation.path][operation.method] = operation
     routes = [_route(service, path, operations) for path, operations in by_path.items()]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: partial(_no_route, service), Exception: _fault})
+    app = Starlette(
+        routes=routes, exception_handlers={HTTPException: partial(_no_route, service), Exception: _unexpected_error}
+    )
     app.router.redirect_slashes = False
 
     async def quiet_at_shutdown(scope: Scope, receive: Receive, send: Send) -> None:
@@ -43,11 +46,11 @@ def _route(service: Service, path: str, operations: dict[str, Operation]) -> Rou
         try:
             operation = operations["GET" if request.method == "HEAD" else request.method]
             caller = await identify(service, request)
-            if service.stopping():
-                raise Refusal(503, _STOPPING)
+            if service.is_stopping():
+                raise HttpError(503, _STOPPING)
             return await operation.handler(caller, request)
         except WorkbenchError as error:
-            return _refused(error, service.bench.inspector.folder)
+            return _error_reply(error, service.client.folder)
         except ClientDisconnect:
             return reply({"error": "The body was cut short."}, 400)
         except asyncio.CancelledError:
@@ -56,27 +59,39 @@ def _route(service: Service, path: str, operations: dict[str, Operation]) -> Rou
     return Route(path, endpoint, methods=list(operations))
 
 
-def _refused(error: WorkbenchError, folder: Path) -> Response:
-    if isinstance(error, Refusal):
-        body = {"error": str(error)} | ({"fields": error.fields} if error.fields else {})
-        return reply(body, error.status, {"www-authenticate": "Bearer"} if error.status == 401 else None)
+def _error_reply(error: WorkbenchError, folder: Path) -> Response:
+    if isinstance(error, HttpError):
+        body: JsonObject = {"error": str(error)}
+        if error.fields:
+            body["fields"] = error.fields
+        headers = {"www-authenticate": "Bearer"} if error.status == 401 else None
+        return reply(body, error.status, headers)
     message = str(error).removesuffix(error.terminal_advice)
     if isinstance(error, DefinitionError):  # its messages may quote a definition that is not for callers to read
         files = ", ".join(dict.fromkeys(problem.file for problem in error.problems))
         message = f"There are errors in {files}. `workbench check` on the server lists them."
-    status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-    return reply({"error": message.replace(f"{folder}/", "")}, status)
+    return reply({"error": message.replace(f"{folder}/", "")}, _http_status(error))
+
+
+def _http_status(error: WorkbenchError) -> int:
+    if isinstance(error, NotFound):
+        return 404
+    if isinstance(error, Conflict | DefinitionError):
+        return 409
+    if isinstance(error, StoreError):
+        return 500
+    return 400
 
 
 async def _no_route(service: Service, request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     try:
         await identify(service, request)
-    except WorkbenchError as refusal:
-        return _refused(refusal, service.bench.inspector.folder)
+    except WorkbenchError as failure:
+        return _error_reply(failure, service.client.folder)
     message = f"There is no route for this {request.method}. /api/openapi.json lists the routes."
     return reply({"error": message}, error.status_code, error.headers)
 
 
-async def _fault(_request: Request, _error: Exception) -> Response:
+async def _unexpected_error(_request: Request, _error: Exception) -> Response:
     return reply({"error": "The server failed. Its log has the cause."}, 500)

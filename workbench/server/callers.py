@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
-from workbench.api.workbench import Workbench
+from workbench.api.client import LocalClient
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import DefinitionError
 from workbench.errors import NotFound, WorkbenchError
 from workbench.records.results import Question
-from workbench.server.wire import Refusal
+from workbench.server.wire import HttpError
 
 T = TypeVar("T")
 
@@ -21,60 +21,71 @@ ADMIN = "admin"
 
 @dataclass(frozen=True)
 class Service:
-    """What all requests share."""
+    """Holds what all requests share."""
 
-    bench: Workbench
-    wake_carrier: Callable[[], None]
-    stopping: Callable[[], bool]
+    client: LocalClient
+    wake_resumer: Callable[[], None]
+    is_stopping: Callable[[], bool]
     saving: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while a definition is checked and written."""
 
 
 @dataclass(frozen=True)
 class Caller:
+    """Describes the person who made a request."""
+
     service: Service
-    bench: Workbench
-    """Acts as this person."""
+    client: LocalClient
+    """It acts as this person."""
     catalog: Catalog
     roles: list[str]
-    """Only those written under [people]. That everyone holds every role without it is true of tools alone."""
+    """The roles written under [people]. Without that table tools give everyone every role, but the server none."""
 
     @property
     def is_admin(self) -> bool:
+        """Tell whether the person may see everyone's runs and write definitions."""
         return ADMIN in self.roles
 
     @property
     def confined_to(self) -> str | None:
-        """The person whose runs may be seen, or None for everyone's."""
-        return None if self.is_admin else self.bench.person
+        """Return the person whose runs may be seen, or None for everyone's."""
+        return None if self.is_admin else self.client.person
 
     @property
     def addressed_as(self) -> list[str]:
-        return [self.bench.person, *self.roles]
+        """Return the names and roles under which questions reach this person."""
+        return [self.client.person, *self.roles]
 
     async def find_run(self, prefix: str, *, own: bool = False) -> str:
-        person = self.bench.person if own else self.confined_to
-        return _only(await (await self.bench.inspector.history()).runs_starting(prefix, person), "run", prefix)
+        """Return the whole id of a run that the caller may see. With `own`, even an admin finds only their own."""
+        person = self.client.person if own else self.confined_to
+        return _only(await self.client.runs_starting(prefix, person), "run", prefix)
 
     async def find_question(self, prefix: str) -> Question:
-        found = await (await self.bench.inspector.inbox()).questions_starting(prefix, self.addressed_as)
+        """Return the question to this caller whose token starts with the prefix."""
+        found = await self.client.questions_starting(prefix, self.addressed_as)
         return _only(found, "question", prefix)
 
 
 async def identify(service: Service, request: Request) -> Caller:
+    """Find out who is calling from the request's bearer token. Raises HttpError if they are not let in."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    token = await (await service.bench.inspector.tokens()).find(secret.strip()) if scheme.lower() == "bearer" else None
+    token = None
+    if scheme.lower() == "bearer":
+        token = await service.client.find_token(secret.strip())
     if token is None:
-        raise Refusal(401, "Send a valid token, as `Authorization: Bearer TOKEN`. `workbench token NAME` makes one.")
-    catalog = await service.bench.inspector.catalog()
+        raise HttpError(401, "Send a valid token, as `Authorization: Bearer TOKEN`. `workbench token NAME` makes one.")
+    catalog = await service.client.catalog()
     try:
         catalog.require_settings()
     except DefinitionError:
-        raise Refusal(503, "workbench.toml has errors, so no one is let in. Run `workbench check` there.") from None
+        raise HttpError(503, "workbench.toml has errors, so no one is let in. Run `workbench check` there.") from None
     people = catalog.settings.people
+    # A token that was made under [people] stays subject to it, even if the whole table is then deleted.
     if token.person not in people and (people or token.listed):
-        raise Refusal(401, "This token's person is not under [people] in workbench.toml.")
+        raise HttpError(401, "This token's person is not under [people] in workbench.toml.")
     roles = people[token.person].roles if people else []
-    return Caller(service, service.bench.acting_as(token.person), catalog, roles)
+    return Caller(service, service.client.acting_as(token.person), catalog, roles)
 
 
 def _only(found: list[T], noun: str, prefix: str) -> T:

@@ -8,39 +8,46 @@ from collections.abc import Callable, Iterator
 
 import uvicorn
 
-from workbench.api.workbench import Workbench
+from workbench.api.client import LocalClient
+from workbench.api.resumer import AutoResumer, ResumeProblem
 from workbench.errors import WorkbenchError
 from workbench.server.app import make_app
 from workbench.server.callers import Service
-from workbench.server.carrier import Carrier
 
 _GRACE_SECONDS = 1
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, stopping: Callable[[], bool]) -> None:
+    def __init__(self, config: uvicorn.Config, is_stopping: Callable[[], bool]) -> None:
         super().__init__(config)
-        self._stopping = stopping
+        self._is_stopping = is_stopping
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The command handles signals."""
+        """Leave signals to the command, which handles them."""
         yield
 
     async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or self._stopping()
+        return await super().on_tick(counter) or self._is_stopping()
 
 
 async def serve(
-    bench: Workbench, host: str, port: int, stopping: Callable[[], bool], say: Callable[[str], None]
+    client: LocalClient, host: str, port: int, is_stopping: Callable[[], bool], say: Callable[[str], None]
 ) -> None:
-    """Until `stopping` gives true. Whoever makes it so should interrupt the bench, so that waiting callers hear."""
-    (await bench.inspector.catalog()).require_settings()
+    """Serve the workspace, and resume its waiting runs, until `is_stopping` gives true.
+
+    Whoever stops the server should also interrupt the client, so that callers who wait for a run get their replies.
+    `say` is given each line of the log.
+    """
+    catalog = await client.catalog()
+    catalog.require_settings()
     with _listen(host, port) as listener:
-        has_tokens = bool(await (await bench.inspector.tokens()).all())
-        carrier = Carrier(bench, stopping, say)
+        has_tokens = bool(await client.tokens())
+        resumer = AutoResumer(
+            client, lambda problem: say(_log_line(problem)), interrupted_too=True, is_stopping=is_stopping
+        )
         config = uvicorn.Config(
-            make_app(Service(bench, carrier.wake, stopping)),
+            make_app(Service(client, resumer.wake, is_stopping)),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -49,17 +56,25 @@ async def serve(
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        server = _Server(config, stopping)
+        server = _Server(config, is_stopping)
         address, port = listener.getsockname()[:2]
-        say(f"Serving {bench.inspector.folder} on http://{f'[{address}]' if ':' in address else address}:{port}")
+        if ":" in address:
+            address = f"[{address}]"
+        say(f"Serving {client.folder} on http://{address}:{port}")
         if not has_tokens:
             say("Every request needs a token, and there is none yet. Make one: workbench token NAME")
-        carrying = asyncio.create_task(carrier.run())
+        resuming = asyncio.create_task(resumer.run())
         try:
             await server.serve([listener])
         finally:
-            carrying.cancel()
-            await asyncio.wait([carrying, *server.server_state.tasks], timeout=_GRACE_SECONDS)
+            resuming.cancel()
+            await asyncio.wait([resuming, *server.server_state.tasks], timeout=_GRACE_SECONDS)
+
+
+def _log_line(problem: ResumeProblem) -> str:
+    if problem.run_id is None:
+        return f"Cannot look for waiting runs: {problem.reason}"
+    return f"Run {problem.run_id} cannot go on, and is tried again in {problem.retry_seconds:g}s: {problem.reason}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

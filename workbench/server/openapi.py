@@ -5,31 +5,39 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from workbench.server.wire import JSON, NDJSON
 from workbench.values import JsonObject
 
 
 class Description(NamedTuple):
+    """Holds what the OpenAPI description says of one route."""
+
     name: str
     summary: str
     gives: Any
+    """The type of the body of a successful reply."""
     body: type[BaseModel] | None = None
     query: type[BaseModel] | None = None
     headers: tuple[str, ...] = ()
-    also: int | None = None
+    other_success: int | None = None
     """A status of success besides 200."""
-    lines: bool = False
+    offers_ndjson: bool = False
     """Whether NDJSON can be asked for."""
 
 
-class Refused(BaseModel):
+class ErrorBody(BaseModel):
+    """Says why a request was refused."""
+
+    model_config = ConfigDict(title="Refused")
+
     error: str
     fields: dict[str, list[str]] = Field(default_factory=dict, description="What is wrong, by the field at fault.")
 
 
 def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
+    """Build the OpenAPI document from the method, path and description of each route."""
     schemas: JsonObject = {}
 
     def content(type: Any) -> JsonObject:
@@ -39,23 +47,29 @@ def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
 
     paths: dict[str, JsonObject] = {}
     for method, path, about in operations:
-        success: JsonObject = {"description": "Success.", "content": content(about.gives)}
-        forms: JsonObject = content(about.gives) | ({NDJSON: {}} if about.lines else {})
-        responses: JsonObject = {"200": success | {"content": forms}}
-        responses |= {str(about.also): success} if about.also else {}
-        paths.setdefault(path.replace(":path", ""), {})[method.lower()] = {
+        forms = content(about.gives)
+        if about.offers_ndjson:
+            forms[NDJSON] = {}
+        responses: JsonObject = {"200": {"description": "Success.", "content": forms}}
+        if about.other_success:
+            responses[str(about.other_success)] = {"description": "Success.", "content": content(about.gives)}
+        responses["default"] = {"$ref": "#/components/responses/Refused"}
+        operation: JsonObject = {
             "operationId": about.name,
             "summary": about.summary,
             "parameters": _parameters(path, about),
-            "responses": responses | {"default": {"$ref": "#/components/responses/Refused"}},
-        } | ({"requestBody": {"required": True, "content": content(about.body)}} if about.body else {})
+            "responses": responses,
+        }
+        if about.body:
+            operation["requestBody"] = {"required": True, "content": content(about.body)}
+        paths.setdefault(path.replace(":path", ""), {})[method.lower()] = operation
     return {
         "openapi": "3.1.0",
         "info": {"title": "workbench", "version": version("agent-workbench")},
         "security": [{"token": []}],
         "paths": paths,
         "components": {
-            "responses": {"Refused": {"description": "The request was refused.", "content": content(Refused)}},
+            "responses": {"Refused": {"description": "The request was refused.", "content": content(ErrorBody)}},
             "schemas": schemas,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },

@@ -19,6 +19,8 @@ from workbench.values import JsonObject
 
 
 class Operation(NamedTuple):
+    """Ties a method and a path to their handler and their description."""
+
     method: str
     path: str
     handler: Callable[[Caller, Request], Awaitable[Response]]
@@ -32,7 +34,7 @@ async def _show_description(_caller: Caller, _request: Request) -> Response:
 def _definition_routes(kind: definitions.Kind, model: type[BaseModel]) -> list[Operation]:
     path = f"/api/{kind}s"
     listing = Description(f"list_{kind}s", f"The {kind} definitions.", list[model])  # type: ignore[valid-type]
-    saving = Description(f"save_{kind}", "Add (201) or replace one. For admins.", model, body=model, also=201)
+    saving = Description(f"save_{kind}", "Add (201) or replace one. For admins.", model, body=model, other_success=201)
     return [
         Operation("GET", path, partial(definitions.list_definitions, kind), listing),
         Operation("POST", path, partial(definitions.save_definition, kind), saving),
@@ -50,8 +52,8 @@ OPERATIONS = [
             Result,
             body=runs.NewRun,
             headers=("Idempotency-Key", HOPS_HEADER),
-            also=202,
-            lines=True,
+            other_success=202,
+            offers_ndjson=True,
         ),
     ),
     Operation(
@@ -67,13 +69,21 @@ OPERATIONS = [
         "GET",
         "/api/runs/{id}/events",
         runs.list_events,
-        Description("list_events", "A run's journal so far.", list[JsonObject], query=runs.EventsQuery, lines=True),
+        Description(
+            "list_events", "A run's journal so far.", list[JsonObject], query=runs.EventsQuery, offers_ndjson=True
+        ),
     ),
     Operation(
         "POST",
         "/api/runs/{id}/resume",
         runs.resume_run,
-        Description("resume_run", "Go on with a run of yours that failed or stopped.", Result, runs.Resume, also=202),
+        Description(
+            "resume_run",
+            "Go on with a run of yours that failed or stopped.",
+            Result,
+            body=runs.Resume,
+            other_success=202,
+        ),
     ),
     Operation("POST", "/api/runs/{id}/cancel", runs.cancel_run, Description("cancel_run", "End a run.", Result)),
     Operation(

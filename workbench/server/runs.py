@@ -1,25 +1,35 @@
 """The routes for runs, questions and conversations."""
 
+import asyncio
 import re
+from functools import partial
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.models import Agent
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import NotFound, suggest
+from workbench.records.enums import RUN_STATUSES
+from workbench.records.listings import RunQuery
 from workbench.records.results import Result
 from workbench.server.callers import Caller
-from workbench.server.streaming import Feed
-from workbench.server.wire import NDJSON, Refusal, checked, line, read_object, reply, wants_lines
+from workbench.server.streaming import stream_run
+from workbench.server.wire import NDJSON, HttpError, checked, line, read_object, reply, wants_lines
 from workbench.values import MICROS_PER_DOLLAR, Json
 
 MAX_HOPS = 8
 
+# The description lists the statuses, but the client checks them, because its error suggests the nearest.
+_StatusText = Annotated[str, WithJsonSchema({"type": "string", "enum": [status.value for status in RUN_STATUSES]})]
+
 
 class NewRun(Model):
+    """Asks for a run of an agent."""
+
     agent: str
     input: Json = ""
     conversation_id: str | None = None
@@ -28,137 +38,189 @@ class NewRun(Model):
 
 
 class Resume(Model):
+    """Asks for a run to go on."""
+
     budget: Dollars | None = Field(default=None, description="The run's new cap in dollars, up to the agent's.")
     wait: bool = True
 
 
 class Answer(Model):
+    """Answers a question."""
+
     answer: Json = Field(description="Text, or a list of texts for a question that takes several.")
 
 
 class Query(BaseModel):
+    """Reads a query string, and refuses parameters that it does not know."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class AgentQuery(Query):
+    """Narrows a list to one agent."""
+
     agent: str | None = None
 
 
 class RunsQuery(AgentQuery):
-    status: str | None = None
+    """Narrows the list of runs."""
+
+    status: _StatusText | None = None
     limit: int = Field(default=50, ge=0, le=10_000)
 
 
 class EventsQuery(Query):
+    """Says after which event to begin."""
+
     after: int = Field(default=0, ge=0)
 
 
 async def start_run(caller: Caller, request: Request) -> Response:
-    asked, bench = checked(NewRun, await read_object(request)), caller.bench
-    bench = bench.acting_as(bench.person, _hops(request))
+    """Start a run, and reply with its stream, with its result, or at once."""
+    asked = checked(NewRun, await read_object(request))
+    client = caller.client.acting_as(caller.client.person, _hops(request))
     agents = [entry.name for entry in caller.catalog.entries() if entry.kind != "tool"]
     if asked.agent not in agents:
         raise NotFound(f"There is no agent named {asked.agent[:200]!r}.{suggest(asked.agent[:200], agents)}")
-    feed = Feed(bench) if asked.wait and wants_lines(request) else None
-    # Never awaited as this request's own work, so that the run outlives the request.
-    started = await bench.run(
+    streaming = asked.wait and wants_lines(request)
+    key = request.headers.get("idempotency-key")
+    # A request that only repeats another's key is streamed no live text. Its listener tells which this is, as the
+    # client calls that only if this request starts or resumes the run.
+    drives_the_run = asyncio.Event()
+    listener = None
+    if key is None:
+        drives_the_run.set()
+    elif streaming:
+        listener = partial(_set_flag, drives_the_run)
+    # The run is never awaited as this request's own work, so that it outlives the request.
+    started = await client.run(
         asked.agent,
         asked.input,
         budget=_lowered_budget(caller, asked),
         conversation=asked.conversation_id,
-        key=request.headers.get("idempotency-key"),
-        on_event=feed.hear if feed else None,
+        key=key,
+        on_event=listener,
         wait=False,
     )
-    if feed:
-        lines = (line(event) async for event in feed.follow(started.run_id))
-        return StreamingResponse(lines, media_type=NDJSON, headers={"x-accel-buffering": "no"})
+    if streaming:
+        return await stream_run(client, started.run_id, shows_text=drives_the_run.is_set)
     return await _outcome(caller, started, asked.wait)
 
 
 async def resume_run(caller: Caller, request: Request) -> Response:
+    """Go on with one of the caller's own runs."""
     run_id = await caller.find_run(request.path_params["id"], own=True)
     asked = checked(Resume, await read_object(request, optional=True))
     budget = None if asked.budget is None else await _budget_on_resume(caller, run_id, asked.budget)
-    return await _outcome(caller, await caller.bench.resume_within(run_id, budget), asked.wait)
+    return await _outcome(caller, await caller.client.resume_within(run_id, budget), asked.wait)
 
 
 async def list_runs(caller: Caller, request: Request) -> Response:
+    """List the runs that the caller may see, newest first."""
     query = checked(RunsQuery, dict(request.query_params))
-    found = await caller.bench.runs(query.agent, status=query.status, limit=query.limit, person=caller.confined_to)
+    found = await caller.client.runs(query.agent, status=query.status, limit=query.limit, person=caller.confined_to)
     return reply([result.to_dict() for result in found])
 
 
 async def show_run(caller: Caller, request: Request) -> Response:
-    bench, run_id = caller.bench, await caller.find_run(request.path_params["id"])
-    result, history = await bench.result(run_id), await bench.inspector.history()
+    """Show a run with its steps, and those of its forks that the caller may see."""
+    client = caller.client
+    run_id = await caller.find_run(request.path_params["id"])
+    result = await client.result(run_id)
     forks = [
-        fork for fork in await history.forks(run_id) if await history.summaries(run_id=fork, person=caller.confined_to)
+        fork
+        for fork in await client.forks(run_id)
+        if await client.summaries(RunQuery(run_id=fork, person=caller.confined_to))
     ]
-    return reply(result.to_dict() | {"forks": forks, "steps": await bench.steps(run_id)})
+    return reply(result.to_dict() | {"forks": forks, "steps": await client.steps(run_id)})
 
 
 async def list_events(caller: Caller, request: Request) -> Response:
+    """Give a run's events so far, as a list or one on each line."""
     run_id = await caller.find_run(request.path_params["id"])
-    events = await caller.bench.events(run_id, after=checked(EventsQuery, dict(request.query_params)).after)
-    return Response(b"".join(map(line, events)), media_type=NDJSON) if wants_lines(request) else reply(events)
+    events = await caller.client.events(run_id, after=checked(EventsQuery, dict(request.query_params)).after)
+    if wants_lines(request):
+        return Response(b"".join(map(line, events)), media_type=NDJSON)
+    return reply(events)
 
 
 async def cancel_run(caller: Caller, request: Request) -> Response:
-    return reply((await caller.bench.cancel(await caller.find_run(request.path_params["id"]))).to_dict())
+    """End a run for good."""
+    run_id = await caller.find_run(request.path_params["id"])
+    result = await caller.client.cancel(run_id)
+    return reply(result.to_dict())
 
 
 async def list_questions(caller: Caller, request: Request) -> Response:
-    found = await caller.bench.pending(checked(AgentQuery, dict(request.query_params)).agent)
+    """List the open questions that are put to the caller."""
+    found = await caller.client.pending(checked(AgentQuery, dict(request.query_params)).agent)
     return reply([question.to_dict() for question in found if question.to in caller.addressed_as])
 
 
 async def answer_question(caller: Caller, request: Request) -> Response:
-    bench, question = caller.bench, await caller.find_question(request.path_params["token"])
+    """Record an answer. If the run is the caller's own, wait for it and give its result."""
+    client = caller.client
+    question = await caller.find_question(request.path_params["token"])
     answer = checked(Answer, await read_object(request)).answer
-    if (await bench.result(question.run_id)).person == bench.person:
-        await bench.answer(question.token, answer, wait=False)
-        return reply((await bench.wait(question.run_id)).to_dict())
+    if (await client.result(question.run_id)).person == client.person:
+        await client.answer(question.token, answer, wait=False)
+        return reply((await client.wait(question.run_id)).to_dict())
     # Resuming here could fail, and the reason would tell of another's run.
-    await bench.answer(question.token, answer, resume=False)
-    caller.service.wake_carrier()
+    await client.answer(question.token, answer, resume=False)
+    caller.service.wake_resumer()
     return reply({"token": question.token, "answered": True})
 
 
 async def show_conversation(caller: Caller, request: Request) -> Response:
-    return reply(await caller.bench.conversation(request.path_params["id"]))
+    """Show one of the caller's conversations."""
+    return reply(await caller.client.conversation(request.path_params["id"]))
 
 
 async def _outcome(caller: Caller, started: Result, wait: bool) -> Response:
     if wait:
-        return reply((await caller.bench.wait(started.run_id)).to_dict())
+        return reply((await caller.client.wait(started.run_id)).to_dict())
     return reply(started.to_dict(), 202, {"location": f"/api/runs/{started.run_id}"})
+
+
+def _set_flag(flag: asyncio.Event, _event: object) -> None:
+    flag.set()
 
 
 def _hops(request: Request) -> int:
     text = request.headers.get(HOPS_HEADER, "0")
     if not re.fullmatch(r"[0-9]{1,9}", text):
-        raise Refusal(400, f"The header {HOPS_HEADER} must be a whole number.")
+        raise HttpError(400, f"The header {HOPS_HEADER} must be a whole number.")
     if int(text) > MAX_HOPS:
         advice = "Look for an agent that calls itself through a server."
-        raise Refusal(400, f"This is a chain of more than {MAX_HOPS} remote calls. {advice}")
+        raise HttpError(400, f"This is a chain of more than {MAX_HOPS} remote calls. {advice}")
     return int(text)
 
 
 def _cap(caller: Caller, agent: Agent | None) -> float | None:
-    return agent.budget if agent and agent.budget is not None else caller.catalog.settings.budget
+    """Return the budget that the workspace sets for a run of this agent."""
+    if agent and agent.budget is not None:
+        return agent.budget
+    return caller.catalog.settings.budget
 
 
 def _lowered_budget(caller: Caller, asked: NewRun) -> float | None:
-    """None leaves the cap that the workspace sets."""
+    """Return the budget that was asked for, if it is below the workspace's cap. None leaves that cap."""
     cap = _cap(caller, caller.catalog.agents.get(asked.agent))
-    return asked.budget if asked.budget is not None and (cap is None or asked.budget < cap) else None
+    if asked.budget is not None and (cap is None or asked.budget < cap):
+        return asked.budget
+    return None
 
 
 async def _budget_on_resume(caller: Caller, run_id: str, asked: float) -> float:
-    """A run may keep a higher cap that it was given on the server itself."""
-    inspector = caller.bench.inspector
-    state = await inspector.state(run_id)
-    name, micros = state.header["agent"], state.header["budget_micros"] or 0
-    cap = _cap(caller, caller.catalog.agents.get(name) or (await inspector.plan(state)).agents.get(name))
-    return asked if cap is None else min(asked, max(cap, float(micros / MICROS_PER_DOLLAR)))
+    """Limit a budget to the workspace's cap, or to a higher one that the run was given on the server itself."""
+    state = await caller.client.state(run_id)
+    name = state.header["agent"]
+    agent = caller.catalog.agents.get(name)
+    if agent is None:
+        plan = await caller.client.plan(run_id)
+        agent = plan.agents.get(name)
+    cap = _cap(caller, agent)
+    if cap is None:
+        return asked
+    present_budget = (state.header["budget_micros"] or 0) / MICROS_PER_DOLLAR
+    return min(asked, max(cap, present_budget))

@@ -1,79 +1,86 @@
-"""A run's stream, for a reader who may be slow or gone. The run never waits for it."""
+"""A run's stream as an NDJSON response, for a reader who may be slow or gone. The run never waits for the reader."""
 
 import asyncio
-import contextlib
-from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import aclosing
 
-from workbench.api.workbench import Workbench
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from workbench.api.client import Client
 from workbench.errors import WorkbenchError
-from workbench.values import JsonObject
+from workbench.records.news import Lagged, News, StreamedText
+from workbench.records.state import RunState
+from workbench.records.views import event_view
+from workbench.server.wire import NDJSON, line
 
 KEEPALIVE_SECONDS = 10.0
-MAX_BACKLOG = 10_000
-_LOOK_SECONDS = 0.25
 
 
-class Feed:
-    """Past `MAX_BACKLOG` unread objects it keeps none, and the reader catches up from the journal instead."""
+async def stream_run(client: Client, run_id: str, shows_text: Callable[[], bool]) -> Response:
+    """Make the response that streams a run from its first event to its result, with live text if `shows_text()`.
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self._backlog: deque[JsonObject] = deque()
-        self._arrived = asyncio.Event()
-        self._hearing = self._overflowed = False
-        self._seq = 0
+    Await nothing between starting the run and this. It begins to watch at once, so that no text is missed.
+    """
+    lines = _lines(client, run_id, shows_text)
+    return _StartedStream(await anext(lines), lines)
 
-    def hear(self, event: JsonObject) -> None:
-        self._hearing = True
-        if len(self._backlog) >= MAX_BACKLOG:
-            self._backlog.clear()
-            self._overflowed = True
-        if not self._overflowed:
-            self._backlog.append(event)
-        self._arrived.set()
 
-    async def follow(self, run_id: str) -> AsyncIterator[JsonObject]:
-        head, clock = {"run_id": run_id, "path": ""}, asyncio.get_running_loop().time
-        ending = asyncio.create_task(self._bench.wait(run_id))
-        ending.add_done_callback(lambda _: self._arrived.set())
-        spoke_at = clock()
-        try:
-            while True:
-                self._arrived.clear()
-                ended = ending.done()
-                async for event in self._news(run_id, ended):
-                    yield event
-                    spoke_at = clock()
-                if ended:
-                    yield {"type": "result"} | head | ending.result().to_dict()
-                    return
-                if clock() - spoke_at >= KEEPALIVE_SECONDS:
-                    yield {"type": "keepalive"} | head
-                    spoke_at = clock()
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_LOOK_SECONDS):
-                        await self._arrived.wait()
-        except WorkbenchError as error:
-            yield {"type": "error"} | head | {"error": str(error)}
-        finally:
-            ending.cancel()
-            self._backlog.clear()
-            self._overflowed = True
+class _StartedStream(StreamingResponse):
+    """Sends the lines of a generator whose first line was taken already, and closes it however the response ends."""
 
-    async def _news(self, run_id: str, ended: bool) -> AsyncIterator[JsonObject]:
-        while self._backlog and self._backlog[0].get("seq", 0) <= self._seq + 1:
-            event = self._backlog.popleft()
-            if event.get("seq", self._seq + 1) > self._seq:
-                self._seq = event.get("seq", self._seq)
-                yield event
-        # Otherwise the next event is missing here: it was dropped, or it is of a run that this request did not start.
-        if self._hearing and not (ended or self._overflowed or self._backlog):
-            return
-        if self._overflowed:
-            yield {"type": "lagged", "run_id": run_id, "path": ""}
-            self._overflowed = False
-        if (await (await self._bench.inspector.history()).summary(run_id)).length > self._seq:
-            for event in await self._bench.events(run_id, after=self._seq):
-                self._seq = event["seq"]
-                yield event
+    def __init__(self, first: bytes, rest: AsyncGenerator[bytes, None]) -> None:
+        async def whole() -> AsyncIterator[bytes]:
+            yield first
+            async for each in rest:
+                yield each
+
+        super().__init__(whole(), media_type=NDJSON, headers={"x-accel-buffering": "no"})
+        self._rest = rest
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._rest):
+            await super().__call__(scope, receive, send)
+
+
+async def _lines(client: Client, run_id: str, shows_text: Callable[[], bool]) -> AsyncGenerator[bytes, None]:
+    state = RunState(run_id)
+    watch = client.watch(run_id)
+    reading: asyncio.Future[list[News] | None] | None = None
+    try:
+        batch = await anext(watch, None)
+        while batch is not None:
+            for news in batch:
+                if not isinstance(news, StreamedText) or shows_text():
+                    yield line(_view(state, news))
+            # The next batch is awaited in a task, because a time-out on the generator itself would end it.
+            reading = asyncio.ensure_future(anext(watch, None))
+            await asyncio.wait([reading], timeout=KEEPALIVE_SECONDS)
+            while not reading.done():
+                yield line(_notice("keepalive", run_id))
+                await asyncio.wait([reading], timeout=KEEPALIVE_SECONDS)
+            batch = reading.result()
+        result = await client.result(run_id)
+        yield line(_notice("result", run_id) | result.to_dict())
+    except WorkbenchError as error:
+        yield line(_notice("error", run_id) | {"error": str(error)})
+    finally:
+        if reading and not reading.done():
+            reading.cancel()  # This ends the watch too.
+        else:
+            await watch.aclose()
+
+
+def _view(state: RunState, news: News) -> Mapping[str, object]:
+    """Describe one piece of news. An event is applied to the state first."""
+    if isinstance(news, StreamedText):
+        return news.view(state.run_id)
+    if isinstance(news, Lagged):
+        return _notice("lagged", state.run_id)
+    state.apply(news)
+    return event_view(state, news)
+
+
+def _notice(type: str, run_id: str) -> dict[str, str]:
+    """Begin an object that the stream adds to the run's own."""
+    return {"type": type, "run_id": run_id, "path": ""}

@@ -17,39 +17,49 @@ from workbench.values import MAX_INPUT_BYTES, Json, JsonObject, parse_json
 
 M = TypeVar("M", bound=BaseModel)
 
-JSON, NDJSON = "application/json", "application/x-ndjson"
+JSON = "application/json"
+NDJSON = "application/x-ndjson"
 _LINGER_SECONDS = 2
 
 
-class Refusal(WorkbenchError):
+class HttpError(WorkbenchError):
+    """Refuses a request with a particular status, and perhaps with what is wrong in each field."""
+
     def __init__(self, status: int, message: str, fields: dict[str, list[str]] | None = None) -> None:
         super().__init__(message)
-        self.status, self.fields = status, fields
+        self.status = status
+        self.fields = fields
 
 
-def invalid(what: str, faults: Iterable[tuple[str, str]]) -> Refusal:
-    """Each fault is a field and a message."""
+def invalid(what: str, faults: Iterable[tuple[str, str]]) -> HttpError:
+    """Make the error for a request or definition with these faults. Each is a field and a message."""
     fields: dict[str, list[str]] = {}
     for field, message in faults:
         fields.setdefault(field, []).append(message)
     field, messages = next(iter(fields.items()))
-    return Refusal(400, f"The {what} is not valid. {f'{field}: ' if field else ''}{messages[0]}", fields)
+    reason = f"{field}: {messages[0]}" if field else messages[0]
+    return HttpError(400, f"The {what} is not valid. {reason}", fields)
 
 
 def line(value: Json) -> bytes:
-    """In ASCII, so that no reader finds a line end within it."""
+    """Write a value as one line of JSON. It is ASCII, so that no reader finds a line end within it."""
     return json.dumps(value).encode() + b"\n"
 
 
 def reply(value: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return (_Lingering if status == 413 else Response)(line(value), status, headers, JSON)
+    """Make a JSON response."""
+    if status == 413:
+        return _LingeringResponse(line(value), status, headers, JSON)
+    return Response(line(value), status, headers, JSON)
 
 
 def wants_lines(request: Request) -> bool:
+    """Tell whether the caller asked for NDJSON."""
     return NDJSON in request.headers.get("accept", "").lower()
 
 
 def checked(model: type[M], data: JsonObject) -> M:
+    """Read data into a model. Raises HttpError, naming the fields at fault."""
     try:
         return model.model_validate(data)
     except ValidationError as failure:
@@ -57,7 +67,8 @@ def checked(model: type[M], data: JsonObject) -> M:
 
 
 async def read_object(request: Request, *, optional: bool = False) -> JsonObject:
-    too_large = Refusal(413, f"The body is over the limit of {MAX_INPUT_BYTES >> 20} MB.")
+    """Read the body as a JSON object, within the limit on size. An `optional` body may be empty."""
+    too_large = HttpError(413, f"The body is over the limit of {MAX_INPUT_BYTES >> 20} MB.")
     if int(request.headers.get("content-length", 0)) > MAX_INPUT_BYTES:
         raise too_large
     body = bytearray()
@@ -70,14 +81,17 @@ async def read_object(request: Request, *, optional: bool = False) -> JsonObject
     try:
         data = await in_thread(parse_json, body.decode("utf-8-sig"))
     except ValueError as error:
-        raise Refusal(400, f"The body is not usable JSON: {error}.") from None
+        raise HttpError(400, f"The body is not usable JSON: {error}.") from None
     if not isinstance(data, dict):
-        raise Refusal(400, "The body must be a JSON object.")
+        raise HttpError(400, "The body must be a JSON object.")
     return data
 
 
-class _Lingering(Response):
-    """Sent at once. What still arrives is dropped for a moment, since closing on it would cost the caller the reply."""
+class _LingeringResponse(Response):
+    """Replies at once to a body that is too large, then reads and drops the rest of it for a moment.
+
+    To close the connection while data still arrives would reset it, and the caller would lose the reply.
+    """
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})

@@ -1,22 +1,29 @@
-"""`runs`, `show`, `events` and `verify`."""
+"""The commands under "Look back": `runs`, `show`, `events`, `replay`, `verify` and `prune`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import completion, output
-from workbench.cli.options import Shared, command, json_option, limit_option
-from workbench.cli.session import with_bench
-from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, fork_point, money
+from workbench.cli import completion, launch, output
+from workbench.cli.options import command, json_option, limit_option
+from workbench.cli.session import Invocation, with_client
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, fork_point, local_time, money
 from workbench.display.text import one_line
 from workbench.errors import StoreError, Unavailable
-from workbench.values import JsonObject
+from workbench.records.enums import Status
 
 if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
+    from workbench.api.client import Client
+    from workbench.records.results import Result
+    from workbench.records.state import RunState
+    from workbench.records.views import StepView
+
+_LAST_COLUMN = 400
+"""The most that is kept of a long value. The table cuts it further, to fit."""
 
 
 @command("runs")
@@ -24,96 +31,92 @@ if TYPE_CHECKING:
 @click.option("--status", metavar="STATUS", help="done, failed, stopped, cancelled, paused, interrupted or running.")
 @limit_option
 @json_option
-def runs(shared: Shared, name: str | None, status: str | None, limit: int, as_json: bool) -> int:
+def runs(invocation: Invocation, name: str | None, status: str | None, limit: int, as_json: bool) -> int:
     """List runs, newest first."""
 
-    async def work(bench: "Workbench") -> None:
-        found = await bench.runs(name, status=status, limit=limit)
+    async def work(client: "Client") -> None:
+        found = await client.runs(name, status=status, limit=limit)
         if as_json:
             output.data([result.to_dict() for result in found])
         elif not found:
             output.say("No run matches." if name or status else "No runs yet. Start one: workbench run NAME INPUT")
         else:
-            rows: list[list[str | tuple[str, str]]] = [
-                [
-                    result.run_id[:SHORT],
-                    (f"{GLYPHS[result.status]} {result.status}", COLOURS[result.status]),
-                    result.agent + " (scripted)" * result.scripted,
-                    local_time(result.started_at),
-                    duration(result.duration_ms),
-                    money(result.cost_micros),
-                    one_line(result.input, 400),
-                ]
-                for result in found
-            ]
+            rows = [_run_row(result) for result in found]
             output.table(["run", "status", "agent", "started", "time", "cost", "input"], rows)
 
-    return with_bench(shared, work)
+    return with_client(invocation, work)
 
 
 @command("show")
 @click.argument("run", shell_complete=completion.runs)
 @click.option("--prompt", metavar="PATH", help="Print, as JSON, exactly what the model call at this path was sent.")
 @json_option
-def show(shared: Shared, run: str, prompt: str | None, as_json: bool) -> int:
+def show(invocation: Invocation, run: str, prompt: str | None, as_json: bool) -> int:
     """Show a run and the tree of its steps."""
-    from workbench.cli.summaries import summary
     from workbench.records.views import step_views
 
-    async def work(bench: "Workbench") -> None:
-        result = await bench.result(run)
-        state = await bench.inspector.state(result.run_id)
-        for verdict in await bench.verify(result.run_id):
+    async def work(client: "Client") -> None:
+        result = await client.result(run)
+        state = await client.state(result.run_id)
+        for verdict in await client.verify(result.run_id):
             if not verdict["ok"]:
                 output.say(f"The record of this run is damaged, so do not trust it: {verdict['problem']}.", "red")
         if prompt is not None:
-            output.data(await bench.inspector.prompt(state, prompt))
+            output.data(await client.prompt(result.run_id, prompt))
             return
-        forks = await (await bench.inspector.history()).forks(result.run_id)
+        forks = await client.forks(result.run_id)
         if as_json:
             output.data(result.to_dict() | {"forks": forks, "steps": step_views(state)})
-            return
-        output.line((summary(result, state), COLOURS[result.status]))
-        output.line((f"started {local_time(result.started_at)} by {result.person}", "dim"))
-        if fork := state.header.get("forked_from"):
-            output.line((f"a fork of {fork['run_id']} {fork_point(fork)}", "dim"))
-        if forks:
-            output.line((f"forked as {', '.join(forks)}", "dim"))
-        output.line(("input   ", "dim"), one_line(result.input, output.width() - 8))
-        if rows := list(_tree(step_views(state))):
-            output.line("")
-            output.table([], rows)
-        if result.error:
-            output.line(f"\n{result.error.kind}: ", (result.error.message, COLOURS[result.status]))
-        for question in result.pending:
-            output.line(f"\n{question.question}\n  workbench answer {question.token} {'|'.join(question.options)}")
+        else:
+            _print_run(result, state, forks)
 
-    return with_bench(shared, work)
+    return with_client(invocation, work)
 
 
 @command("events")
 @click.argument("run", shell_complete=completion.runs)
 @click.option("--after", type=int, default=0, metavar="SEQ", help="Only the events after this one.")
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
-def events(shared: Shared, run: str, after: int) -> int:
+def events(invocation: Invocation, run: str, after: int) -> int:
     """Print a run's journal, one JSON object a line."""
 
-    async def work(bench: "Workbench") -> None:
-        for event in await bench.events(run, after=after):
+    async def work(client: "Client") -> None:
+        for event in await client.events(run, after=after):
             output.data(event, one_line=True)
 
-    return with_bench(shared, work)
+    return with_client(invocation, work)
+
+
+@command("replay")
+@click.argument("run", shell_complete=completion.runs)
+@json_option
+def replay(invocation: Invocation, run: str, as_json: bool) -> int:
+    """Step through a run in the TUI. When piped, print its steps in order."""
+    if launch.has_screen() and not as_json:
+        import asyncio
+
+        workspace, run_id = asyncio.run(_locate(invocation, run))
+        launch.open_tui(workspace, invocation, replay=run_id)
+        return 0
+
+    async def work(client: "Client") -> None:
+        if as_json:
+            output.data(await client.steps(run))
+        else:
+            await _print_timeline(client, run)
+
+    return with_client(invocation, work)
 
 
 @command("verify")
 @click.argument("run", required=False, shell_complete=completion.runs)
 @json_option
-def verify(shared: Shared, run: str | None, as_json: bool) -> int:
+def verify(invocation: Invocation, run: str | None, as_json: bool) -> int:
     """Check that no event was changed, lost, added or moved."""
 
-    async def work(bench: "Workbench") -> int:
+    async def work(client: "Client") -> int:
         try:
-            verdicts = await bench.verify(run)
+            verdicts = await client.verify(run)
         except Unavailable:
             raise
         except StoreError as error:
@@ -122,37 +125,139 @@ def verify(shared: Shared, run: str | None, as_json: bool) -> int:
         damaged = sum(not verdict["ok"] for verdict in verdicts)
         if as_json:
             output.data(verdicts)
-        for verdict in () if as_json else verdicts:
-            if verdict["ok"]:
-                output.line(f"{verdict['run_id']}  ", ("ok", "green"), f"  head {verdict['head']}")
-            else:
-                output.line(f"{verdict['run_id']}  ", ("DAMAGED", "red"), f"  {verdict['problem']}")
+        else:
+            for verdict in verdicts:
+                if verdict["ok"]:
+                    output.line(f"{verdict['run_id']}  ", ("ok", "green"), f"  head {verdict['head']}")
+                else:
+                    output.line(f"{verdict['run_id']}  ", ("DAMAGED", "red"), f"  {verdict['problem']}")
         output.say(f"{count(len(verdicts), 'run')} checked, {damaged or 'none'} damaged.")
         return 1 if damaged else 0
 
-    return with_bench(shared, work)
+    return with_client(invocation, work)
 
 
-def local_time(timestamp: str) -> str:
-    return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
+@command("prune")
+@click.option("--older-than", default="30d", metavar="AGE", help="Since a run last changed. Default: 30d; 0 for any.")
+@click.option(
+    "--status",
+    "statuses",
+    multiple=True,
+    default=(Status.DONE.value, Status.CANCELLED.value),
+    metavar="STATUS",
+    help="Which runs to delete. May be repeated. Default: done and cancelled.",
+)
+@click.option("--cache", is_flag=True, help="Delete cached results of that age too.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+@json_option
+def prune(
+    invocation: Invocation, older_than: str, statuses: tuple[str, ...], cache: bool, dry_run: bool, as_json: bool
+) -> int:
+    """Delete old runs and their output folders, and free the disk."""
+
+    async def work(client: "Client") -> None:
+        pruned = await client.prune(older_than, statuses=statuses, cache=cache, dry_run=dry_run)
+        how_many = count(len(pruned["runs"]), "run")
+        if as_json:
+            output.data(pruned)
+        elif dry_run:
+            output.say(f"Would delete {how_many}.")
+        elif pruned["runs"] or pruned["bytes_freed"]:
+            output.say(f"Deleted {how_many}, and freed {pruned['bytes_freed'] / 1e6:,.1f} MB.")
+        else:
+            output.say(f"Nothing to delete that is {' or '.join(statuses)} and older than {older_than}.")
+        if pruned["spared"] and not as_json:
+            output.say(f"Kept {count(pruned['spared'], 'old run')} that a later fork or conversation needs.")
+        for folder in pruned["left"]:
+            output.say(f"Could not remove {folder}. Nothing needs it now, so delete it by hand.", "yellow")
+
+    return with_client(invocation, work)
 
 
-def _tree(steps: list[JsonObject]) -> Iterator[list[str | tuple[str, str]]]:
-    from workbench.cli.summaries import decisions, figures, outcome
+def _run_row(result: "Result") -> output.Row:
+    return [
+        result.run_id[:SHORT],
+        (f"{GLYPHS[result.status]} {result.status}", COLOURS[result.status]),
+        f"{result.agent} (scripted)" if result.scripted else result.agent,
+        local_time(result.started_at),
+        duration(result.duration_ms),
+        money(result.cost_micros),
+        one_line(result.input, _LAST_COLUMN),
+    ]
 
-    below: defaultdict[str | None, list[JsonObject]] = defaultdict(list)
+
+def _print_run(result: "Result", state: "RunState", forks: list[str]) -> None:
+    from workbench.cli.summaries import run_summary
+    from workbench.records.views import step_views
+
+    output.line((run_summary(result, state), COLOURS[result.status]))
+    output.line((f"started {local_time(result.started_at)} by {result.person}", "dim"))
+    if fork := state.header.get("forked_from"):
+        output.line((f"a fork of {fork['run_id']} {fork_point(fork)}", "dim"))
+    if forks:
+        output.line((f"forked as {', '.join(forks)}", "dim"))
+    output.line(("input   ", "dim"), one_line(result.input, output.width() - 8))
+    if rows := list(_tree_rows(step_views(state))):
+        output.line("")
+        output.table([], rows)
+    if result.error:
+        output.line(f"\n{result.error.kind}: ", (result.error.message, COLOURS[result.status]))
+    for question in result.pending:
+        output.line(f"\n{question.question}\n  workbench answer {question.token} {'|'.join(question.options)}")
+
+
+def _tree_rows(steps: "list[StepView]") -> Iterator[output.Row]:
+    from workbench.cli.summaries import edge_decisions, outcome, time_and_cost
+
+    children: defaultdict[str | None, list[StepView]] = defaultdict(list)
     for step in steps:
-        below[step["parent"]].append(step)
-    latest = {step["path"]: step for step in steps}
+        children[step["parent"]].append(step)
+    # A retried step has a row for each try, and its children are shown under the last.
+    last_tries = {step["path"]: step for step in steps}
 
-    def walk(parent: str | None, depth: int) -> Iterator[list[str | tuple[str, str]]]:
-        for step in below[parent]:
+    def walk(parent: str | None, depth: int) -> Iterator[output.Row]:
+        for step in children[parent]:
             title = f"{'  ' * depth}{GLYPHS[step['status']]} {step['path'] or step['name']}"
-            title += f" (attempt {step['attempt']})" if step["attempt"] > 1 else ""
-            yield [(title, COLOURS[step["status"]]), (step["kind"], "dim"), figures(step), outcome(step, 400)]
-            for decision in decisions(step):
+            if step["attempt"] > 1:
+                title += f" (attempt {step['attempt']})"
+            colour = COLOURS[step["status"]]
+            yield [(title, colour), (step["kind"], "dim"), time_and_cost(step), outcome(step, _LAST_COLUMN)]
+            for decision in edge_decisions(step):
                 yield ["", "", "", (decision, "dim")]
-            if latest[step["path"]] is step:
+            if last_tries[step["path"]] is step:
                 yield from walk(step["path"], depth + 1)
 
     return walk(None, 0)
+
+
+async def _locate(invocation: Invocation, run: str) -> tuple[Path, str]:
+    """Return the workspace and the run's whole id. It does without `with_client`, which takes stdout from the TUI."""
+    from workbench.api.connect import open_local
+
+    async with open_local(invocation.dir, person=invocation.person) as client:
+        result = await client.result(run)
+        return client.folder, result.run_id
+
+
+async def _print_timeline(client: "Client", run: str) -> None:
+    from workbench.cli.summaries import edge_decisions, outcome, run_summary, time_and_cost
+
+    result = await client.result(run)
+    rows: list[output.Row] = []
+    for event in await client.events(run):
+        elapsed = datetime.fromisoformat(event["at"]) - datetime.fromisoformat(result.started_at)
+        when = f"+{duration(round(elapsed.total_seconds() * 1000))}"
+        where = event["path"] or result.agent
+        if event["type"] == "step_started":
+            rows.append([when, f"{GLYPHS[Status.RUNNING]} {where}", "", one_line(event["input"] or "", _LAST_COLUMN)])
+        elif event["type"] == "step_finished":
+            title = f"{GLYPHS[event['status']]} {where}"
+            rows.append([when, title, time_and_cost(event), outcome(event, _LAST_COLUMN)])
+            rows += [["", "", "", decision] for decision in edge_decisions(event)]
+        elif event["type"] == "question_asked":
+            rows.append([when, f"{GLYPHS[Status.PAUSED]} {where}", "", event["question"]])
+        elif event["type"] == "retry":
+            rows.append([when, f"↻ {where}", "", event["message"]])
+    if rows:
+        output.table([], rows)
+    output.line((run_summary(result, await client.state(run)), COLOURS[result.status]))

@@ -1,47 +1,56 @@
-"""`conversations` and `memory`: what is kept from one run to the next."""
+"""The commands under "Kept between runs": `conversations` and `memory`."""
 
 import textwrap
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from workbench.cli import output
-from workbench.cli.commands.history import local_time
-from workbench.cli.options import Shared, command, json_option, limit_option
-from workbench.cli.session import with_bench
-from workbench.display.formatting import COLOURS, count, money
-from workbench.values import JsonObject, as_text
+from workbench.cli.options import command, json_option, limit_option
+from workbench.cli.session import Invocation, with_client
+from workbench.display.formatting import COLOURS, SHORT, count, local_time, money
+from workbench.records.enums import Status
+from workbench.values import as_text
 
 if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
+    from workbench.api.client import Client
+    from workbench.records.listings import TurnView
+
+
+_NO_LIMIT = -1
 
 
 @command("conversations")
 @click.argument("id", required=False)
 @limit_option
 @json_option
-def conversations(shared: Shared, id: str | None, limit: int, as_json: bool) -> int:
+def conversations(invocation: Invocation, id: str | None, limit: int, as_json: bool) -> int:
     """List your conversations, or print the whole trail of one."""
 
-    async def list_them(bench: "Workbench") -> None:
-        found = await bench.conversations(limit=limit)
+    async def list_them(client: "Client") -> None:
+        found = await client.conversations(limit=limit)
         if as_json:
             output.data(found)
         elif found:
-            rows = [[c["id"], c["agent"], str(c["messages"]), local_time(c["updated_at"])] for c in found]
+            rows = [
+                [each["id"], each["agent"], str(each["messages"]), local_time(each["updated_at"])] for each in found
+            ]
             output.table(["conversation", "agent", "messages", "last"], rows)
         else:
-            output.say(f"{bench.person} has no conversations. Start one: workbench run NAME MESSAGE --conversation ID")
+            output.say(f"{client.person} has no conversations. Start one: workbench run NAME MESSAGE --conversation ID")
 
-    async def print_one(bench: "Workbench") -> None:
-        assert id is not None
-        trail = await bench.conversation(id)
+    async def print_one(client: "Client", id: str) -> None:
+        trail = await client.conversation(id)
         if as_json:
             output.data(trail)
-        for turn in () if as_json else trail["turns"]:
-            _print_turn(trail["person"], turn)
+        else:
+            for turn in trail["turns"]:
+                _print_turn(trail["person"], turn)
 
-    return with_bench(shared, list_them if id is None else print_one)
+    if id is None:
+        return with_client(invocation, list_them)
+    return with_client(invocation, partial(print_one, id=id))
 
 
 @command("memory")
@@ -52,7 +61,7 @@ def conversations(shared: Shared, id: str | None, limit: int, as_json: bool) -> 
 @limit_option
 @json_option
 def memory(
-    shared: Shared,
+    invocation: Invocation,
     query: str | None,
     scope: str | None,
     forget: tuple[int, ...],
@@ -62,8 +71,8 @@ def memory(
 ) -> int:
     """List, search and forget the notes that agents keep."""
 
-    async def list_them(bench: "Workbench") -> None:
-        notes = await bench.notes(query, scope=scope, limit=limit)
+    async def list_them(client: "Client") -> None:
+        notes = await client.notes(query, scope=scope, limit=limit)
         if as_json:
             output.data(notes)
         elif notes:
@@ -72,9 +81,11 @@ def memory(
         else:
             output.say("No note matches." if query or scope else "No notes yet. Agents with `memory` write them.")
 
-    async def forget_them(bench: "Workbench") -> None:
-        whole = [] if forget_scope is None else await bench.notes(scope=forget_scope, limit=-1)
-        forgotten = await bench.forget(*forget, *(note["id"] for note in whole))
+    async def forget_them(client: "Client") -> None:
+        ids = list(forget)
+        if forget_scope is not None:
+            ids += [note["id"] for note in await client.notes(scope=forget_scope, limit=_NO_LIMIT)]
+        forgotten = await client.forget(*ids)
         if as_json:
             output.data({"forgotten": forgotten})
         output.say(f"Forgot {count(forgotten, 'note')}.")
@@ -82,11 +93,11 @@ def memory(
     forgetting = bool(forget) or forget_scope is not None
     if forgetting and (query or scope):
         raise click.UsageError("List notes first, then name those to forget by id, without QUERY or --scope.")
-    return with_bench(shared, forget_them if forgetting else list_them)
+    return with_client(invocation, forget_them if forgetting else list_them)
 
 
-def _print_turn(person: str, turn: JsonObject) -> None:
-    output.line((f"── {local_time(turn['at'])} · run {turn['run_id'][:8]} · {money(turn['cost_micros'])}", "dim"))
+def _print_turn(person: str, turn: "TurnView") -> None:
+    output.line((f"── {local_time(turn['at'])} · run {turn['run_id'][:SHORT]} · {money(turn['cost_micros'])}", "dim"))
     for message in turn["messages"]:
         for block in message["content"]:
             if block["type"] == "text":
@@ -97,7 +108,7 @@ def _print_turn(person: str, turn: JsonObject) -> None:
                 _print_block("call", f"{block['name']} {as_text(block['input'])}", "cyan")
             elif block["type"] == "tool_result":
                 _print_block("error" if block.get("is_error") else "result", block["content"], "dim")
-    if turn["status"] != "done":
+    if turn["status"] != Status.DONE:
         _print_block(turn["status"], turn["error"]["message"] if turn["error"] else "", COLOURS[turn["status"]])
 
 

@@ -1,4 +1,4 @@
-"""`run`, `resume` and `cancel`."""
+"""The commands under "Run": `run`, `batch`, `pending`, `answer`, `resume` and `cancel`."""
 
 import os
 import sys
@@ -9,7 +9,6 @@ import click
 
 from workbench.cli import completion, output
 from workbench.cli.options import (
-    Shared,
     break_option,
     budget_option,
     command,
@@ -19,12 +18,14 @@ from workbench.cli.options import (
     script_option,
     stub_option,
 )
-from workbench.cli.session import with_bench
-from workbench.errors import WorkbenchError
+from workbench.cli.session import Invocation, StopSignals, with_client
+from workbench.display.formatting import count
+from workbench.errors import Conflict, WorkbenchError
+from workbench.records.enums import Status
 from workbench.values import MAX_INPUT_BYTES, Json, parse_json
 
 if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
+    from workbench.api.client import Client, LocalClient
 
 
 @command("run")
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 @break_option
 @reporting_options
 def run(
-    shared: Shared,
+    invocation: Invocation,
     name: str,
     input: str | None,
     input_json: bool,
@@ -52,15 +53,15 @@ def run(
     **reporting: bool,
 ) -> int:
     """Run an agent on INPUT, or on standard input."""
-    from workbench.cli.report import Report, noting_a_repeat
+    from workbench.cli.report import Reporter, warning_of_a_repeat
 
-    report = Report(**reporting)
+    reporter = Reporter(invocation.signals, **reporting)
     text = _read_stdin() if input is None else input
-    value = _parse(text) if input_json else text
+    value = _parse_input(text) if input_json else text
 
-    async def work(bench: "Workbench") -> int:
+    async def work(client: "LocalClient") -> int:
         start = partial(
-            bench.run,
+            client.run,
             name,
             value,
             budget=budget,
@@ -70,9 +71,101 @@ def run(
             stub=stub,
             breaks=breaks,
         )
-        return await report.follow(bench, noting_a_repeat(key, value, lambda listener: start(on_event=listener)))
+        return await reporter.follow(client, warning_of_a_repeat(key, value, start))
 
-    return with_bench(shared, work)
+    return with_client(invocation, work)
+
+
+@command("batch")
+@click.argument("name", shell_complete=completion.agents)
+@click.argument("file", shell_complete=completion.files)
+@click.option("--format", type=click.Choice(["jsonl", "json", "csv", "lines"]), help="Default: by the file's ending.")
+@click.option("--concurrency", type=click.IntRange(1), metavar="N", default=8, help="Items at a time. Default: 8.")
+@budget_option
+@key_option
+@script_option
+@stub_option
+@reporting_options
+def batch(
+    invocation: Invocation,
+    name: str,
+    file: str,
+    format: str | None,
+    concurrency: int,
+    budget: float | None,
+    key: str | None,
+    script: str | None,
+    stub: bool,
+    **reporting: bool,
+) -> int:
+    """Run an agent on each item of FILE (- for standard input)."""
+    from workbench.cli.batch_files import read_items
+    from workbench.cli.report import Reporter, warning_of_a_repeat
+
+    reporter = Reporter(invocation.signals, **reporting)
+    items = read_items(file, format)
+
+    async def work(client: "LocalClient") -> int:
+        start = partial(
+            client.batch, name, items, concurrency=concurrency, budget=budget, key=key, script=script, stub=stub
+        )
+        return await reporter.follow(client, warning_of_a_repeat(key, items, start))
+
+    return with_client(invocation, work)
+
+
+@command("pending")
+@click.argument("name", required=False, shell_complete=completion.agents)
+@click.option("--no-ask", is_flag=True, help="Only list them, even on a terminal.")
+@json_option
+def pending(invocation: Invocation, name: str | None, no_ask: bool, as_json: bool) -> int:
+    """List open questions, and offer to answer them."""
+    from workbench.cli.asking import list_questions
+
+    async def work(client: "LocalClient") -> None:
+        questions = await client.pending(name)
+        if as_json:
+            output.data([question.to_dict() for question in questions])
+        elif not questions:
+            where = f" in a run of {name!r}" if name else ""
+            output.say(f"No question is waiting{where}.")
+        else:
+            list_questions(questions)
+            if output.interactive() and output.on_terminal() and not no_ask:
+                await _ask_each(client, name, invocation.signals)
+        if due := await client.due():
+            output.say(f"{count(len(due), 'paused run')} can go on without an answer: workbench resume --all")
+
+    return with_client(invocation, work)
+
+
+@command("answer")
+@click.argument("token", shell_complete=completion.tokens)
+@click.argument("values", nargs=-1, metavar="VALUE...")
+@click.option("--none", is_flag=True, help="Choose none of the options of a `multiple` question.")
+@click.option("--no-resume", is_flag=True, help="Only record the answer, for a later `resume`.")
+@reporting_options
+def answer(
+    invocation: Invocation, token: str, values: tuple[str, ...], none: bool, no_resume: bool, **reporting: bool
+) -> int:
+    """Answer a question, and go on with its run."""
+    from workbench.cli.report import Reporter
+
+    if bool(values) == none:
+        raise click.UsageError("Give the answer, or else --none. `workbench pending` shows the options.")
+    reporter = Reporter(invocation.signals, **reporting)
+
+    async def work(client: "LocalClient") -> int:
+        if not no_resume:
+            return await reporter.follow(client, partial(client.answer, token, list(values)))
+        result = await client.answer(token, list(values), resume=False)
+        if reporter.as_json or reporter.stream:
+            await reporter.finish(client, result)
+        else:
+            output.say(f"Recorded. To go on: workbench resume {result.run_id}")
+        return 0
+
+    return with_client(invocation, work)
 
 
 @command("resume")
@@ -80,41 +173,47 @@ def run(
 @click.option("--all", "every", is_flag=True, help="Every run that is interrupted, answered or timed out.")
 @click.option("--budget", type=float, metavar="DOLLARS", help="Raise the run's budget to this.")
 @reporting_options
-def resume(shared: Shared, run: str | None, every: bool, budget: float | None, **reporting: bool) -> int:
+def resume(invocation: Invocation, run: str | None, every: bool, budget: float | None, **reporting: bool) -> int:
     """Go on with a run from its last finished call."""
-    from workbench.cli.report import Report
-    from workbench.cli.resume_all import resume_all
+    from workbench.cli.report import Reporter
 
-    report = Report(**reporting)
+    reporter = Reporter(invocation.signals, **reporting)
     if every == (run is not None):
         raise click.UsageError("Name one run, or give --all. `workbench runs` lists the runs.")
     if run is None:
         if budget is not None:
             raise click.UsageError("--budget raises the cap of one run, so it does not go with --all.")
-        return with_bench(shared, lambda bench: resume_all(bench, report))
-    return with_bench(
-        shared, lambda bench: report.follow(bench, lambda listener: bench.resume(run, budget=budget, on_event=listener))
-    )
+        return with_client(invocation, reporter.resume_all)
+
+    async def work(client: "LocalClient") -> int:
+        return await reporter.follow(client, partial(client.resume, run, budget=budget))
+
+    return with_client(invocation, work)
 
 
 @command("cancel")
 @click.argument("run", shell_complete=completion.runs)
 @json_option
-def cancel(shared: Shared, run: str, as_json: bool) -> int:
+def cancel(invocation: Invocation, run: str, as_json: bool) -> int:
     """End a run for good, whichever process has it."""
 
-    async def work(bench: "Workbench") -> int:
-        result = await bench.cancel(run)
+    async def work(client: "Client") -> int:
+        result = await client.cancel(run)
         if as_json:
             output.data(result.to_dict())
-        outcomes = {
-            "cancelled": "is cancelled.",
-            "running": "is held by a process that does not respond. It is cancelled when that one does, or on resume.",
-        }
-        output.say(f"Run {result.run_id} {outcomes.get(result.status, f'had just ended: {result.status}.')}")
-        return 0 if result.status == "cancelled" else 1
+        if result.status == Status.CANCELLED:
+            output.say(f"Run {result.run_id} is cancelled.")
+            return 0
+        if result.status == Status.RUNNING:
+            output.say(
+                f"Run {result.run_id} is held by a process that does not respond. "
+                "It is cancelled when that one does, or on resume."
+            )
+        else:
+            output.say(f"Run {result.run_id} had just ended: {result.status}.")
+        return 1
 
-    return with_bench(shared, work)
+    return with_client(invocation, work)
 
 
 def _read_stdin() -> str:
@@ -133,8 +232,24 @@ def _read_stdin() -> str:
         raise WorkbenchError(f"The input cannot be read: {error}") from None
 
 
-def _parse(text: str) -> Json:
+def _parse_input(text: str) -> Json:
     try:
         return parse_json(text)
     except ValueError as error:
         raise WorkbenchError(f"The input is not valid JSON: {error}. Mend it, or leave out --input-json.") from None
+
+
+async def _ask_each(client: "LocalClient", name: str | None, signals: StopSignals) -> None:
+    """Ask the open questions one by one, and go on with each one's run, until none is left or the person stops."""
+    from workbench.cli.asking import ask_inline
+    from workbench.cli.report import Reporter
+
+    reporter = Reporter(signals, no_ask=True)
+    while not signals.received and (questions := await client.pending(name)):
+        given = await ask_inline(questions[0], len(questions))
+        if given is None:
+            return
+        try:
+            await reporter.follow(client, partial(client.answer, questions[0].token, given))
+        except Conflict as conflict:
+            output.say(str(conflict), "yellow")

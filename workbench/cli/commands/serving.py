@@ -1,4 +1,4 @@
-"""`serve` and `token`."""
+"""The commands under "HTTP": `serve` and `token`."""
 
 import contextlib
 from dataclasses import replace
@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import output, session
-from workbench.cli.commands.history import local_time
-from workbench.cli.options import Shared, command, json_option
+from workbench.cli import output
+from workbench.cli.options import (
+    command,
+    json_option,
+)
+from workbench.cli.session import Invocation, with_client
+from workbench.display.formatting import local_time
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
+    from workbench.api.client import LocalClient
 
 
 @command("serve")
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
 @click.option(
     "--port", type=click.IntRange(0, 65535), metavar="N", default=2137, help="0 takes any free port. Default: 2137."
 )
-def serve(shared: Shared, host: str, port: int) -> int:
+def serve(invocation: Invocation, host: str, port: int) -> int:
     """Serve the workspace over HTTP, and carry waiting runs on."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise WorkbenchError("Serving needs the extra `serve`. In your clone of workbench: pip install '.[serve]'")
@@ -29,16 +33,18 @@ def serve(shared: Shared, host: str, port: int) -> int:
 
     from workbench import server
 
-    async def work(bench: "Workbench") -> int:
-        serving = asyncio.create_task(server.serve(bench, host, port, lambda: bool(session.received), output.say))
+    signals = invocation.signals
+
+    async def work(client: "LocalClient") -> int:
+        serving = asyncio.create_task(server.serve(client, host, port, lambda: signals.received, output.say))
         while not serving.done():
             # A signal may cancel this task, but the server sees it too, and stops in good order.
             with contextlib.suppress(asyncio.CancelledError):
                 await asyncio.wait([serving])
         serving.result()
-        return session.signal_code()
+        return signals.exit_code
 
-    return session.with_bench(shared, work)
+    return with_client(invocation, work)
 
 
 @command("token")
@@ -46,38 +52,45 @@ def serve(shared: Shared, host: str, port: int) -> int:
 @click.option("--list", "listing", is_flag=True, help="List the tokens' ids, for everyone or for NAME.")
 @click.option("--revoke", metavar="ID", help="End a token, given by its id or in full.")
 @json_option
-def token(shared: Shared, name: str | None, listing: bool, revoke: str | None, as_json: bool) -> int:
+def token(invocation: Invocation, name: str | None, listing: bool, revoke: str | None, as_json: bool) -> int:
     """Print a new HTTP bearer token for a person, or list or revoke tokens."""
-    if (revoke is not None) == (listing or name is not None):
+    revoking = revoke is not None
+    issuing_or_listing = listing or name is not None
+    if revoking == issuing_or_listing:
         raise WorkbenchError("Give one of these: a person's NAME, --list, or --revoke ID.")
 
-    async def issue(bench: "Workbench") -> None:
-        catalog = await bench.inspector.catalog()
-        catalog.require_settings()
-        secret, made = await (await bench.inspector.tokens()).issue(bench.person, listed=bool(catalog.settings.people))
-        if as_json:
-            output.data(made.to_dict() | {"token": secret})
-        else:
-            output.text(secret)
-            output.say(f"Token {made.to_dict()['id']} is for {made.person}. It cannot be shown again.")
+    if revoke is not None:
+        return with_client(invocation, lambda client: _revoke_token(client, revoke, as_json))
+    if listing:
+        return with_client(invocation, lambda client: _list_tokens(client, name, as_json))
+    return with_client(replace(invocation, person=name), lambda client: _issue_token(client, as_json))
 
-    async def list_them(bench: "Workbench") -> None:
-        found = [each.to_dict() for each in await (await bench.inspector.tokens()).all() if name in (None, each.person)]
-        if as_json:
-            output.data(found)
-        elif found:
-            output.table(["id", "made", "person"], [[t["id"], local_time(t["created_at"]), t["person"]] for t in found])
-        else:
-            output.say("No tokens. Make one: workbench token NAME")
 
-    async def end(bench: "Workbench") -> None:
-        assert revoke is not None
-        for ended in [await bench.revoke_token(revoke)]:
-            if as_json:
-                output.data(ended.to_dict())
-            else:
-                output.say(f"Revoked token {ended.to_dict()['id']} of {ended.person}.")
+async def _issue_token(client: "LocalClient", as_json: bool) -> None:
+    catalog = await client.catalog()
+    catalog.require_settings()
+    secret, made = await client.issue_token()
+    if as_json:
+        output.data(made.to_dict() | {"token": secret})
+    else:
+        output.text(secret)
+        output.say(f"Token {made.to_dict()['id']} is for {made.person}. It cannot be shown again.")
 
-    if listing or revoke is not None:
-        return session.with_bench(shared, list_them if listing else end)
-    return session.with_bench(replace(shared, person=name), issue)
+
+async def _list_tokens(client: "LocalClient", person: str | None, as_json: bool) -> None:
+    found = [each.to_dict() for each in await client.tokens() if person is None or each.person == person]
+    if as_json:
+        output.data(found)
+    elif found:
+        rows = [[each["id"], local_time(each["created_at"]), each["person"]] for each in found]
+        output.table(["id", "made", "person"], rows)
+    else:
+        output.say("No tokens. Make one: workbench token NAME")
+
+
+async def _revoke_token(client: "LocalClient", id: str, as_json: bool) -> None:
+    revoked = await client.revoke_token(id)
+    if as_json:
+        output.data(revoked.to_dict())
+    else:
+        output.say(f"Revoked token {revoked.to_dict()['id']} of {revoked.person}.")

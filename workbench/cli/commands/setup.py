@@ -1,86 +1,118 @@
-"""`doctor`."""
+"""The commands under "Set up": `demo`, `init`, `allow` and `doctor`."""
 
-import platform
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, NamedTuple
+import os
+import shlex
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from workbench.cli import output
-from workbench.cli.options import Shared, command, json_option
-from workbench.cli.session import with_bench
-from workbench.display.formatting import count
-from workbench.errors import WorkbenchError
+import click
+
+from workbench.cli import completion, launch, output
+from workbench.cli.options import command, json_option, reporting_options
+from workbench.cli.session import Invocation, with_client
+from workbench.errors import NotFound, WorkbenchError, suggest
 
 if TYPE_CHECKING:
-    from workbench.api.workbench import Workbench
-
-_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+    from workbench.api.client import LocalClient
 
 
-class Finding(NamedTuple):
-    subject: str
-    status: str
-    message: str
+@command("demo")
+@click.argument("name", required=False)
+@reporting_options
+def demo(invocation: Invocation, name: str | None, **reporting: bool) -> int:
+    """Try the bundled examples, with scripted replies and no key."""
+    from workbench.api.examples import STARTER, bundled_examples, demo_workspace, examples_in
+
+    names = [example.name for example in bundled_examples()]
+    name = name or STARTER
+    if name not in names:
+        raise NotFound(f"There is no example {name!r}.{suggest(name, names)} The examples: {', '.join(names)}.")
+    workspace, remarks = demo_workspace()
+    example = next(example for example in examples_in(workspace) if example.name == name)
+    for remark in remarks:
+        output.say(remark, "yellow")
+    if launch.has_screen() and not any(reporting.values()):
+        launch.open_tui(workspace, invocation, demo=True, agent=example.agent)
+        output.say(f"The demo's files and runs are in {workspace}. `workbench init` starts a workspace of your own.")
+        return 0
+
+    from workbench.cli.report import Reporter
+
+    output.say(f"This demo of {name} is scripted: its tools really run, but its model replies are written in advance.")
+    output.say("To use a real model: `workbench init --examples`, set ANTHROPIC_API_KEY, then `workbench run`.")
+    output.say(f"To look at this run afterwards: workbench --dir {shlex.quote(str(workspace))}")
+    reporter = Reporter(invocation.signals, **reporting)
+
+    async def work(client: "LocalClient") -> int:
+        start = partial(client.run, example.agent, example.inputs[0], script=example.script)
+        return await reporter.follow(client, start)
+
+    return with_client(replace(invocation, dir=str(workspace)), work)
+
+
+@command("init")
+@click.argument("folder", metavar="[DIR]", required=False, shell_complete=completion.folders)
+@click.option("--examples", is_flag=True, help="Write all the bundled examples, not only the starter.")
+def init(invocation: Invocation, folder: str | None, examples: bool) -> None:
+    """Write a starter workspace in DIR (agents/ if left out)."""
+    from workbench.api.examples import STARTER, bundled_examples, examples_in, write_examples
+    from workbench.definitions.workspace import resolve_path
+
+    workspace = resolve_path(Path(), folder or invocation.dir or os.environ.get("WORKBENCH_DIR") or "agents")
+    names = [example.name for example in bundled_examples()] if examples else [STARTER]
+    # Asking for all the examples after the starter adds the rest.
+    if missing := [name for name in names if not (workspace / name).exists()]:
+        names = missing
+    write_examples(workspace, names)
+    first = next(example for example in examples_in(workspace) if example.name in names and example.inputs)
+    where = "" if workspace == Path.cwd().resolve() / "agents" else f" --dir {_for_shell(workspace)}"
+    output.say(f"Wrote {', '.join(names)} in {_for_shell(workspace)}. Next:")
+    output.say(f"  workbench{where}    opens the TUI")
+    if isinstance(first.inputs[0], str):
+        run = f"workbench{where} run {first.agent} {shlex.quote(first.inputs[0])}"
+        output.say(f"  {run}    needs ANTHROPIC_API_KEY, or a local server in workbench.toml")
+        output.say(f"  {run} --script {_for_shell(first.script)}    needs no model")
+
+
+@command("allow")
+@click.argument("folder", metavar="DIR", shell_complete=completion.folders)
+def allow(invocation: Invocation, folder: str) -> None:
+    """Let tools touch a folder outside the workspace."""
+    from workbench.definitions.workspace import allow_folder, find_workspace
+
+    workspace = find_workspace(invocation.dir)
+    if allow_folder(workspace, Path(folder)):
+        output.say(f"Allowed {folder}, in {output.short_path(workspace / 'workbench.toml')}.")
+    else:
+        output.say(f"{folder} is already allowed.")
 
 
 @command("doctor")
 @json_option
-def doctor(shared: Shared, as_json: bool) -> int:
+def doctor(invocation: Invocation, as_json: bool) -> int:
     """Say what is set up and what is missing. It calls no model."""
-    findings = [Finding("python", "ok", f"{platform.python_version()} on {platform.system()}")]
+    from workbench.api.doctor import Diagnosis, Health, diagnose_python, diagnose_workspace
 
-    async def work(bench: "Workbench") -> None:
-        findings.extend([finding async for finding in _examine(bench)])
+    found = [diagnose_python()]
+
+    async def work(client: "LocalClient") -> None:
+        found.extend(await diagnose_workspace(client))
 
     try:
-        with_bench(shared, work)
+        with_client(invocation, work)
     except WorkbenchError as error:
-        findings.append(Finding("workspace", "error", str(error)))
+        found.append(Diagnosis("workspace", Health.ERROR, str(error)))
     if as_json:
-        output.data([finding._asdict() for finding in findings])
-    for subject, status, message in () if as_json else findings:
-        output.line(_MARKS[status], f" {subject:14}", message.replace("\n", "\n" + " " * 16))
-    return 1 if any(finding.status == "error" for finding in findings) else 0
-
-
-async def _examine(bench: "Workbench") -> AsyncIterator[Finding]:
-    from workbench.providers.endpoint import endpoint_of
-    from workbench.providers.prices import rates_of
-    from workbench.tools.builtin.isolation import offline_wrapper
-
-    catalog = await bench.inspector.catalog()
-    yield Finding("workspace", "ok", f"{catalog.folder}, as {bench.person}")
-    if errors := sum(problem.severity == "error" for problem in await bench.check()):
-        yield Finding("definitions", "error", f"{count(errors, 'error')}. `workbench check` lists them.")
+        output.data([diagnosis._asdict() for diagnosis in found])
     else:
-        yield Finding("definitions", "ok", count(len(catalog.agents), "agent"))
+        marks = {Health.OK: ("✓", "green"), Health.WARNING: ("!", "yellow"), Health.ERROR: ("✗", "red")}
+        for diagnosis in found:
+            message = diagnosis.message.replace("\n", "\n" + " " * 16)
+            output.line(marks[diagnosis.status], f" {diagnosis.subject:14}", message)
+    return 1 if any(diagnosis.status == Health.ERROR for diagnosis in found) else 0
 
-    try:
-        await (await bench.inspector.history()).require_sound_file()
-        questions, interrupted = await bench.pending(), await bench.runs(status="interrupted", limit=1)
-    except WorkbenchError as error:
-        yield Finding("store", "error", str(error))
-    else:
-        yield Finding("store", "ok", f"{bench.inspector.home}, with {count(len(questions), 'open question')}")
-        if interrupted:
-            yield Finding("runs", "warning", "Some are interrupted. `workbench resume --all` carries them on.")
 
-    explained = False
-    for name, tier in catalog.settings.models.items():
-        try:
-            host = endpoint_of(name, tier).host
-        except WorkbenchError as error:
-            # The ways to reach a model take several lines, and are listed once.
-            lengthy = "\n" in str(error)
-            message = str(error).partition(". ")[0] + "." if lengthy and explained else str(error)
-            yield Finding(f"tier {name}", "warning", message)
-            explained = explained or lengthy
-        else:
-            unpriced = "" if rates_of(tier) else "; it has no `price`, so it cannot run under a budget"
-            yield Finding(f"tier {name}", "warning" if unpriced else "ok", f"{tier.model} at {host}{unpriced}")
-
-    if offline_wrapper() is None:
-        yield Finding(
-            "commands", "warning", "`network: false` cannot be enforced here, so runs that use it are refused."
-        )
-    else:
-        yield Finding("commands", "ok", "`network: false` can be enforced")
+def _for_shell(path: Path) -> str:
+    return shlex.quote(output.short_path(path))

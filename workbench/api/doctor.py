@@ -1,0 +1,92 @@
+"""Checks what is set up on this machine and what is missing, for `workbench doctor`. It calls no model."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from workbench.api.client import LocalClient
+from workbench.definitions.settings import Tier
+from workbench.display.formatting import count
+from workbench.errors import WorkbenchError
+from workbench.providers.endpoint import endpoint_of
+from workbench.providers.prices import rates_of
+from workbench.records.enums import Status, Word
+from workbench.tools.builtin.isolation import offline_wrapper
+
+
+class Health(Word):
+    """Says how well one part of the set-up is."""
+
+    OK = "ok"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+class Diagnosis(NamedTuple):
+    """Says what was found about one part of the set-up."""
+
+    subject: str
+    status: Health
+    message: str
+
+
+def diagnose_python() -> Diagnosis:
+    """Name the Python and the system in use. This needs no workspace."""
+    return Diagnosis("python", Health.OK, f"{platform.python_version()} on {platform.system()}")
+
+
+async def diagnose_workspace(client: LocalClient) -> list[Diagnosis]:
+    """Check the definitions, the store, each tier of models, and whether commands can be kept off the network."""
+    catalog = await client.catalog()
+    found = [Diagnosis("workspace", Health.OK, f"{catalog.folder}, as {client.person}")]
+    if errors := sum(problem.severity == "error" for problem in await client.check()):
+        found.append(Diagnosis("definitions", Health.ERROR, f"{count(errors, 'error')}. `workbench check` lists them."))
+    else:
+        found.append(Diagnosis("definitions", Health.OK, count(len(catalog.agents), "agent")))
+    found += await _diagnose_store(client)
+    found += _diagnose_tiers(catalog.settings.models)
+    found.append(_diagnose_commands())
+    return found
+
+
+async def _diagnose_store(client: LocalClient) -> list[Diagnosis]:
+    try:
+        await client.check_store()
+        questions = await client.pending()
+        interrupted = await client.runs(status=Status.INTERRUPTED, limit=1)
+    except WorkbenchError as error:
+        return [Diagnosis("store", Health.ERROR, str(error))]
+    found = [Diagnosis("store", Health.OK, f"{client.home}, with {count(len(questions), 'open question')}")]
+    if interrupted:
+        advice = "Some are interrupted. `workbench resume --all` carries them on."
+        found.append(Diagnosis("runs", Health.WARNING, advice))
+    return found
+
+
+def _diagnose_tiers(tiers: Mapping[str, Tier]) -> Iterator[Diagnosis]:
+    explained = False
+    for name, tier in tiers.items():
+        subject = f"tier {name}"
+        try:
+            host = endpoint_of(name, tier).host
+        except WorkbenchError as error:
+            message = str(error)
+            # The ways to reach a model take several lines. After the first time, only the first sentence is kept.
+            if "\n" in message:
+                if explained:
+                    message = message.partition(". ")[0] + "."
+                explained = True
+            yield Diagnosis(subject, Health.WARNING, message)
+            continue
+        model = f"{tier.model} at {host}"
+        if rates_of(tier):
+            yield Diagnosis(subject, Health.OK, model)
+        else:
+            yield Diagnosis(subject, Health.WARNING, f"{model}; it has no `price`, so it cannot run under a budget")
+
+
+def _diagnose_commands() -> Diagnosis:
+    if offline_wrapper() is None:
+        message = "`network: false` cannot be enforced here, so runs that use it are refused."
+        return Diagnosis("commands", Health.WARNING, message)
+    return Diagnosis("commands", Health.OK, "`network: false` can be enforced")
