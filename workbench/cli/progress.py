@@ -79,7 +79,7 @@ class Progress:
         elif event["type"] == "step_noted" and "items" in event:
             self._fanouts[path] = _Fanout(items=event["items"], ended=event["items_ended"])
         elif event["type"] == "step_started" and event["kind"] in _KINDS_WITH_A_SPINNER:
-            arguments = f"  {one_line(event['input'], 80)}" if event["kind"] == StepKind.TOOL else ""
+            arguments = f"  {one_line(event['input'], 80)}" if StepKind(event["kind"]) == StepKind.TOOL else ""
             self._working[path] = (path or event["name"]) + arguments
         elif event["type"] == "retry":
             self._tails.pop(path, None)
@@ -104,7 +104,8 @@ class Progress:
 
     def _finish(self, step: StepEventView) -> None:
         path = step["path"]
-        status = step["status"]
+        status = Status(step["status"])
+        kind = StepKind(step["kind"])
         self._working.pop(path, None)
         self._tails.pop(path, None)
         self._fanouts.pop(path, None)
@@ -112,13 +113,13 @@ class Progress:
         if fanout and not step.get("will_retry"):
             fanout.ended += 1
 
-        if not path or step["kind"] == StepKind.MODEL:
+        if not path or kind == StepKind.MODEL:
             return
         is_failed_item = fanout is not None and step["error"] is not None
         if self._is_quiet(path) and not is_failed_item:
             return
         # Of a tool that a model called, the arguments tell more than the result.
-        shows_input = step["kind"] == StepKind.TOOL and step["node"] is None and status == Status.DONE
+        shows_input = kind == StepKind.TOOL and step["node"] is None and status == Status.DONE
         what = one_line(step["input"], 200) if shows_input else outcome(step, 200)
         indent = "  " * path.count("/")
         self._add(

@@ -3,6 +3,7 @@
 from workbench.display.formatting import GLYPHS, SHORT, count, duration, money
 from workbench.display.text import one_line
 from workbench.records.enums import Status, StepKind
+from workbench.records.messages import ModelOutput, text_of, tool_calls_of
 from workbench.records.results import Result
 from workbench.records.state import RunState
 from workbench.records.views import StepView
@@ -26,7 +27,7 @@ def run_summary(result: Result, state: RunState) -> str:
 
 def time_and_cost(step: StepView) -> str:
     """Say how long a step took and what it cost, and whether its output came from elsewhere."""
-    if step["status"] == Status.SKIPPED:
+    if Status(step["status"]) == Status.SKIPPED:
         return ""
     parts = [duration(step["duration_ms"])]
     if step["cost_micros"] != 0 or step["budget_micros"] is not None:
@@ -37,20 +38,22 @@ def time_and_cost(step: StepView) -> str:
 
 def outcome(step: StepView, width: int) -> str:
     """Say what came of a step, in at most `width` cells."""
+    status = Status(step["status"])
+    kind = StepKind(step["kind"])
     if step["error"]:
         return one_line(step["error"]["message"], width)
-    if step["status"] == Status.PAUSED and "question" in step:
+    if status == Status.PAUSED and "question" in step:
         return one_line(step["question"], width)
-    if step["status"] != Status.DONE:
-        return step["status"]
+    if status != Status.DONE:
+        return status.value
     if "answered_by" in step:
         return one_line(f"{step['answered_by']}: {one_line(step['answer'], width)}", width)
-    if step["kind"] == StepKind.MODEL:
-        blocks = step["output"]["content"]
-        if calls := [block["name"] for block in blocks if block["type"] == "tool_use"]:
-            return one_line(f"calls {', '.join(calls)}", width)
-        return one_line("".join(block["text"] for block in blocks if block["type"] == "text"), width)
-    if step["kind"] == StepKind.EVALUATOR:
+    if kind == StepKind.MODEL:
+        reply: ModelOutput = step["output"]
+        if calls := tool_calls_of(reply["content"]):
+            return one_line(f"calls {', '.join(call['name'] for call in calls)}", width)
+        return one_line(text_of(reply["content"]), width)
+    if kind == StepKind.EVALUATOR:
         verdict = step["output"]
         if not verdict["passed"]:
             return one_line(f"rejected: {verdict['feedback']}", width)

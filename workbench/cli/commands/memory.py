@@ -108,8 +108,9 @@ def _print_turn(person: str, turn: "TurnView") -> None:
                 _print_block("call", f"{block['name']} {as_text(block['input'])}", "cyan")
             elif block["type"] == "tool_result":
                 _print_block("error" if block.get("is_error") else "result", block["content"], "dim")
-    if turn["status"] != Status.DONE:
-        _print_block(turn["status"], turn["error"]["message"] if turn["error"] else "", COLOURS[turn["status"]])
+    status = Status(turn["status"])
+    if status != Status.DONE:
+        _print_block(status, turn["error"]["message"] if turn["error"] else "", COLOURS[status])
 
 
 def _print_block(label: str, text: str, colour: str) -> None:
