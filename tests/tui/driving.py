@@ -27,7 +27,8 @@ async def run_headless(folder, agent, *inputs, script="desk/scripts/desk.yaml", 
 
 class User:
     def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
+        self.pilot = pilot
+        self.app = pilot.app
 
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
@@ -66,10 +67,11 @@ class User:
 
     async def settled(self):
         """The screen, once it has stopped changing."""
-        before = None
-        while before != (before := self.text()):
+        while True:
+            before = self.text()
             await self.pilot.pause(0.1)
-        return before
+            if self.text() == before:
+                return before
 
     async def click_in_dialog(self, text):
         await self.sees(text)

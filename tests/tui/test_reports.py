@@ -3,8 +3,8 @@
 from tests.tui.conftest import DESK
 from tests.tui.driving import opened, run_headless, write
 from workbench import Workbench
+from workbench.records import events
 from workbench.records.state import RunState
-from workbench.records.steps import Step
 from workbench.tui.render.step import step_page
 
 NAP = """
@@ -121,13 +121,17 @@ async def test_exams_that_could_act_wait_for_a_yes(folder):
 
 
 def test_a_remote_call_says_where_its_question_is_answered():
-    state, notice = RunState("run"), "On that machine: workbench answer 12ab yes|no"
-    state.children = {"": ["away"], "away": ["away/waiting"]}
-    state.steps = {
-        "": Step("", None, "graph", None, "job", "", 0, None, {}),
-        "away": Step("away", "", "tool", "away", "away", "", 0, None, {}),
-        "away/waiting": Step("away/waiting", "away", "value", None, "waiting", "12ab", 0, None, {}, "done", notice),
-    }
+    notice = "On that machine: workbench answer 12ab yes|no"
+    journal = [
+        (events.RunStarted, "", {"agent": "job"}),
+        (events.StepStarted, "", {"parent": None, "kind": "graph", "name": "job", "input": ""}),
+        (events.StepStarted, "away", {"parent": "", "kind": "tool", "name": "away", "node": "away", "input": ""}),
+        (events.StepStarted, "away/waiting", {"parent": "away", "kind": "value", "name": "waiting", "input": "12ab"}),
+        (events.StepFinished, "away/waiting", {"status": "done", "output": notice}),
+    ]
+    state = RunState("run")
+    for seq, (event_class, path, data) in enumerate(journal, 1):
+        state.apply(event_class(run_id="run", seq=seq, path=path, at=0, data=data))
     for path in ("", "away"):
         page = step_page(state, state.steps[path], {}, {}, 0)
         assert notice in [part.text for block in page for part in block.parts]
