@@ -1,4 +1,4 @@
-"""Learning from recorded runs: differences, re-routing, statistics and exams.
+"""Learns from recorded runs: how two differ, where today's edges would send them, and their statistics.
 
 Each is a coroutine that gives a report, and a pure function that draws the report as lines for a given width.
 """
@@ -10,27 +10,15 @@ from workbench.analysis.stats import Stats, stats
 from workbench.analysis.stats_view import render_stats
 from workbench.analysis.whatif import WhatIf, render_whatif, whatif
 from workbench.display.lines import Line
-from workbench.evals.outcomes import Exam, Outcome
-from workbench.evals.recording import Recording, record_exam
-from workbench.evals.runner import exam
-from workbench.evals.views import junit, render_exam, render_recording
 
 __all__ = [
     "DEFAULT_LIMIT",
     "Diff",
-    "Exam",
     "Line",
-    "Outcome",
-    "Recording",
     "Stats",
     "WhatIf",
     "diff",
-    "exam",
-    "junit",
-    "record_exam",
     "render_diff",
-    "render_exam",
-    "render_recording",
     "render_stats",
     "render_whatif",
     "stats",
