@@ -106,6 +106,22 @@ async def test_a_conversation_streams_and_keeps_its_trail(ws, people, one, two):
     assert (await two.get("conversations/a/b")).status_code == 404
 
 
+async def test_only_the_first_request_with_a_key_is_streamed_live_text(ws, people, one):
+    ws.serve(rule("chat", "Hello there, how are you?"), settings=people)
+    ws.agent("chat")
+    ws.graph("job", "a -> chat", probe("a", until="go"), {"id": "chat"})
+    headers = LINES | {"idempotency-key": "k"}
+    async with (
+        one.stream("POST", "runs", json=JOB, headers=headers) as first,
+        one.stream("POST", "runs", json=JOB, headers=headers) as repeat,
+    ):
+        ws.release("go")
+        await first.aread()
+        await repeat.aread()
+    assert "".join(each["delta"] for each in parsed(first) if each["type"] == "text") == "Hello there, how are you?"
+    assert parsed(repeat) == [each for each in parsed(first) if each["type"] != "text"]
+
+
 async def test_a_quiet_stream_has_keepalives_and_hanging_up_ends_no_run(ws, server, one, monkeypatch):
     monkeypatch.setattr(streaming, "KEEPALIVE_SECONDS", 0.01)
     ws.graph("job", None, probe("a", until="go"))
