@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from workbench.definitions.models import Tool
-from workbench.tools.builtin.calling import call_builtin, refusal
+from workbench.tools.builtin.calling import call_builtin, preflight_problem
 from workbench.tools.builtin.paths import PathPolicy
 
 
@@ -33,8 +33,8 @@ class Site:
     async def call(self, name, config=None, **arguments):
         return await call_builtin(self.tool(name, config or {}), arguments, self.policy)
 
-    def refusal(self, name, **config):
-        return refusal(self.tool(name, config), self.workspace, self.policy.allowed)
+    def preflight_problem(self, name, **config):
+        return preflight_problem(self.tool(name, config), self.workspace, self.policy.allowed)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ from workbench.records.listings import (
     RunSummary,
     Verification,
 )
+from workbench.records.messages import Prompt
 from workbench.records.news import News
 from workbench.records.payloads import RunHeader
 from workbench.records.plan import Plan
@@ -30,7 +31,6 @@ from workbench.records.results import Question, Result
 from workbench.records.state import RunState
 from workbench.records.views import EventView, Listener, StepView
 from workbench.records.workspace import WorkspaceSnapshot
-from workbench.values import JsonObject
 
 if TYPE_CHECKING:
     from workbench.definitions.catalog import Catalog
@@ -175,7 +175,7 @@ class Client(Protocol):
     async def plan(self, run: str) -> Plan:
         """Return the definitions that the run started with."""
 
-    async def prompt(self, run: str, path: str) -> JsonObject:
+    async def prompt(self, run: str, path: str) -> Prompt:
         """Return what the model step at `path` was sent: `model`, `system`, `tools`, `output_schema` and `messages`."""
 
     async def forks(self, run: str) -> list[str]:

@@ -109,7 +109,7 @@ class ForkRequest(NamedTuple):
                 question = replace(question, options=options)
             answer = value.get("answer") if isinstance(value, dict) else value
             value = validate_answer(question, answer)
-        return overrides.shaped(plan, step.kind, name, value)
+        return overrides.as_step_output(plan, step.kind, name, value)
 
     def _called_today(self, plan: Plan, step: Step) -> str:
         """A node may refer to another agent or tool than it did in the original."""

@@ -27,6 +27,7 @@ from workbench.records.listings import (
     RunSummary,
     Verification,
 )
+from workbench.records.messages import Prompt
 from workbench.records.payloads import RunHeader
 from workbench.records.plan import Plan
 from workbench.records.results import Error, Question, Result
@@ -37,7 +38,6 @@ from workbench.store.protocol import History
 from workbench.threads import in_thread
 from workbench.tools.checking import problems_of
 from workbench.tools.python.loader import PythonTools
-from workbench.values import JsonObject
 
 
 class Reader:
@@ -92,7 +92,7 @@ class Reader:
         """Return the definitions that the run started with."""
         return await self._resources.stored_plan((await self.header(run))["plan"])
 
-    async def prompt(self, run: str, path: str) -> JsonObject:
+    async def prompt(self, run: str, path: str) -> Prompt:
         """Return exactly what the model step at `path` was sent."""
         from workbench.engine.agent.inspection import prompt_of  # with most of the engine
 

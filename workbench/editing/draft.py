@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.definitions.graph.expansion import written_out
+from workbench.definitions.graph.expansion import expand
 from workbench.definitions.models import END, START, Agent, Graph, Node
 from workbench.definitions.parsing.decoding import decode_text
 from workbench.definitions.parsing.document import Document, Where
@@ -139,7 +139,7 @@ class Draft:
         agent = build(Agent, data | {"name": data.get("name") or self.path.stem}, document)
         if agent.graph is None:
             return agent
-        graph = _drawable(written_out(agent.graph, document))
+        graph = _drawable(expand(agent.graph, document))
         if graph is None:
             return None
         return agent.model_copy(update={"graph": graph})

@@ -58,7 +58,7 @@ class Activity:
                 self._parent.leave()
 
     @contextmanager
-    def stepped_aside(self) -> Iterator[None]:
+    def waiting_for_person(self) -> Iterator[None]:
         """Count a task out everywhere but at the root, while it polls for something that waits for a person.
 
         Its time-outs stop and its place in a fan-out is freed, but the run does not pause.

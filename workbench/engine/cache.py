@@ -53,7 +53,7 @@ async def recorded_read(scope: Scope, tool: Tool, arguments: JsonObject) -> Json
 
 async def _read_files(scope: Scope, tool_name: str, arguments: JsonObject, files: Json) -> JsonObject:
     narrowings = tuple(Narrowing(folder=folder, paths=tuple(paths)) for folder, paths in files)
-    policy = scope._replace(narrowings=narrowings).walls
+    policy = scope._replace(narrowings=narrowings).path_policy
     try:
         return {"result": to_json(await call_builtin(scope.run.plan.tools[tool_name], arguments, policy))}
     except ToolError as error:

@@ -4,13 +4,13 @@ from functools import partial
 
 from workbench.engine import cache
 from workbench.engine.agent import answering
-from workbench.engine.scope import Body, Call, Scope
+from workbench.engine.scope import Body, Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.engine.tool import calling, mcp, remote_budget
 from workbench.values import Json, to_micros
 
 
-async def invoke(scope: Scope, call: Call, cache_key: list[Json] | None = None) -> Json:
+async def invoke(scope: Scope, call: StepCall, cache_key: list[Json] | None = None) -> Json:
     """Run the agent, graph or tool that the call names as a step, and return its output.
 
     `cache_key`, if given, asks for caching and holds what else the result depends on.

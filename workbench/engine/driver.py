@@ -26,7 +26,7 @@ from workbench.engine.debug import breakpoints, forks
 from workbench.engine.failures import Failure
 from workbench.engine.graph import fanout
 from workbench.engine.planning import RunSetup
-from workbench.engine.scope import Call, Interceptor, Run, Scope
+from workbench.engine.scope import Interceptor, Run, Scope, StepCall
 from workbench.engine.steps import record_ending, start
 from workbench.engine.tool.arguments import arguments_for
 from workbench.engine.tool.remote import cancel_unwatched
@@ -161,7 +161,7 @@ class Driver:
         finally:
             self.run.attention.set()
 
-    def _root_call(self) -> Call:
+    def _root_call(self) -> StepCall:
         header, plan = self.run.state.header, self.run.plan
         name, input = header["agent"], header["input"]
         kind = StepKind.FANOUT if header.get("batch") else plan.kind_of(name)
@@ -172,7 +172,7 @@ class Driver:
             detail["conversation"] = conversation
             if self.run.original:
                 detail["branch_of"] = self.run.original.header["conversation_id"]
-        return Call(ROOT, kind, name, input, budget_micros=header["budget_micros"], detail=detail)
+        return StepCall(ROOT, kind, name, input, budget_micros=header["budget_micros"], detail=detail)
 
     def _deadlines(self) -> dict[str, int]:
         """Return the deadline of each open question that has one, by token."""

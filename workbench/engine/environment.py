@@ -18,7 +18,7 @@ from workbench.providers.pool import Providers, TierProviders
 from workbench.providers.scripted import ScriptedProvider
 from workbench.providers.stub import StubProvider
 from workbench.records.plan import Plan
-from workbench.tools.builtin.calling import refusal
+from workbench.tools.builtin.calling import preflight_problem
 from workbench.tools.builtin.paths import Narrowing, PathPolicy
 from workbench.tools.connections import Connection
 from workbench.tools.mcp.servers import McpServers
@@ -48,7 +48,7 @@ class Environment:
         variables += [tool.connection.get("token_env") for tool in self.catalog.tools.values()]
         return tuple(variable for variable in variables if variable)
 
-    def walls(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
+    def path_policy(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
         """Return the rules for which files a step's tools may touch."""
         return PathPolicy(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
 
@@ -79,7 +79,7 @@ class Environment:
         for tool in plan.tools.values():
             if not tool.builtin:
                 self._require_function(tool.implementation)
-            elif reason := refusal(tool, self.catalog.folder, self.allowed):
+            elif reason := preflight_problem(tool, self.catalog.folder, self.allowed):
                 raise WorkbenchError(reason)
             elif is_server(tool) or is_remote(tool):
                 self._require_connection(tool)

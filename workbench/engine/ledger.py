@@ -85,7 +85,7 @@ class Wait:
     """Other calls hold what this one needs. Ask again when one has settled."""
 
 
-class Refusal(NamedTuple):
+class OverCap(NamedTuple):
     """The account cannot pay for even the smallest call, which would take `needed`."""
 
     account: Account
@@ -97,7 +97,7 @@ def fits(accounts: Sequence[Account], need: Need) -> bool:
     return all(need.amount(account.kind) <= account.free for account in accounts)
 
 
-def reserve(accounts: Sequence[Account], need: Need) -> Grant | Wait | Refusal:
+def reserve(accounts: Sequence[Account], need: Need) -> Grant | Wait | OverCap:
     """Hold a call's worst case in every account, lowering its output limit if that makes it fit.
 
     `accounts` are in order from the root down. If several are too small, the refusal names the deepest.
@@ -108,7 +108,7 @@ def reserve(accounts: Sequence[Account], need: Need) -> Grant | Wait | Refusal:
     for account in short:
         least = need._replace(output_tokens=min(need.output_tokens, _LEAST_OUTPUT_TOKENS[account.kind]))
         if least.amount(account.kind) > account.free:
-            return Refusal(account, least.amount(account.kind))
+            return OverCap(account, least.amount(account.kind))
     tightest = min(short, key=need.lowered_to_fit, default=None)
     if tightest:
         need = need._replace(output_tokens=need.lowered_to_fit(tightest))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from workbench.engine.activity import Signal
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Call, Scope
+from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.errors import WorkbenchError
 from workbench.records import events
@@ -42,7 +42,7 @@ class QuestionSpec(NamedTuple):
 
 async def ask(scope: Scope, path: str, name: str, spec: QuestionSpec) -> Json:
     """Ask a question in a step of its own below the current one, and return the answer."""
-    call = Call(path, StepKind.QUESTION, name, {"question": spec.question, "context": spec.context})
+    call = StepCall(path, StepKind.QUESTION, name, {"question": spec.question, "context": spec.context})
     output = await run_step(scope, call, partial(await_answer, spec))
     return output["answer"]
 

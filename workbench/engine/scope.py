@@ -26,7 +26,7 @@ Approval: TypeAlias = Literal["none", "acts", "all"]
 """Which tool calls a person must approve: none, those with side effects, or all."""
 
 
-class Call(NamedTuple):
+class StepCall(NamedTuple):
     """A request to run one step."""
 
     path: str
@@ -57,9 +57,9 @@ class Call(NamedTuple):
 
 Body: TypeAlias = Callable[["Scope", Json], Awaitable[Json]]
 """The work of a step: from its scope and input to its output."""
-Interceptor: TypeAlias = Callable[["Scope", Call, Body], Awaitable[tuple["Scope", Call, Body]]]
+Interceptor: TypeAlias = Callable[["Scope", StepCall, Body], Awaitable[tuple["Scope", StepCall, Body]]]
 """Sees each step that is about to run, and may change its scope, its call or its work."""
-Dispatcher: TypeAlias = Callable[["Scope", Call, list[Json] | None], Awaitable[Json]]
+Dispatcher: TypeAlias = Callable[["Scope", StepCall, list[Json] | None], Awaitable[Json]]
 """Runs the agent, graph or tool that a call names."""
 
 
@@ -129,7 +129,7 @@ class Scope(NamedTuple):
     activity: Activity
     path: str | None = None
     """The path of the current step. It is None only in the scope from which the root step is called."""
-    catchers: tuple[str, ...] = ()
+    error_boundaries: tuple[str, ...] = ()
     """The paths of the error boundaries, from the root down to here. A failure rises to the last of them."""
     accounts: tuple[Account, ...] = ()
     """Every cap on money or tokens that applies here, from the root down."""
@@ -171,15 +171,15 @@ class Scope(NamedTuple):
         return self.run.environment.home / "output" / self.run.state.run_id / self.subfolder
 
     @property
-    def walls(self) -> PathPolicy:
+    def path_policy(self) -> PathPolicy:
         """The rules for which files this step's tools may touch."""
-        return self.run.environment.walls(self.output_dir, self.narrowings)
+        return self.run.environment.path_policy(self.output_dir, self.narrowings)
 
-    def at(self, path: str, catchers: tuple[str, ...]) -> "Scope":
+    def at(self, path: str, error_boundaries: tuple[str, ...]) -> "Scope":
         """Return the scope of the step at `path`, which has these error boundaries."""
-        return self._replace(path=path, catchers=catchers)
+        return self._replace(path=path, error_boundaries=error_boundaries)
 
-    def serving(self, input: Json) -> "Scope":
+    def with_input(self, input: Json) -> "Scope":
         """Return the scope for the calls of an agent or node that has this input."""
         return self._replace(input=input)
 
@@ -191,12 +191,14 @@ class Scope(NamedTuple):
         """Return the names that an expression can read in an agent with this input."""
         return expression_names(self.run.state, input)
 
-    def capped(self, kind: CapKind, limit: int, spent: int) -> "Scope":
+    def with_cap(self, kind: CapKind, limit: int, spent: int) -> "Scope":
         """Return this scope with one more cap, which belongs to the current step."""
-        account = Account(kind=kind, owner=self.step.name, caught_at=self.catchers[-1], limit=limit, spent=spent)
+        account = Account(
+            kind=kind, owner=self.step.name, caught_at=self.error_boundaries[-1], limit=limit, spent=spent
+        )
         return self._replace(accounts=(*self.accounts, account))
 
-    async def invoke(self, call: Call, cache_key: list[Json] | None = None) -> Json:
+    async def invoke(self, call: StepCall, cache_key: list[Json] | None = None) -> Json:
         """Call an agent, a graph or a tool as a step below this one. `cache_key`, if given, asks for caching."""
         return await self.run.dispatch(self, call, cache_key)
 
@@ -204,24 +206,24 @@ class Scope(NamedTuple):
         """Record something about this step that must read the same after a resume."""
         self.run.log.append(events.StepNoted, self.here, detail)
 
-    def check(self) -> None:
+    def raise_if_halted(self) -> None:
         """Raise if no new work may start here, because the run is stopping or a step above is failing."""
         if self.run.stopping:
             raise asyncio.CancelledError
         halted = self.run.log.state.halted
-        if halted and any(path in halted for path in self.catchers):
+        if halted and any(path in halted for path in self.error_boundaries):
             raise Halted
 
     def fail(self, failure: Failure) -> None:
         """Halt everything that this failure will end, without waiting for it to rise."""
         if failure.caught_at is None:
-            failure.caught_at = self.catchers[-1]
+            failure.caught_at = self.error_boundaries[-1]
         if failure.caught_at not in self.run.state.halted:
             self.run.halt(failure.caught_at, failure.ending)
 
     async def park(self, signal: Signal) -> None:
         """Wait without keeping the run alive. The caller must look again at what it waits for."""
-        self.check()
+        self.raise_if_halted()
         self.run.parked.add(signal)
         try:
             await signal.wait()

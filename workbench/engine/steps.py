@@ -22,7 +22,7 @@ from workbench.display.formatting import duration
 from workbench.engine.clock import OutOfTime, timed
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
-from workbench.engine.scope import Body, Call, Run, Scope
+from workbench.engine.scope import Body, Run, Scope, StepCall
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status
 from workbench.records.payloads import ReplyData, StepEndData, StepStartData
@@ -36,7 +36,7 @@ _MAX_DOUBLINGS = 10
 _QUOTED_CHARACTERS = 200
 
 
-async def run_step(scope: Scope, call: Call, body: Body) -> Json:
+async def run_step(scope: Scope, call: StepCall, body: Body) -> Json:
     """Run a step below `scope`, unless the journal already has its result, and return its output.
 
     Raises Failure, or Halted if a step above this one is failing.
@@ -49,15 +49,15 @@ async def run_step(scope: Scope, call: Call, body: Body) -> Json:
     for intercept in run.interceptors:
         scope, call, body = await intercept(scope, call, body)
     while True:
-        scope.check()
+        scope.raise_if_halted()
         step = start(scope, call, step)
         has_retries = step.retried < call.retries
-        boundaries = scope.catchers
+        boundaries = scope.error_boundaries
         if call.handled or has_retries or path == ROOT:
             boundaries = (*boundaries, path)
         inner = scope.at(path, boundaries)
         if step.budget_micros is not None:
-            inner = inner.capped(MONEY, step.budget_micros, step.cost_micros or 0)
+            inner = inner.with_cap(MONEY, step.budget_micros, step.cost_micros or 0)
         try:
             if path in state.halted:
                 raise Halted
@@ -89,7 +89,7 @@ async def run_step(scope: Scope, call: Call, body: Body) -> Json:
         step = state.steps[path]
 
 
-async def refuse(scope: Scope, call: Call, failure: Failure) -> Json:
+async def fail_step(scope: Scope, call: StepCall, failure: Failure) -> Json:
     """Record a step that fails before it can do anything. Its failure is raised and handled like any other."""
 
     async def fail(_scope: Scope, _input: Json) -> Json:
@@ -98,7 +98,7 @@ async def refuse(scope: Scope, call: Call, failure: Failure) -> Json:
     return await run_step(scope, call._replace(retries=0), fail)
 
 
-def skip(scope: Scope, call: Call) -> None:
+def skip(scope: Scope, call: StepCall) -> None:
     """Record that a node will never run, unless the journal says so already."""
     if call.path in scope.run.state.steps:
         return
@@ -112,7 +112,7 @@ def skip(scope: Scope, call: Call) -> None:
     scope.run.log.append(events.StepFinished, call.path, data)
 
 
-def start(scope: Scope, call: Call, known: Step | None) -> Step:
+def start(scope: Scope, call: StepCall, known: Step | None) -> Step:
     """Record the start of a step, or of its next try, and return the step. `known` is what the journal has of it."""
     log = scope.run.log
     if known is None:
@@ -142,7 +142,7 @@ def _replay(scope: Scope, step: Step) -> Json:
     if step.error.kind == ErrorKind.HALTED:
         raise Halted
     is_boundary = step.handled or step.path == ROOT
-    raise Failure.of(Ending(step.status, step.error), step.path if is_boundary else scope.catchers[-1])
+    raise Failure.of(Ending(step.status, step.error), step.path if is_boundary else scope.error_boundaries[-1])
 
 
 def _finish(run: Run, path: str, data: StepEndData) -> None:
@@ -155,7 +155,7 @@ def _retry_delay(retries_used: int) -> float:
     return min(_MAX_RETRY_SECONDS, _FIRST_RETRY_SECONDS * (1 << min(retries_used, _MAX_DOUBLINGS)))
 
 
-def _record_failure(caller: Scope, call: Call, failure: Failure) -> None:
+def _record_failure(caller: Scope, call: StepCall, failure: Failure) -> None:
     """End a step that will not be tried again. Unless its caller handles the failure, halt the boundary above."""
     data = _end_data(failure.ending)
     if failure.caught_at == call.path and call.handled:
@@ -250,7 +250,7 @@ class FailureCollector:
             raise self.error
 
     def _boundary_depth(self, error: Failure | Halted) -> int:
-        boundaries = self._scope.catchers
+        boundaries = self._scope.error_boundaries
         if isinstance(error, Halted):
             return len(boundaries)
         return boundaries.index(error.caught_at)

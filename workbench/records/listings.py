@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from workbench.records.enums import Status, StatusName
 from workbench.records.events import timestamp
+from workbench.records.messages import Message
 from workbench.records.payloads import ErrorData
 from workbench.records.results import Usage
 from workbench.values import JsonObject
@@ -87,7 +88,7 @@ class TurnView(TypedDict):
     status: StatusName
     error: ErrorData | None
     cost_micros: int | None
-    messages: list[JsonObject]
+    messages: list[Message]
 
 
 class ConversationView(TypedDict):

@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.workspace import allowed_folders
-from workbench.tools.builtin.calling import refusal
+from workbench.tools.builtin.calling import preflight_problem
 
 
 def problems_of(workspace: Path, catalog: Catalog, name: str | None = None) -> list[Problem]:
@@ -17,7 +17,7 @@ def problems_of(workspace: Path, catalog: Catalog, name: str | None = None) -> l
     allowed = allowed_folders(workspace, catalog.settings)
     names = catalog.reach(name) if name else catalog.files
     for tool in filter(None, map(catalog.tools.get, names)):
-        if reason := refusal(tool, workspace, allowed):
+        if reason := preflight_problem(tool, workspace, allowed):
             field = "config.root" if "root" in tool.config else "config"
             file, line = catalog.locate(tool.name, field)
             problems.append(Problem("error", str(file), line, field, reason))

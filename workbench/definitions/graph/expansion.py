@@ -12,7 +12,7 @@ EDGES: Where = ("graph", "edges")
 FLOW: Where = ("graph", "flow")
 
 
-def written_out(graph: Graph, document: Document) -> Graph:
+def expand(graph: Graph, document: Document) -> Graph:
     """Return the graph with its nodes and edges in full, whether it was written as a flow or as a list.
 
     The document's locations are rearranged to match, so that problems still point at what was written.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from workbench.definitions.builtins import BUILTINS
-from workbench.definitions.graph.expansion import written_out
+from workbench.definitions.graph.expansion import expand
 from workbench.definitions.models import Agent, Skill, ToolDefinition
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.reading import has_front_matter, read_document, require_regular_file
@@ -108,7 +108,7 @@ def _add_definition(sources: Sources, document: Document) -> None:
             document.report(("system_prompt",), "The Markdown body is the system prompt. Remove this key.")
         agent = agent.model_copy(update={"system_prompt": document.body})
     if agent.graph:
-        agent = agent.model_copy(update={"graph": written_out(agent.graph, document)})
+        agent = agent.model_copy(update={"graph": expand(agent.graph, document)})
     sources.agents.append(Source(name, document, agent))
 
 

@@ -53,7 +53,7 @@ def _require_valid(agent: Agent, side: Literal["input", "output"], value: Json) 
 def _narrow(scope: Scope, agent: Agent) -> Scope:
     """Add the agent's own limits to those of the agents above it."""
     if agent.token_budget is not None:
-        scope = scope.capped(ledger.TOKENS, agent.token_budget, scope.step.usage.total)
+        scope = scope.with_cap(ledger.TOKENS, agent.token_budget, scope.step.usage.total)
     depth = scope.depth
     # An agent that names no limit leaves that of the coordinator above it as it is.
     if "max_depth" in agent.model_fields_set or (agent.delegates and depth is None):

@@ -169,7 +169,7 @@ async def _join(scope: Scope, conversation: str) -> None:
     # therefore look stalled for a short while.
     retries_left = _STALLED_RETRIES if scope.here == ROOT else 0
     while True:
-        scope.check()
+        scope.raise_if_halted()
         await run.log.commit()
         try:
             await run.store.conversations.join(run.person, conversation, run.state.run_id, scope.here, scope.step.name)

@@ -10,7 +10,7 @@ from workbench.engine.agent.loop import AgentLoop
 from workbench.engine.agent.prompts import judge_key
 from workbench.engine.agent.transcript import Transcript, result_text
 from workbench.engine.agent.verdicts import verdict_of
-from workbench.engine.scope import Body, Call, Scope
+from workbench.engine.scope import Body, Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.engine.tool import calling
 from workbench.engine.tool.arguments import arguments_for, is_command
@@ -35,7 +35,7 @@ async def first_rejection(scope: Scope, agent: Agent, transcript: Transcript, an
             detail["speaker"] = judge_key(agent.name, index)
             body = partial(_judge, plan.models[detail["speaker"]], scope)
         path = transcript.next_path("evaluator")
-        call = Call(path, StepKind.EVALUATOR, evaluator.check or "judge", answer, detail=detail)
+        call = StepCall(path, StepKind.EVALUATOR, evaluator.check or "judge", answer, detail=detail)
         verdict = await run_step(scope, call, partial(_if_sampled, body))
         if not verdict["passed"]:
             return str(verdict["feedback"])

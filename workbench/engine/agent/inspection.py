@@ -53,7 +53,7 @@ async def describe_turns(store: Store, turns: list[Turn]) -> list[TurnView]:
                 "status": state.status_of(step).value,
                 "error": error_data(step.error),
                 "cost_micros": step.cost_micros,
-                "messages": [dict(message) for message in rebuild(state, path)],
+                "messages": rebuild(state, path),
             }
         )
     return views

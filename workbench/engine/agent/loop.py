@@ -11,8 +11,8 @@ from workbench.engine.agent.conversations import History
 from workbench.engine.agent.prompts import takes_arguments
 from workbench.engine.agent.transcript import ToolCall, Transcript
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Call, Scope
-from workbench.engine.steps import FailureCollector, refuse, run_step
+from workbench.engine.scope import Scope, StepCall
+from workbench.engine.steps import FailureCollector, fail_step, run_step
 from workbench.engine.tool import mcp
 from workbench.errors import suggest
 from workbench.providers.base import ModelRequest, Opening
@@ -111,7 +111,7 @@ class AgentLoop:
             openings=[Opening(opening.message, opening.replies + self._replies) for opening in self._openings],
             max_tokens=config.max_output_tokens,
         )
-        call = Call(
+        call = StepCall(
             self.transcript.next_path("model"), StepKind.MODEL, config.name, text, detail={"model": config.model}
         )
         output: ModelOutput = await run_step(self._scope, call, partial(model_calls.call_model, request))
@@ -158,13 +158,13 @@ class AgentLoop:
         """Run one call as a step. Its own failure ends nothing else: the model reads it as the call's result."""
         scope = self._scope
         name = self._offered.get(requested.name, requested.name)
-        call = Call(requested.path, StepKind.TOOL, name, requested.arguments, handled=True)
+        call = StepCall(requested.path, StepKind.TOOL, name, requested.arguments, handled=True)
         try:
             if name not in self._offered:
                 message = f"There is no tool {name!r}.{suggest(name, self._offered)}"
-                await refuse(scope, call, Failure(ErrorKind.TOOL, message))
+                await fail_step(scope, call, Failure(ErrorKind.TOOL, message))
             elif not isinstance(requested.arguments, dict):
-                await refuse(scope, call, Failure(ErrorKind.TOOL, "The arguments must be a JSON object."))
+                await fail_step(scope, call, Failure(ErrorKind.TOOL, "The arguments must be a JSON object."))
             elif name in scope.run.plan.agents:
                 await self._delegate(call)
             else:
@@ -173,7 +173,7 @@ class AgentLoop:
             if failure.caught_at != call.path:
                 raise
 
-    async def _delegate(self, call: Call) -> None:
+    async def _delegate(self, call: StepCall) -> None:
         """Hand the call to a member of the team, with its share of the budget and one level less to delegate."""
         scope = self._scope
         plan = scope.run.plan
@@ -181,7 +181,7 @@ class AgentLoop:
         call = call._replace(kind=plan.kind_of(call.name), budget_micros=None if share is None else to_micros(share))
         if not takes_arguments(plan.agents[call.name]):
             if "input" not in call.input:
-                await refuse(scope, call, Failure(ErrorKind.INVALID_INPUT, f"Give {call.name} its task as `input`."))
+                await fail_step(scope, call, Failure(ErrorKind.INVALID_INPUT, f"Give {call.name} its task as `input`."))
             call = call._replace(input=call.input["input"])
         assert scope.depth
         await scope._replace(depth=scope.depth - 1).invoke(call)

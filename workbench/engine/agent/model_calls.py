@@ -51,8 +51,8 @@ async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> Model
 def _whole_run(scope: Scope) -> str:
     """Return the path of the root step or, in a batch, of the item, which stands for a run of its own."""
     if "batch" in scope.run.state.header:
-        return scope.catchers[1]
-    return scope.catchers[0]
+        return scope.error_boundaries[1]
+    return scope.error_boundaries[0]
 
 
 async def _reserve(scope: Scope, request: ModelRequest) -> ledger.Grant:
@@ -66,11 +66,11 @@ async def _reserve(scope: Scope, request: ModelRequest) -> ledger.Grant:
         if counted is not None:
             need = need._replace(input_tokens=int(counted * _COUNT_MARGIN) + _COUNT_SLACK)
     while True:
-        scope.check()
+        scope.raise_if_halted()
         decision = ledger.reserve(scope.accounts, need)
         if isinstance(decision, ledger.Grant):
             return decision
-        if isinstance(decision, ledger.Refusal):
+        if isinstance(decision, ledger.OverCap):
             needed = _amount(decision.account, decision.needed)
             raise _cap_reached(decision.account, f"the next call could take {needed}")
         await run.settled.wait()
@@ -139,7 +139,7 @@ async def _back_off(scope: Scope, error: ModelError, attempt: int) -> None:
     retry: RetryData = {"attempt": attempt, "message": str(error), "delay_ms": round(seconds * 1000), "discard": True}
     scope.run.log.append(events.Retried, scope.here, retry)
     await asyncio.sleep(seconds)
-    scope.check()
+    scope.raise_if_halted()
 
 
 def _require_whole(reply: ModelReply, request: ModelRequest, grant: ledger.Grant | None) -> None:

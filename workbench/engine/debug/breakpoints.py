@@ -4,7 +4,7 @@ import json
 
 from workbench.engine.debug import overrides
 from workbench.engine.questions import QuestionSpec, ask
-from workbench.engine.scope import Body, Call, Scope
+from workbench.engine.scope import Body, Scope, StepCall
 from workbench.records import events
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
@@ -13,7 +13,7 @@ from workbench.values import Json, parse_json
 _OPTIONS = ("continue", "step", "output")
 
 
-async def intercept(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
+async def intercept(scope: Scope, call: StepCall, body: Body) -> tuple[Scope, StepCall, Body]:
     """Pause before a node that is about to start, if it has a breakpoint or the person is stepping."""
     if _should_pause(scope.run.state, call):
         # A fork must ask again, and not copy what was answered in the original.
@@ -28,7 +28,7 @@ def question_path(node_path: str, number: int = 1) -> str:
     return f"{node_path}#break#{number}"
 
 
-def _should_pause(state: RunState, call: Call) -> bool:
+def _should_pause(state: RunState, call: StepCall) -> bool:
     if call.node is None or call.path in state.steps:
         return False
     if call.detail and call.detail.get("copied"):
@@ -40,7 +40,7 @@ def _should_pause(state: RunState, call: Call) -> bool:
     return already_asked or state.steps[ROOT].detail.get("stepping", False)
 
 
-async def _pause_before(scope: Scope, call: Call, body: Body) -> Body:
+async def _pause_before(scope: Scope, call: StepCall, body: Body) -> Body:
     """Ask the person what to do, and return the body to run for the node."""
     shown = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False, indent=2)
     question = f"Paused before {call.path}. Continue, step to the next node, or give its output by hand?"
@@ -51,7 +51,7 @@ async def _pause_before(scope: Scope, call: Call, body: Body) -> Body:
     return body
 
 
-async def _ask_output(scope: Scope, call: Call, shown: str) -> Json:
+async def _ask_output(scope: Scope, call: StepCall, shown: str) -> Json:
     """Ask for the node's output until the person types one that the node could have given."""
     plan = scope.run.plan
     gives_text = overrides.schema_of(plan, call.kind, call.name) == overrides.TEXT
@@ -64,7 +64,7 @@ async def _ask_output(scope: Scope, call: Call, shown: str) -> Json:
         if gives_text and not isinstance(value, str):
             value = typed
         try:
-            return overrides.shaped(plan, call.kind, call.name, value)
+            return overrides.as_step_output(plan, call.kind, call.name, value)
         except ValueError as error:
             question = f"{error} {request}"
             number += 1

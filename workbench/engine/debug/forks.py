@@ -12,7 +12,7 @@ from typing import cast
 
 from workbench.engine.debug import overrides
 from workbench.engine.failures import Failure
-from workbench.engine.scope import Body, Call, Scope
+from workbench.engine.scope import Body, Scope, StepCall
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status, StatusName, StepKind, StepKindName
 from workbench.records.events import Event
@@ -23,7 +23,7 @@ from workbench.records.steps import ROOT, Step, is_within
 from workbench.store.log import RunLog
 from workbench.values import Json, compact, digest
 
-SKIPPED = {"skipped": True}
+SKIPPED_OUTPUT = {"skipped": True}
 """The output of an action that a person chose not to repeat."""
 
 # The rest of a step's detail is about how the original got its result.
@@ -53,7 +53,7 @@ def original_of(fork_id: str, history: Sequence[Event]) -> RunState:
     return state
 
 
-async def reuse(scope: Scope, call: Call, body: Body) -> tuple[Scope, Call, Body]:
+async def reuse(scope: Scope, call: StepCall, body: Body) -> tuple[Scope, StepCall, Body]:
     """Decide whether a step of a fork is copied from the original, takes a given output, or runs."""
     if not scope.copying:
         return scope, call, body
@@ -123,7 +123,7 @@ def _inherited_actions(state: RunState) -> list[list[str]]:
 def _may_have_acted(step: Step) -> bool:
     if step.detail.get("in_flight") or step.detail.get("remote"):
         return True
-    did_not_run = "given" in step.detail or "copied" in step.detail or step.output == SKIPPED
+    did_not_run = "given" in step.detail or "copied" in step.detail or step.output == SKIPPED_OUTPUT
     return step.status == Status.DONE and not did_not_run
 
 
@@ -146,7 +146,7 @@ def _has_work_to_keep(original: RunState, failed: Step) -> bool:
     return was_cut_short or any(step.error and not step.handled for step in original.below(failed.path))
 
 
-def _follows_copies(scope: Scope, call: Call) -> bool:
+def _follows_copies(scope: Scope, call: StepCall) -> bool:
     """Tell whether the conversation that led to a step was all copied. Its input alone does not show that."""
     state, original = scope.run.state, scope.run.original
     assert original

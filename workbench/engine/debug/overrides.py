@@ -10,7 +10,7 @@ from workbench.values import Json, JsonObject, as_text
 TEXT = {"type": "string"}
 
 
-def shaped(plan: Plan, kind: StepKind, name: str, value: Json) -> Json:
+def as_step_output(plan: Plan, kind: StepKind, name: str, value: Json) -> Json:
     """Return the value in the form in which a step of that kind gives it. Raises ValueError if it could not have."""
     if kind == StepKind.EVALUATOR:
         return verdict_of(value)

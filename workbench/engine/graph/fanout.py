@@ -9,14 +9,14 @@ from workbench.engine.activity import Activity, Group
 from workbench.engine.failures import Failure
 from workbench.engine.graph import nodes
 from workbench.engine.graph.compiled import kind_of
-from workbench.engine.scope import Call, Scope
+from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import FailureCollector, run_step
 from workbench.expressions import parse
 from workbench.records.enums import ErrorKind
 from workbench.values import MAX_ITEMS, Json
 
 
-async def run_batch(scope: Scope, call: Call, concurrency: int) -> Json:
+async def run_batch(scope: Scope, call: StepCall, concurrency: int) -> Json:
     """Run a batch as a fan-out over its input, in which each failed item gives an error as its value."""
     node = Node(id=call.name, over="input", concurrency=concurrency, on_item_error="collect")
     return await run_step(scope, call, partial(fan_out, node, scope.names(call.input)))
@@ -38,7 +38,7 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
     working = 0
 
     async def run_item(index: int, activity: Activity) -> None:
-        call = Call(f"{scope.here}[{index}]", kind, name, items[index], handled=handled)
+        call = StepCall(f"{scope.here}[{index}]", kind, name, items[index], handled=handled)
         inner = scope._replace(activity=activity, subfolder=str(index) if is_batch else scope.subfolder)
         try:
             results[index] = await nodes.call_node(inner, node, call, {**names, "item": call.input, "index": index})

@@ -6,8 +6,8 @@ from functools import partial
 from workbench.definitions.models import Cache, Node
 from workbench.engine.failures import Failure
 from workbench.engine.graph.walker import fill
-from workbench.engine.scope import Call, Scope
-from workbench.engine.steps import refuse, run_step
+from workbench.engine.scope import Scope, StepCall
+from workbench.engine.steps import fail_step, run_step
 from workbench.engine.tool.arguments import arguments_for
 from workbench.records.enums import ErrorKind
 from workbench.records.payloads import StepDetail
@@ -16,12 +16,12 @@ from workbench.tools.builtin.paths import Narrowing
 from workbench.values import Json, as_text
 
 
-async def call_node(scope: Scope, node: Node, call: Call, names: Mapping[str, Json]) -> Json:
+async def call_node(scope: Scope, node: Node, call: StepCall, names: Mapping[str, Json]) -> Json:
     """Fill in a node's templates and run its step. A template that cannot be filled in fails that step.
 
     `call.input` is the value that reached the node, before its own `input` reshapes it.
     """
-    scope = scope.serving(call.input)
+    scope = scope.with_input(call.input)
     call = call._replace(retries=node.retries, timeout=node.timeout)
     try:
         if node.target is None:
@@ -30,7 +30,7 @@ async def call_node(scope: Scope, node: Node, call: Call, names: Mapping[str, Js
             scope, call = _prepare(scope, node, call, names)
         cache_key = [fill(node, "cache", node.cache.key, names)] if isinstance(node.cache, Cache) else []
     except Failure as failure:
-        return await refuse(scope, call, failure)
+        return await fail_step(scope, call, failure)
     if node.target is None:
         return await run_step(scope, call, partial(_constant, value))
     return await scope.invoke(call, cache_key if node.cache else None)
@@ -46,7 +46,7 @@ def _value_of(node: Node, names: Mapping[str, Json]) -> Json:
     return fill(node, "value", node.value, names)
 
 
-def _prepare(scope: Scope, node: Node, call: Call, names: Mapping[str, Json]) -> tuple[Scope, Call]:
+def _prepare(scope: Scope, node: Node, call: StepCall, names: Mapping[str, Json]) -> tuple[Scope, StepCall]:
     """Apply the node's `files`, `conversation` and `input` to the call of an agent or a tool."""
     plan = scope.run.plan
     if node.files is not None:
@@ -82,7 +82,7 @@ def _conversation_detail(scope: Scope, node: Node, names: Mapping[str, Json]) ->
     return {"conversation": as_text(conversation)}
 
 
-def _input_of(plan: Plan, node: Node, call: Call, names: Mapping[str, Json]) -> Json:
+def _input_of(plan: Plan, node: Node, call: StepCall, names: Mapping[str, Json]) -> Json:
     # An agent that continues an earlier visit has had its task already, and is given only what was sent back.
     continues = call.detail is not None and "continues" in call.detail
     input = call.input

@@ -9,8 +9,8 @@ from workbench.engine.failures import Failure
 from workbench.engine.graph import fanout, merging, nodes
 from workbench.engine.graph.schedule import Action, Skip, Start
 from workbench.engine.graph.walker import Outcome, Visit, Walker
-from workbench.engine.scope import Call, Scope
-from workbench.engine.steps import FailureCollector, refuse, run_step, skip
+from workbench.engine.scope import Scope, StepCall
+from workbench.engine.steps import FailureCollector, fail_step, run_step, skip
 from workbench.engine.tool.arguments import arguments_for
 from workbench.records.enums import ErrorKind
 from workbench.records.payloads import StepDetail
@@ -81,7 +81,7 @@ class _GraphRun:
 
     def _skip(self, node: str) -> None:
         compiled = self._nodes[node]
-        skip(self._scope, Call(self._scope.child(node), compiled.kind, compiled.name, input=None, node=node))
+        skip(self._scope, StepCall(self._scope.child(node), compiled.kind, compiled.name, input=None, node=node))
 
     async def _visit(self, start: Start) -> Outcome:
         scope = self._scope
@@ -114,7 +114,7 @@ class _GraphRun:
         input = visit.input
         if compiled.bare and compiled.tool:
             input = arguments_for(compiled.tool, input, written=False)
-        call = Call(
+        call = StepCall(
             path=path,
             kind=compiled.kind,
             name=compiled.name,
@@ -125,9 +125,9 @@ class _GraphRun:
             conclude=partial(self._conclude, visit) if compiled.fixed_detail is None else compiled.fixed_detail,
         )
         if visit.merge_failure:
-            return await refuse(scope, call, visit.merge_failure)
+            return await fail_step(scope, call, visit.merge_failure)
         if compiled.bare:
-            return await scope.serving(visit.input).invoke(call)
+            return await scope.with_input(visit.input).invoke(call)
         names = self._walker.names_before(visit)
         if node.over is not None:
             return await run_step(scope, call, partial(fanout.fan_out, node, names))

@@ -105,12 +105,12 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
             spec = QuestionSpec(question=question, context=_shown(arguments), options=("retry", "skip", "fail"))
             choice = await ask(scope, scope.child("recovery", tries), "recovery", spec)
             if choice == "skip":
-                return forks.SKIPPED
+                return forks.SKIPPED_OUTPUT
             if choice == "fail":
                 scope.note(tries=tries + 1)  # so that a resume asks again
                 message = f"{tool.name} may already have acted, and a person chose to fail it."
                 raise Failure(ErrorKind.ABANDONED, message)
-        scope.check()
+        scope.raise_if_halted()
         scope.note(in_flight=not survives_a_crash, tries=tries + 1)
         try:
             return await _call(scope, tool, arguments)
@@ -142,7 +142,7 @@ async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
         return await load_function(builtin.function)(scope, tool, arguments)
     if builtin.only_reads_files and scope.caching:
         return await cache.recorded_read(scope, tool, arguments)
-    return to_json(await call_builtin(tool, arguments, scope.walls))
+    return to_json(await call_builtin(tool, arguments, scope.path_policy))
 
 
 async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:

@@ -17,7 +17,7 @@ from workbench.display.formatting import duration
 from workbench.display.text import one_line
 from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import MONEY
-from workbench.engine.scope import Call, Run, Scope
+from workbench.engine.scope import Run, Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.engine.tool import remote_budget
 from workbench.engine.tool.context import idempotency_key
@@ -256,9 +256,9 @@ class _Watch:
                     return run
                 await self._announce(run)
                 if run.status == Status.PAUSED:
-                    self._scope.check()  # a run that is failing does not wait for a person
+                    self._scope.raise_if_halted()  # a run that is failing does not wait for a person
                     if not was_paused:
-                        pause.enter_context(self._scope.activity.stepped_aside())
+                        pause.enter_context(self._scope.activity.waiting_for_person())
                 else:
                     pause.close()
                     worked += clock() - since
@@ -292,7 +292,7 @@ class _Watch:
         run = self._scope.run
         if not self._started or self._note.get("ended"):
             return
-        for path in self._scope.catchers:
+        for path in self._scope.error_boundaries:
             if path not in run.state.halted:
                 continue
             status, error = run.state.halted[path]
@@ -351,7 +351,7 @@ class _Watch:
             earlier = [step.input for step in scope.run.state.below(scope.here) if step.name == WAITING]
             if question.token not in earlier:
                 path = scope.child(WAITING, len(earlier) + 1)
-                step = Call(path=path, kind=StepKind.VALUE, name=WAITING, input=question.token)
+                step = StepCall(path=path, kind=StepKind.VALUE, name=WAITING, input=question.token)
                 await run_step(scope, step, partial(_constant, notice))
 
     def _failure(self, run: "RemoteRun", budget: int | None) -> Failure:

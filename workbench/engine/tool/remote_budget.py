@@ -35,7 +35,7 @@ async def allowance(scope: Scope) -> int | None:
     """
     accounts = _accounts(scope)
     while accounts:
-        scope.check()
+        scope.raise_if_halted()
         account = tightest(scope)
         assert account
         left = account.limit - account.spent

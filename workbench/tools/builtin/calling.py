@@ -29,7 +29,7 @@ async def call_builtin(tool: Tool, arguments: JsonObject, policy: PathPolicy) ->
     return await load_function(builtin.function)(tool, policy, **arguments)
 
 
-def refusal(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
+def preflight_problem(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
     """Say why a run that can reach this tool must not start, if there is a reason."""
     builtin = builtin_of(tool)
     if builtin is None or builtin.preflight is None:
