@@ -1,3 +1,5 @@
+"""Lets `python -m workbench` stand for the command."""
+
 from workbench.cli import main
 
 main()

@@ -117,7 +117,7 @@ async def test_a_model_is_offered_the_same_valid_names_after_a_resume(ws, web):
     define(ws, acts=True, tools=["spelled"], **web)
     async with ws.open() as bench:
         assert (await bench.answer(paused.pending[0].token, "approve")).output == "Three."
-        rebuilt = await bench.inspector.prompt(await bench.inspector.state(paused.run_id), "model#2")
+        rebuilt = await bench.prompt(paused.run_id, "model#2")
     first, second = ws.calls("clerk")
     names = [tool["name"] for tool in first["tools"]]
     assert len(set(names)) == len(names) == 10 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from workbench.api.client import RUN_AGAIN
 from workbench.engine.debug import overrides
 from workbench.engine.debug.forks import actions_of
-from workbench.engine.questions import validate_answer
 from workbench.errors import Conflict, NotFound, WorkbenchError
+from workbench.records.answers import validate_answer
 from workbench.records.enums import FINISHED, Status
 from workbench.records.payloads import ForkLink
 from workbench.records.plan import Plan

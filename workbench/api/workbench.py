@@ -11,7 +11,6 @@ from typing import Self
 
 from workbench.api.client import RUN_AGAIN
 from workbench.api.forking import ForkRequest
-from workbench.api.inspector import Inspector
 from workbench.api.reading import Reader
 from workbench.api.requests import RunRequest, as_list, budget_micros
 from workbench.api.resources import Resources
@@ -22,8 +21,8 @@ from workbench.definitions.script import Script
 from workbench.definitions.workspace import find_workspace, resolve_path
 from workbench.display.formatting import money
 from workbench.engine.environment import require_prices
-from workbench.engine.questions import validate_answer
 from workbench.errors import Conflict, WorkbenchError, suggest
+from workbench.records.answers import validate_answer
 from workbench.records.enums import Status
 from workbench.records.news import News
 from workbench.records.plan import Plan
@@ -49,7 +48,6 @@ class Workbench(Reader):
         super().__init__(resources, person)
         self._hops = 0
         self._runner = Runner(resources)
-        self.inspector = Inspector(self)
 
     @classmethod
     @asynccontextmanager

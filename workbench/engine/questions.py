@@ -8,12 +8,10 @@ from workbench.engine.activity import Signal
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import run_step
-from workbench.errors import WorkbenchError
 from workbench.records import events
 from workbench.records.enums import Cardinality, ErrorKind, StepKind
 from workbench.records.payloads import QuestionData, StepDetail
-from workbench.records.results import Question
-from workbench.values import Json, JsonObject, as_text, clean_text
+from workbench.values import Json, JsonObject, as_text
 
 
 class QuestionSpec(NamedTuple):
@@ -91,24 +89,3 @@ def _post(scope: Scope, spec: QuestionSpec) -> str:
     if spec.timeout is not None:
         run.attention.set()  # The driver has a new deadline to wake up for.
     return asked["token"]
-
-
-def validate_answer(question: Question, answer: object) -> Json:
-    """Return the answer as it is recorded. Raises WorkbenchError if the question does not accept it."""
-    given = list(answer) if isinstance(answer, list | tuple) else [answer]
-    if not all(isinstance(value, str | int | float) for value in given):
-        raise WorkbenchError("An answer is text, or a list of texts.")
-    values = [clean_text(as_text(value)) for value in given]
-    if question.cardinality == "text":
-        if not "".join(values).strip():
-            raise WorkbenchError("The answer is empty.")
-        return " ".join(values)
-    options = ", ".join(question.options)
-    for value in values:
-        if value not in question.options:
-            raise WorkbenchError(f"{value!r} is not one of the options: {options}.")
-    if question.cardinality == "multiple":
-        return [option for option in question.options if option in values]
-    if len(values) != 1:
-        raise WorkbenchError(f"Choose exactly one of: {options}.")
-    return values[0]

@@ -1,5 +1,6 @@
 """A step of a run, and the paths that name steps."""
 
+import re
 from typing import NamedTuple
 
 from workbench.records.enums import FINISHED, Status, StepKind
@@ -76,3 +77,14 @@ def child_path(parent: str, name: str, number: int = 1) -> str:
 def is_within(path: str, outer: str) -> bool:
     """Tell whether `path` is the step at `outer`, or one below it."""
     return outer in (ROOT, path) or path.startswith((f"{outer}/", f"{outer}["))
+
+
+def breakpoint_path(node_path: str, number: int = 1) -> str:
+    """Return the path of a breakpoint's question. The first asks what to do, and later ones ask for an output."""
+    return child_path(ROOT, f"{node_path}#break", number)
+
+
+def node_of_breakpoint(path: str) -> str | None:
+    """Return the path of the node before which this question pauses, or None if it is not a breakpoint's."""
+    found = re.fullmatch(r"(.*)#break(#\d+)?", path, re.DOTALL)
+    return found[1] if found else None

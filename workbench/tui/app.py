@@ -21,7 +21,7 @@ from workbench.tui.actions.table import ACTIONS, key_names
 from workbench.tui.composer.keys import KEYS
 from workbench.tui.composer.screen import ComposerScreen
 from workbench.tui.composer.welcome import Beginning, greet
-from workbench.tui.dialogs.ask import Ask
+from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.dialogs.palette import Palette
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.pane import Pane
@@ -106,7 +106,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
         """Quit. If that would interrupt runs or lose changes, ask first."""
         active = await self._operations.client.active_runs() if self.session.is_loaded else []
         is_unsaved = any(isinstance(screen, ComposerScreen) and screen.is_changed for screen in self.screen_stack)
-        if isinstance(self.screen, Ask) or not (active or is_unsaved):
+        if isinstance(self.screen, ConfirmDialog) or not (active or is_unsaved):
             self._leave()
             return
 
@@ -119,7 +119,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
             question = f"Quit, and interrupt {count(len(active), 'run')}? An interrupted run can be resumed later."
         if is_unsaved:
             question += " Your unsaved changes will be lost."
-        await self.push_screen(Ask(question, "Quit", "Stay"), decided)
+        await self.push_screen(ConfirmDialog(question, "Quit", "Stay"), decided)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Let ctrl+c leave a dialog. On the main screen it is a key like any other."""

@@ -1,17 +1,11 @@
 """The lines above and below the panes: the header, the tabs and the footer. Each is drawn to a given width."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
 from workbench.display.formatting import GLYPHS, SHORT, count
 from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
+from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.actions.table import ACTIONS
-from workbench.tui.panes.chat import ChatPane
-from workbench.tui.panes.pane import Pane
-from workbench.tui.panes.questions import QuestionsPane
-from workbench.tui.panes.runs import RunsPane
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.replay import Player
 from workbench.tui.state.session import Session
@@ -33,25 +27,6 @@ from workbench.tui.text import (
 _WIDE = 100
 """From this width on, the bars use their longer wording."""
 _FEWEST_TRACK_CELLS = 8
-
-
-class BarScreen(Protocol):
-    """This is what the tabs and the footer read from the main screen."""
-
-    session: Session
-    player: Player
-    pane: Pane
-    runs: RunsPane
-    chat: ChatPane
-    questions: QuestionsPane
-
-    @property
-    def numbered(self) -> Sequence[Pane]:
-        """Return the panes that have a tab."""
-
-    @property
-    def is_typing(self) -> bool:
-        """Tell whether a text box has the focus."""
 
 
 def header(session: Session, workspace: str, width: int) -> list[Part]:
@@ -99,7 +74,7 @@ def _run_facts(session: Session, state: RunState, timeline: Timeline, width: int
     facts.append(Part(elapsed(session.clock - state.started_at, state.status)))
     if root:
         facts.append(Part(spend(root)))
-    if verdict := timeline.verdict:
+    if verdict := timeline.verification:
         if verdict["problem"]:
             facts.append(Part("✗ does not verify", "bold red"))
         else:
@@ -119,7 +94,7 @@ def demo_notice(width: int) -> list[Part]:
     ]
 
 
-def tabs(main: BarScreen, _width: int) -> list[Part]:
+def tabs(main: ActionScreen, _width: int) -> list[Part]:
     """Draw a tab for each numbered pane, with the current one highlighted."""
     parts = []
     for pane in main.numbered:
@@ -128,7 +103,7 @@ def tabs(main: BarScreen, _width: int) -> list[Part]:
     return parts
 
 
-def footer(main: BarScreen, width: int) -> list[Part]:
+def footer(main: ActionScreen, width: int) -> list[Part]:
     """Draw the bottom line: as many key hints as fit, and the replay's position."""
     right = _scrubber(main.session, main.player, max(_FEWEST_TRACK_CELLS, width // 8))
     help_hint = [] if main.is_typing else _hint(main, "help")
@@ -139,7 +114,7 @@ def footer(main: BarScreen, width: int) -> list[Part]:
     return spread([*parts, *help_hint], right, width)
 
 
-def _hints(main: BarScreen) -> list[list[Part]]:
+def _hints(main: ActionScreen) -> list[list[Part]]:
     """Return the key hints with the most useful first, as the last ones may not fit."""
     if main.is_typing:
         first = _key_hint("enter", "done" if main.pane is main.runs else "send")
@@ -153,7 +128,7 @@ def _hints(main: BarScreen) -> list[list[Part]]:
     return hints
 
 
-def _suggested_actions(main: BarScreen) -> list[str]:
+def _suggested_actions(main: ActionScreen) -> list[str]:
     session = main.session
     if session.cursor is None:
         stop_or_go = "cancel" if session.status == Status.RUNNING else "resume"
@@ -170,7 +145,7 @@ def _suggested_actions(main: BarScreen) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def _hint(main: BarScreen, action_id: str) -> list[Part]:
+def _hint(main: ActionScreen, action_id: str) -> list[Part]:
     """Write an action's key and name, or nothing if the action cannot be used now."""
     action = ACTIONS[action_id]
     session = main.session
@@ -185,8 +160,7 @@ def _hint(main: BarScreen, action_id: str) -> list[Part]:
         name = "pause"
     elif action_id == "original" and session.timeline and session.timeline.forks:
         name = "forks"
-    # The table names another type for the same main screen.
-    if not name or not action.when(main):  # type: ignore[arg-type]
+    if not name or not action.when(main):
         return []
     return _key_hint(key, name, click_action(action_id))
 

@@ -7,7 +7,7 @@ from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Body, Scope, StepCall
 from workbench.records import events
 from workbench.records.state import RunState
-from workbench.records.steps import ROOT
+from workbench.records.steps import ROOT, breakpoint_path
 from workbench.values import Json, parse_json
 
 _OPTIONS = ("continue", "step", "output")
@@ -21,13 +21,6 @@ async def intercept(scope: Scope, call: StepCall, body: Body) -> tuple[Scope, St
     return scope, call, body
 
 
-def question_path(node_path: str, number: int = 1) -> str:
-    """Return the path of a breakpoint's question. The first asks what to do, and later ones ask for an output."""
-    if number == 1:
-        return f"{node_path}#break"
-    return f"{node_path}#break#{number}"
-
-
 def _should_pause(state: RunState, call: StepCall) -> bool:
     if call.node is None or call.path in state.steps:
         return False
@@ -36,7 +29,7 @@ def _should_pause(state: RunState, call: StepCall) -> bool:
     breaks = state.header["breaks"]
     if call.node in breaks or call.path in breaks:
         return True
-    already_asked = question_path(call.path) in state.steps
+    already_asked = breakpoint_path(call.path) in state.steps
     return already_asked or state.steps[ROOT].detail.get("stepping", False)
 
 
@@ -44,7 +37,7 @@ async def _pause_before(scope: Scope, call: StepCall, body: Body) -> Body:
     """Ask the person what to do, and return the body to run for the node."""
     shown = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False, indent=2)
     question = f"Paused before {call.path}. Continue, step to the next node, or give its output by hand?"
-    choice = await ask(scope, question_path(call.path), "breakpoint", QuestionSpec(question, shown, _OPTIONS))
+    choice = await ask(scope, breakpoint_path(call.path), "breakpoint", QuestionSpec(question, shown, _OPTIONS))
     if choice == "output":
         body = overrides.giving(await _ask_output(scope, call, shown))
     scope.run.log.append(events.StepNoted, ROOT, {"stepping": choice == "step"})
@@ -59,7 +52,7 @@ async def _ask_output(scope: Scope, call: StepCall, shown: str) -> Json:
     question = request
     number = 2
     while True:
-        typed = await ask(scope, question_path(call.path, number), "breakpoint", QuestionSpec(question, shown))
+        typed = await ask(scope, breakpoint_path(call.path, number), "breakpoint", QuestionSpec(question, shown))
         value = _json_or_text(typed)
         if gives_text and not isinstance(value, str):
             value = typed

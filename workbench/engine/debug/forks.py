@@ -16,6 +16,7 @@ from workbench.engine.scope import Body, Scope, StepCall
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status, StatusName, StepKind, StepKindName
 from workbench.records.events import Event
+from workbench.records.messages import without_reasoning
 from workbench.records.payloads import StepDetail, StepEndData, StepStartData
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
@@ -180,7 +181,7 @@ async def _copy(old: Step, scope: Scope, _input: Json) -> Json:
     if old.kind != StepKind.MODEL:
         return old.output
     # Its agent goes on with today's prompt, beside which this reasoning may no longer be valid.
-    return old.output | {"content": [block for block in old.output["content"] if "thinking" not in block["type"]]}
+    return old.output | {"content": without_reasoning(old.output["content"])}
 
 
 def _copy_below(log: RunLog, original: RunState, path: str) -> None:

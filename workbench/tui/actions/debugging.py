@@ -10,12 +10,12 @@ from workbench.errors import WorkbenchError
 from workbench.records.enums import FINISHED, Status, StepKind
 from workbench.records.results import Question
 from workbench.records.state import RunState
-from workbench.records.steps import ROOT, Step
+from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.tui.actions.asking import Choice, offer
 from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.render.runs import run_row
-from workbench.tui.render.trail import said
-from workbench.tui.state.breakpoints import awaited_node, awaited_path
+from workbench.tui.render.trail import model_text
+from workbench.tui.state.breakpoints import awaited_node
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, Part
 from workbench.values import Json, parse_json
@@ -69,7 +69,7 @@ async def _start_fork(screen: ActionScreen, run: RunState, at: str | None, outpu
 
 
 async def _fork_by_hand(screen: ActionScreen, run: RunState, step: Step) -> None:
-    from workbench.tui.dialogs.write import Write
+    from workbench.tui.dialogs.write import TextDialog
 
     old = _result_of(step)
     if isinstance(old, str):
@@ -86,13 +86,13 @@ async def _fork_by_hand(screen: ActionScreen, run: RunState, step: Step) -> None
         await _start_fork(screen, run, step.path, _read_like(old, typed))
 
     about = f"What should it give instead, as {form}? It will not run."
-    await screen.app.push_screen(Write(_fork_title(step), about, text, "Fork", send))
+    await screen.app.push_screen(TextDialog(_fork_title(step), about, text, "Fork", send))
 
 
 def _fork_point(session: Session, run: RunState) -> Step:
     """Return the selected step as it is now, also in a replay."""
     path = session.path_in_run
-    step = None if path is None else run.steps.get(awaited_path(path) or path)
+    step = None if path is None else run.steps.get(node_of_breakpoint(path) or path)
     if step is None and _waits_at_breakpoint(run, path, session.box):
         key = session.keys["answer"]
         raise WorkbenchError(f"That waits at a breakpoint. To give its output by hand, press {key}, then 3.")
@@ -102,14 +102,14 @@ def _fork_point(session: Session, run: RunState) -> Step:
 
 
 def _waits_at_breakpoint(run: RunState, path: str | None, box: str | None) -> bool:
-    pauses = [question.path for question in run.questions.values() if awaited_path(question.path)]
-    return any(path in (pause, awaited_path(pause)) or box == awaited_node(pause) for pause in pauses)
+    pauses = [question.path for question in run.questions.values() if node_of_breakpoint(question.path)]
+    return any(path in (pause, node_of_breakpoint(pause)) or box == awaited_node(pause) for pause in pauses)
 
 
 def _result_of(step: Step) -> Json:
     """Return what a step gave, in the form in which a person would give it by hand."""
     if step.kind == StepKind.MODEL:
-        _reasoning, text = said(step, {})
+        _reasoning, text = model_text(step, {})
         return text
     if asked := step.detail.get("asked"):
         if isinstance(step.output, dict):

@@ -6,7 +6,7 @@ from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
 from workbench.tui.actions.asking import Choice, confirm, offer
 from workbench.tui.actions.screen import ActionScreen
-from workbench.tui.dialogs.ask import Ask
+from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.render.runs import run_row
 from workbench.tui.state import reports
 from workbench.tui.state.session import RunSelection
@@ -55,7 +55,7 @@ async def exams(screen: ActionScreen) -> None:
     operations = screen.operations
     run_exams = partial(_report, screen, f"Exams · {name}", partial(reports.exam, name))
     if risks := await operations.off_screen(partial(reports.exam_risks, name, operations.client)):
-        await confirm(screen, Ask(" ".join(["Run these exams?", *risks]), "Run them", "Leave it"), run_exams)
+        await confirm(screen, ConfirmDialog(" ".join(["Run these exams?", *risks]), "Run them", "Leave it"), run_exams)
     else:
         await run_exams()
 
@@ -66,7 +66,7 @@ async def save_exam(screen: ActionScreen) -> None:
     run_id = screen.session.timeline.run_id
     save = partial(_report, screen, "Save as an exam", partial(reports.recording, run_id))
     question = f"Save run {run_id[:SHORT]} as an exam? A task and a script with its text go into the workspace."
-    await confirm(screen, Ask(question, "Save it", "Leave it"), save)
+    await confirm(screen, ConfirmDialog(question, "Save it", "Leave it"), save)
 
 
 async def _report(screen: ActionScreen, title: str, maker: reports.ReportMaker) -> None:

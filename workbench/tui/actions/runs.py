@@ -6,12 +6,12 @@ from functools import partial
 from workbench.display.formatting import SHORT, count, money
 from workbench.errors import WorkbenchError
 from workbench.records.enums import ErrorKind
+from workbench.records.steps import node_of_breakpoint
 from workbench.tui.actions.asking import confirm
 from workbench.tui.actions.debugging import give_output
 from workbench.tui.actions.screen import ActionScreen
-from workbench.tui.dialogs.ask import Ask
+from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.preferences import remember_theme
-from workbench.tui.state.breakpoints import awaited_path
 from workbench.tui.state.operations import Request
 from workbench.values import as_text
 
@@ -49,7 +49,7 @@ async def answer(screen: ActionScreen) -> None:
     """Begin to answer the selected question."""
     question = screen.session.inbox.current
     screen.show(screen.questions)
-    if question and question.cardinality == "text" and awaited_path(question.path):
+    if question and question.cardinality == "text" and node_of_breakpoint(question.path):
         await give_output(screen, question)
     else:
         screen.questions.start_answer()
@@ -79,7 +79,7 @@ async def cancel(screen: ActionScreen) -> None:
     assert screen.session.state
     run_id = screen.session.state.run_id
     question = f"Cancel run {run_id[:SHORT]} of {screen.session.agent}? A cancelled run cannot be resumed."
-    await confirm(screen, Ask(question, "Cancel it", "Keep it"), partial(screen.operations.cancel, run_id))
+    await confirm(screen, ConfirmDialog(question, "Cancel it", "Keep it"), partial(screen.operations.cancel, run_id))
 
 
 async def resume(screen: ActionScreen) -> None:
@@ -107,7 +107,7 @@ async def resume(screen: ActionScreen) -> None:
             operations.spawn(raise_budget(written))
 
     await screen.app.push_screen(
-        Ask(f"{error.message}\nResume it with a budget of:", "Resume", "Leave it", money(2 * cap)), decided
+        ConfirmDialog(f"{error.message}\nResume it with a budget of:", "Resume", "Leave it", money(2 * cap)), decided
     )
 
 

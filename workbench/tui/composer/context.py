@@ -1,19 +1,17 @@
 """What the composer's screens work with: the workspace as it is now, and checking and saving off the screen's loop."""
 
 import os
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
 from workbench.definitions.catalog import Catalog
-from workbench.definitions.parsing.scan import code_below, stamp
 from workbench.definitions.problems import Problem
-from workbench.definitions.signature import ToolFile
 from workbench.editing import ChangedOutside, Draft
+from workbench.editing.tool_imports import ToolImporter
 from workbench.threads import in_thread
-from workbench.tools.python.loader import PythonTools
 from workbench.tui.actions.screen import ActionScreen
-from workbench.tui.composer.menu import Item, Menu, Step, take
+from workbench.tui.composer.menu import Callback, Menu, MenuItem, run_callback
 
 TYPING_PAUSE_SECONDS = 0.25
 
@@ -32,40 +30,35 @@ class ComposerContext:
         self.catalog = catalog
         self.folder = catalog.folder
         self._open_file = open_file
-        self._imported: dict[Hashable, ToolFile] = {}
+        self._import_tools = ToolImporter()
 
-    def near(self, file: str | Path) -> str:
+    def relative_path(self, file: str | Path) -> str:
         """Return a file's path relative to the workspace."""
         return os.path.relpath(file, self.folder)
 
-    def import_tools(self, path: Path) -> ToolFile:
-        """Load a Python file's tools, once for each version of it and not for every key that is typed."""
-        version = path, *map(stamp, code_below(path.parent))
-        if version not in self._imported:
-            self._imported[version] = PythonTools().import_file(path)
-        return self._imported[version]
-
     async def problems(self, draft: Draft) -> list[Problem]:
         """Return what would be wrong if the draft were saved."""
-        return await in_thread(draft.problems, self.folder, self.import_tools)
+        return await in_thread(draft.problems, self.folder, self._import_tools)
 
-    async def save(self, draft: Draft, then: Step, *, overwrite: bool = False) -> None:
+    async def save(self, draft: Draft, then: Callback, *, overwrite: bool = False) -> None:
         """Save a draft and go on with `then`. If something else has changed its file, ask what to do."""
         try:
-            await in_thread(partial(draft.save, self.folder, self.import_tools, overwrite=overwrite))
+            await in_thread(partial(draft.save, self.folder, self._import_tools, overwrite=overwrite))
         except ChangedOutside:
             items = [
-                Item("Go on editing", lambda: None, "the file stays as it is", "g"),
-                Item("Overwrite it", partial(self.save, draft, then, overwrite=True), "the other change is lost", "o"),
+                MenuItem("Go on editing", lambda: None, "the file stays as it is", "g"),
+                MenuItem(
+                    "Overwrite it", partial(self.save, draft, then, overwrite=True), "the other change is lost", "o"
+                ),
             ]
             if draft.path.is_file():
-                items.insert(1, Item("Reload it", partial(self._reopen, draft.path), "your changes are lost", "r"))
-            intro = f"{self.near(draft.path)} was changed by something else while you had it open."
+                items.insert(1, MenuItem("Reload it", partial(self._reopen, draft.path), "your changes are lost", "r"))
+            intro = f"{self.relative_path(draft.path)} was changed by something else while you had it open."
             await self.app.push_screen(Menu("Not saved", items, intro))
             return
         await self.reload()
-        self.app.notify(f"Saved {self.near(draft.path)}.", timeout=2)
-        await take(self.app, then)
+        self.app.notify(f"Saved {self.relative_path(draft.path)}.", timeout=2)
+        await run_callback(self.app, then)
 
     async def _reopen(self, path: Path) -> None:
         await self.reload()
@@ -95,6 +88,6 @@ def name_of(draft: Draft) -> str:
     return str(draft.data.get("name") or draft.path.stem)
 
 
-def scratch(draft: Draft) -> Draft:
+def copy_of(draft: Draft) -> Draft:
     """Return a copy of a draft to try changes on, or to hand to another thread. It is never saved."""
     return Draft(draft.path, None, draft.text)

@@ -8,7 +8,7 @@ from workbench.definitions.builtins import ASK_HUMAN
 from workbench.editing import Draft
 from workbench.tui.composer.context import ComposerContext
 from workbench.tui.composer.definition_form import DefinitionForm, NewDefinition
-from workbench.tui.composer.menu import Item, Menu
+from workbench.tui.composer.menu import Menu, MenuItem
 from workbench.tui.composer.specs import agent_specs, tool_specs
 
 OnSaved = Callable[[Draft], object]
@@ -28,7 +28,7 @@ async def new_tool(context: ComposerContext, folder: Path | None = None, done: O
     python_tools = [tool for tool in tools if tool.file and tool.file.suffix == ".py"]
     builtins = [tool for tool in tools if tool.file is None]
     items = [
-        Item(tool.name, partial(define_tool, context, tool.name, folder, done), tool.description)
+        MenuItem(tool.name, partial(define_tool, context, tool.name, folder, done), tool.description)
         for tool in python_tools + builtins
     ]
     await context.app.push_screen(Menu("New tool: what does the work?", items))

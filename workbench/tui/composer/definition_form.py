@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.editing import Draft, new_path, users_of
-from workbench.tui.composer.context import ComposerContext, name_of, scratch
+from workbench.tui.composer.context import ComposerContext, copy_of, name_of
 from workbench.tui.composer.draft_form import Candidate, DraftForm, FieldError, errors_at_field
-from workbench.tui.composer.entry import Spec
-from workbench.tui.composer.menu import Step, take
+from workbench.tui.composer.entry import FieldSpec
+from workbench.tui.composer.menu import Callback, run_callback
 from workbench.tui.render.blocks import note, plain
 from workbench.tui.widgets.document import Document
 from workbench.values import Json, JsonObject
@@ -31,7 +31,7 @@ class DefinitionForm(DraftForm):
         self,
         context: ComposerContext,
         kind: str,
-        specs: Sequence[Spec],
+        specs: Sequence[FieldSpec],
         base: Draft | NewDefinition,
         done: Callable[[Draft], object],
     ) -> None:
@@ -43,7 +43,7 @@ class DefinitionForm(DraftForm):
         self._start = base
         data = base.data
         if isinstance(base, Draft):
-            self._start = scratch(base)
+            self._start = copy_of(base)
             data["name"] = name_of(base)
         super().__init__(context, specs, data, self._page, "File")
 
@@ -53,7 +53,7 @@ class DefinitionForm(DraftForm):
         start = self._start
         implementation = str(start.data.get("implementation", ""))
         if isinstance(start, Draft):
-            return [name_of(start), implementation or self._kind, self.context.near(start.path)]
+            return [name_of(start), implementation or self._kind, self.context.relative_path(start.path)]
         if implementation:
             return [f"New {self._kind}", implementation]
         return [f"New {self._kind}"]
@@ -67,7 +67,7 @@ class DefinitionForm(DraftForm):
         values = dict(values)
         start = self._start
         if isinstance(start, Draft):
-            draft = scratch(start)
+            draft = copy_of(start)
         elif name := values.pop("name", None):
             draft = self._new_draft(name, start.folder)
             values = {"description": None} | start.data | values
@@ -96,17 +96,17 @@ class DefinitionForm(DraftForm):
     def _require_unused(self, name: str) -> None:
         context = self.context
         users = users_of(context.catalog).get(name, ())
-        if files := [context.near(context.catalog.files[user]) for user in users]:
+        if files := [context.relative_path(context.catalog.files[user]) for user in users]:
             advice = "Keep the name, or leave this form and change it in all these files with your editor"
             key = context.session.keys["edit"]
             raise FieldError("name", f"{name!r} is used by {', '.join(files)}. {advice} ({key}).")
 
     def preview(self, candidate: Candidate) -> None:
         """Show the text of the file."""
-        self.view_frame.retitle(self.context.near(candidate.draft.path))
+        self.view_frame.retitle(self.context.relative_path(candidate.draft.path))
         self._page.show(plain(candidate.draft.text))
 
-    async def accept(self, candidate: Candidate, then: Step) -> None:
+    async def accept(self, candidate: Candidate, then: Callback) -> None:
         """Save the definition, or only change its draft if this form writes no file."""
         draft = candidate.draft
         if isinstance(self._base, Draft):
@@ -118,9 +118,9 @@ class DefinitionForm(DraftForm):
         else:
             await finish()
 
-    async def _finish(self, draft: Draft, then: Step) -> None:
-        await take(self.context.app, then)
-        await take(self.context.app, partial(self._done, draft))
+    async def _finish(self, draft: Draft, then: Callback) -> None:
+        await run_callback(self.context.app, then)
+        await run_callback(self.context.app, partial(self._done, draft))
 
 
 class GraphNaming(DefinitionForm):

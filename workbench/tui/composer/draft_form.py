@@ -16,9 +16,9 @@ from workbench.editing import Draft
 from workbench.errors import WorkbenchError
 from workbench.threads import in_thread
 from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext
-from workbench.tui.composer.entry import Spec
+from workbench.tui.composer.entry import FieldSpec
 from workbench.tui.composer.form import FormScreen
-from workbench.tui.composer.menu import Step
+from workbench.tui.composer.menu import Callback
 from workbench.tui.text import content
 from workbench.values import Json
 
@@ -65,7 +65,7 @@ class DraftForm(FormScreen):
     """Whether submitting saves a file. If not, errors that no field can mend are left for the graph screen to show."""
 
     def __init__(
-        self, context: ComposerContext, specs: Sequence[Spec], data: Json, view: Widget, view_title: str
+        self, context: ComposerContext, specs: Sequence[FieldSpec], data: Json, view: Widget, view_title: str
     ) -> None:
         super().__init__(context, specs, data, view, view_title)
         self.has_submitted = False
@@ -81,7 +81,7 @@ class DraftForm(FormScreen):
         """Show the candidate beside the fields."""
         raise NotImplementedError
 
-    async def accept(self, candidate: Candidate, then: Step) -> None:
+    async def accept(self, candidate: Candidate, then: Callback) -> None:
         """Keep a candidate that has no errors, and then call `then`."""
         raise NotImplementedError
 
@@ -102,7 +102,7 @@ class DraftForm(FormScreen):
 
         self.in_background(later)
 
-    async def save(self, then: Step) -> None:
+    async def save(self, then: Callback) -> None:
         """Accept the values if they have no errors, or else go to a field that has one."""
         self.workers.cancel_node(self)
         self.has_submitted = True
@@ -159,7 +159,7 @@ class DraftForm(FormScreen):
         field = problem.field or ""
         message = problem.message.replace(f"{self.context.folder}/", "")
         if problem.file != str(candidate.draft.path):
-            return _NO_FIELD, f"{self.context.near(problem.file)}: {message}"
+            return _NO_FIELD, f"{self.context.relative_path(problem.file)}: {message}"
         for key in self.entries:
             if _normalized(f"{field}.").startswith(_normalized(f"{candidate.prefix}{key}.")):
                 return key, message

@@ -10,10 +10,10 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
 from workbench.display.text import safe
-from workbench.tui.composer.menu import Step
+from workbench.tui.composer.menu import Callback
 from workbench.tui.composer.notation import LIST, TEXT, Notation
 from workbench.tui.text import content
-from workbench.tui.widgets.area import Area, too_long
+from workbench.tui.widgets.area import Area, too_long_notice
 from workbench.values import Json
 
 _LONGEST_FAULT = 600
@@ -27,11 +27,11 @@ class Choice(NamedTuple):
     about: str = ""
     text: str | None = None
     """The text that choosing it puts in the field, if that is not its label."""
-    step: Step | None = None
+    step: Callback | None = None
     """What choosing it does in place of putting text in the field."""
 
 
-class Spec(NamedTuple):
+class FieldSpec(NamedTuple):
     """The description of one field, from which a form builds its widget."""
 
     key: str
@@ -53,7 +53,7 @@ class TextBox(Area):
 
     def show(self, text: str) -> None:
         """Put text in the box. Text that cannot be shown exactly is read-only, as what is in the box gets saved."""
-        self.text = too_long(text) or safe(text)
+        self.text = too_long_notice(text) or safe(text)
         self.read_only = self.text != text.replace("\r\n", "\n")
 
     def check_consume_key(self, key: str, character: str | None = None) -> bool:
@@ -79,7 +79,7 @@ class TextBox(Area):
 class FormEntry(Horizontal):
     """The widget of one field: a label, a text box, and any errors or warnings below it."""
 
-    def __init__(self, spec: Spec, value: Json) -> None:
+    def __init__(self, spec: FieldSpec, value: Json) -> None:
         """A value of None means that the key is left out, and gives an empty box."""
         super().__init__()
         self.set_class(spec.notation.is_tall, "-tall")

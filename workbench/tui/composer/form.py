@@ -10,8 +10,8 @@ from textual.widgets import Static
 
 from workbench.display.text import one_line
 from workbench.tui.composer.context import ComposerContext
-from workbench.tui.composer.entry import Choice, FormEntry, Spec
-from workbench.tui.composer.menu import take
+from workbench.tui.composer.entry import Choice, FieldSpec, FormEntry
+from workbench.tui.composer.menu import run_callback
 from workbench.tui.composer.screen import ComposerScreen, Frame
 from workbench.tui.text import DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
@@ -27,7 +27,7 @@ class FormScreen(ComposerScreen):
     """The word for submitting the form, in the bottom line."""
 
     def __init__(
-        self, context: ComposerContext, specs: Sequence[Spec], data: Json, view: Widget, view_title: str
+        self, context: ComposerContext, specs: Sequence[FieldSpec], data: Json, view: Widget, view_title: str
     ) -> None:
         super().__init__(context)
         self.entries = {spec.key: FormEntry(spec, value_at(data, spec.key)) for spec in specs}
@@ -174,7 +174,7 @@ class FormScreen(ComposerScreen):
         if self._list.cursor is not None:
             choice = self._offers[self._list.cursor]
             if choice.step:
-                await take(self.app, choice.step)
+                await run_callback(self.app, choice.step)
             else:
                 self.entry.put(choice.text or choice.label)
                 self.offer(afresh=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 from workbench.definitions.models import ELSE, END, ERROR, START
 from workbench.editing import Draft, add_node, change_edge, change_node, connect, exams_naming
 from workbench.tui.composer import creating
-from workbench.tui.composer.context import ComposerContext, name_of, scratch
+from workbench.tui.composer.context import ComposerContext, copy_of, name_of
 from workbench.tui.composer.draft_form import Candidate, DraftForm, FieldError, errors_at_field
 from workbench.tui.composer.draft_graph import DraftGraph
-from workbench.tui.composer.entry import Choice, Spec
-from workbench.tui.composer.menu import Step, take
+from workbench.tui.composer.entry import Choice, FieldSpec
+from workbench.tui.composer.menu import Callback, run_callback
 from workbench.tui.composer.notation import EXPRESSION, SCALAR, TEXT, VALUE
 from workbench.tui.composer.outline import GraphPart
 from workbench.tui.composer.specs import callees, spec
@@ -36,7 +36,7 @@ class _PartForm(DraftForm):
         self,
         context: ComposerContext,
         draft: Draft,
-        specs: Sequence[Spec],
+        specs: Sequence[FieldSpec],
         data: JsonObject,
         done: Callable[[GraphPart], object],
     ) -> None:
@@ -55,12 +55,12 @@ class _PartForm(DraftForm):
         selected = candidate.node if candidate.edge is None else None
         self._drawing.show(graph.layout, {}, graph.highlight(candidate.edge), selected, candidate.node)
 
-    async def accept(self, candidate: Candidate, then: Step) -> None:
+    async def accept(self, candidate: Candidate, then: Callback) -> None:
         self.draft.set((), candidate.draft.data)
         self._done(GraphPart(candidate.node, candidate.edge))
         if candidate.warning:
             self.context.app.notify(candidate.warning, severity="warning")
-        await take(self.context.app, then)
+        await run_callback(self.context.app, then)
 
 
 class NodeForm(_PartForm):
@@ -76,7 +76,7 @@ class NodeForm(_PartForm):
         field = partial(spec, "Node")
         merges = [Choice(name, about) for name, about in _MERGES.items()]
         specs = [
-            Spec("ref", "Runs", "The agent or tool that this node calls.", TEXT, self._callees),
+            FieldSpec("ref", "Runs", "The agent or tool that this node calls.", TEXT, self._callees),
             field("id", "Id", placeholder="" if node else "the name of what it runs"),
             field("input", "Input", VALUE, self._inputs, "what reaches it, as it is"),
             field("route_on", "Route on", TEXT, self._fields, "route; for a question, answer"),
@@ -85,7 +85,7 @@ class NodeForm(_PartForm):
             field("merge", "Merge", TEXT, lambda: merges, "concat"),
             field("retries", "Retries", SCALAR, placeholder="0"),
             field("timeout", "Timeout", SCALAR),
-            Spec("value", "Value", "For a node that runs nothing: a template for its output.", VALUE),
+            FieldSpec("value", "Value", "For a node that runs nothing: a template for its output.", VALUE),
         ]
         super().__init__(context, draft, specs, data, done)
 
@@ -98,7 +98,7 @@ class NodeForm(_PartForm):
 
     def try_values(self, values: Mapping[str, Json]) -> Candidate | None:
         """Add or change the node in a copy of the graph. A node with no id is named after what it runs."""
-        draft = scratch(self.draft)
+        draft = copy_of(self.draft)
         keys = self.data | dict(values)
         id = keys["id"] or keys.get("ref")
         if not id and keys.get("value") is None and self._node is None:
@@ -129,11 +129,11 @@ class NodeForm(_PartForm):
         files = exams_naming(self.context.folder, name_of(self.draft), old_id)
         if not files:
             return ""
-        names = ", ".join(map(self.context.near, files))
+        names = ", ".join(map(self.context.relative_path, files))
         return f"Exams still say {old_id!r}. Change it to {new_id!r} in {names}."
 
     def _callees(self) -> list[Choice]:
-        def step(create: Callable[[ComposerContext, Path, creating.OnSaved], object]) -> Step:
+        def step(create: Callable[[ComposerContext, Path, creating.OnSaved], object]) -> Callback:
             return partial(create, self.context, self.draft.path.parent, self._take_new)
 
         return [
@@ -201,7 +201,7 @@ class EdgeForm(_PartForm):
 
     def try_values(self, values: Mapping[str, Json]) -> Candidate | None:
         """Add or change the edge in a copy of the graph, once both of its ends are given."""
-        draft = scratch(self.draft)
+        draft = copy_of(self.draft)
         edge = self.data | dict(values)
         index = self._index
         source, target = edge.get("from"), edge.get("to")

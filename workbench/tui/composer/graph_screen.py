@@ -12,20 +12,20 @@ from workbench.definitions.problems import Problem
 from workbench.display.formatting import count
 from workbench.editing import Draft, remove_edge, remove_node
 from workbench.errors import WorkbenchError
-from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext, name_of, scratch
+from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext, copy_of, name_of
 from workbench.tui.composer.definition_form import GraphNaming
 from workbench.tui.composer.draft_graph import DraftGraph
 from workbench.tui.composer.editor import node_field, open_editor
 from workbench.tui.composer.entry import TextBox
 from workbench.tui.composer.graph_forms import EdgeForm, NodeForm
 from workbench.tui.composer.keys import key_name
-from workbench.tui.composer.menu import Step, take
+from workbench.tui.composer.menu import Callback, run_callback
 from workbench.tui.composer.outline import GraphPart, Outline, parts_in, parts_of
 from workbench.tui.composer.screen import ComposerScreen, Frame
 from workbench.tui.composer.specs import naming_specs
 from workbench.tui.composer.trial import Subject, Trial
 from workbench.tui.render.blocks import Block, line, note, plain
-from workbench.tui.state.levels import Standing
+from workbench.tui.state.levels import BoxStatus
 from workbench.tui.text import DIM, KEY, Part, glyph
 from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.drawing import Drawing
@@ -65,7 +65,7 @@ class GraphScreen(ComposerScreen):
     @property
     def heading(self) -> list[str]:
         """The title names the graph and its file."""
-        return [name_of(self._draft), "graph", self.context.near(self._draft.path)]
+        return [name_of(self._draft), "graph", self.context.relative_path(self._draft.path)]
 
     @property
     def is_changed(self) -> bool:
@@ -222,13 +222,13 @@ class GraphScreen(ComposerScreen):
         """Save the graph, and stay on this screen."""
         await self.save(lambda: None)
 
-    async def save(self, then: Step) -> None:
+    async def save(self, then: Callback) -> None:
         """Save the graph and call `then`. If it has errors, select the first and raise WorkbenchError."""
 
         async def saved() -> None:
             self.context.follow(self._draft)
             self.sync_bars()
-            await take(self.app, then)
+            await run_callback(self.app, then)
 
         await self._check()
         if errors := self._errors:
@@ -237,7 +237,7 @@ class GraphScreen(ComposerScreen):
         if self._draft.changed or self._draft.is_stale:
             await self.context.save(self._draft, saved)
         else:
-            await take(self.app, then)
+            await run_callback(self.app, then)
 
     @property
     def _selected(self) -> GraphPart:
@@ -310,7 +310,7 @@ class GraphScreen(ComposerScreen):
         await asyncio.sleep(pause)
         try:
             self._take_flow()
-            self._problems = await self.context.problems(scratch(self._draft))
+            self._problems = await self.context.problems(copy_of(self._draft))
         except WorkbenchError as error:
             self._problems = [Problem("error", str(self._draft.path), None, None, str(error))]
         self._select(self._part)
@@ -322,7 +322,7 @@ class GraphScreen(ComposerScreen):
         faulty = self._faulty
         self._part = self._nearest_selectable(wanted)
         node, edge = self._part or (None, None)
-        marks = {part.node: Standing("failed") for part in faulty}
+        marks = {part.node: BoxStatus("failed") for part in faulty}
         selected_box = node if edge is None else None
         self._drawing.show(graph.layout, marks, graph.highlight(edge), selected_box, node)
         self._drawing.set_notice(self._notice())
@@ -369,7 +369,7 @@ class GraphScreen(ComposerScreen):
     def _location(self, problem: Problem) -> str:
         """Return what goes before a problem's message: the other file, the node or the edge that it is about."""
         if problem.file != str(self._draft.path):
-            return f"{self.context.near(problem.file)}: "
+            return f"{self.context.relative_path(problem.file)}: "
         parts = parts_of([problem], self._graph)
         if not parts:
             return ""

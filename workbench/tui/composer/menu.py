@@ -17,22 +17,22 @@ from workbench.tui.composer.keys import KEYS
 from workbench.tui.text import DIM, KEY, Part, content, spread
 from workbench.tui.widgets.rows import Rows
 
-Step = Callable[[], object]
+Callback = Callable[[], object]
 """A callback that takes no arguments, and may be async."""
 
 _WIDEST_LABEL = 44
 
 
-class Item(NamedTuple):
+class MenuItem(NamedTuple):
     """One line of a menu: its label, what choosing it does, a description, and a key that chooses it."""
 
     label: str
-    step: Step
+    step: Callback
     about: str = ""
     key: str = ""
 
 
-async def take(app: App[Any], step: Step) -> None:
+async def run_callback(app: App[Any], step: Callback) -> None:
     """Call a callback and await it if it is async. A WorkbenchError is shown as a notification."""
     try:
         if inspect.isawaitable(outcome := step()):
@@ -50,7 +50,7 @@ class Menu(ModalScreen[None]):
         for id, action in {"up": "move(-1)", "down": "move(1)", "open": "choose", "back": "dismiss"}.items()
     ]
 
-    def __init__(self, title: str, items: Sequence[Item], intro: str = "") -> None:
+    def __init__(self, title: str, items: Sequence[MenuItem], intro: str = "") -> None:
         super().__init__()
         self._title = title
         self._items = items
@@ -94,7 +94,7 @@ class Menu(ModalScreen[None]):
             number = self._rows.cursor or 0
         app = self.app
         app.pop_screen()
-        await take(app, self._items[number].step)
+        await run_callback(app, self._items[number].step)
 
     def _draw(self, number: int, width: int) -> list[Part]:
         item = self._items[number]

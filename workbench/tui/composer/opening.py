@@ -10,7 +10,7 @@ from workbench.tui.composer.creating import new_agent, new_question, new_tool
 from workbench.tui.composer.definition_form import DefinitionForm, GraphNaming, NewDefinition
 from workbench.tui.composer.editor import node_field
 from workbench.tui.composer.graph_screen import GraphScreen
-from workbench.tui.composer.menu import Item, Menu
+from workbench.tui.composer.menu import Menu, MenuItem
 from workbench.tui.composer.specs import agent_specs, naming_specs, tool_specs
 
 __all__ = ["choose_new", "compose", "compose_file", "new_agent", "new_graph", "node_field"]
@@ -44,10 +44,10 @@ async def compose_file(context: ComposerContext, path: Path, node: str | None = 
 async def choose_new(context: ComposerContext) -> None:
     """Ask which kind of definition to make, and open its form."""
     items = [
-        Item("Agent", partial(new_agent, context), "a prompt, with tools or delegates if it needs any", "a"),
-        Item("Graph", partial(new_graph, context), "agents, tools and questions, wired together", "g"),
-        Item("Tool", partial(new_tool, context), "a built-in or Python tool with fixed settings", "t"),
-        Item("Question", partial(new_question, context), "a tool that asks a person", "q"),
+        MenuItem("Agent", partial(new_agent, context), "a prompt, with tools or delegates if it needs any", "a"),
+        MenuItem("Graph", partial(new_graph, context), "agents, tools and questions, wired together", "g"),
+        MenuItem("Tool", partial(new_tool, context), "a built-in or Python tool with fixed settings", "t"),
+        MenuItem("Question", partial(new_question, context), "a tool that asks a person", "q"),
     ]
     await context.app.push_screen(Menu("New", items))
 

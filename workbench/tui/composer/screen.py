@@ -15,7 +15,7 @@ from textual.worker import WorkType
 
 from workbench.errors import WorkbenchError
 from workbench.tui.composer.keys import KEYS, key_name
-from workbench.tui.composer.menu import Item, Menu, Step, take
+from workbench.tui.composer.menu import Callback, Menu, MenuItem, run_callback
 from workbench.tui.text import DIM, KEY, Part, content, spread, width_of
 from workbench.tui.widgets.bar import Bar
 
@@ -53,7 +53,6 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
     def __init__(self, context: "ComposerContext") -> None:
         super().__init__(classes=_classes_for(context.app.size))
         self.context = context
-        self.shop = context  # The name that `Trial` knows it by.
         self._title_bar = Bar(self._header, "title")
         self._hint_bar = Bar(self._footer, "hints")
 
@@ -121,7 +120,7 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
     def commands(self) -> Iterator[SystemCommand]:
         """List the screen's actions for the command palette."""
         for item in self._actions():
-            yield SystemCommand(item.label, item.key.replace("[", r"\["), partial(take, self.app, item.step))
+            yield SystemCommand(item.label, item.key.replace("[", r"\["), partial(run_callback, self.app, item.step))
 
     async def do_help(self) -> None:
         """Show the screen's actions and their keys."""
@@ -131,19 +130,19 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         """Leave the screen, after asking about unsaved changes."""
         await self.after_saving(self.close, "Leave without saving")
 
-    async def after_saving(self, step: Step, discard: str) -> None:
+    async def after_saving(self, step: Callback, discard: str) -> None:
         """Call `step`, but first ask what to do with any unsaved changes. `discard` labels the choice to lose them."""
         if not self.is_changed:
-            await take(self.app, step)
+            await run_callback(self.app, step)
             return
         items = [
-            Item("Go on editing", lambda: None, key="g"),
-            Item(self.hints().get("save", "").capitalize() or "Save", partial(self.save, step), key="s"),
-            Item(discard, step, "your changes are lost", "d"),
+            MenuItem("Go on editing", lambda: None, key="g"),
+            MenuItem(self.hints().get("save", "").capitalize() or "Save", partial(self.save, step), key="s"),
+            MenuItem(discard, step, "your changes are lost", "d"),
         ]
         await self.app.push_screen(Menu("You have unsaved changes", items))
 
-    def save(self, then: Step) -> Awaitable[None]:
+    def save(self, then: Callback) -> Awaitable[None]:
         """Save the screen's work, and call `then` if that succeeds."""
         raise NotImplementedError
 
@@ -152,10 +151,10 @@ class ComposerScreen(Screen[None], inherit_bindings=False):
         if self.is_active:
             self.app.pop_screen()
 
-    def _actions(self) -> list[Item]:
+    def _actions(self) -> list[MenuItem]:
         ids = [id for id in KEYS if hasattr(self, f"do_{id}") and id not in _MOVES]
         titles = {id: KEYS[id].title for id in ids} | {"open": self.hints().get("open", "open").capitalize()}
-        return [Item(titles[id], self._step(id), id, key_name(id, self.context.remapped)) for id in ids]
+        return [MenuItem(titles[id], self._step(id), id, key_name(id, self.context.remapped)) for id in ids]
 
     def _step(self, id: str) -> Callable[[], Awaitable[None]]:
         return partial(self.action_act, id)

@@ -8,7 +8,7 @@ from workbench.definitions.checks.names import needs_definition
 from workbench.editing import OUTPUT_STARTERS, config_schema
 from workbench.editing.descriptions import DESCRIPTIONS
 from workbench.tui.composer.context import ComposerContext
-from workbench.tui.composer.entry import Choice, Spec
+from workbench.tui.composer.entry import Choice, FieldSpec
 from workbench.tui.composer.notation import DOLLARS, LIST, PROSE, SCALAR, TEXT, YAML, Notation, notation_for
 from workbench.values import JsonObject, as_text
 
@@ -23,12 +23,12 @@ def spec(
     notation: Notation = TEXT,
     choices: Callable[[], Sequence[Choice]] = tuple,
     placeholder: str = "",
-) -> Spec:
+) -> FieldSpec:
     """Describe the field for a key of the file format, with that key's description from the model named `model`."""
     about = DESCRIPTIONS[model][key]
     if notation is LIST:
         about += _COMMAS
-    return Spec(key, label, about, notation, choices, placeholder)
+    return FieldSpec(key, label, about, notation, choices, placeholder)
 
 
 def callees(context: ComposerContext, *kinds: str, but: str | None = None) -> list[Choice]:
@@ -39,20 +39,20 @@ def callees(context: ComposerContext, *kinds: str, but: str | None = None) -> li
     return [Choice(entry.name, entry.description or entry.kind) for entry in usable]
 
 
-def naming_specs(model: str = "Agent") -> list[Spec]:
+def naming_specs(model: str = "Agent") -> list[FieldSpec]:
     """Describe the name and description fields, with which every definition's form starts."""
     about = "What it is run and called by: letters, digits, '_' and '-'."
-    return [Spec("name", "Name", about, is_required=True), spec(model, "description", "Description")]
+    return [FieldSpec("name", "Name", about, is_required=True), spec(model, "description", "Description")]
 
 
-def agent_specs(context: ComposerContext, name: str | None) -> list[Spec]:
+def agent_specs(context: ComposerContext, name: str | None) -> list[FieldSpec]:
     """Describe the fields of an agent's form. `name` is None for a new agent."""
     tiers = [Choice(tier, settings.model) for tier, settings in context.catalog.settings.models.items()]
     starters = [Choice(kind, _STARTERS.get(kind, ""), YAML.write(schema)) for kind, schema in OUTPUT_STARTERS.items()]
     field = partial(spec, "Agent")
     return [
         *naming_specs(),
-        Spec("system_prompt", "Prompt", "The model's instructions, as plain text.", PROSE),
+        FieldSpec("system_prompt", "Prompt", "The model's instructions, as plain text.", PROSE),
         field("output_schema", "Output schema", YAML, lambda: starters, "none: it answers in text"),
         field("tools", "Tools", LIST, partial(callees, context, "tool"), "none"),
         field("delegates", "Delegates", LIST, partial(callees, context, "agent", "graph", "team", but=name), "none"),
@@ -62,7 +62,7 @@ def agent_specs(context: ComposerContext, name: str | None) -> list[Spec]:
     ]
 
 
-def tool_specs(context: ComposerContext, implementation: str) -> list[Spec]:
+def tool_specs(context: ComposerContext, implementation: str) -> list[FieldSpec]:
     """Describe the fields of a tool definition's form, with one for each setting of its implementation."""
     schema = config_schema(context.catalog, implementation)
     specs = naming_specs("ToolDefinition")
@@ -76,7 +76,7 @@ def tool_specs(context: ComposerContext, implementation: str) -> list[Spec]:
     return specs
 
 
-def _setting(key: str, schema: JsonObject, is_required: bool) -> Spec:
+def _setting(key: str, schema: JsonObject, is_required: bool) -> FieldSpec:
     notation = notation_for(key, schema)
     about = schema.get("description") or "Fixes this argument. Left empty, the caller gives it."
     if schema.get("type") == "object":
@@ -85,7 +85,7 @@ def _setting(key: str, schema: JsonObject, is_required: bool) -> Spec:
         about += _COMMAS
     placeholder = as_text(schema["default"]) if "default" in schema else ""
     label = key.replace("_", " ").capitalize()
-    return Spec(f"config.{key}", label, about, notation, partial(_values, schema), placeholder, is_required)
+    return FieldSpec(f"config.{key}", label, about, notation, partial(_values, schema), placeholder, is_required)
 
 
 def _values(schema: JsonObject) -> list[Choice]:

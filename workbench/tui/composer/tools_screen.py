@@ -126,7 +126,7 @@ class ToolsScreen(ComposerScreen):
     def _select(self, number: int) -> None:
         self._rows.show(len(self._tools), number)
         entry = self._tool
-        near = self.context.near
+        near = self.context.relative_path
         users = ", ".join(self._users[entry.name])
         lead = (Part("Used by ", HEADING),)
         blocks = plain(users, lead=lead) if users else plain("nothing yet", DIM, lead=lead)

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from typing import NamedTuple
 
 from workbench.api.client import Client
-from workbench.definitions.builtins import INTERVIEW
+from workbench.definitions.builtins import INTERVIEW, builtin_of
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.servers import is_server
 from workbench.display.formatting import SHORT, ago, duration, money
@@ -16,12 +16,11 @@ from workbench.records.enums import Status, StepKind
 from workbench.records.listings import RunQuery
 from workbench.records.results import Result
 from workbench.records.state import RunState
-from workbench.records.steps import ROOT
-from workbench.records.steps import Step as RunStep
+from workbench.records.steps import ROOT, Step
 from workbench.tui.composer.context import ComposerContext
-from workbench.tui.composer.entry import Choice, Spec
+from workbench.tui.composer.entry import Choice, FieldSpec
 from workbench.tui.composer.form import FormScreen
-from workbench.tui.composer.menu import Step
+from workbench.tui.composer.menu import Callback
 from workbench.tui.composer.notation import LIST, TEXT, VALUE
 from workbench.tui.render.blocks import Block, line, note, plain, section, value_blocks
 from workbench.tui.render.question import context_blocks
@@ -76,9 +75,9 @@ class Trial(FormScreen):
             replies = _MODEL
             about = f"It really runs. {about}"
         specs = [
-            Spec("input", "Input", about, VALUE, lambda: self._inputs),
-            Spec("replies", "Replies", "Who answers for the model.", TEXT, lambda: self._replies),
-            Spec("answer", "Answer", "The run waits for your answer to the question below.", TEXT, self._options),
+            FieldSpec("input", "Input", about, VALUE, lambda: self._inputs),
+            FieldSpec("replies", "Replies", "Who answers for the model.", TEXT, lambda: self._replies),
+            FieldSpec("answer", "Answer", "The run waits for your answer to the question below.", TEXT, self._options),
         ]
         super().__init__(context, specs, {"replies": replies}, self._page, "Result")
         self.entries["replies"].display = self._needs_model
@@ -122,7 +121,7 @@ class Trial(FormScreen):
         """Scroll the result down."""
         self._page.move(self._page.page)
 
-    async def save(self, then: Step) -> None:
+    async def save(self, then: Callback) -> None:
         """Start the run or send the answer, and then follow the run."""
         try:
             if self.entry.spec.key == "answer":
@@ -241,10 +240,10 @@ def _calls_model(catalog: Catalog, name: str) -> bool:
     if agent := catalog.agents.get(name):
         return not agent.graph
     tool = catalog.tools.get(name)
-    return bool(tool and tool.builtin and tool.implementation == INTERVIEW.name)
+    return bool(tool and builtin_of(tool) is INTERVIEW)
 
 
-def _limits_of_stubs(context: ComposerContext, steps: list[RunStep]) -> list[Block]:
+def _limits_of_stubs(context: ComposerContext, steps: list[Step]) -> list[Block]:
     notes = ["With stubs, a tool that acts is not called: it only shows success."]
     if any(step.status == Status.SKIPPED for step in steps):
         notes.append(
@@ -293,7 +292,7 @@ def _inputs_of_node(state: RunState, node: str | None) -> list[Json]:
     return inputs
 
 
-def _result_page(result: Result, steps: list[RunStep], *, shows_cost: bool) -> list[Block]:
+def _result_page(result: Result, steps: list[Step], *, shows_cost: bool) -> list[Block]:
     facts = [
         status_part(result.status),
         Part("no real model" if result.scripted else "", SCRIPTED),

@@ -10,7 +10,7 @@ from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.actions.table import ACTIONS
 from workbench.tui.composer.commands import open_context
 from workbench.tui.composer.keys import KEYS
-from workbench.tui.composer.menu import Item, Menu
+from workbench.tui.composer.menu import Menu, MenuItem
 from workbench.tui.preferences import read_preferences
 from workbench.tui.themes import Themed
 
@@ -26,7 +26,7 @@ _BEGINNINGS: dict[Beginning, tuple[str, str]] = {
 
 def _greeting(intro: str, choose: Callable[[Beginning], object]) -> Menu:
     items = [
-        Item(label, partial(choose, beginning), about, str(number))
+        MenuItem(label, partial(choose, beginning), about, str(number))
         for number, (beginning, (label, about)) in enumerate(_BEGINNINGS.items(), 1)
     ]
     return Menu("Welcome to workbench", items, f"{intro}\nWhat would you like to begin with?")

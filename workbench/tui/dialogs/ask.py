@@ -12,7 +12,7 @@ from workbench.tui.text import content
 from workbench.tui.widgets.field import Field
 
 
-class Ask(ModalScreen[str | None]):
+class ConfirmDialog(ModalScreen[str | None]):
     """This dialog asks for a yes or a no, with a field if `text` is given.
 
     Its result is None for no. For yes it is the field's text, or an empty text if there is no field.

@@ -13,7 +13,7 @@ from textual.widgets import Select, Static
 from workbench.display.text import one_line, safe
 from workbench.errors import WorkbenchError
 from workbench.tui.text import content
-from workbench.tui.widgets.area import Area, too_long
+from workbench.tui.widgets.area import Area, too_long_notice
 from workbench.values import Json, JsonObject, parse_json
 
 _NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
@@ -22,14 +22,14 @@ _LEFT_OUT = object()
 """The value of an empty field. None will not do, as a field can hold null."""
 
 
-class Refusal(Static):
+class ErrorMessage(Static):
     """This shows the error that keeps a dialog open. It is hidden until there is one."""
 
     def __init__(self) -> None:
-        super().__init__(classes="refusal")
+        super().__init__(classes="error-message")
         self.display = False
 
-    def tell(self, error: WorkbenchError) -> None:
+    def show_error(self, error: WorkbenchError) -> None:
         """Show the error, and scroll to it."""
         self.display = True
         self.update(content(str(error)[:_LONGEST_ERROR]))
@@ -58,7 +58,7 @@ class Editor(Area):
             text = value
         else:
             text = json.dumps(value, ensure_ascii=False)
-        if notice := too_long(text):
+        if notice := too_long_notice(text):
             self.text = ""
             self.placeholder = notice
         else:

@@ -12,8 +12,8 @@ from workbench.definitions.models import Agent
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.records.workspace import Listed
-from workbench.tui.dialogs.form import Editor, Form, Picker, Refusal
-from workbench.tui.render.trail import glimpse
+from workbench.tui.dialogs.form import Editor, ErrorMessage, Form, Picker
+from workbench.tui.render.trail import preview
 from workbench.tui.state.operations import Operations, Request
 from workbench.tui.text import BREAKPOINT, DIM, Part, content, spread
 from workbench.tui.widgets.rows import Rows
@@ -49,7 +49,7 @@ class NewRun(ModalScreen[Request]):
         self._form = Form(agent.input_schema)
         self._list = Rows(self._draw, self._take)
         self._caption = Static(classes="caption")
-        self._refusal = Refusal()
+        self._refusal = ErrorMessage()
         is_stubbed = bool(earlier and earlier.stub)
         is_scripted = bool(example) and not is_stubbed and (demo or bool(earlier and earlier.scripted))
         self._scripted = Tickbox(
@@ -131,7 +131,7 @@ class NewRun(ModalScreen[Request]):
             await self._operations.start(request)
         except WorkbenchError as error:
             self._is_starting = False
-            self._refusal.tell(error)
+            self._refusal.show_error(error)
         else:
             self.dismiss(request)
 
@@ -139,7 +139,7 @@ class NewRun(ModalScreen[Request]):
         try:
             earlier = await self._operations.earlier_inputs(self._agent.name)
         except WorkbenchError as error:
-            self._refusal.tell(error)
+            self._refusal.show_error(error)
             return
         for given in earlier:
             if given not in self._offers:
@@ -162,4 +162,4 @@ class NewRun(ModalScreen[Request]):
 
     def _draw(self, number: int, width: int) -> list[Part]:
         kind = "sample" if number < len(self._samples) else "earlier"
-        return spread([Part(glimpse(self._offers[number], width))], [Part(kind, DIM)], width)
+        return spread([Part(preview(self._offers[number], width))], [Part(kind, DIM)], width)

@@ -7,8 +7,9 @@ from workbench.api.client import Client
 from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.records.results import Question
-from workbench.tui.dialogs.write import Write
-from workbench.tui.state.breakpoints import BY_HAND, awaited_path
+from workbench.records.steps import node_of_breakpoint
+from workbench.tui.dialogs.write import TextDialog
+from workbench.tui.state.breakpoints import BY_HAND
 from workbench.tui.state.operations import Operations
 
 _QUOTED_CELLS = 280
@@ -18,7 +19,7 @@ _POLL_SECONDS = 0.05
 
 def output_dialog(
     operations: Operations, question: Question, on_answered: Callable[[Question], None], text: str = ""
-) -> Write:
+) -> TextDialog:
     """Make the dialog for a breakpoint, or for the request for an output that follows one.
 
     Nothing is answered until the text is sent. At a breakpoint, sending then answers both questions in turn.
@@ -40,7 +41,7 @@ def output_dialog(
 
     asked = question.question if is_request else "Type it as JSON or plain text. The node will not run."
     about = f"{one_line(asked, _QUOTED_CELLS)}\n\nIts input: {one_line(question.context, _QUOTED_CELLS)}"
-    return Write(f"Output of {awaited_path(question.path)}", about, text, "Send", send)
+    return TextDialog(f"Output of {node_of_breakpoint(question.path)}", about, text, "Send", send)
 
 
 async def _request_after(client: Client, pause: Question) -> Question:

@@ -18,7 +18,7 @@ Option = tuple[list[Part], list[Part]]
 _DIGITS = 9
 
 
-class Pick(ModalScreen[int]):
+class PickDialog(ModalScreen[int]):
     """This dialog offers a list of options. Its result is the index of the chosen one."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -10,11 +10,11 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
 from workbench.errors import WorkbenchError
-from workbench.tui.dialogs.form import Form, Refusal
+from workbench.tui.dialogs.form import ErrorMessage, Form
 from workbench.tui.text import content
 
 
-class Write(ModalScreen[None]):
+class TextDialog(ModalScreen[None]):
     """This dialog passes a text to `send`. If that raises WorkbenchError, it shows the error and keeps the text."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", priority=True)]
@@ -27,7 +27,7 @@ class Write(ModalScreen[None]):
         self._verb = verb
         self._send = send
         self._form = Form({"type": "string"})
-        self._error = Refusal()
+        self._error = ErrorMessage()
         self._is_sending = False
 
     def compose(self) -> ComposeResult:
@@ -65,6 +65,6 @@ class Write(ModalScreen[None]):
             await self._send(self._form.read())
         except WorkbenchError as error:
             self._is_sending = False
-            self._error.tell(error)
+            self._error.show_error(error)
         else:
             self.dismiss()

@@ -54,7 +54,7 @@ class DetailPane(Pane):
         """Return all that the page is drawn from."""
         session = self.session
         live = (session.streams, session.clock // 500) if session.step and not session.step.finished else None
-        verdict = session.timeline.verdict if session.timeline else None
+        verdict = session.timeline.verification if session.timeline else None
         return (
             session.moment,
             session.path,
@@ -111,7 +111,7 @@ class DetailPane(Pane):
             self.view.show(blocks, ("prompt", self._prompt_of))
 
     def _damage(self) -> list[Block]:
-        verdict = self.session.timeline.verdict if self.session.timeline else None
+        verdict = self.session.timeline.verification if self.session.timeline else None
         if verdict and verdict["problem"]:
             return [note(f"The record of this run does not verify: {verdict['problem']}.", "bold red"), BLANK]
         return []

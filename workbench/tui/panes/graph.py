@@ -12,7 +12,7 @@ from workbench.records.steps import Step
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.definition import problem_blocks
-from workbench.tui.state.levels import Standing, diagram_for, is_selectable, link_states, standings, steps_by_box
+from workbench.tui.state.levels import BoxStatus, box_statuses, diagram_for, is_selectable, link_states, steps_by_box
 from workbench.tui.state.session import Session
 from workbench.tui.text import PENDING
 from workbench.tui.widgets.drawing import Drawing
@@ -121,8 +121,8 @@ class GraphPane(Pane):
         if session.snapshot.agents.get(drawn.agent.name) != drawn.agent:
             self._note = "as defined then"
         steps = steps_by_box(state, level, drawn.agent)
-        marks = {box.id: Standing(PENDING) for box in drawn.diagram.boxes if is_selectable(box.id)}
-        marks |= standings(state, drawn.agent, steps)
+        marks = {box.id: BoxStatus(PENDING) for box in drawn.diagram.boxes if is_selectable(box.id)}
+        marks |= box_statuses(state, drawn.agent, steps)
         watched = session.box or _latest_node(state, own)
         self.view.show(drawn.layout, marks, link_states(drawn.diagram, own, steps), session.box, watched)
 
@@ -141,7 +141,7 @@ class GraphPane(Pane):
         session = self.session
         if session.selection is None and session.listed:
             return [*problem_blocks(session.listed.problems), BLANK, note("Save the file, and this is drawn again.")]
-        if session.trouble:
+        if session.error:
             return [note("This run cannot be shown: it was deleted, or its record is damaged.")]
         if session.selection:
             return [note("This run has no graph."), self.hint("steps", "for its steps.")]

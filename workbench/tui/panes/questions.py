@@ -13,12 +13,13 @@ from workbench.records import events
 from workbench.records.enums import Status
 from workbench.records.results import Question
 from workbench.records.state import RunState
-from workbench.tui.dialogs.ask import Ask
+from workbench.records.steps import node_of_breakpoint
+from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import note
 from workbench.tui.render.question import age, question_page
-from workbench.tui.render.trail import glimpse
-from workbench.tui.state.breakpoints import BY_HAND, awaited_path
+from workbench.tui.render.trail import preview
+from workbench.tui.state.breakpoints import BY_HAND
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, KEY, Part, glyph, spread
@@ -133,7 +134,7 @@ class QuestionsPane(Pane):
             if question.cardinality == "multiple":
                 self._ticked ^= {number}
                 self.sync()
-            elif awaited_path(question.path) and question.options[number] == BY_HAND:
+            elif node_of_breakpoint(question.path) and question.options[number] == BY_HAND:
                 from workbench.tui.dialogs.node_output import output_dialog  # not needed for the first frame
 
                 return self.app.push_screen(output_dialog(self._operations, question, self.move_on_from))
@@ -150,7 +151,7 @@ class QuestionsPane(Pane):
         """Go on to the next question, or after a breakpoint stay with its run."""
         inbox = self.session.inbox
         inbox.set_aside(answered)
-        inbox.debugged = answered.run_id if awaited_path(answered.path) else None
+        inbox.debugged = answered.run_id if node_of_breakpoint(answered.path) else None
         if inbox.debugged:
             self.session.select_run(RunSelection(answered.run_id))
         elif inbox.current:
@@ -243,7 +244,7 @@ class QuestionsPane(Pane):
             if self._question != self._sent and self._question not in self._listed:
                 # The rest of what is being typed would otherwise act as commands, and could answer the next one.
                 told = "That question has just been closed elsewhere, so this answer was not sent."
-                self.app.push_screen(Ask(told, "Go on", "Close", self._text.value))
+                self.app.push_screen(ConfirmDialog(told, "Go on", "Close", self._text.value))
         self._question = question
         self._ticked = frozenset()
         self._option = None
@@ -282,8 +283,8 @@ class QuestionsPane(Pane):
     def _draw(self, number: int, width: int) -> list[Part]:
         question = self._listed[number]
         is_arguments = (question.context or "{").startswith("{")
-        about = Part(glimpse(question.question if is_arguments else question.context, width))
-        if visit := awaited_path(question.path):
+        about = Part(preview(question.question if is_arguments else question.context, width))
+        if visit := node_of_breakpoint(question.path):
             about = Part(f"before {visit}")
         left = [glyph(Status.PAUSED), Part(f"{question.via[0]} " if question.via else "", "bold"), about]
         return spread(left, [Part(age(question, events.now()), DIM)], width)

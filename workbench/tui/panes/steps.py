@@ -5,11 +5,10 @@ from textual.app import ComposeResult
 from workbench.display.formatting import COLOURS, count, money
 from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
-from workbench.records.steps import ROOT, Step
+from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note
-from workbench.tui.render.trail import glimpse
-from workbench.tui.state.breakpoints import awaited_path
+from workbench.tui.render.trail import preview
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.session import Session
 from workbench.tui.state.tree import Origin, Tree, has_rows, label_of, origin_of, remote_wait, tree_of
@@ -103,8 +102,8 @@ class StepsPane(Pane):
 
     def _advice(self) -> list[Block]:
         session = self.session
-        if session.trouble:
-            return [note(session.trouble, "red")]
+        if session.error:
+            return [note(session.error, "red")]
         if session.agent not in session.snapshot.agents:
             return [note("The steps of a run appear here as they happen.")]
         sample = " on a sample input" if session.demo else ""
@@ -131,7 +130,7 @@ class StepsPane(Pane):
     def _title(self, state: RunState, step: Step, number: int) -> list[Part]:
         """Write a row's tree lines, status and label, and an arrow if it can be opened."""
         parts = [Part(self._tree.guides[number], DIM), glyph(state.status_of(step))]
-        if awaited_path(step.path):
+        if node_of_breakpoint(step.path):
             parts.append(BREAKPOINT._replace(text=f"{BREAKPOINT.text} "))
         if step.status == Status.SKIPPED:
             parts.append(Part(label_of(step), DIM))
@@ -173,10 +172,10 @@ def _remark(state: RunState, step: Step) -> str:
     """Return the few words that follow a step's label."""
     if step.detail.get("cached"):
         return "cached"
-    if awaited_path(step.path):
+    if node_of_breakpoint(step.path):
         if step.status != Status.DONE:
             return ""
-        return glimpse(step.output["answer"], _MOST_REMARK_CELLS)
+        return preview(step.output["answer"], _MOST_REMARK_CELLS)
     if remote_wait(state, step):
         return "asks elsewhere"
     if step.attempt > 1:
@@ -192,7 +191,7 @@ def _remark(state: RunState, step: Step) -> str:
         shown = step.input
         if isinstance(shown, dict):
             shown = next(iter(shown.values()), "")
-        return glimpse(shown, _MOST_REMARK_CELLS)
+        return preview(shown, _MOST_REMARK_CELLS)
     if step.kind == StepKind.AGENT:
         calls = len([child for child in state.below(step.path) if child.kind == StepKind.MODEL])
         if calls > 1:

@@ -8,10 +8,9 @@ from workbench.display.questions import readable
 from workbench.records.enums import StepKind
 from workbench.records.results import Question
 from workbench.records.state import RunState
-from workbench.records.steps import Step
+from workbench.records.steps import Step, node_of_breakpoint
 from workbench.tui.render.blocks import Block, line, plain
-from workbench.tui.render.trail import glimpse, said
-from workbench.tui.state.breakpoints import awaited_path
+from workbench.tui.render.trail import model_text, preview
 from workbench.tui.state.tree import cause_of, label_of
 from workbench.tui.text import DIM, SCRIPTED, Part, joined, width_of
 from workbench.values import Json
@@ -48,7 +47,7 @@ def context_blocks(question: Question) -> list[Block]:
     context = readable(question)
     if not context:
         return []
-    prefix = "input ❯ " if awaited_path(question.path) else "❯ "
+    prefix = "input ❯ " if node_of_breakpoint(question.path) else "❯ "
     return plain(context, lead=(Part(prefix, "blue"),))
 
 
@@ -56,12 +55,12 @@ def _cause_blocks(state: RunState, cause: Step) -> list[Block]:
     """Summarise the step that led to a question: its model's last reasoning, and its result."""
     rows: list[list[Part]] = []
     calls = [step for step in (cause, *state.below(cause.path)) if step.kind == StepKind.MODEL]
-    if calls and (reasoning := said(calls[-1], {}).reasoning):
-        rows.append([Part(glimpse(reasoning), f"italic {DIM}")])
+    if calls and (reasoning := model_text(calls[-1], {}).reasoning):
+        rows.append([Part(preview(reasoning), f"italic {DIM}")])
 
     if cause.kind == StepKind.MODEL:
         name = cause.name
-        rows += _result_rows(said(cause, {}).text)
+        rows += _result_rows(model_text(cause, {}).text)
     else:
         name = label_of(cause)
         rows += _result_rows(cause.error.message if cause.error else cause.output)
@@ -79,11 +78,11 @@ def _result_rows(result: Json) -> list[list[Part]]:
     if not result:
         return []
     if not isinstance(result, dict):
-        return [[Part(glimpse(result))]]
+        return [[Part(preview(result))]]
     rows = []
     shared_row = []
     for key, value in islice(result.items(), _MOST_FIELDS):
-        text = glimpse(value)
+        text = preview(value)
         if len(text) > _LONGEST_SHARING_A_ROW:
             rows.append([Part(f"{key} ", DIM), Part(text)])
         else:

@@ -11,11 +11,10 @@ from workbench.records.enums import FINISHED, Status, StepKind
 from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
 from workbench.records.state import RunState
-from workbench.records.steps import ROOT, Step
+from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks, value_section
 from workbench.tui.render.question import context_blocks
-from workbench.tui.render.trail import glimpse, latest_words, reply_blocks, trail_blocks
-from workbench.tui.state.breakpoints import awaited_path
+from workbench.tui.render.trail import latest_words, preview, reply_blocks, trail_blocks
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.timeline import Streams
 from workbench.tui.state.tree import Origin, cause_of, is_one_call, label_of, origin_of, remote_wait
@@ -115,7 +114,7 @@ def _batch_items(state: RunState) -> list[Block]:
 def _batch_failures(state: RunState) -> list[Block]:
     failures = [(item, item.error) for item in state.below(ROOT) if item.error]
     blocks = [
-        line(Part(f"{item.path} ", "bold"), Part(glimpse(error.message)), lead=(glyph(item.status),), most_lines=2)
+        line(Part(f"{item.path} ", "bold"), Part(preview(error.message)), lead=(glyph(item.status),), most_lines=2)
         for item, error in failures[:_MOST_FAILURES]
     ]
     if len(failures) > _MOST_FAILURES:
@@ -155,7 +154,7 @@ def _question(question: Question) -> list[Block]:
     blocks = plain(question.question, "bold") + context_blocks(question)
     if question.options:
         blocks.append(note("Options: " + ", ".join(question.options)))
-    if visit := awaited_path(question.path):
+    if visit := node_of_breakpoint(question.path):
         return section("Breakpoint", blocks, Part(f"before {visit}", DIM))
     return section("Question", blocks, Part(f"to {question.to}", DIM))
 
@@ -230,7 +229,7 @@ def _unfinished_branches(state: RunState, step: Step, streams: Streams) -> list[
     for branch in branches[:_MOST_BRANCHES]:
         title = [Part(label_of(branch), "bold")]
         if step.kind == StepKind.FANOUT:
-            title.append(Part(f" {glimpse(branch.input)}", DIM))
+            title.append(Part(f" {preview(branch.input)}", DIM))
         blocks.append(line(*title, lead=(glyph(state.status_of(branch)),), most_lines=1))
         blocks += latest_words(state, branch, streams, _lines_per_branch(len(branches)))
     if len(branches) > _MOST_BRANCHES:

@@ -28,7 +28,7 @@ class ModelText(NamedTuple):
     text: str
 
 
-def said(step: Step, streams: Streams) -> ModelText:
+def model_text(step: Step, streams: Streams) -> ModelText:
     """Return what a model call has written so far: its reply, or else what it has streamed."""
     if isinstance(step.output, dict):
         from workbench.records.messages import model_output, text_of  # The first frame does not need it.
@@ -47,7 +47,7 @@ def said(step: Step, streams: Streams) -> ModelText:
 
 def reply_blocks(step: Step, streams: Streams, *, with_text: bool = True) -> list[Block]:
     """Write a model call's retries, its reasoning and its text."""
-    reasoning, text = said(step, streams)
+    reasoning, text = model_text(step, streams)
     blocks = [
         note(f"↻ {retry['message']}; again after {duration(retry['delay_ms'])}", "yellow")
         for retry in step.detail.get("retries", ())
@@ -97,11 +97,11 @@ def _call_blocks(state: RunState, step: Step, streams: Streams) -> list[Block]:
     if step.kind == StepKind.EVALUATOR and isinstance(step.output, dict):
         return _evaluation_blocks(step)
     sign = glyph(state.status_of(step))
-    head = line(Part(step.name, "bold"), Part(f" {glimpse(step.input)}", DIM), lead=(sign,), most_lines=2)
+    head = line(Part(step.name, "bold"), Part(f" {preview(step.input)}", DIM), lead=(sign,), most_lines=2)
     if step.error:
-        return [head, line(Part(glimpse(step.error.message), "red"), lead=_RESULT_LEAD, most_lines=3)]
+        return [head, line(Part(preview(step.error.message), "red"), lead=_RESULT_LEAD, most_lines=3)]
     if step.finished:
-        return [head, line(Part(glimpse(step.output)), lead=_RESULT_LEAD, most_lines=3)]
+        return [head, line(Part(preview(step.output)), lead=_RESULT_LEAD, most_lines=3)]
     if any(is_within(question.path, step.path) for question in state.questions.values()):
         waiting = line(Part("waits for an answer", "yellow"), lead=_RESULT_LEAD)
         return [head._replace(lead=(glyph(Status.PAUSED),)), waiting]
@@ -115,7 +115,7 @@ def _evaluation_blocks(step: Step) -> list[Block]:
     else:
         blocks = [line(name, Part(" sends it back"), lead=(glyph(Status.FAILED),))]
     if feedback := step.output.get("feedback"):
-        blocks.append(line(Part(glimpse(feedback), DIM), lead=_RESULT_LEAD))
+        blocks.append(line(Part(preview(feedback), DIM), lead=_RESULT_LEAD))
     return blocks
 
 
@@ -133,7 +133,7 @@ def latest_words(state: RunState, step: Step, streams: Streams, lines: int) -> l
     return []
 
 
-def glimpse(value: Json, cells: int = _GLIMPSE_CELLS) -> str:
+def preview(value: Json, cells: int = _GLIMPSE_CELLS) -> str:
     """Write the start of a value on one line, with an object's fields as `name: value`."""
     if isinstance(value, dict):
         fields = (f"{key}: {one_line(item, cells)}" for key, item in islice(value.items(), _GLIMPSE_FIELDS))

@@ -1,13 +1,10 @@
 """The nodes to pause before, and the questions at which runs have paused."""
 
-import re
-
+from workbench.records.steps import node_of_breakpoint
 from workbench.records.workspace import WorkspaceSnapshot
 
 BY_HAND = "output"
 """The answer to a breakpoint with which a person chooses to give the node's output."""
-
-_BREAK = re.compile(r"#break(#\d+)?$")
 
 
 class Breakpoints:
@@ -32,15 +29,9 @@ class Breakpoints:
         return sorted({node for graph, node in self.places if graph in reach and snapshot.has_node(graph, node)})
 
 
-def awaited_path(path: str) -> str | None:
-    """Return the path of the step that a breakpoint's question holds up, or None for any other path."""
-    found = _BREAK.search(path)
-    return path[: found.start()] if found else None
-
-
 def awaited_node(path: str) -> str | None:
     """Return the id of the node that a breakpoint's question holds up, or None for any other path."""
-    visit = awaited_path(path)
+    visit = node_of_breakpoint(path)
     if visit is None:
         return None
     last_part = visit.rpartition("/")[2]

@@ -132,9 +132,9 @@ class Feed:
         while True:
             await asyncio.sleep(_IDLE_SECONDS)
             timeline = self._session.timeline
-            if timeline and timeline.verdict is None and timeline.head.status != Status.RUNNING:
+            if timeline and timeline.verification is None and timeline.head.status != Status.RUNNING:
                 with contextlib.suppress(WorkbenchError):  # `follow_runs` reports a store that cannot be read
-                    [timeline.verdict] = await self._client.verify(timeline.run_id)
+                    [timeline.verification] = await self._client.verify(timeline.run_id)
                     self._session.on_change()
 
     async def stop_watching(self) -> None:

@@ -25,7 +25,7 @@ class Level(NamedTuple):
     """The path of the agent's step, or None if it has not run."""
 
 
-class Standing(NamedTuple):
+class BoxStatus(NamedTuple):
     """This is what a run adds to a box of the drawing: a status, and a badge after the name."""
 
     status: str
@@ -116,7 +116,7 @@ def progress(state: RunState, fanout: Step) -> str:
     return f"{len(ended)}/{fanout.detail.get('items', 0)}"
 
 
-def standings(state: RunState, agent: Agent, steps: Mapping[str, list[Step]]) -> dict[str, Standing]:
+def box_statuses(state: RunState, agent: Agent, steps: Mapping[str, list[Step]]) -> dict[str, BoxStatus]:
     """Return the status and the badge of each box, given its steps. A box shows its unfinished or its last visit."""
     found = {}
     for box, visits in steps.items():
@@ -130,7 +130,7 @@ def standings(state: RunState, agent: Agent, steps: Mapping[str, list[Step]]) ->
         times = len([step for step in ran if not awaited_node(step.path)])
         if times > 1:
             badges.append(f"×{times}")
-        found[box] = Standing(state.status_of(shown), " ".join(badges))
+        found[box] = BoxStatus(state.status_of(shown), " ".join(badges))
     return found
 
 

@@ -50,7 +50,7 @@ class Session:
         self.selection: RunSelection | None = None
         self.timeline: Timeline | None = None
         """The open run. It stays the previous one until a newly selected run has been read."""
-        self.trouble: str | None = None
+        self.error: str | None = None
         """Why the run cannot be shown."""
         self.cursor: int | None = None
         """The replay's stop; None when the present is shown."""
@@ -125,7 +125,7 @@ class Session:
     def moment(self) -> tuple[object, ...]:
         """A value that changes whenever the run looks different, but for its clock and streams."""
         progress = (self.state.seq, self.state.status) if self.state else None
-        return self.timeline, self.cursor, progress, self.trouble
+        return self.timeline, self.cursor, progress, self.error
 
     def select_agent(self, name: str | None) -> None:
         """Select an agent as it is defined now, and no run."""
@@ -174,7 +174,7 @@ class Session:
     def refuse(self, reason: str) -> None:
         """Show why the selected run cannot be read, in its place."""
         self._close_run()
-        self.trouble = reason
+        self.error = reason
         self.agent = next((row.agent for row in self.runs.rows if row.run_id == self.run_id), None)
         self.arrived.set()
 
@@ -250,7 +250,7 @@ class Session:
 
     def _close_run(self) -> None:
         self.timeline = None
-        self.trouble = None
+        self.error = None
         self.cursor = None
         self.state = None
         self.path = None

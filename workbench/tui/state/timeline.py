@@ -29,7 +29,7 @@ class Timeline:
         """The events at which a replay stops."""
         self.streams: Streams = {}
         """It is replaced, never changed in place."""
-        self.verdict: Verification | None = None
+        self.verification: Verification | None = None
         """What came of checking the hash chain, if that was done since the last event."""
         self.forks: list[str] = []
         self._events: list[Event] = []
@@ -80,7 +80,7 @@ class Timeline:
 
     def _add_event(self, event: Event) -> None:
         self.head.apply(event)
-        self.verdict = None
+        self.verification = None
         self._events.append(event)
         if not isinstance(event, _NOT_STOPS):
             self.stops.append(event)

@@ -6,8 +6,7 @@ from itertools import groupby
 
 from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status, StepKind
 from workbench.records.state import RunState
-from workbench.records.steps import ROOT, Step
-from workbench.tui.state.breakpoints import awaited_path
+from workbench.records.steps import ROOT, Step, node_of_breakpoint
 
 
 class Origin(StrEnum):
@@ -103,7 +102,7 @@ def has_rows(state: RunState, path: str) -> bool:
 
 def label_of(step: Step) -> str:
     """Return the last part of a step's path, such as `review#2`, or the index of an item of a fan-out."""
-    label = (awaited_path(step.path) or step.path).rpartition("/")[2] or step.name
+    label = (node_of_breakpoint(step.path) or step.path).rpartition("/")[2] or step.name
     if label.endswith("]") and "[" in label:
         return label[label.rindex("[") :]
     return label

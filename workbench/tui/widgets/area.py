@@ -10,7 +10,7 @@ from workbench.tui.widgets.field import TypedInOrder
 _LONGEST_EDITED = 50_000
 
 
-def too_long(text: str) -> str | None:
+def too_long_notice(text: str) -> str | None:
     """Return a notice to show in place of a text that would make the box slow, or None if the text is short."""
     if len(text) > _LONGEST_EDITED:
         return f"({len(text):,} characters, too many to edit here)"

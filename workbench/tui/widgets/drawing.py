@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from workbench.display.drawing import Layout, LinkState, Mark, Segment, paint
 from workbench.display.formatting import COLOURS, GLYPHS
-from workbench.tui.state.levels import Standing, is_selectable
+from workbench.tui.state.levels import BoxStatus, is_selectable
 from workbench.tui.text import BREAKPOINT, DIM, Part, strip
 from workbench.tui.widgets.lines import Lines
 
@@ -23,7 +23,7 @@ class Drawing(Lines):
         self._pick = pick
         self._margin = Offset()
         self._drawn: Layout | None = None
-        self._standings: Mapping[str, Standing] = {}
+        self._standings: Mapping[str, BoxStatus] = {}
         self._marks: dict[str, Mark] = {}
         self._links: Mapping[int, LinkState] = {}
         self._selected: str | None = None
@@ -39,7 +39,7 @@ class Drawing(Lines):
     def show(
         self,
         layout: Layout | None,
-        standings: Mapping[str, Standing],
+        standings: Mapping[str, BoxStatus],
         links: Mapping[int, LinkState],
         selected: str | None,
         watched: str | None,
