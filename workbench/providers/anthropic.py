@@ -8,13 +8,13 @@ import anthropic
 from workbench.providers.anthropic_request import CACHE, parameters
 from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.endpoint import Endpoint
+from workbench.providers.faults import ServerError
 from workbench.providers.streaming import MALFORMED_REPLY_ERRORS, StreamingProvider, StreamReader, read_arguments
 from workbench.records.messages import Block
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, clean_text
 
 _COUNT_SECONDS = 10
-_RETRYABLE_TYPES = ("overloaded_error", "rate_limit_error", "api_error", "timeout_error")
 _REQUIRED_TEXT_FIELDS = {"text": ("text",), "thinking": ("thinking",), "tool_use": ("id", "name")}
 
 
@@ -98,6 +98,7 @@ class AnthropicProvider(StreamingProvider):
 
     sdk = anthropic
     reader = _EventReader
+    pings_while_working = True  # Omitted reasoning, and a tool's buffered arguments, are written unseen.
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
@@ -122,8 +123,7 @@ class AnthropicProvider(StreamingProvider):
         body = parameters(request)
         return await self._messages.create(**body, max_tokens=request.max_tokens, cache_control=CACHE, stream=True)
 
-    def _read_error(self, error: Any) -> tuple[str, bool | None]:
-        words = getattr(error, "api_message", None) or error.message
-        if getattr(error, "type", None) in _RETRYABLE_TYPES:
-            return words, True
-        return words, None
+    def _read_error(self, error: Any, status: int) -> ServerError:
+        if not isinstance(error, anthropic.APIStatusError):
+            return ServerError(status, error.message)
+        return ServerError(status, error.api_message or error.message, error.type, error.error_code)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from workbench.providers.faults import Fault
 from workbench.records.enums import TextKind
 from workbench.records.messages import Block, Message
 from workbench.records.model_config import ModelConfig
@@ -79,10 +80,9 @@ class Meter:
 class ModelError(Exception):
     """One attempt to call a model failed."""
 
-    def __init__(self, message: str, *, retryable: bool = False, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, fault: Fault = Fault.REJECTED, *, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.retryable = retryable
-        """Whether the same request may well succeed later."""
+        self.fault = fault
         self.retry_after = retry_after
         """The seconds that the server asked us to wait."""
 

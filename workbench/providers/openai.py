@@ -8,6 +8,7 @@ import openai
 
 from workbench.providers.base import ModelRequest
 from workbench.providers.endpoint import Endpoint
+from workbench.providers.faults import ServerError
 from workbench.providers.openai_reply import ChunkReader
 from workbench.providers.openai_request import parameters
 from workbench.providers.streaming import StreamingProvider
@@ -69,15 +70,12 @@ class OpenAIProvider(StreamingProvider):
                 remembered |= refused - {"response_format"}
                 return stream
 
-    def _read_error(self, error: Any) -> tuple[str, bool | None]:
+    def _read_error(self, error: Any, status: int) -> ServerError:
         said = error.body.get("message") if isinstance(error.body, dict) else error.body
-        words = said or error.message
-        if error.code == "insufficient_quota":
-            return words, False
-        if isinstance(error, openai.APIStatusError):
-            return words, None
-        # An error in mid-stream has no status to go by.
-        return words, error.type != "invalid_request_error" and error.code != "400"
+        code = str(error.code)
+        if status == 200 and len(code) == 3 and code.isdecimal():
+            status = int(code)  # Gateways give the status of an error in mid-stream as its code.
+        return ServerError(status, str(said or error.message), error.type, code)
 
 
 def _without(body: JsonObject, refused: set[str]) -> JsonObject:

@@ -2,13 +2,13 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens
 from workbench.providers.endpoint import Endpoint
+from workbench.providers.faults import Fault, ServerError, fault_of, retry_after
 from workbench.records.enums import TextKind
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, clean_text, parse_json, to_json
@@ -18,7 +18,6 @@ _CALL_SECONDS = 1800
 _CONNECT_SECONDS = 5
 _MAX_TOKENS = 10**9
 _MAX_QUOTED = 500
-_RETRYABLE_STATUSES = {408, 409, 429}
 # The SDKs do not validate what they are sent, so junk surfaces as any of these.
 MALFORMED_REPLY_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -97,6 +96,8 @@ class StreamingProvider(ABC):
 
     sdk: ModuleType
     reader: type[StreamReader]
+    pings_while_working = False
+    """Once a reply has begun, the server may send nothing but pings for a long time, and be well."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -106,8 +107,8 @@ class StreamingProvider(ABC):
         """Send the request, and return the SDK's stream."""
 
     @abstractmethod
-    def _read_error(self, error: Any) -> tuple[str, bool | None]:
-        """Return the server's own words, and whether to try again. None leaves that to the HTTP status."""
+    def _read_error(self, error: Any, status: int) -> ServerError:
+        """Return what the server said in one of the SDK's errors."""
 
     def _client_options(self, key_header: str, key_prefix: str = "", withheld: tuple[str, ...] = ()) -> JsonObject:
         """Return the arguments of the SDK's client. The `withheld` headers go only to the vendor."""
@@ -139,18 +140,19 @@ class StreamingProvider(ABC):
             async with asyncio.timeout(limit):
                 return await self._read(request, meter, where)
         except TimeoutError:
-            raise ModelError(f"{host} did not finish its reply in {limit:g} seconds", retryable=True) from None
+            raise ModelError(f"{host} did not finish its reply in {limit:g} seconds", Fault.TRANSIENT) from None
         except self.sdk.APIConnectionError as error:
             cause = error.__cause__ or error
             if isinstance(error, self.sdk.APITimeoutError) and "Connect" not in type(cause).__name__:
                 raise self._silence_error(where) from None
             message = f"The connection to {host} failed: {self._quote(str(cause) or type(cause).__name__)}"
-            raise ModelError(message, retryable=True) from None
+            reply_began = meter.usage is not None
+            raise ModelError(message, Fault.TRANSIENT if reply_began else Fault.NO_CONNECTION) from None
         except self.sdk.APIError as error:
             raise self._api_error(error, where) from None
         except MALFORMED_REPLY_ERRORS:
             message = f"{host} sent a reply that makes no sense to the provider {self._endpoint.provider!r}"
-            raise ModelError(f"{message} (check `provider` and `base_url` {where})", retryable=True) from None
+            raise ModelError(f"{message} (check `provider` and `base_url` {where})", Fault.TRANSIENT) from None
 
     async def _read(self, request: ModelRequest, meter: Meter, where: str) -> ModelReply:
         host = self._endpoint.host
@@ -169,42 +171,34 @@ class StreamingProvider(ABC):
                         async for event in stream:
                             reader = reader or self.reader(request, meter)
                             if reader.take(event) and not silence.expired():
-                                silence.reschedule(clock() + patience)
+                                silence.reschedule(None if self.pings_while_working else clock() + patience)
                 except TimeoutError:
                     raise self._silence_error(where) from None
         if reader is None:
             what = self._quote(content_type) or "something else"
             raise ModelError(f"{host} answered with {what}, not a model's reply (check `base_url` {where})")
         if (reply := reader.reply()) is None:
-            raise ModelError(f"The stream from {host} ended before the reply was complete", retryable=True)
+            raise ModelError(f"The stream from {host} ended before the reply was complete", Fault.TRANSIENT)
         explanation = self._quote(reply.explanation) if reply.explanation else None
         return ModelReply(to_json(reply.content), self._quote(reply.stop_reason), explanation)
 
     def _silence_error(self, where: str) -> ModelError:
         message = f"{self._endpoint.host} was silent for {self._endpoint.silence_seconds:g} seconds"
-        return ModelError(f"{message} (the `timeout` {where})", retryable=True)
+        return ModelError(f"{message} (the `timeout` {where})", Fault.TRANSIENT)
 
     def _api_error(self, error: Any, where: str) -> ModelError:
         # An error in mid-stream comes with status 200, or with none.
         status = getattr(error, "status_code", 200)
-        words, retryable = self._read_error(error)
-        if retryable is None:
-            retryable = status in _RETRYABLE_STATUSES or status >= 500
-        message = f"{self._endpoint.host} answered {'an error' if status == 200 else status}: {self._quote(words)}"
+        reported = self._read_error(error, status)
+        message = f"{self._endpoint.host} answered {'an error' if status == 200 else status}"
+        message += f": {self._quote(reported.words)}"
         if status in (401, 403):
             message += f" ({self._endpoint.key_advice})"
         elif status in (404, 405):
             message += f" (check `model`, `provider` and `base_url` {where})"
-        retry_after = _retry_after(error.response.headers) if status != 200 else None
-        return ModelError(message, retryable=retryable, retry_after=retry_after)
+        headers = {} if status == 200 else error.response.headers
+        return ModelError(message, fault_of(reported, headers), retry_after=retry_after(headers))
 
     def _quote(self, words: object) -> str:
         """Make a server's words fit to show. They are redacted before they are cut, or part of a key could be left."""
         return clean_text(" ".join(self._endpoint.redact(str(words)).split())[:_MAX_QUOTED])
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    try:
-        return float(headers["retry-after"])
-    except (KeyError, ValueError):
-        return None

@@ -10,6 +10,7 @@ from workbench.engine import ledger
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, Unscripted, likely_tokens
+from workbench.providers.faults import Fault
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status
 from workbench.records.messages import ModelOutput, StopReason
@@ -23,6 +24,7 @@ _MAX_RETRY_AFTER_SECONDS = 60
 # A provider's count is an estimate too.
 _COUNT_MARGIN = 1.02
 _COUNT_SLACK = 10
+_NOT_RETRIED = (Fault.NO_ACCESS, Fault.CONTEXT_OVERFLOW, Fault.REJECTED)
 _COMPLETE = (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.STOP_SEQUENCE)
 _CUT_OFF = (StopReason.MAX_TOKENS, StopReason.CONTEXT_FULL)
 
@@ -38,7 +40,7 @@ async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> Model
         except Unscripted as error:
             raise Failure(ErrorKind.MODEL, f"{request.config.name}: {error}", caught_at=_whole_run(scope)) from None
         except ModelError as error:
-            if not error.retryable or attempt == MAX_ATTEMPTS:
+            if error.fault in _NOT_RETRIED or attempt == MAX_ATTEMPTS:
                 tries = f" (tried {attempt} times)" if attempt > 1 else ""
                 raise Failure(ErrorKind.MODEL, f"{request.config.name}: {error}{tries}") from None
             await _back_off(scope, error, attempt)
@@ -91,7 +93,7 @@ async def _attempt(scope: Scope, request: ModelRequest, grant: ledger.Grant | No
         await log.commit()
         reply = await scope.run.providers[request.config.tier].complete(request, meter)
         if reply.stop_reason == StopReason.SCHEMA_BROKEN:
-            raise ModelError("The reply broke the schema that the provider was enforcing", retryable=True)
+            raise ModelError("The reply broke the schema that the provider was enforcing", Fault.SCHEMA_BROKEN)
         return reply
     except asyncio.CancelledError:
         if grant and meter.usage is None:

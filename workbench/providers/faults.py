@@ -1,0 +1,110 @@
+"""The ways in which a try of a model call fails, and how to tell them apart from what a server says."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Fault(Enum):
+    """Why a try failed. It decides whether the call waits, tries again or fails, and how far the failure reaches."""
+
+    RATE_LIMIT = auto()
+    """The provider wants fewer calls. They slow down, and wait for as long as the tier's patience lasts."""
+    OVERLOAD = auto()
+    """The provider is too busy. Calls wait for as long as the tier's patience lasts."""
+    TRANSIENT = auto()
+    """A server error, a broken stream or silence, which another try may not meet."""
+    NO_CONNECTION = auto()
+    """The server could not be reached. If that lasts through every try, it is a fault of the whole provider."""
+    NO_ACCESS = auto()
+    """A bad key, no credit or a spend limit: a fault of the whole provider, which no wait will mend."""
+    CONTEXT_OVERFLOW = auto()
+    """The prompt is too long for the model."""
+    SCHEMA_BROKEN = auto()
+    """The reply broke the schema that the provider was enforcing."""
+    REJECTED = auto()
+    """The same request would fail again, though others may succeed."""
+
+    @property
+    def is_waited_out(self) -> bool:
+        """Whether the provider is only turning calls away for now."""
+        return self in (Fault.RATE_LIMIT, Fault.OVERLOAD)
+
+
+class ServerError(NamedTuple):
+    """An error as a server reported it."""
+
+    status: int
+    """The HTTP status. An error in mid-stream has 200."""
+    words: str
+    type: str | None = None
+    code: str | None = None
+
+
+# Codes and types are stable, but several errors have none, and can be known only by their wording.
+_NO_ACCESS_CODES = re.compile(
+    r"spend_limit|billing|insufficient_quota|credit_balance|organization_on_hold|invalid_api_key|authentication_error"
+)
+_NO_ACCESS_WORDS = re.compile(
+    r"credit balance is too low|reached your specified (workspace )?API usage limits|API key not valid", re.IGNORECASE
+)
+_OVERFLOW_CODES = re.compile(r"context_length_exceeded|exceed_context_size|request_too_large")
+_OVERFLOW_WORDS = re.compile(
+    r"(prompt|input) is too long|maximum (context|prompt|model) length"
+    r"|exceeds? .{0,40}context (window|size|length|limit)|input token count .{0,40}exceeds",
+    re.IGNORECASE,
+)
+# These come with the status of a fault that concerns every call, but are about one request alone.
+_ONE_REQUEST_WORDS = re.compile(r"request too large for|was flagged", re.IGNORECASE)
+_TRANSIENT_TYPES = ("api_error", "timeout_error", "server_error")
+
+
+def fault_of(error: ServerError, headers: Mapping[str, str]) -> Fault:
+    """Classify a server's error. Its `x-should-retry` header overrules what the status suggests."""
+    fault = _usual_fault(error)
+    advice = headers.get("x-should-retry")
+    if advice == "true" and fault is Fault.REJECTED:
+        return Fault.TRANSIENT
+    if advice == "false" and fault is Fault.TRANSIENT:
+        return Fault.REJECTED
+    if advice == "false" and fault.is_waited_out:
+        return Fault.NO_ACCESS
+    return fault
+
+
+def _usual_fault(error: ServerError) -> Fault:
+    status = error.status
+    names = f"{error.type} {error.code}"
+    if status in (403, 429) and _ONE_REQUEST_WORDS.search(error.words):
+        return Fault.REJECTED
+    if status in (401, 402, 403) or _NO_ACCESS_CODES.search(names) or _NO_ACCESS_WORDS.search(error.words):
+        return Fault.NO_ACCESS
+    if status == 429 or "rate_limit" in names:
+        return Fault.RATE_LIMIT
+    if status in (503, 529) or "overloaded" in names:
+        return Fault.OVERLOAD
+    if status == 413 or _OVERFLOW_CODES.search(names) or _OVERFLOW_WORDS.search(error.words):
+        return Fault.CONTEXT_OVERFLOW
+    if status in (408, 409) or status >= 500 or error.type in _TRANSIENT_TYPES:
+        return Fault.TRANSIENT
+    if status == 200 and error.type not in ("invalid_request_error", "permission_error", "not_found_error"):
+        return Fault.TRANSIENT
+    return Fault.REJECTED
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds for which the headers ask a client to wait, if they do."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            seconds = float(headers[name]) * unit
+        except (KeyError, ValueError):
+            continue
+        if 0 <= seconds < math.inf:
+            return seconds
+    if date := parsedate_tz(headers.get("retry-after")):
+        return max(0, mktime_tz(date) - time.time())
+    return None
