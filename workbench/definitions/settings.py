@@ -1,6 +1,6 @@
 """The settings of a workspace, as `workbench.toml` holds them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,13 +9,26 @@ from workbench.definitions.fields import Count, Dollars, Duration, Effort, Model
 SETTINGS_FILE = "workbench.toml"
 
 
-class Price(Model):
-    """Gives dollars per million tokens. Cached input that has no rate of its own costs the same as input."""
+class TokenPrices(Model):
+    """Gives dollars per million tokens. A cache rate that is left out is worked out from the input rate."""
 
     input: Dollars
     output: Dollars
     cache_read: Dollars | None = None
     cache_write: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+
+class LongPromptPrice(TokenPrices):
+    """Gives the rates for the whole of a call whose prompt has more than so many tokens."""
+
+    tokens: Count
+
+
+class Price(TokenPrices):
+    """Gives a model's usual rates, and any higher ones for long prompts."""
+
+    above: LongPromptPrice | None = None
 
 
 class Tier(Model):
@@ -31,6 +44,11 @@ class Tier(Model):
     effort: Effort | None = None
     timeout: Duration = 300.0
     """How long the server may be silent."""
+    patience: Duration = 600.0
+    """How long calls wait out rate limits and overload while none succeeds."""
+    concurrency: Count | None = None
+    requests_per_minute: Annotated[float, Field(ge=0.001, allow_inf_nan=False)] | None = None
+    prompt_cache: bool = True
 
 
 class Person(Model):

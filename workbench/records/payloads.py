@@ -227,6 +227,8 @@ class StepDetail(TypedDict, total=False):
     """The worst case of the call in flight. A resume charges it if the process died before the call was settled."""
     provider_usage: JsonObject | None
     retries: list[RetryNote]
+    waiting: str | None
+    """Why the call is being held back. It means nothing once the step has stopped running."""
     incomplete: bool
     partial: dict[TextKind, str] | None
     """What had been streamed when the call was cut short."""

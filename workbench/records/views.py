@@ -47,6 +47,7 @@ class StepView(TypedDict):
     model: NotRequired[str]
     partial: NotRequired[dict[TextKind, str] | None]
     retries: NotRequired[list[RetryNote]]
+    waiting: NotRequired[str]
     token: NotRequired[str]
     question: NotRequired[str]
     options: NotRequired[list[str]]
@@ -149,6 +150,12 @@ StreamEvent: TypeAlias = EventView | TextDelta
 Listener: TypeAlias = Callable[[StreamEvent], object]
 
 
+def waiting_reason(state: RunState, step: Step) -> str | None:
+    """Return why a model call is being held back, if it now is."""
+    reason = step.detail.get("waiting")
+    return reason if reason and state.status_of(step) == Status.RUNNING else None
+
+
 def step_view(state: RunState, step: Step) -> StepView:
     """Describe one step of a run."""
     detail = step.detail
@@ -170,6 +177,8 @@ def step_view(state: RunState, step: Step) -> StepView:
         "duration_ms": (step.ended_at or state.updated_at) - step.started_at,
     }
     view.update(cast(StepView, {key: detail.get(key) for key in _PUBLIC_DETAIL if key in detail}))
+    if reason := waiting_reason(state, step):
+        view["waiting"] = reason
     if asked := detail.get("asked"):
         view["token"] = asked["token"]
         view["question"] = asked["question"]
