@@ -25,7 +25,7 @@ from workbench.values import Json
 DataT = TypeVar("DataT", covariant=True)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # An event is never changed, but to freeze it would make it three times as slow to build.
 class BaseEvent(Generic[DataT]):
     """What every event has. `type` is the name under which it is stored, and it decides the keys of `data`."""
 

@@ -36,15 +36,17 @@ class Entry(NamedTuple):
     row: Row
 
 
-@dataclass
+@dataclass(slots=True)
 class Batch:
     """What one run adds to the store in one transaction."""
 
-    entries: list[Entry] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    """The row of each of those events."""
     last: Entry | None = None
     """An event that gives the run up. Unless it is an interruption, it is written only if the run's inbox is empty."""
     root: Step | None = None
-    """The root step after these entries, which holds the run's totals."""
+    """The root step after these events, which holds the run's totals."""
     closed_turns: list[str] = field(default_factory=list)
     """The paths of the steps that have finished their turn in a conversation."""
     ended_streams: list[str] = field(default_factory=list)
@@ -99,9 +101,10 @@ class RunLog:
 
     def append(self, type: type[BaseEvent[DataT]], path: str, data: DataT) -> None:
         """Record an event about the step at `path`."""
-        entry = self._chain(type, path, data, is_last=False)
-        self._apply(entry)  # first, so that an event which cannot be applied is never written
-        self._batch.entries.append(entry)
+        event, row = self._chain(type, path, data, is_last=False)
+        self._apply(event, row)  # first, so that an event which cannot be applied is never written
+        self._batch.events.append(event)
+        self._batch.rows.append(row)
         ends_step = type is events.StepFinished and not data.get("will_retry")
         if ends_step and "conversation" in self.state.steps[path].detail:
             self._batch.closed_turns.append(path)
@@ -118,17 +121,17 @@ class RunLog:
 
     def first_entry(self, header: RunHeader) -> Entry:
         """Make the entry that starts a run. The store writes it together with the run's row, then calls `confirm`."""
-        return self._chain(events.RunStarted, ROOT, header, is_last=False)
+        return Entry(*self._chain(events.RunStarted, ROOT, header, is_last=False))
 
     def confirm(self, entry: Entry) -> None:
         """Take in an entry that is already on disk, and tell everyone of it."""
-        self._apply(entry)
+        self._apply(entry.event, entry.row)
         views, self._views = self._views, []
-        self._announce([entry], views)
+        self._announce([entry.event], views)
 
     async def end(self, type: type[BaseEvent[DataT]], data: DataT) -> bool:
         """Append a last event and give the run up. Returns False if its inbox must be read first."""
-        entry = self._batch.last = self._chain(type, ROOT, data, is_last=True)
+        entry = self._batch.last = Entry(*self._chain(type, ROOT, data, is_last=True))
         assert isinstance(entry.event, LastEvent)
         if not await self.commit():
             return False
@@ -160,18 +163,18 @@ class RunLog:
         """Return what the model calls in flight have streamed so far."""
         return joined([piece for pieces in self._streams.values() for piece in pieces])
 
-    def _chain(self, type: type[BaseEvent[DataT]], path: str, data: DataT, *, is_last: bool) -> Entry:
+    def _chain(self, type: type[BaseEvent[DataT]], path: str, data: DataT, *, is_last: bool) -> tuple[Event, Row]:
         run_id, seq, at = self.state.run_id, self.state.seq + 1, events.now()
         text = self._encoder.encode(seq, data, remember=not is_last)
         hash = link(self._head, run_id, seq, type.type, path, at, text)
         event = cast(Event, type(run_id, seq, path, at, data))
-        return Entry(event, Row(run_id, seq, type.type, path, at, text, hash))
+        return event, Row(run_id, seq, type.type, path, at, text, hash)
 
-    def _apply(self, entry: Entry) -> None:
-        self.state.apply(entry.event)
-        self._head = entry.row.hash
+    def _apply(self, event: Event, row: Row) -> None:
+        self.state.apply(event)
+        self._head = row.hash
         if self._listeners:  # A view shows its step as it is now, so it cannot be made later.
-            self._views.append(event_view(self.state, entry.event))
+            self._views.append(event_view(self.state, event))
 
     def _submit_live(self) -> None:
         if self._batch.live:
@@ -179,7 +182,7 @@ class RunLog:
 
     def _submit_lingering(self) -> None:
         self._lingering = False
-        if self._batch.entries:
+        if self._batch.rows:
             self._submit()
 
     def _submit(self) -> None:
@@ -207,16 +210,16 @@ class RunLog:
     ) -> None:
         self._broken = self._broken or error
         if not self._broken:
-            self._announce(batch.entries, views)
+            self._announce(batch.events, views)
         for waiter in waiters:
             settle(waiter, ended, self._broken)
 
-    def _announce(self, entries: list[Entry], views: list[StreamEvent]) -> None:
-        if entries:
-            self.committed = entries[-1].event.seq
+    def _announce(self, written: list[Event], views: list[StreamEvent]) -> None:
+        if written:
+            self.committed = written[-1].seq
         for watcher in self.watchers:
-            for entry in entries:
-                watcher(entry.event)
+            for event in written:
+                watcher(event)
         for view in views:
             self._tell_listeners(view)
 

@@ -18,6 +18,8 @@ from workbench.values import as_text, compact
 CANCEL = "cancel"
 """The inbox key of a request to cancel. Every other key is a question's token."""
 
+_PROJECTED = {events.QuestionAsked, events.QuestionClosed, events.StepHalted, events.RunResumed}
+"""The events that `_project` has work for. Most are none of these, and the writer holds the lock while it looks."""
 _PREVIEW_CHARACTERS = 500
 _INSERT_EVENT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)"
 _DELETE_MESSAGE = "DELETE FROM inbox WHERE run_id = ? AND key = ?"
@@ -66,18 +68,22 @@ class SqliteRunWriter(RunWriter):
 
     def _write(self, batch: Batch, db: sqlite3.Connection) -> bool:
         """Write a batch, and return whether it gave the run up."""
-        if batch.entries:
-            self._append(db, [entry.row for entry in batch.entries])
-        for entry in batch.entries:
-            self._project(db, entry)
-        if batch.root and any(isinstance(entry.event, events.Charged) for entry in batch.entries):
+        if batch.rows:
+            self._append(db, batch.rows)
+        was_charged = False
+        for event, row in zip(batch.events, batch.rows, strict=True):
+            if type(event) in _PROJECTED:
+                self._project(db, event, row)
+            was_charged = was_charged or type(event) is events.Charged
+        if was_charged and batch.root:
             self._update_totals(db, batch.root)
         for path in batch.closed_turns:
             db.execute("UPDATE turns SET open = 0 WHERE run_id = ? AND path = ?", (self._run_id, path))
         for path in batch.ended_streams:
             db.execute("DELETE FROM live WHERE run_id = ? AND path = ?", (self._run_id, path))
-        for (path, kind), text in joined(batch.live).items():
-            db.execute("INSERT INTO live VALUES (?, ?, ?, ?)", (self._run_id, path, kind, text))
+        if batch.live:
+            for (path, kind), text in joined(batch.live).items():
+                db.execute("INSERT INTO live VALUES (?, ?, ?, ?)", (self._run_id, path, kind, text))
         return batch.last is not None and self._give_up(db, batch.last)
 
     def _append(self, db: sqlite3.Connection, rows: list[Row]) -> None:
@@ -90,8 +96,8 @@ class SqliteRunWriter(RunWriter):
             raise StoreError(f"Run {self._run_id} was taken over or deleted while this process was running it.")
         db.executemany(_INSERT_EVENT, rows)
 
-    def _project(self, db: sqlite3.Connection, entry: Entry) -> None:
-        event, run_id = entry.event, self._run_id
+    def _project(self, db: sqlite3.Connection, event: events.Event, row: Row) -> None:
+        run_id = self._run_id
         match event:
             case events.QuestionAsked():
                 asked = event.data
@@ -99,7 +105,7 @@ class SqliteRunWriter(RunWriter):
                 db.execute("INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, NULL)", question)
             case events.QuestionClosed():
                 token = event.data["token"]
-                db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (entry.row.data, token))
+                db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (row.data, token))
                 # An answer that came just before a withdrawal stays in the inbox, and is recorded next.
                 if event.data["outcome"] != "withdrawn":
                     db.execute(_DELETE_MESSAGE, (run_id, token))
