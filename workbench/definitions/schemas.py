@@ -4,22 +4,20 @@ The `jsonschema` library takes a tenth of a second to load, so it is imported on
 """
 
 import json
-import re
+import math
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
+from workbench.definitions.formats import format_checks
 from workbench.definitions.parsing.document import Fault, Where, children_of
-from workbench.definitions.patterns import pattern_fault
+from workbench.definitions.patterns import from_ecma
 from workbench.values import Json, JsonObject, compact
 
 _MAX_VIOLATIONS = 10
 _MAX_LENGTH = 300
 _PATTERN_SECONDS = 1
-_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)")
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S*")
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _ENDLESS = "The schema refers to itself without end."
 
@@ -120,16 +118,25 @@ def _validator(text: str) -> Any:
     from referencing import Registry
 
     schema = json.loads(text)
-    dialect = _with_pattern_timeouts(_dialect(schema))
+    dialect = _with_exact_keywords(_dialect(schema))
     # With `$schema` in place, a reference to the root would go back to the stock validator.
     schema.pop("$schema", None)
     return dialect(schema, registry=Registry(), format_checker=_formats())
 
 
 @cache
-def _with_pattern_timeouts(dialect: Any) -> Any:
-    """Extend the dialect to match patterns with a time-out, which the standard `re` module cannot."""
+def _with_exact_keywords(dialect: Any) -> Any:
+    """Replace the keywords for which the library would use binary floats, or Python's patterns with no time-out."""
+    from fractions import Fraction
+
     from jsonschema import ValidationError, validators
+
+    def multiple_of(validator: Any, step: float, value: Json, _schema: JsonObject) -> Iterator[Any]:
+        if not validator.is_type(value, "number"):
+            return
+        # Through text, a float is the decimal that was written, and not the nearest binary fraction.
+        if (isinstance(value, float) and not math.isfinite(value)) or Fraction(str(value)) % Fraction(str(step)):
+            yield ValidationError(f"{value!r} is not a multiple of {step}")
 
     def pattern(_validator: Any, expected: str, value: Json, _schema: JsonObject) -> Iterator[Any]:
         if isinstance(value, str) and not _matches(expected, value):
@@ -149,45 +156,72 @@ def _with_pattern_timeouts(dialect: Any) -> Any:
             schema = {"properties": schema.get("properties", {})}
         yield from dialect.VALIDATORS["additionalProperties"](validator, allowed, value, schema)
 
+    def unevaluated_properties(validator: Any, allowed: Json, value: Json, schema: JsonObject) -> Iterator[Any]:
+        if isinstance(value, dict):
+            others = {keyword: part for keyword, part in schema.items() if keyword != "unevaluatedProperties"}
+            evaluated = set(_evaluated_keys(validator, others, value))
+            value = {key: item for key, item in value.items() if key not in evaluated}
+        yield from dialect.VALIDATORS["unevaluatedProperties"](
+            validator, allowed, value, {"unevaluatedProperties": allowed}
+        )
+
+    keywords = {
+        "multipleOf": multiple_of,
+        "pattern": pattern,
+        "patternProperties": pattern_properties,
+        "additionalProperties": additional_properties,
+        "unevaluatedProperties": unevaluated_properties,
+    }
     extend: Any = validators.extend
-    return extend(
-        dialect,
-        {"pattern": pattern, "patternProperties": pattern_properties, "additionalProperties": additional_properties},
-    )
+    return extend(dialect, {name: check for name, check in keywords.items() if name in dialect.VALIDATORS})
+
+
+def _evaluated_keys(validator: Any, schema: Json, value: JsonObject) -> Iterator[str]:
+    """Yield the keys that the schema speaks of, by itself or through those of its parts that apply to the value."""
+    if not isinstance(schema, dict):
+        return
+    if schema.keys() & {"additionalProperties", "unevaluatedProperties"}:
+        yield from value
+    yield from schema.get("properties", ())
+    yield from (key for key in value for pattern in schema.get("patternProperties", ()) if _matches(pattern, key))
+
+    for keyword in schema.keys() & {"$ref", "$dynamicRef", "$recursiveRef"}:
+        # The library has no public way to follow a reference from where a validator stands.
+        target = validator._resolver.lookup(schema[keyword])
+        yield from _evaluated_keys(validator.evolve(_resolver=target.resolver), target.contents, value)
+    parts = [part for keyword in ("allOf", "anyOf", "oneOf") for part in schema.get(keyword, ())]
+    parts += [part for key, part in schema.get("dependentSchemas", {}).items() if key in value]
+    if "if" in schema:
+        branch = "then" if validator.evolve(schema=schema["if"]).is_valid(value) else "else"
+        parts += [schema["if"], schema.get(branch, True)]
+    for part in parts:
+        if validator.evolve(schema=part).is_valid(value):
+            yield from _evaluated_keys(validator, part, value)
 
 
 def _matches(pattern: str, text: str) -> bool:
     import regex
 
     try:
-        return bool(regex.search(pattern, text, timeout=_PATTERN_SECONDS))
+        return bool(regex.search(from_ecma(pattern), text, timeout=_PATTERN_SECONDS))
     except TimeoutError:
         raise _SlowPattern(pattern) from None
 
 
 @cache
 def _formats() -> Any:
-    """Make a format checker that also covers the formats for which the library needs optional packages."""
+    """Make a format checker that also covers the formats that the library checks loosely, or not at all."""
     from jsonschema import FormatChecker
 
-    def date_time(text: str) -> bool:
-        return bool(_DATE_TIME.fullmatch(text.upper()) and datetime.fromisoformat(text.upper()))
-
     checker = FormatChecker()
-    checks: dict[str, Callable[[str], object]] = {
-        "date-time": date_time,
-        "time": lambda text: date_time(f"2000-01-01T{text}"),
-        "uri": _URI.fullmatch,
-        "regex": lambda text: pattern_fault(text) is None,
-    }
-    for name, check in checks.items():
+    for name, check in format_checks().items():
         checker.checks(name, ValueError)(_on_text(check))
     return checker
 
 
-def _on_text(check: Callable[[str], object]) -> Callable[[object], bool]:
+def _on_text(check: Callable[[str], bool]) -> Callable[[object], bool]:
     """Apply a format check only to text, as any other value passes it."""
-    return lambda value: not isinstance(value, str) or bool(check(value))
+    return lambda value: not isinstance(value, str) or check(value)
 
 
 def _located(error: Any) -> Fault:

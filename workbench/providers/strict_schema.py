@@ -43,7 +43,7 @@ class _Narrower:
         if not isinstance(schema, dict) or self.nodes > _MAX_NODES or schema.keys() & {"allOf", "prefixItems"}:
             raise _Inexpressible
         if "$ref" in schema:
-            return self._follow(schema["$ref"], refs)
+            return self._follow(schema, refs)
         narrowed = self._constraints(schema, refs)
         if "description" in schema:
             return {"description": schema["description"], **narrowed}
@@ -83,10 +83,30 @@ class _Narrower:
         narrowed = {name: self.narrow(value, refs) for name, value in properties.items()}
         return {"type": "object", "properties": narrowed, "required": required, "additionalProperties": False}
 
-    def _follow(self, ref: str, refs: tuple[str, ...]) -> JsonObject:
-        if ref in refs or not ref.startswith("#/"):
+    def _follow(self, schema: JsonObject, refs: tuple[str, ...]) -> JsonObject:
+        """Narrow what a `$ref` points to, together with the keywords beside it, which hold as well."""
+        ref = schema["$ref"]
+        target = resolve_ref(self.root, ref)
+        if ref in refs or not ref.startswith("#/") or not isinstance(target, dict):
             raise _Inexpressible
-        return self.narrow(resolve_ref(self.root, ref), (*refs, ref))
+        siblings = {keyword: value for keyword, value in schema.items() if keyword != "$ref"}
+        return self.narrow(_merged(target, siblings), (*refs, ref))
+
+
+def _merged(base: Json, added: Json) -> Json:
+    """Join two schemas that both hold. Where they have the same keyword, to enforce either forbids no valid answer."""
+    if not (isinstance(base, dict) and isinstance(added, dict)):
+        return added
+    merged = base | added
+    if "properties" in base and "properties" in added:
+        merged["properties"] = base["properties"] | {
+            name: _merged(base["properties"].get(name), part) for name, part in added["properties"].items()
+        }
+    if "items" in base and "items" in added:
+        merged["items"] = _merged(base["items"], added["items"])
+    if "required" in base and "required" in added:
+        merged["required"] = list(dict.fromkeys([*base["required"], *added["required"]]))
+    return merged
 
 
 def _enum(schema: JsonObject, choices: list[Json]) -> JsonObject:

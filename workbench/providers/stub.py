@@ -2,6 +2,7 @@
 
 import math
 import random
+from decimal import Decimal
 
 from workbench.definitions.schemas import resolve_ref, violations
 from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest
@@ -172,7 +173,8 @@ def _number(schema: JsonObject, variant: int) -> float:
     step: float = schema.get("multipleOf", 1)
     nearest = math.ceil(min(max(1, low), high) / step)
     for multiple in (nearest + variant, nearest + variant + 1, nearest - variant - 1):
-        number = multiple * step
+        # In binary floats, 3 * 0.1 is not a multiple of 0.1.
+        number = type(step)(multiple * Decimal(str(step)))
         if low <= number <= high and number not in excluded:
             return number
     return (low + high) / 2
