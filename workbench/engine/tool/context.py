@@ -2,8 +2,36 @@
 
 from workbench.engine.scope import Scope
 from workbench.errors import ToolError
-from workbench.tools.python.decorator import ToolContext
+from workbench.records.enums import Status, StepKind
+from workbench.records.steps import ROOT
+from workbench.tools.python.decorator import FinishedCall, ToolContext
 from workbench.values import digest, to_json
+
+
+class _StepContext(ToolContext):
+    """The context of a real step. Tools pass their context around as plain data, so the scope is kept out of that."""
+
+    __slots__ = ("scope",)
+    scope: Scope
+
+    def __reduce__(self) -> tuple[type[ToolContext], tuple[object, ...]]:
+        return ToolContext, tuple(vars(self).values())
+
+    def calls(self, tool: str) -> list[FinishedCall]:
+        state = self.scope.run.state
+        caller = self.scope.step
+        while caller.path != ROOT and caller.kind not in (StepKind.AGENT, StepKind.GRAPH):
+            caller = state.steps[caller.parent or ROOT]
+        # An agent that a back edge entered again still has before it what it read on its earlier visits.
+        visits = [caller.path]
+        while earlier := state.steps[visits[0]].detail.get("continues"):
+            visits.insert(0, earlier)
+        return [
+            FinishedCall(input=to_json(step.input), output=to_json(step.output))
+            for visit in visits
+            for step in state.descendants(visit)
+            if step.kind == StepKind.TOOL and step.name == tool and step.status == Status.DONE
+        ]
 
 
 def tool_context(scope: Scope) -> ToolContext:
@@ -13,7 +41,7 @@ def tool_context(scope: Scope) -> ToolContext:
         output_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ToolError(f"Its output folder {output_dir} cannot be made: {error.strerror}.") from None
-    return ToolContext(
+    context = _StepContext(
         run_id=scope.run.state.run_id,
         path=scope.here,
         person=scope.run.person,
@@ -21,6 +49,8 @@ def tool_context(scope: Scope) -> ToolContext:
         input=to_json(scope.input),
         key=idempotency_key(scope),
     )
+    context.scope = scope
+    return context
 
 
 def idempotency_key(scope: Scope) -> str:

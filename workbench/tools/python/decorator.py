@@ -12,6 +12,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 MARK = "__workbench_tool__"
 
 
+class FinishedCall(NamedTuple):
+    """A call of a tool that succeeded, as the run recorded it."""
+
+    input: Json
+    output: Json
+
+
 @dataclass(frozen=True)
 class ToolContext:
     """A tool that has a parameter of this type is told about its call. The model does not see that parameter."""
@@ -24,6 +31,13 @@ class ToolContext:
     """The input of the agent or node that made this call."""
     key: str
     """The same on every attempt of the step, so it can serve as an idempotency key."""
+
+    def calls(self, tool: str) -> list[FinishedCall]:
+        """Return the successful calls of a tool so far, at any depth within the agent or graph that made this call.
+
+        A check can hold an answer to what was really looked up. A context that is made by hand has no calls.
+        """
+        return []
 
 
 class Traits(NamedTuple):
