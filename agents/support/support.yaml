@@ -28,7 +28,11 @@ graph:
     - {id: billing, ref: support-billing, input: {<<: *ticket, invoices: "{{input}}"}}
     - {id: bug, ref: support-bug, input: *ticket}
     - {id: general, ref: support-general, input: *ticket}
-    - {id: policy, ref: support_check_policy, merge: object, forward: "{{output.reply}}"}
+    - id: policy
+      ref: support_check_draft
+      merge: object
+      input: {draft: "{{input}}", ticket: "{{run.input}}"}
+      forward: "{{output.reply}}"
     - id: take-over
       ref: support-ask-reply
       input: {context: "{{run.input.message ?? run.input}}\n\nThe last draft:\n{{input}}\n\n{{nodes.policy.output.feedback}}"}

@@ -52,3 +52,9 @@ async def test_the_samples_and_unknown_text_share_one_conversation(assistant):
     assert "does not know" in unknown
     assert "Which Sam?" in sam
     assert len((await assistant.bench.conversation("week"))["turns"]) == 3
+
+
+@pytest.mark.parametrize("guess", ["You are free at 10:00.", "Hers is priya@example.com."])
+async def test_an_answer_that_was_never_looked_up_goes_back(assistant, guess):
+    assistant.say("assistant", guess, "I have not looked at 14:00 yet.")
+    assert (await assistant.run("Can I see Priya at 14:00?")).output == "I have not looked at 14:00 yet."

@@ -135,3 +135,13 @@ async def test_a_bad_range_fails_before_any_model(review, range, reason):
 async def test_without_git_it_says_so(review, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "needs git" in (await review.run("main..keep-option")).error.message
+
+
+async def test_a_finding_is_not_refuted_without_reading_its_file(review):
+    review.say("code-review-proposer", proposing(FINDING))
+    refutes = {"output": {"evidence": "It looks harmless.", "route": "refuted"}}
+    reads = {"calls": [{"tool": "code_review_read", "input": {"file": "expired.sh"}}]}
+    review.say("code-review-verifier", refutes, reads, {"output": {"evidence": "It expands.", "route": "confirmed"}})
+    steps = await review.steps(await review.run("main..keep-option"))
+    assert "You have not read expired.sh" in steps["verify[0]/model#2"]["input"]
+    assert [verdict["route"] for verdict in steps["verify"]["output"]] == ["confirmed"]

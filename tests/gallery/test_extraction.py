@@ -128,3 +128,9 @@ async def test_a_damaged_pdf_an_unknown_one_and_a_judges_doubt_are_all_reported(
 async def test_a_folder_without_pdfs_says_so(extraction):
     (extraction.folder / "data" / "pdfs" / "may").mkdir()
     assert (await extraction.run("may")).output == "There are no PDFs in may."
+
+
+async def test_a_judge_cannot_agree_without_reading_the_page(extraction):
+    extraction.say("extraction-judge", *[{"output": {"feedback": "It looks right.", "route": "pass"}}] * 3)
+    result = await extraction.run("march")
+    assert "agreed with 0 of the 3" in result.output and "You have not read page 1" in result.output

@@ -45,7 +45,29 @@ async def test_an_unknown_or_unsure_message_goes_to_a_person(support):
         support.say("support-classifier", {"output": {"reasoning": "Hm.", "desk": desk, "confidence": confidence}})
         paused = await support.run("It is all wrong")
         assert [question.path for question in paused.pending] == ["ask"]
-    assert "does not know" in (await support.answer(paused, "general")).output
+    assert "does not know" in (await support.answer(paused, "billing")).output
+
+
+@pytest.mark.parametrize(
+    ("pattern", "draft", "objection"),
+    [
+        (None, "You cannot import subscribers.", "Nothing was looked up"),
+        ("upload", "You cannot import subscribers.", "No search found"),
+        ("Import", "You can import up to 3 rows.", '"3" is not in'),
+        ("Import", "Go to Settings > Import.", '"Settings > Import" is not in'),
+    ],
+)
+async def test_a_person_takes_over_from_a_desk_that_invents(support, pattern, draft, objection):
+    searches = [{"calls": [{"tool": "support-search-help", "input": {"pattern": pattern}}]}] if pattern else []
+    support.say("support-general", *searches, draft, draft, draft)
+    assert objection in (await support.run(support.inputs[3])).pending[0].context
+
+
+async def test_billing_may_give_only_the_customers_own_figures(support):
+    support.say("support-billing", "Invoice F-2230 was for $49.", "Invoice F-2217 was for $24.")
+    result = await support.run(support.inputs[0])
+    assert '"49" is not in' in (await support.steps(result))["billing#2"]["input"]
+    assert result.output == "Invoice F-2217 was for $24."
 
 
 async def test_a_person_takes_over_from_a_desk_that_keeps_breaking_the_policy(support):

@@ -43,6 +43,15 @@ def code_review_check_findings(proposal: Proposal, context: ToolContext) -> str 
 
 
 @tool
+def code_review_check_file_read(verdict: dict, context: ToolContext) -> str | None:
+    """Objects to a verdict on a finding whose file was not read."""
+    file = context.input["finding"]["file"]
+    if any(call.input["file"] == file for call in context.calls("code_review_read")):
+        return None
+    return f"You have not read {file}. Read it under that path, follow the scenario through it, and decide again."
+
+
+@tool
 def code_review_collect(proposed: list[Finding], verdicts: list[dict], tests: dict) -> Collected:
     """Numbers the findings that were confirmed, and adds one if the tests did not pass."""
     found = [

@@ -6,7 +6,7 @@ import math
 
 from pydantic import BaseModel
 
-from workbench import ToolError, tool
+from workbench import ToolContext, ToolError, tool
 
 COLUMNS = ("file", "page", "supplier", "delivered", "item", "weight_kg", "confidence", "problems")
 SAMPLE_SIZE = 3
@@ -40,6 +40,15 @@ def extraction_table(files: list[str], results: list[dict]) -> Table:
     passed = [row for row in rows if not row["problems"]]
     sample = passed[:: math.ceil(len(passed) / SAMPLE_SIZE) or 1]
     return Table(csv=_csv(rows), rows=len(rows), sample=sample, warnings=warnings)
+
+
+@tool
+def extraction_check_page_read(verdict: dict, context: ToolContext) -> str | None:
+    """Objects to the judge's agreeing with a row whose page it has not read. A doubt is always worth reporting."""
+    heading = f"[page {context.input['page']}]"
+    if verdict["route"] == "pass" and not any(heading in call.output for call in context.calls("extraction-read-pdf")):
+        return f"You have not read page {context.input['page']}. Read it, and then judge the row."
+    return None
 
 
 @tool

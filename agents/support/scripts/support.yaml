@@ -57,9 +57,12 @@ support-billing:
         duration: 1700ms
   - &unknown
     turns:
-      - text: This run uses scripted replies, and the script does not know what this desk would say to your message.
+      - &no-answer
+        text: This run uses scripted replies, and the script does not know what this desk would say to your message.
         usage: {input_tokens: 540, output_tokens: 26}
         duration: 700ms
+      - *no-answer
+      - *no-answer
 
 support-bug:
   - when: *upload

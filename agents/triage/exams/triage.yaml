@@ -6,6 +6,7 @@
     - status == 'done'
     - nodes.classify.output.intent == 'question'
     - nodes.ask.status == 'skipped'
+    - nodes.check.output.route == 'pass'
     - output.includes('$30')
 
 - name: a clear bug becomes a ticket

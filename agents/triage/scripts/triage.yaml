@@ -114,6 +114,8 @@ triage-reply-writer:
 
           Yes, you can. Paid yearly, the Team plan costs $30 a person instead of $3 a month, which saves you two months.
 
+          > You can pay yearly instead, at $30 a person, which saves two months.
+
           The account's owner can switch under Settings > Billing > Change plan, and we credit what is left of the
           current month. You can pay by card or by bank transfer.
 
@@ -135,6 +137,8 @@ triage-reply-writer:
 
           Open the shift, choose Offer swap and pick your colleague. You can do that until 2 hours before it starts.
 
+          > To swap a shift, open it, choose Offer swap and pick a colleague.
+
           Once they accept, a manager has to approve the swap, unless your team has turned approval off. Until then the
           shift is still yours.
 
@@ -143,7 +147,8 @@ triage-reply-writer:
         duration: 1600ms
   - when: *vague
     turns:
-      - reasoning: There is nothing to look up yet. I have to ask what they are seeing.
+      - &ask-back
+        reasoning: There is nothing to look up yet. I have to ask what they are seeing.
         text: |-
           Hello,
 
@@ -153,9 +158,13 @@ triage-reply-writer:
           Rotaberry Support
         usage: {input_tokens: 1032, output_tokens: 78}
         duration: 1400ms
+      - <<: *ask-back
+        reasoning: No page can bear on so vague a message. I will keep the draft, and let a colleague decide.
   - turns:
-      - text: |-
+      - &unknown
+        text: |-
           This run uses scripted replies, and the script has no answer to your message. A real model would search the
           help docs at this point, and draft a reply from what it found.
         usage: {input_tokens: 1040, output_tokens: 44}
         duration: 1s
+      - *unknown
