@@ -4,6 +4,7 @@ from copy import deepcopy
 
 from workbench.engine.agent.conversations import exchanges_before, messages_of, whole_conversation
 from workbench.engine.agent.loop import without_delegates
+from workbench.engine.agent.tool_schemas import with_sendable_tools
 from workbench.engine.agent.transcript import rebuild
 from workbench.engine.tool.mcp import with_offers
 from workbench.errors import NotFound, suggest
@@ -33,7 +34,7 @@ async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Pro
     return {
         "model": config.model,
         "system": config.system,
-        "tools": deepcopy(config.tools),
+        "tools": deepcopy(with_sendable_tools(config).tools),
         "output_schema": deepcopy(config.output_schema),
         "messages": messages,
     }

@@ -9,6 +9,7 @@ from workbench.engine.activity import Group
 from workbench.engine.agent import model_calls
 from workbench.engine.agent.conversations import History
 from workbench.engine.agent.prompts import takes_arguments
+from workbench.engine.agent.tool_schemas import own_arguments, with_sendable_tools
 from workbench.engine.agent.transcript import ToolCall, Transcript
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope, StepCall
@@ -60,7 +61,8 @@ class AgentLoop:
         notes: str | None = None,
     ) -> None:
         self._scope = scope
-        self._config = config
+        self._config = with_sendable_tools(config)
+        self._own_schemas = {tool["name"]: tool["input_schema"] for tool in config.tools}
         self._agent = agent
         self._notes = notes
         self._history = history or History(messages=[], openings=[], replies=0)
@@ -158,7 +160,8 @@ class AgentLoop:
         """Run one call as a step. Its own failure ends nothing else: the model reads it as the call's result."""
         scope = self._scope
         name = self._offered.get(requested.name, requested.name)
-        call = StepCall(requested.path, StepKind.TOOL, name, requested.arguments, handled=True)
+        arguments = own_arguments(self._own_schemas.get(requested.name, {}), requested.arguments)
+        call = StepCall(requested.path, StepKind.TOOL, name, arguments, handled=True)
         try:
             if name not in self._offered:
                 message = f"There is no tool {name!r}.{suggest(name, self._offered)}"
