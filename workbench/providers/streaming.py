@@ -9,6 +9,7 @@ from typing import Any
 from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.faults import Fault, ServerError, fault_of, retry_after
+from workbench.proxies import http_client
 from workbench.records.enums import TextKind
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, clean_text, parse_json, to_json
@@ -129,6 +130,7 @@ class StreamingProvider(ABC):
             "default_headers": headers,
             "timeout": timeout,
             "max_retries": 0,
+            "http_client": http_client(endpoint.url, self.sdk.DefaultAsyncHttpxClient),
         }
 
     async def complete(self, request: ModelRequest, meter: Meter) -> ModelReply:

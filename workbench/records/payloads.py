@@ -240,6 +240,8 @@ class StepDetail(TypedDict, total=False):
     # Tools
     denials: int
     tries: int
+    text_for_model: str
+    """What the model that called an MCP tool is told, where that differs from the step's output."""
     in_flight: bool
     """The call acts, and has begun. If a resume finds this set, the call may or may not have happened."""
     remote: RemoteNote | None

@@ -1,6 +1,7 @@
 """A client for the runs of another `workbench serve`. It is loaded only when a `remote` tool is called."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import ToolError
+from workbench.proxies import http_client
 from workbench.records.enums import Status
 from workbench.tools.connections import Connection
 from workbench.values import MICROS_PER_DOLLAR, Json, JsonObject, parse_json
@@ -97,7 +99,8 @@ class Remote:
         self.url = url.removesuffix("/api") if urlsplit(url).path else url
         self.request_timeout = request_timeout
         self._connection = connection
-        self._http = httpx2.AsyncClient(headers=connection.headers, timeout=None, follow_redirects=False)
+        make = partial(httpx2.AsyncClient, headers=connection.headers, timeout=None, follow_redirects=False)
+        self._http = http_client(url, make)
 
     async def start(self, agent: str, input: Json, key: str, budget_micros: int | None, hops: int) -> RemoteRun:
         """Start a run without waiting for it. The same key always gives the same run."""

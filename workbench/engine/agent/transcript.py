@@ -103,7 +103,7 @@ def result_text(step: Step | None) -> str:
     elif step.error:
         text = step.error.message
     elif step.finished:
-        text = as_text(step.output)
+        text = step.detail.get("text_for_model") or as_text(step.output)
     else:
         text = "This call did not finish."
     if (extra := len(text) - MAX_RESULT_CHARACTERS) > 0:

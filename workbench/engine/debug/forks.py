@@ -28,7 +28,19 @@ SKIPPED_OUTPUT = {"skipped": True}
 """The output of an action that a person chose not to repeat."""
 
 # The rest of a step's detail is about how the original got its result.
-_KEPT_DETAIL = ("asked", "reply", "notes", "items", "model", "speaker", "alone", "continues", "given", "start_edges")
+_KEPT_DETAIL = (
+    "asked",
+    "reply",
+    "notes",
+    "items",
+    "model",
+    "speaker",
+    "alone",
+    "continues",
+    "given",
+    "start_edges",
+    "text_for_model",
+)
 # The steps below these do not share a conversation, so each can be copied or run on its own.
 _KINDS_WITH_INDEPENDENT_STEPS = (StepKind.GRAPH, StepKind.FANOUT)
 _ERRORS_FROM_EARLIER_OUTPUTS = (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from workbench.definitions.builtins import MCP
 from workbench.definitions.checks.names import MAX_MODEL_NAME, listing
@@ -13,15 +13,17 @@ from workbench.engine.scope import Body, Scope
 from workbench.engine.tool.arguments import fit_arguments
 from workbench.errors import ToolError, suggest
 from workbench.records import events
-from workbench.records.enums import ErrorKind
+from workbench.records.enums import ErrorKind, StepKind
 from workbench.records.model_config import ModelConfig
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
-from workbench.values import Json, JsonObject, digest
+from workbench.values import Json, JsonObject, as_text, digest
 
 if TYPE_CHECKING:
     from workbench.tools.mcp.session import Session
+
+T = TypeVar("T")
 
 _SUFFIX_LENGTH = 8
 
@@ -81,7 +83,12 @@ async def fitted(scope: Scope, tool: Tool, arguments: JsonObject) -> JsonObject:
 async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     """Call one tool of an MCP server."""
     timeout = MCP.settings(tool).timeout
-    return await _ask(scope, tool, lambda session: session.call(name_on_server(tool), arguments, timeout))
+    result = await _ask(scope, tool, lambda session: session.call(name_on_server(tool), arguments, timeout))
+    caller = scope.run.state.steps[scope.step.parent or ROOT]
+    called_by_a_model = scope.step.kind == StepKind.TOOL and caller.kind == StepKind.AGENT
+    if called_by_a_model and result.text != as_text(result.value):
+        scope.note(text_for_model=result.text)
+    return result.value
 
 
 def _listed_by(plan: Plan, agent: Agent) -> list[Tool]:
@@ -125,7 +132,7 @@ def _find(tool: Tool, name: str, tools: list[JsonObject]) -> JsonObject:
     return by_name[name]
 
 
-async def _ask(scope: Scope, tool: Tool, request: Callable[["Session"], Awaitable[Json]]) -> Json:
+async def _ask(scope: Scope, tool: Tool, request: Callable[["Session"], Awaitable[T]]) -> T:
     environment = scope.run.environment
     run_id = scope.run.state.run_id
     timeout = MCP.settings(tool).timeout

@@ -1,12 +1,12 @@
-"""One connection to an MCP server. This is the only module that imports the SDK."""
+"""One connection to an MCP server. Importing this module loads the SDK."""
 
 import asyncio
-import json
 import logging
 import math
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import anyio
@@ -16,14 +16,16 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp.types import PARSE_ERROR, CallToolResult, ContentBlock
+from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
+from workbench.proxies import http_client
 from workbench.tools.connections import Connection
 from workbench.tools.library_logs import loggers_of, silenced
 from workbench.tools.mcp.log import StderrLog
-from workbench.values import Json, JsonObject, to_json
+from workbench.tools.mcp.results import McpResult, read_result
+from workbench.values import JsonObject, to_json
 
 T = TypeVar("T")
 
@@ -101,14 +103,16 @@ class Session:
 
         return await self._request(pages, timeout)
 
-    async def call(self, name: str, arguments: JsonObject, timeout: float) -> Json:
+    async def call(self, name: str, arguments: JsonObject, timeout: float) -> McpResult:
         """Call one of the server's tools, and return its result without any secret in it."""
 
-        async def call(client: Client) -> Json:
-            result = await client.call_tool(name, arguments)
-            if result.is_error:
-                raise ToolError(self._connection.redacted(_text(result) or "The tool failed, and gave no reason."))
-            return self._connection.without_secrets(to_json(_value(result)))
+        async def call(client: Client) -> McpResult:
+            reply = await client.call_tool(name, arguments)
+            result = read_result(reply)
+            if reply.is_error:
+                raise ToolError(self._connection.redacted(result.text or "The tool failed, and gave no reason."))
+            hide = self._connection.without_secrets
+            return McpResult(value=hide(to_json(result.value)), text=hide(to_json(result.text)))
 
         return await self._request(call, timeout)
 
@@ -211,10 +215,10 @@ class Session:
                 self._error_status = None if response.is_success else response.status_code
 
         connection = self._connection
+        hooks = {"response": [note_status]}
+        make = partial(httpx2.AsyncClient, headers=connection.headers, timeout=None, event_hooks=hooks)
         async with (
-            httpx2.AsyncClient(
-                headers=connection.headers, timeout=None, event_hooks={"response": [note_status]}
-            ) as http,
+            http_client(connection.url, make) as http,
             streamable_http_client(connection.url, http_client=http, keep_open_on_network_error=True) as streams,
         ):
             yield streams
@@ -243,31 +247,3 @@ class Session:
         if self._connection.command:
             message += f" Its stderr is in {self._log.name}, in the state folder."
         return message
-
-
-def _value(result: CallToolResult) -> Json:
-    structured = result.structured_content
-    text = _text(result)
-    if structured is None:
-        return text
-    if isinstance(structured, dict) and structured.keys() == {"result"}:
-        # Servers wrap a result that is not an object in this way, but leave it bare in the text.
-        with suppress(ValueError):
-            if json.loads(text) == structured:
-                return structured
-        return structured["result"]
-    return structured
-
-
-def _text(result: CallToolResult) -> str:
-    return "\n".join(map(_block_text, result.content))
-
-
-def _block_text(block: ContentBlock) -> str:
-    if block.type == "text":
-        return block.text
-    if block.type == "resource_link":
-        return f"[{block.name}: {block.uri}]"
-    if block.type == "resource":
-        return getattr(block.resource, "text", f"[{block.resource.uri} is not text, and was left out]")
-    return f"[{block.mime_type} content was left out]"
