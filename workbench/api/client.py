@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from workbench.definitions.problems import Problem
 from workbench.definitions.script import Script
+from workbench.records.answers import UNCHANGED, AnsweredQuestion
 from workbench.records.events import Event
 from workbench.records.listings import (
     BearerToken,
@@ -111,13 +112,24 @@ class Client(Protocol):
         token: str,
         answer: str | list[str],
         *,
+        value: object = UNCHANGED,
+        feedback: str | None = None,
         resume: bool = True,
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
         """Answer a question and go on with its run.
 
+        `value` is the question's draft as the person left it, and `feedback` says why they answered so.
         If another live process has the run, that one takes the answer up, and the result says `running`.
+        """
+
+    async def check_answer(
+        self, token: str, answer: str | list[str], *, value: object = UNCHANGED, feedback: str | None = None
+    ) -> None:
+        """Refuse an answer as `answer` would, but record nothing.
+
+        Beyond `validate_answer`, this finds a question that has closed, and edited arguments that leave their walls.
         """
 
     async def resume(
@@ -199,6 +211,12 @@ class Client(Protocol):
 
     async def pending(self, name: str | None = None) -> list[Question]:
         """Return the open questions of all runs, or of the runs of one agent, oldest first."""
+
+    async def answered(self, *, by: str | None = None, limit: int = 50) -> list[AnsweredQuestion]:
+        """Return the latest answers of one person or of all, newest first.
+
+        To try another answer, `fork` the run at the question's path with `{"answer", "value"?, "feedback"?}`.
+        """
 
     async def due(self) -> list[str]:
         """Return the paused runs that could go on: a question was answered, or is past its deadline."""

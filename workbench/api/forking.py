@@ -8,7 +8,7 @@ from workbench.api.client import RUN_AGAIN
 from workbench.engine.debug import overrides
 from workbench.engine.debug.forks import actions_of
 from workbench.errors import Conflict, NotFound, WorkbenchError
-from workbench.records.answers import validate_answer
+from workbench.records.answers import UNCHANGED, answer_output, validate_answer
 from workbench.records.enums import FINISHED, Status
 from workbench.records.payloads import ForkLink
 from workbench.records.plan import Plan
@@ -107,8 +107,11 @@ class ForkRequest(NamedTuple):
             question = Question.asked(self.original.run_id, step.path, step.started_at, asked)
             if name in plan.tools and (options := plan.tools[name].config.get("options")):
                 question = replace(question, options=options)
-            answer = value.get("answer") if isinstance(value, dict) else value
-            value = validate_answer(question, answer)
+            said = value if isinstance(value, dict) else {"answer": value}
+            given = validate_answer(
+                question, said.get("answer"), value=said.get("value", UNCHANGED), feedback=said.get("feedback")
+            )
+            value = answer_output(given, question.draft, with_value=question.takes_value)
         return overrides.as_step_output(plan, step.kind, name, value)
 
     def _called_today(self, plan: Plan, step: Step) -> str:

@@ -15,6 +15,7 @@ from workbench.definitions.problems import Problem
 from workbench.definitions.saving import problems_if_written
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.records import events
+from workbench.records.answers import AnsweredQuestion
 from workbench.records.enums import FINISHED, RUN_STATUSES, Status
 from workbench.records.events import Event
 from workbench.records.listings import (
@@ -140,6 +141,11 @@ class Reader:
         """Return the open questions of all runs, or of the runs of one agent, oldest first."""
         store = await self._resources.store()
         return await store.inbox.pending(agent=name)
+
+    async def answered(self, *, by: str | None = None, limit: int = 50) -> list[AnsweredQuestion]:
+        """Return the latest answers of one person or of all, newest first."""
+        store = await self._resources.store()
+        return await store.inbox.answered(by, limit)
 
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
         """Return at most two questions whose tokens start with the prefix."""

@@ -22,11 +22,12 @@ from workbench.definitions.workspace import find_workspace, resolve_path
 from workbench.display.formatting import money
 from workbench.engine.environment import require_prices
 from workbench.errors import Conflict, WorkbenchError, suggest
-from workbench.records.answers import validate_answer
+from workbench.records.answers import UNCHANGED, validate_answer
 from workbench.records.enums import Status
 from workbench.records.news import News
+from workbench.records.payloads import AnswerData
 from workbench.records.plan import Plan
-from workbench.records.results import Result
+from workbench.records.results import Question, Result
 from workbench.records.views import Listener
 from workbench.store.protocol import KeyTaken
 from workbench.tools.python.printing import stdout_proxy
@@ -159,23 +160,26 @@ class Workbench(Reader):
         token: str,
         answer: str | list[str],
         *,
+        value: object = UNCHANGED,
+        feedback: str | None = None,
         resume: bool = True,
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
         """Answer a question and go on with its run.
 
+        `value` is the question's draft as the person left it, and `feedback` says why they answered so.
         If another live process has the run, that one takes the answer up, and the result says `running`.
         """
         store, runner = await self._resources.store(), self._runner
         question = await store.inbox.question(token)
         run_id = question.run_id
-        value = validate_answer(question, answer)
+        given = await self._valid_answer(question, answer, value, feedback)
         # Whatever would refuse the resume must refuse the answer too, so that nothing is half done.
         setup = None
         if resume and await self._status(run_id) in _WAITING:
             setup = await runner.prepare(run_id)
-        await store.inbox.answer(question.token, value, self.person)
+        await store.inbox.answer(question.token, given, self.person)
 
         self._tell_of_answer(run_id, on_event if resume else None)
         if not resume:
@@ -188,6 +192,13 @@ class Workbench(Reader):
         if active := self._tell_of_answer(run_id, on_event):
             return await _outcome(active, wait)
         return await self.result(run_id)
+
+    async def check_answer(
+        self, token: str, answer: str | list[str], *, value: object = UNCHANGED, feedback: str | None = None
+    ) -> None:
+        """Refuse an answer as `answer` would, but record nothing."""
+        store = await self._resources.store()
+        await self._valid_answer(await store.inbox.question(token), answer, value, feedback)
 
     async def resume(
         self,
@@ -267,6 +278,9 @@ class Workbench(Reader):
     async def _status(self, run_id: str) -> Status:
         history = await self._history()
         return (await history.summary(run_id)).status
+
+    async def _valid_answer(self, question: Question, answer: object, value: object, feedback: object) -> AnswerData:
+        return validate_answer(question, answer, value=value, feedback=feedback)
 
     def _tell_of_answer(self, run_id: str, on_event: Listener | None) -> ActiveRun | None:
         """If this process has the run, make it read its inbox now, and return it."""

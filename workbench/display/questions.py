@@ -6,9 +6,6 @@ import textwrap
 from workbench.records.results import Question
 from workbench.values import as_text
 
-_OPTIONS_ABOUT_A_CALL = (["approve", "deny"], ["retry", "skip", "fail"])
-"""The options of the engine's own questions about a tool call, whose context is the call's arguments."""
-
 
 def readable(question: Question) -> str:
     """Return a question's context for reading.
@@ -16,7 +13,7 @@ def readable(question: Question) -> str:
     The arguments of a tool call are recorded as JSON, in which long text is hard to check, so they are listed by name.
     """
     context = (question.context or "").strip()
-    if question.options not in _OPTIONS_ABOUT_A_CALL:
+    if question.about is None:
         return context
     try:
         arguments = json.loads(context)

@@ -126,6 +126,18 @@ class RetryData(RetryNote):
     """Always true: whoever shows the streamed text should drop what they have so far."""
 
 
+class CallData(TypedDict):
+    """The tool call that one of the engine's own questions is about."""
+
+    purpose: Literal["approval", "recovery"]
+    """An approval asks whether the call may be made. A recovery asks what to do if it may have been made already."""
+    tool: str
+    fixed: NotRequired[JsonObject]
+    """The tool's settings that bear on the call. No answer can change them."""
+    diff: NotRequired[str]
+    """What the call would do to a file, as a whole unified diff."""
+
+
 class QuestionData(TypedDict):
     """A question as it was put."""
 
@@ -137,6 +149,18 @@ class QuestionData(TypedDict):
     via: list[str]
     to: str
     deadline: int | None
+    draft: NotRequired[Json]
+    schema: NotRequired[JsonObject]
+    call: NotRequired[CallData]
+
+
+class AnswerData(TypedDict):
+    """What a person said to a question."""
+
+    answer: Json
+    value: NotRequired[Json]
+    """The draft as the person left it. It is there only if they changed it."""
+    feedback: NotRequired[str]
 
 
 class ReplyData(TypedDict):
@@ -145,6 +169,8 @@ class ReplyData(TypedDict):
     token: str
     outcome: Literal["answered", "expired", "withdrawn"]
     answer: NotRequired[Json]
+    value: NotRequired[Json]
+    feedback: NotRequired[str]
     by: NotRequired[str]
     answered_at: NotRequired[int]
 

@@ -1,11 +1,16 @@
 """What a run gives its caller: the `Result`, with its open questions, usage and error."""
 
+import re
 from dataclasses import asdict, dataclass
 
 from workbench.records.enums import Cardinality, ErrorKind, Status
 from workbench.records.events import timestamp
-from workbench.records.payloads import ErrorData, QuestionData, RunHeader, UsageData
+from workbench.records.payloads import CallData, ErrorData, QuestionData, RunHeader, UsageData
 from workbench.values import Json, JsonObject
+
+# The questions about a call that format 1 of the store holds have no `call`, and are known by their wording.
+_FORMAT_1_APPROVAL = re.compile(r"Allow (\S+) with these arguments\?")
+_FORMAT_1_RECOVERY = re.compile(r"(?:The original run already called )?([^\s:]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +84,30 @@ class Question:
     to: str
     asked_at: str
     deadline: str | None
+    draft: Json = None
+    """What the person may edit. An approval's draft is the call's arguments."""
+    schema: JsonObject | None = None
+    """The JSON Schema that the value must fit."""
+    call: CallData | None = None
+    """The call as it was recorded with the question. `about` knows it for older questions too."""
+
+    @property
+    def takes_value(self) -> bool:
+        """Whether an answer may come with a value."""
+        return self.draft is not None or self.schema is not None
+
+    @property
+    def about(self) -> CallData | None:
+        """The tool call that the question is about, if it is an approval or a recovery."""
+        if self.call:
+            return self.call
+        step = self.path.rpartition("/")[2].partition("#")[0]
+        if step == "approval" and (found := _FORMAT_1_APPROVAL.fullmatch(self.question)):
+            return {"purpose": "approval", "tool": found[1]}
+        is_recovery = step == "recovery" and self.options == ["retry", "skip", "fail"]
+        if is_recovery and (found := _FORMAT_1_RECOVERY.match(self.question)):
+            return {"purpose": "recovery", "tool": found[1]}
+        return None
 
     @classmethod
     def asked(cls, run_id: str, path: str, at: int, data: QuestionData) -> "Question":
@@ -95,11 +124,18 @@ class Question:
             to=data["to"],
             asked_at=timestamp(at),
             deadline=None if data["deadline"] is None else timestamp(data["deadline"]),
+            draft=data.get("draft"),
+            schema=data.get("schema"),
+            call=data.get("call"),
         )
 
     def to_dict(self) -> JsonObject:
         """Return the question object that `--json` prints."""
-        return asdict(self)
+        shown = asdict(self)
+        for key in ("draft", "schema", "call"):
+            if shown[key] is None:
+                del shown[key]
+        return shown
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from typing_extensions import TypedDict
 
 from workbench.errors import Conflict
+from workbench.records.answers import AnsweredQuestion
 from workbench.records.enums import Status
 from workbench.records.events import Event
 from workbench.records.listings import (
@@ -21,7 +22,7 @@ from workbench.records.listings import (
     Turn,
     Verification,
 )
-from workbench.records.payloads import ReadNote, ReplyData, RunHeader
+from workbench.records.payloads import AnswerData, ReadNote, ReplyData, RunHeader
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.views import Listener
@@ -134,7 +135,10 @@ class Inbox(Protocol):
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
         """Return at most two questions, open or closed, among those that are `to` one of these names."""
 
-    async def answer(self, token: str, answer: Json, person: str) -> None:
+    async def answered(self, by: str | None, limit: int) -> list[AnsweredQuestion]:
+        """Return the latest answers of one person or, for None, of all, newest first."""
+
+    async def answer(self, token: str, given: AnswerData, person: str) -> None:
         """Close a question with an answer. Raises Conflict if it is already closed."""
 
     async def expire(self, token: str) -> None:

@@ -5,15 +5,16 @@ import sqlite3
 from collections.abc import Iterable
 
 from workbench.errors import Conflict
+from workbench.records.answers import AnsweredQuestion
 from workbench.records.enums import Status
 from workbench.records.events import now, timestamp
-from workbench.records.payloads import ReplyData
+from workbench.records.payloads import AnswerData, ReplyData
 from workbench.records.results import Question
 from workbench.store.protocol import CancelMessage, Inbox, ReplyMessage
 from workbench.store.sqlite.database import Database, still_there
 from workbench.store.sqlite.prefixes import expand, prefix_range
 from workbench.store.sqlite.projections import CANCEL
-from workbench.values import Json, as_text, compact
+from workbench.values import as_text, compact
 
 
 class SqliteInbox(Inbox):
@@ -51,11 +52,23 @@ class SqliteInbox(Inbox):
         )
         return [Question.asked(run_id, path, at, json.loads(data)) for run_id, path, at, data in rows]
 
-    async def answer(self, token: str, answer: Json, person: str) -> None:
+    async def answered(self, by: str | None, limit: int) -> list[AnsweredQuestion]:
+        rows = await self._database.read(
+            "SELECT run_id, path, asked_at, data, reply FROM questions WHERE json_extract(reply, '$.answered_at') > 0"
+            " AND json_extract(reply, '$.by') = coalesce(?, json_extract(reply, '$.by'))"
+            " ORDER BY json_extract(reply, '$.answered_at') DESC, rowid DESC LIMIT ?",
+            (by, limit),
+        )
+        return [
+            AnsweredQuestion(Question.asked(run_id, path, at, json.loads(data)), json.loads(reply))
+            for run_id, path, at, data, reply in rows
+        ]
+
+    async def answer(self, token: str, given: AnswerData, person: str) -> None:
         def record(db: sqlite3.Connection) -> None:
             sql = "SELECT run_id, deadline, reply FROM questions WHERE token = ?"
             _refuse_if_closed(token, *still_there(db.execute(sql, (token,))))
-            _close(db, {"token": token, "outcome": "answered", "answer": answer, "by": person, "answered_at": now()})
+            _close(db, {"token": token, "outcome": "answered", **given, "by": person, "answered_at": now()})
 
         await self._database.write(record)
 
