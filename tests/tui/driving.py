@@ -52,6 +52,11 @@ class User:
     async def type(self, text):
         await self.press(*("space" if character == " " else character for character in text))
 
+    async def paste(self, text):
+        """As tmux sends it, with a carriage return for each line break."""
+        self.app.post_message(events.Paste(text.replace("\n", "\r")))
+        await self.pilot.pause(0.01)
+
     async def until(self, holds, what="that"):
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not holds():

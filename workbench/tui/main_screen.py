@@ -33,7 +33,7 @@ from workbench.tui.state.operations import Operations
 from workbench.tui.state.replay import Player
 from workbench.tui.state.session import Session
 from workbench.tui.widgets.bar import Bar
-from workbench.tui.widgets.field import Field
+from workbench.tui.widgets.field import TypedInOrder
 
 _TABS_BELOW = 100
 """In a terminal with fewer columns, one pane is shown at a time."""
@@ -119,7 +119,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     @property
     def is_typing(self) -> bool:
         """Whether letters go into a text box, and so cannot run actions."""
-        return isinstance(self.focused, Field)
+        return isinstance(self.focused, TypedInOrder)
 
     def sync(self) -> None:
         """Bring all that is in view up to date with the session."""
@@ -198,7 +198,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     async def action_act(self, id: str) -> None:
         """Run the action with this id if it applies now, and show why if it is refused."""
         action = ACTIONS[id]
-        if isinstance(self.focused, Field):
+        if isinstance(self.focused, TypedInOrder):
             await self.focused.catch_up()
         if action.needs_selection:
             with contextlib.suppress(TimeoutError):

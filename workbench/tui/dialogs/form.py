@@ -10,13 +10,12 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Select, Static
 
-from workbench.display.text import one_line, safe
+from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.tui.text import content
-from workbench.tui.widgets.area import Area, too_long_notice
+from workbench.tui.widgets.area import MessageBox, too_long_notice, with_plain_line_ends
 from workbench.values import Json, JsonObject, parse_json
 
-_NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+o")
 _LONGEST_ERROR = 1500
 _LEFT_OUT = object()
 """The value of an empty field. None will not do, as a field can hold null."""
@@ -36,7 +35,7 @@ class ErrorMessage(Static):
         self.call_after_refresh(self.scroll_visible)
 
 
-class Editor(Area):
+class Editor(MessageBox):
     """An editor is a text box for a value of a JSON schema."""
 
     class Submitted(Message):
@@ -62,7 +61,7 @@ class Editor(Area):
             self.text = ""
             self.placeholder = notice
         else:
-            self.text = safe(text)
+            self.text = with_plain_line_ends(text)
             self.placeholder = content(self._hint)
         self._filled_text = self.text
         self._filled_value = value
@@ -85,16 +84,13 @@ class Editor(Area):
             raise WorkbenchError(f"{name} takes the type {self._hint}. {one_line(text, 40)!r} is not that.") from None
 
     async def on_key(self, event: events.Key) -> None:
-        """Submit on enter. Other keys start a new line."""
+        """Submit on enter."""
         if event.key == "enter":
             event.prevent_default().stop()
             # Keys that are typed just afterwards must not change the text before the dialog has read it.
             self.read_only = True
             self.screen.post_message(self.Submitted())
             self.screen.call_later(setattr, self, "read_only", False)
-        elif event.key in _NEW_LINE_KEYS:
-            event.prevent_default().stop()
-            self.replace("\n", *self.selection, maintain_selection_offset=False)
 
 
 def _type_hint(types: set[str]) -> str:
@@ -154,17 +150,25 @@ class Form(Vertical):
         """Return the field that should have the focus first."""
         return self._whole or next(iter(self._fields.values()))
 
-    def fill(self, value: Json) -> None:
-        """Show a value. With None, the fields take the schema's defaults."""
+    def fill(self, value: Json, *, to_amend: bool = False) -> None:
+        """Show a value. With None, the fields take the schema's defaults.
+
+        Typing replaces the text of a single box, unless the value is there `to_amend`: then it goes on at the end.
+        """
         if self._whole:
             self._whole.fill(_LEFT_OUT if value is None else value)
-            self._whole.select_all()
+            if to_amend:
+                self._whole.move_cursor(self._whole.document.end)
+            else:
+                self._whole.select_all()
             return
         defaults = {name: about["default"] for name, about in self._properties.items() if "default" in about}
         given = value if isinstance(value, dict) else defaults
         self._others = {name: item for name, item in given.items() if name not in self._fields}
         for name, field in self._fields.items():
             field.fill(given.get(name, _LEFT_OUT))
+            if to_amend and isinstance(field, Editor):
+                field.move_cursor(field.document.end)
 
     def read(self) -> Json:
         """Return the value, without the fields that are empty. Raises WorkbenchError if a field cannot be parsed."""

@@ -19,8 +19,19 @@ class TextDialog(ModalScreen[None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", priority=True)]
 
-    def __init__(self, title: str, about: str, text: str, verb: str, send: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        title: str,
+        about: str,
+        text: str,
+        verb: str,
+        send: Callable[[str], Awaitable[None]],
+        *,
+        to_amend: bool = False,
+    ) -> None:
+        """Typing replaces the text, unless it is there `to_amend`."""
         super().__init__()
+        self._to_amend = to_amend
         self._heading = title
         self._about = about
         self._text = text
@@ -44,7 +55,7 @@ class TextDialog(ModalScreen[None]):
 
     def on_mount(self) -> None:
         """Fill the text box and focus it."""
-        self._form.fill(self._text)
+        self._form.fill(self._text, to_amend=self._to_amend)
         self.set_focus(self._form.first)
 
     def action_close(self) -> None:

@@ -17,9 +17,9 @@ from workbench.tui.render.trail import trail_blocks
 from workbench.tui.state.operations import Operations, Request
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.state.timeline import Streams
-from workbench.tui.text import Part
+from workbench.tui.text import Part, content
+from workbench.tui.widgets.area import MessageBox
 from workbench.tui.widgets.document import Document
-from workbench.tui.widgets.field import Field
 from workbench.values import as_text
 
 _UNFINISHED = (Status.RUNNING, Status.PAUSED, Status.INTERRUPTED)
@@ -42,7 +42,7 @@ class ChatPane(Pane):
         super().__init__(session)
         self._operations = operations
         self.view = Document()
-        self._text = Field()
+        self._text = MessageBox()
         self.agent: str | None = None
         """None while the graph is shown."""
         self._conversation: str | None = None
@@ -99,15 +99,17 @@ class ChatPane(Pane):
         title = f"{self.agent} · scripted" if self._is_scripted else str(self.agent)
         self.set_titles(title, count(len(turns), "message") if turns else "")
         self.view.show(blocks or [note(f"Say something to {self.agent}.")], self._conversation, grows=True)
-        self._text.placeholder = self._placeholder()
+        self._text.placeholder = content(self._placeholder())
 
     def move(self, by: int) -> None:
-        """Scroll. In the message box, go through the sample inputs instead."""
-        if self.screen.focused is self._text and (samples := self._samples):
-            if not self._text.value or self._text.value in samples:
-                self._sample = (self._sample + by) % len(samples)
-                self._text.value = samples[self._sample]
-                self._text.cursor_position = len(self._text.value)
+        """Scroll. In the message box, go through the sample inputs, or through the lines of the message."""
+        is_typing = self.screen.focused is self._text
+        samples = self._samples
+        if is_typing and samples and self._text.text in ("", *samples):
+            self._sample = (self._sample + by) % len(samples)
+            self._text.put(samples[self._sample])
+        elif is_typing and self._text.wrapped_document.height > 1:
+            self._text.move_by_lines(by)
         else:
             self.view.move(by)
 
@@ -118,7 +120,7 @@ class ChatPane(Pane):
     def open(self) -> str | None:
         """Send the message, or go to the question that the run waits for."""
         session = self.session
-        message = self._text.value
+        message = self._text.text
         if self.screen.focused is not self._text:
             self.screen.set_focus(self._text)
         elif own := [question for question in session.inbox.questions if question.run_id == session.run_id]:
@@ -188,7 +190,7 @@ class ChatPane(Pane):
             state = await self._operations.client.state(result.run_id)
         finally:
             self._is_sending = False
-        self._text.value = self._text.value.removeprefix(message)
+        self._text.put(self._text.text.removeprefix(message))
         self._conversation = result.conversation_id
         self._turns.append(_Turn(state, ROOT))
         self.session.on_change()

@@ -37,4 +37,4 @@ class Field(Input, TypedInOrder):
 
     def on_paste(self, event: events.Paste) -> None:
         """Join pasted lines and remove control characters. Textual would keep only the first line, unfiltered."""
-        event.text = " ".join(safe(event.text).splitlines())
+        event.text = safe(" ".join(event.text.splitlines()))
