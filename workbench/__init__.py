@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from workbench.api.workbench import Workbench
     from workbench.errors import Aborted, Conflict, NotFound, ToolError, WorkbenchError
+    from workbench.records.attachments import Attachment
     from workbench.records.enums import ErrorKind, Status
     from workbench.records.results import Question, Result
     from workbench.records.views import StepView, StreamEvent
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Aborted",
+    "Attachment",
     "Conflict",
     "ErrorKind",
     "NotFound",
@@ -31,6 +33,7 @@ __all__ = [
 # Loaded on first use, so that `workbench --help` does not pay for the engine.
 _HOMES = {
     "Aborted": "workbench.errors",
+    "Attachment": "workbench.records.attachments",
     "Conflict": "workbench.errors",
     "ErrorKind": "workbench.records.enums",
     "NotFound": "workbench.errors",

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, Self
 from workbench.definitions.problems import Problem
 from workbench.definitions.script import Script
 from workbench.records.answers import UNCHANGED, AnsweredQuestion
+from workbench.records.attachments import Attachment
 from workbench.records.events import Event
 from workbench.records.listings import (
     BearerToken,
@@ -62,6 +63,7 @@ class Client(Protocol):
         name: str,
         input: object = "",
         *,
+        attach: Iterable[str | Path | Attachment] = (),
         budget: float | None = None,
         conversation: str | None = None,
         key: str | None = None,
@@ -78,6 +80,7 @@ class Client(Protocol):
         name: str,
         items: Iterable[object],
         *,
+        attach: Iterable[str | Path | Attachment] = (),
         concurrency: int = 8,
         budget: float | None = None,
         key: str | None = None,
@@ -86,7 +89,10 @@ class Client(Protocol):
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
-        """Make one run over all the items. Its output is theirs in order, with `{"error": ...}` for a failure."""
+        """Make one run over all the items. Its output is theirs in order, with `{"error": ...}` for a failure.
+
+        `attach`, if given, has one file for each item.
+        """
 
     async def fork(
         self,

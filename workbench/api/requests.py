@@ -4,6 +4,7 @@ import math
 import re
 import secrets
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from workbench.api.forking import ForkRequest
@@ -12,6 +13,7 @@ from workbench.definitions.schemas import violations
 from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
 from workbench.errors import Conflict, WorkbenchError, suggest
+from workbench.records.attachments import Attachment
 from workbench.records.payloads import RunHeader
 from workbench.records.plan import Plan
 from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, as_text, clean_text, to_json, to_micros
@@ -29,6 +31,7 @@ class RunRequest(NamedTuple):
     name: str
     input: object
     person: str
+    attach: Sequence[str | Path | Attachment] = ()
     budget: float | None = None
     conversation: str | None = None
     key: str | None = None
@@ -51,10 +54,11 @@ class RunRequest(NamedTuple):
         if self.stub and self.script is not None:
             raise WorkbenchError("A run takes its replies from a script or from stubs. Give one of the two.")
         input = self._input()
+        inherited = self.fork.original.header.get("attachments") if self.fork else None
         if is_batch:
-            _require_items(input, self.concurrency)
+            _require_items(input, self.concurrency, len(self.attach))
         elif agent:
-            _require_fitting_input(agent, input)
+            _require_fitting_input(agent, input, has_files=bool(self.attach or inherited))
 
         # In a batch, the agent's own budget is each item's.
         agents_cap = agent.budget if agent and not is_batch else None
@@ -75,6 +79,8 @@ class RunRequest(NamedTuple):
         }
         if self.concurrency is not None:
             header["batch"] = {"concurrency": self.concurrency}
+        if inherited:
+            header["attachments"] = inherited
         if is_given:
             header["budget_given"] = True
         if self.stub:
@@ -131,8 +137,8 @@ def budget_micros(dollars: float) -> int:
     return to_micros(dollars)
 
 
-def _require_fitting_input(agent: Agent, input: Json) -> None:
-    if agent.graph is None and not as_text(input).strip():
+def _require_fitting_input(agent: Agent, input: Json, *, has_files: bool) -> None:
+    if agent.graph is None and not has_files and not as_text(input).strip():
         error = WorkbenchError(f"{agent.name!r} needs a message.")
         raise error.advising("Give it as an argument, or on standard input.")
     if agent.input_schema is not None and (wrong := violations(agent.input_schema, input)):
@@ -179,7 +185,9 @@ def _leads_to_node(plan: Plan, root: str, path: str) -> bool:
     return is_node
 
 
-def _require_items(items: Json, concurrency: int | None) -> None:
+def _require_items(items: Json, concurrency: int | None, files: int) -> None:
+    if files not in (0, len(items)):
+        raise WorkbenchError(f"A batch takes one file for each item, and this has {files} for {len(items)}.")
     if len(items) > MAX_ITEMS:
         raise WorkbenchError(f"A batch has at most {MAX_ITEMS:,} items, and this has {len(items):,}. Split it.")
     if not concurrency or concurrency < 1:

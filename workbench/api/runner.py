@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Collection, Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from workbench.api.attaching import store_attachments
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
 from workbench.engine.planning import RunSetup
@@ -75,6 +76,9 @@ class Runner:
         store = await resources.store()
         run_id = secrets.token_hex(8)
         setup = RunSetup(plan, environment, providers, await self._original(run_id, header))
+        if request.attach:
+            is_batch = "batch" in header
+            header["attachments"] = await store_attachments(store.blobs, run_id, request.attach, is_batch=is_batch)
         if setup.original:
             await in_thread(_copy_output, resources.home / "output", setup.original.run_id, run_id)
 

@@ -23,6 +23,7 @@ from workbench.display.formatting import money
 from workbench.engine.environment import require_prices
 from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.records.answers import UNCHANGED, validate_answer
+from workbench.records.attachments import Attachment
 from workbench.records.enums import Status
 from workbench.records.news import News
 from workbench.records.payloads import AnswerData
@@ -72,6 +73,7 @@ class Workbench(Reader):
         name: str,
         input: object = "",
         *,
+        attach: Iterable[str | Path | Attachment] = (),
         budget: float | None = None,
         conversation: str | None = None,
         key: str | None = None,
@@ -85,6 +87,7 @@ class Workbench(Reader):
         request = RunRequest(
             name=name,
             input=input,
+            attach=_as_files(attach),
             person=self.person,
             budget=budget,
             conversation=conversation,
@@ -100,6 +103,7 @@ class Workbench(Reader):
         name: str,
         items: Iterable[object],
         *,
+        attach: Iterable[str | Path | Attachment] = (),
         concurrency: int = 8,
         budget: float | None = None,
         key: str | None = None,
@@ -108,10 +112,14 @@ class Workbench(Reader):
         on_event: Listener | None = None,
         wait: bool = True,
     ) -> Result:
-        """Make one run over all the items. Its output is theirs in order, with `{"error": ...}` for a failure."""
+        """Make one run over all the items. Its output is theirs in order, with `{"error": ...}` for a failure.
+
+        `attach`, if given, has one file for each item.
+        """
         request = RunRequest(
             name=name,
             input=as_list("items", items),
+            attach=_as_files(attach),
             person=self.person,
             budget=budget,
             key=key,
@@ -349,6 +357,12 @@ async def _outcome(active: ActiveRun, wait: bool) -> Result:
     if wait:
         return await active.result()
     return active.driver.run.state.result()
+
+
+def _as_files(attach: Iterable[str | Path | Attachment]) -> list[str | Path | Attachment]:
+    if isinstance(attach, Path | Attachment):
+        raise WorkbenchError(f"attach is a list. For one file, write [{attach!r:.60}].")
+    return as_list("attach", attach)
 
 
 def _as_script(script: str | Path | Script | None) -> Script | None:

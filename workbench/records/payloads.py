@@ -9,6 +9,7 @@ from typing import Literal, NotRequired, Required
 from typing_extensions import TypedDict
 
 from workbench.definitions.graph.routing import EdgeDecision
+from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import Cardinality, StatusName, StepKindName, TextKind
 from workbench.values import Json, JsonObject
 
@@ -63,6 +64,8 @@ class RunHeader(TypedDict):
     plan: str
     """The SHA-256 of the definitions that the run started with."""
     batch: NotRequired[BatchSettings]
+    attachments: NotRequired[list[StoredAttachment]]
+    """The caller's files. A batch has one for each item, in order."""
     budget_given: NotRequired[bool]
     """The budget came from the caller, and not from a definition."""
     stub: NotRequired[bool]
@@ -214,6 +217,10 @@ class StepDetail(TypedDict, total=False):
     cached: bool
     cache_key: str
     reads: list[ReadNote]
+    attached: list[StoredAttachment]
+    """The files that came with the step's input."""
+    produced: list[StoredAttachment]
+    """The files that a tool gave with its result, or that the tools of cached work had given."""
 
     # The root
     stepping: bool

@@ -4,13 +4,14 @@ Any number of processes may share a store. A run has at most one owner, which al
 else reaches the run through its inbox. Any method may raise StoreError.
 """
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple, NotRequired, Protocol
 
 from typing_extensions import TypedDict
 
 from workbench.errors import Conflict
 from workbench.records.answers import AnsweredQuestion
+from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import Status
 from workbench.records.events import Event
 from workbench.records.listings import (
@@ -65,6 +66,8 @@ class CacheEntry(TypedDict):
 
     output: Json
     reads: list[ReadNote]
+    produced: NotRequired[list[StoredAttachment]]
+    """The files that the work's tools gave. The entry does not keep them from being pruned."""
 
 
 class PrunedRuns(NamedTuple):
@@ -199,6 +202,22 @@ class Cache(Protocol):
         """Save an entry without waiting for the write: to lose one only costs a miss."""
 
 
+class Blobs(Protocol):
+    """Keeps the bytes of attachments, once for each SHA-256, for as long as any run holds them.
+
+    It checks nobody's rights. So ask only for a hash that a run's own journal names, never for one that was sent in.
+    """
+
+    async def put(self, run_id: str, blobs: Mapping[str, bytes]) -> None:
+        """Store bytes under their hashes, held by a run. That run may be one that is just about to be created."""
+
+    async def hold(self, run_id: str, hashes: Collection[str]) -> bool:
+        """Let one more run hold what is already stored. Returns False, and changes nothing, if any of it is gone."""
+
+    async def get(self, sha256: str) -> bytes | None:
+        """Return the bytes that have this hash, or None if they are gone or were changed."""
+
+
 class Tokens(Protocol):
     """Keeps the hashes of the HTTP server's bearer tokens."""
 
@@ -223,6 +242,7 @@ class Store(Protocol):
     conversations: Conversations
     notes: Notes
     cache: Cache
+    blobs: Blobs
     tokens: Tokens
 
     async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:

@@ -55,7 +55,14 @@ CREATE TABLE tokens (hash TEXT PRIMARY KEY, person TEXT NOT NULL, listed INTEGER
 CREATE TABLE cache (key TEXT PRIMARY KEY, data TEXT NOT NULL, at INTEGER NOT NULL)
 """
 
-MIGRATIONS = (("journal", _JOURNAL),)
+_VERSION_2 = """
+CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE blob_holders (
+    run_id TEXT NOT NULL, sha256 TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (run_id, sha256)
+);
+"""
+
+MIGRATIONS = (("journal", _JOURNAL), ("version 2", _VERSION_2))
 VERSION = len(MIGRATIONS)
 
 

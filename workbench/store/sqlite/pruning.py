@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from workbench.store.protocol import PrunedRuns
-from workbench.store.sqlite import words
+from workbench.store.sqlite import blobs, words
 from workbench.store.sqlite.database import Database
 from workbench.store.sqlite.history import status_if_unowned
 from workbench.values import compact
@@ -67,6 +67,7 @@ def _delete(db: sqlite3.Connection, run_ids: list[str]) -> None:
     for table in ("events", "questions", "inbox", "live", "turns"):
         db.execute(f"DELETE FROM {table} WHERE run_id {_CHOSEN}", chosen)
     db.execute(f"DELETE FROM runs WHERE id {_CHOSEN}", chosen)
+    blobs.release(db, run_ids)
     db.execute("DELETE FROM plans WHERE hash NOT IN (SELECT plan FROM runs)")
 
     # A cached result stands by itself, unless it names a file in an output folder that is going.

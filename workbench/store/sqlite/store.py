@@ -10,6 +10,7 @@ from workbench.records.steps import ROOT
 from workbench.records.views import Listener
 from workbench.store.log import RunLog
 from workbench.store.protocol import KeyTaken, PrunedRuns, Store
+from workbench.store.sqlite.blobs import SqliteBlobs
 from workbench.store.sqlite.cache import SqliteCache
 from workbench.store.sqlite.conversations import SqliteConversations, take_turn
 from workbench.store.sqlite.database import Database, still_there
@@ -32,6 +33,7 @@ class SqliteStore(Store):
         self.conversations = SqliteConversations(database)
         self.notes = SqliteNotes(database)
         self.cache = SqliteCache(database)
+        self.blobs = SqliteBlobs(database)
         self.tokens = SqliteTokens(database)
 
     @classmethod

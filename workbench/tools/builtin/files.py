@@ -1,19 +1,15 @@
 """The built-in tools `read_file`, `list_files` and `write_file`."""
 
-import mimetypes
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import PurePosixPath
 
 from workbench.errors import ToolError
 from workbench.files import replace_file
 from workbench.tools.builtin.paths import Area
-from workbench.tools.builtin.text import MAX_CHARS, Deadline, lines
+from workbench.tools.builtin.text import MAX_CHARS, Deadline, lines, mime_type_by_name
 from workbench.values import JsonObject, clean_text
 
 MAX_LISTED = 100_000
-
-_NEWER_TYPES = {".md": "text/markdown", ".yaml": "application/yaml", ".yml": "application/yaml"}
 
 
 def read_file(area: Area, path: str, start_line: int = 1, end_line: int | None = None) -> str:
@@ -69,8 +65,7 @@ def write_file(area: Area, path: str, content: str) -> JsonObject:
     data = clean_text(content).encode()
     target.parent.mkdir(parents=True, exist_ok=True)
     replace_file(target, data)
-    suffix = target.suffix.lower()
-    mime_type = _NEWER_TYPES.get(suffix) or _known_types().get(suffix, "text/plain")
+    mime_type = mime_type_by_name(target.name) or "text/plain"
     return {"path": clean_text(str(target)), "mime_type": mime_type, "bytes_written": len(data)}
 
 
@@ -85,9 +80,3 @@ def _matches(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
         if not reached:
             return False
     return len(parts) in reached
-
-
-@cache
-def _known_types() -> dict[str, str]:
-    """Return Python's own table of types, which unlike the system's is the same on every machine."""
-    return mimetypes.MimeTypes().types_map[True]

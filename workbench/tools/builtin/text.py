@@ -2,11 +2,13 @@
 
 import codecs
 import io
+import mimetypes
 import os
 import stat
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from workbench.definitions.parsing.decoding import encoding_of
@@ -19,6 +21,7 @@ MAX_SECONDS = 30
 _SNIFFED_BYTES = 8192
 _PIECE_CHARS = 1_000_000
 _WESTERN = "workbench-western"
+_NEWER_TYPES = {".md": "text/markdown", ".yaml": "application/yaml", ".yml": "application/yaml"}
 
 
 class NotText(ToolError):
@@ -54,14 +57,35 @@ def lines(path: Path, name: str, deadline: Deadline) -> Iterator[tuple[int, str]
     with open_regular(path, name) as file:
         encoding = _encoding(file.read(_SNIFFED_BYTES), name)
         file.seek(0)
-        errors = _WESTERN if encoding.startswith("utf-8") else "replace"
-        with io.TextIOWrapper(file, encoding, errors, newline="\n") as text:
+        with io.TextIOWrapper(file, encoding, _errors(encoding), newline="\n") as text:
             number = 1
             while piece := text.readline(_PIECE_CHARS):
                 deadline.check()
                 yield number, piece
                 if piece.endswith("\n"):
                     number += 1
+
+
+def decode(data: bytes, name: str) -> str:
+    """Return the text of a whole file, read as `lines` reads it. Raises NotText."""
+    encoding = _encoding(data[:_SNIFFED_BYTES], name)
+    return data.decode(encoding, _errors(encoding))
+
+
+def mime_type_by_name(name: str) -> str | None:
+    """Return the type that a file's name claims, if its ending is a known one."""
+    suffix = PurePosixPath(name).suffix.lower()
+    return _NEWER_TYPES.get(suffix) or _known_types().get(suffix)
+
+
+@cache
+def _known_types() -> dict[str, str]:
+    """Return Python's own table of types, which unlike the system's is the same on every machine."""
+    return mimetypes.MimeTypes().types_map[True]
+
+
+def _errors(encoding: str) -> str:
+    return _WESTERN if encoding.startswith("utf-8") else "replace"
 
 
 def _encoding(head: bytes, name: str) -> str:
