@@ -161,7 +161,7 @@ async def test_a_passing_fault_is_retried_charged_and_discarded(ws, bench, provi
 
 async def test_retries_are_bounded(ws, bench, provider):
     ws.agent("talker")
-    ws.serve(rule("talker", {"status": 529, "retry_after": 0}))
+    ws.serve(rule("talker", {"status": 500, "retry_after": 0}))
     assert "tried 5 times" in (await bench.run("talker", "go")).error.message and len(ws.calls()) == 5
 
 

@@ -10,6 +10,7 @@ from workbench.definitions.workspace import state_folder
 from workbench.engine.environment import Environment
 from workbench.engine.planning import make_plan
 from workbench.errors import StoreError, WorkbenchError
+from workbench.providers.gate import Gates
 from workbench.providers.pool import Providers
 from workbench.records.plan import Plan
 from workbench.store.protocol import Store
@@ -31,6 +32,7 @@ class Resources:
         self.servers = McpServers(self.home)
         self.closing = asyncio.Event()
         """Set as the workbench begins to close, for work that would otherwise go on for ever."""
+        self._gates = Gates()
         self._store: Store | None = None
         self._is_closed = False
         self._opening = asyncio.Lock()
@@ -88,5 +90,5 @@ class Resources:
         if self._read is None or self._read[0] != current:
             python = PythonTools()
             catalog = load_catalog(self.folder, python.import_file)
-            self._read = current, Environment(catalog, python, self.home, self.servers)
+            self._read = current, Environment(catalog, python, self.home, self.servers, self._gates)
         return self._read[1]

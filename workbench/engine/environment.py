@@ -14,6 +14,7 @@ from workbench.definitions.workspace import allowed_folders
 from workbench.engine.graph.compiled import CompiledNodes, compile_graph
 from workbench.errors import ToolError, WorkbenchError
 from workbench.providers.endpoint import endpoint_of
+from workbench.providers.gate import Gates
 from workbench.providers.pool import Providers, TierProviders
 from workbench.providers.scripted import ScriptedProvider
 from workbench.providers.stub import StubProvider
@@ -33,6 +34,7 @@ class Environment:
     python: PythonTools
     home: Path
     servers: McpServers
+    gates: Gates
     _compiled: WeakKeyDictionary[Topology, CompiledNodes] = field(
         default_factory=WeakKeyDictionary, init=False, repr=False, compare=False
     )

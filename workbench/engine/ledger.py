@@ -54,6 +54,8 @@ class Need(NamedTuple):
     input_tokens: int
     output_tokens: int
     rates: Rates | None
+    regional: bool = False
+    """The call may be billed at regional rates."""
 
     def amount(self, kind: CapKind) -> int:
         """Return the worst case in micros or in tokens."""
@@ -70,7 +72,7 @@ class Need(NamedTuple):
         if kind == TOKENS:
             return Fraction(1), Fraction(1)
         assert self.rates, "a budget over an unpriced model is refused before the run starts"
-        return self.rates.dearest(self.input_tokens)
+        return self.rates.dearest(self.input_tokens, regional=self.regional)
 
 
 class Grant(NamedTuple):

@@ -16,7 +16,7 @@ from workbench.records.enums import StepKind
 from workbench.records.payloads import StepDetail
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
-from workbench.records.steps import Ending, Step, child_path
+from workbench.records.steps import ROOT, Ending, Step, child_path
 from workbench.store.log import RunLog
 from workbench.store.protocol import Store
 from workbench.tools.builtin.paths import Narrowing, PathPolicy
@@ -86,6 +86,8 @@ class Run:
     """The step that waits for each open question, by the question's token."""
     fingerprints: dict[str, str] = field(default_factory=dict)
     """For each cached agent or tool, a digest of the definitions that it can reach."""
+    regional_tiers: set[str] = field(default_factory=set)
+    """The tiers on which a call has been billed at regional rates."""
     attention: asyncio.Event = field(default_factory=asyncio.Event)
     """Set to make the run's driver look at it again."""
     settled: asyncio.Event = field(default_factory=asyncio.Event)
@@ -131,6 +133,11 @@ class Scope(NamedTuple):
     """The path of the current step. It is None only in the scope from which the root step is called."""
     error_boundaries: tuple[str, ...] = ()
     """The paths of the error boundaries, from the root down to here. A failure rises to the last of them."""
+    provider_boundary: str = ROOT
+    """The boundary that catches a fault of a whole provider: the last that has retries or an `error` edge, or the root.
+
+    The others would only go on to the next item or call, and lose that too.
+    """
     accounts: tuple[Account, ...] = ()
     """Every cap on money or tokens that applies here, from the root down."""
     via: tuple[str, ...] = ()

@@ -56,6 +56,9 @@ async def run_step(scope: Scope, call: StepCall, body: Body) -> Json:
         if call.handled or has_retries or path == ROOT:
             boundaries = (*boundaries, path)
         inner = scope.at(path, boundaries)
+        has_error_edge = call.handled and call.node is not None
+        if has_retries or has_error_edge:
+            inner = inner._replace(provider_boundary=path)
         if step.budget_micros is not None:
             inner = inner.with_cap(MONEY, step.budget_micros, step.cost_micros or 0)
         try:

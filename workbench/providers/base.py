@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from workbench.providers.faults import Fault
 from workbench.records.enums import TextKind
 from workbench.records.messages import Block, Message
-from workbench.records.model_config import ModelConfig
+from workbench.records.model_config import Billing, ModelConfig
 from workbench.records.results import Usage
 from workbench.values import JsonObject, compact
 
@@ -62,6 +62,8 @@ class Meter:
     usage: Usage | None = None
     provider_usage: JsonObject | None = None
     """The usage as the server wrote it."""
+    billing: Billing = field(default_factory=Billing)
+    output_began: bool = False
     streamed: dict[TextKind, list[str]] = field(default_factory=dict)
     unreported_bytes: int = 0
     """Output received since the provider last gave a count. Unless it is zero, the call is charged by estimate."""
@@ -69,6 +71,7 @@ class Meter:
     def delta(self, kind: TextKind, text: str) -> None:
         """Keep the next piece of the reply, and pass it on to whoever follows the run."""
         if text:
+            self.output_began = True
             self.streamed.setdefault(kind, []).append(text)
             self.on_delta(kind, text)
 

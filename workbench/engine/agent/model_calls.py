@@ -1,53 +1,90 @@
-"""One model step: reserve its worst case, call, settle, and try again if the fault may pass."""
+"""One model step: wait for a turn, reserve its worst case, call, settle, and try again if the fault may pass."""
 
 import asyncio
 import random
 from dataclasses import replace
 from functools import partial
 
-from workbench.display.formatting import count, money
+from workbench.display.formatting import count, duration, money
 from workbench.engine import ledger
+from workbench.engine.agent import waiting
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, Unscripted, likely_tokens
 from workbench.providers.faults import Fault
+from workbench.providers.gate import Caller, OutOfPatience
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status
 from workbench.records.messages import ModelOutput, StopReason
+from workbench.records.model_config import ModelConfig
 from workbench.records.payloads import ChargeData, RetryData
 from workbench.records.results import Usage
 from workbench.values import Json
 
 MAX_ATTEMPTS = 5
+_MAX_SCHEMA_ATTEMPTS = 2
 _FIRST_BACKOFF_SECONDS = 0.5
 _MAX_RETRY_AFTER_SECONDS = 60
 # A provider's count is an estimate too.
 _COUNT_MARGIN = 1.02
 _COUNT_SLACK = 10
-_NOT_RETRIED = (Fault.NO_ACCESS, Fault.CONTEXT_OVERFLOW, Fault.REJECTED)
 _COMPLETE = (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.STOP_SEQUENCE)
 _CUT_OFF = (StopReason.MAX_TOKENS, StopReason.CONTEXT_FULL)
 
 
 async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> ModelOutput:
     """Do the work of a model step. Raises Failure unless the model gives a whole reply."""
-    attempt = 1
+    config = request.config
+    caller = waiting.caller_for(scope, config)
+    faults: list[Fault] = []  # Those that are waited out do not count as tries.
     while True:
-        grant = await _reserve(scope, request) if scope.accounts else None
-        limited = request._replace(max_tokens=grant.need.output_tokens) if grant else request
         try:
-            reply = await _attempt(scope, limited, grant)
+            grant = await _admit(scope, caller, request)
+            limited = request._replace(max_tokens=grant.need.output_tokens) if grant else request
+            with waiting.trying(scope, caller):
+                reply = await _attempt(scope, limited, grant)
+        except OutOfPatience as impatience:
+            raise _out_of_patience(scope, config, caller, impatience) from None
         except Unscripted as error:
-            raise Failure(ErrorKind.MODEL, f"{request.config.name}: {error}", caught_at=_whole_run(scope)) from None
+            raise Failure(ErrorKind.MODEL, f"{config.name}: {error}", caught_at=_whole_run(scope)) from None
         except ModelError as error:
-            if error.fault in _NOT_RETRIED or attempt == MAX_ATTEMPTS:
-                tries = f" (tried {attempt} times)" if attempt > 1 else ""
-                raise Failure(ErrorKind.MODEL, f"{request.config.name}: {error}{tries}") from None
-            await _back_off(scope, error, attempt)
-            attempt += 1
+            if error.fault.is_waited_out:
+                # Only the 1st, 2nd, 4th, 8th and so on are recorded, or an outage would flood the journal.
+                if caller.refusals.bit_count() == 1:
+                    _record_retry(scope, error, len(faults) + caller.refusals, caller.pause)
+                continue
+            faults.append(error.fault)
+            if not _may_try_again(faults):
+                raise _failure(scope, config, error, len(faults)) from None
+            seconds = _back_off(error, len(faults))
+            _record_retry(scope, error, len(faults) + caller.refusals, seconds)
+            await asyncio.sleep(seconds)
         else:
             _require_whole(reply, limited, grant)
             return {"content": reply.content, "stop_reason": str(reply.stop_reason)}
+
+
+def _may_try_again(faults: list[Fault]) -> bool:
+    if faults[-1] in (Fault.NO_ACCESS, Fault.CONTEXT_OVERFLOW, Fault.REJECTED):
+        return False
+    return len(faults) < MAX_ATTEMPTS and faults.count(Fault.SCHEMA_BROKEN) < _MAX_SCHEMA_ATTEMPTS
+
+
+def _failure(scope: Scope, config: ModelConfig, error: ModelError, tries: int) -> Failure:
+    """Return the failure of a call whose last try ended in this error."""
+    message = f"{config.name}: {error}"
+    if tries > 1:
+        message += f" (tried {tries} times)"
+    if error.fault in (Fault.NO_ACCESS, Fault.NO_CONNECTION):
+        return Failure(ErrorKind.MODEL, message, caught_at=scope.provider_boundary)
+    return Failure(ErrorKind.MODEL, message)
+
+
+def _out_of_patience(scope: Scope, config: ModelConfig, caller: Caller, refusal: OutOfPatience) -> Failure:
+    waited = duration(round(caller.patience * 1000))
+    where = f"the `patience` under [models.{config.tier}] in workbench.toml"
+    message = f"{config.name}: {refusal} (no call succeeded for {waited}, {where})"
+    return Failure(ErrorKind.MODEL, message, caught_at=scope.provider_boundary)
 
 
 def _whole_run(scope: Scope) -> str:
@@ -57,18 +94,29 @@ def _whole_run(scope: Scope) -> str:
     return scope.error_boundaries[0]
 
 
-async def _reserve(scope: Scope, request: ModelRequest) -> ledger.Grant:
-    """Reserve the call's worst case under every cap, waiting for other calls to settle if they hold too much."""
+async def _admit(scope: Scope, caller: Caller, request: ModelRequest) -> ledger.Grant | None:
+    """Wait until the gate lets the call through and its worst case fits under every cap, and reserve that.
+
+    A call holds no reservation while it waits at the gate, and no place at the gate while it waits for a cap.
+    """
     run = scope.run
-    need = ledger.Need(request.input_bound(), request.max_tokens, request.config.rates)
-    # Counting costs a request, so it is done only when the rough bound does not fit. A script is always asked,
-    # because its usage has nothing to do with the size of the request.
-    if run.plan.scripted or not ledger.fits(scope.accounts, need):
-        counted = await run.providers[request.config.tier].count_tokens(request)
-        if counted is not None:
-            need = need._replace(input_tokens=int(counted * _COUNT_MARGIN) + _COUNT_SLACK)
+    input_tokens = request.input_bound() if scope.accounts else 0
+    has_asked_for_count = False
     while True:
-        scope.raise_if_halted()
+        await waiting.wait_for_turn(scope, caller, request.config)
+        if not scope.accounts:
+            return None
+        need = ledger.Need(
+            input_tokens, request.max_tokens, request.config.rates, _may_be_regional(scope, request.config)
+        )
+        # Counting costs a request, so it is done only when the rough bound does not fit. A script is always asked,
+        # because its usage has nothing to do with the size of the request.
+        if not has_asked_for_count and (run.plan.scripted or not ledger.fits(scope.accounts, need)):
+            has_asked_for_count = True
+            counted = await run.providers[request.config.tier].count_tokens(request)
+            if counted is not None:
+                input_tokens = int(counted * _COUNT_MARGIN) + _COUNT_SLACK
+            continue
         decision = ledger.reserve(scope.accounts, need)
         if isinstance(decision, ledger.Grant):
             return decision
@@ -78,31 +126,41 @@ async def _reserve(scope: Scope, request: ModelRequest) -> ledger.Grant:
         await run.settled.wait()
 
 
+def _may_be_regional(scope: Scope, config: ModelConfig) -> bool:
+    if config.rates is None or scope.run.plan.scripted:
+        return False
+    return config.rates.may_be_regional or config.tier in scope.run.regional_tiers
+
+
 async def _attempt(scope: Scope, request: ModelRequest, grant: ledger.Grant | None) -> ModelReply:
     """Call the provider once, and charge for the call however it ends."""
     log = scope.run.log
     meter = Meter(partial(log.stream, scope.here))
     if grant:
         # What a resume charges if this process dies before the call is settled.
-        need = grant.need
-        cost = need.amount(ledger.MONEY) if need.rates else None
-        usage = Usage(input_tokens=need.input_tokens, output_tokens=need.output_tokens)
-        scope.note(reserved={"usage": usage.to_dict(), "cost_micros": cost})
+        scope.note(reserved=_worst_case(grant.need))
     reply = None
+    was_cut_off = False
     try:
         await log.commit()
         reply = await scope.run.providers[request.config.tier].complete(request, meter)
         if reply.stop_reason == StopReason.SCHEMA_BROKEN:
             raise ModelError("The reply broke the schema that the provider was enforcing", Fault.SCHEMA_BROKEN)
         return reply
+    except ModelError as error:
+        if error.fault.is_waited_out and meter.output_began:
+            error.fault = Fault.TRANSIENT  # Such a try is paid for, so it is not repeated without limit.
+        was_cut_off = reply is None and meter.usage is not None and not error.fault.is_waited_out
+        raise
     except asyncio.CancelledError:
-        if grant and meter.usage is None:
+        was_cut_off = meter.usage is not None
+        if grant and not was_cut_off:
             # The provider may have read the request, though it had not yet said so.
             meter.usage = Usage(input_tokens=grant.need.input_tokens)
         raise
     finally:
         log.end_stream(scope.here)
-        _settle(scope, request, grant, meter)
+        _settle(scope, request, grant, meter, was_cut_off=was_cut_off and not scope.run.plan.scripted)
         if reply is None or reply.stop_reason in _CUT_OFF:
             _keep_partial(scope, meter)
         elif scope.step.detail.get("incomplete"):
@@ -114,34 +172,52 @@ def _keep_partial(scope: Scope, meter: Meter) -> None:
         scope.note(incomplete=True, partial={kind: meter.text(kind) for kind in meter.streamed})
 
 
-def _settle(scope: Scope, request: ModelRequest, grant: ledger.Grant | None, meter: Meter) -> None:
-    """Record what the attempt used, and release what was reserved for it."""
-    run = scope.run
+def _worst_case(need: ledger.Need) -> ChargeData:
+    usage = Usage(input_tokens=need.input_tokens, output_tokens=need.output_tokens)
+    return {"usage": usage.to_dict(), "cost_micros": need.amount(ledger.MONEY) if need.rates else None}
+
+
+def _metered(request: ModelRequest, meter: Meter) -> ChargeData:
+    """Return the charge for what the provider reported, with an estimate for what it did not."""
     usage = meter.usage or Usage()
     if meter.unreported_bytes:
         # A broken stream never gets its final count.
         streamed = likely_tokens(meter.unreported_bytes)
         usage = replace(usage, output_tokens=min(request.max_tokens, max(usage.output_tokens, streamed)))
     rates = request.config.rates
-    cost = rates.cost(usage) if rates else None
-    if grant or meter.usage:
-        charge: ChargeData = {"usage": usage.to_dict(), "cost_micros": cost, "provider_usage": meter.provider_usage}
-        if meter.unreported_bytes:
-            charge["estimated"] = True
-        run.log.append(events.Charged, scope.here, charge)
+    return {"usage": usage.to_dict(), "cost_micros": rates.cost(usage, meter.billing) if rates else None}
+
+
+def _settle(
+    scope: Scope, request: ModelRequest, grant: ledger.Grant | None, meter: Meter, *, was_cut_off: bool
+) -> None:
+    """Record what the attempt used, and release what was reserved for it."""
+    run = scope.run
+    if not (grant or meter.usage):
+        return
+    if meter.billing.regional:
+        run.regional_tiers.add(request.config.tier)
+    # A model writes unseen while it reasons, so a try that was cut off may have used all that it was allowed.
+    charge = _worst_case(grant.need) if grant and was_cut_off else _metered(request, meter)
+    charge["provider_usage"] = meter.provider_usage
+    if was_cut_off or meter.unreported_bytes:
+        charge["estimated"] = True
+    run.log.append(events.Charged, scope.here, charge)
     if grant:
-        ledger.settle(scope.accounts, grant, cost or 0, usage.total)
+        ledger.settle(scope.accounts, grant, charge["cost_micros"] or 0, Usage(**charge["usage"]).total)
         run.announce_settlement()
 
 
-async def _back_off(scope: Scope, error: ModelError, attempt: int) -> None:
-    seconds = _FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1)
-    if error.retry_after is not None and error.retry_after >= 0:
-        seconds = min(error.retry_after, _MAX_RETRY_AFTER_SECONDS)
+def _back_off(error: ModelError, tries: int) -> float:
+    """Return the seconds to wait after so many failed tries."""
+    if error.retry_after is not None:
+        return min(error.retry_after, _MAX_RETRY_AFTER_SECONDS)
+    return _FIRST_BACKOFF_SECONDS * 2.0 ** (tries - 1) * random.uniform(0.75, 1)
+
+
+def _record_retry(scope: Scope, error: ModelError, attempt: int, seconds: float) -> None:
     retry: RetryData = {"attempt": attempt, "message": str(error), "delay_ms": round(seconds * 1000), "discard": True}
     scope.run.log.append(events.Retried, scope.here, retry)
-    await asyncio.sleep(seconds)
-    scope.raise_if_halted()
 
 
 def _require_whole(reply: ModelReply, request: ModelRequest, grant: ledger.Grant | None) -> None:
