@@ -42,7 +42,11 @@ class ToolError(Exception):
     """A tool failed or refused. A model that called it gets the message as the call's result."""
 
 
-class ToolTimeout(ToolError):
+class OutcomeUnknown(ToolError):
+    """A call was begun and gave no result, so it may or may not have acted."""
+
+
+class ToolTimeout(OutcomeUnknown):
     """A tool was ended at its own time-out, so it may have done part of its work."""
 
 

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from types import MappingProxyType
 from typing import Generic, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from workbench.definitions.fields import Count, Duration, Model
 from workbench.definitions.models import Tool
@@ -45,6 +45,7 @@ class McpConfig(Model):
     command: list[str] | None = Field(default=None, min_length=1)
     url: str | None = None
     env: dict[str, str] | None = None
+    headers: dict[str, str] | None = None
     token_env: str | None = None
     tools: list[str] | None = Field(default=None, min_length=1)
     timeout: Duration = 60.0
@@ -57,6 +58,25 @@ class RemoteConfig(Model):
     agent: str = Field(min_length=1)
     token_env: str
     timeout: Duration = 600.0
+
+
+class HttpConfig(Model):
+    """These settings fix the request that an `http` tool makes."""
+
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] = "GET"
+    url: str
+    headers: dict[str, str] | None = None
+    timeout: Duration = 30.0
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _in_capitals(cls, method: object) -> object:
+        return method.upper() if isinstance(method, str) else method
+
+    @property
+    def acts(self) -> bool:
+        """Say whether the method is one that may change something on the server."""
+        return self.method not in ("GET", "HEAD")
 
 
 class QuestionConfig(Model):
@@ -290,6 +310,18 @@ RUN_COMMAND = Builtin(
     starts_programs=True,
 )
 
+HTTP = Builtin(
+    name="http",
+    description="Make a fixed HTTP request. Gives the reply's status and body.",
+    config=HttpConfig,
+    parameters=_arguments(),  # They follow from its definition's url and method.
+    returns=_result(status=_INTEGER, body={}, route=_TEXT | {"enum": ["pass", "fail"]}),
+    function="workbench.engine.tool.http:call",
+    receives=Receives.SCOPE,
+    acts=True,
+    calls_a_server=True,
+)
+
 MCP = Builtin(
     name="mcp",
     description="The tools of an MCP server.",
@@ -367,6 +399,7 @@ _ALL: tuple[Builtin[Model], ...] = (
     READ_PDF,
     WRITE_FILE,
     RUN_COMMAND,
+    HTTP,
     MCP,
     REMOTE,
     ASK_HUMAN,

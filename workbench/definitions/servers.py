@@ -1,22 +1,25 @@
 """Checks the settings of the tools that call another server, and names the tools of an MCP server."""
 
 import re
-from collections.abc import Iterable
-from string import Template
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 from urllib.parse import urlsplit
 
-from workbench.definitions.builtins import MCP, REMOTE, McpConfig, RemoteConfig, builtin_of
+from workbench.definitions.builtins import MCP, REMOTE, HttpConfig, McpConfig, RemoteConfig, builtin_of
+from workbench.definitions.http import placeholder_fault
 from workbench.definitions.models import Tool
 from workbench.definitions.parsing.document import Document
+from workbench.definitions.variables import is_variable_name, without_variables
 
-CONNECTION_KEYS = ("command", "url", "env", "token_env")
+CONNECTION_KEYS = ("command", "url", "env", "headers", "token_env")
 """These settings may hold secrets, so they go into `Tool.connection`, which no run stores."""
 HOPS_HEADER = "Workbench-Hops"
 """This header counts the `remote` calls that led to a request, so that a cycle of them ends."""
 UNNAMED = "(first argument)"
 """This key holds a bare value for an MCP tool until the server has said what its parameters are called."""
 
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_Keys: TypeAlias = tuple[str, ...]
 
 
 def is_mcp(tool: Tool) -> bool:
@@ -83,31 +86,50 @@ def url_fault(url: str, *, bare: bool) -> str | None:
     return None
 
 
-def check_connection(config: McpConfig | RemoteConfig, document: Document) -> None:
+def check_connection(config: HttpConfig | McpConfig | RemoteConfig, document: Document) -> None:
     """Report to the document what is wrong with the settings that say how to reach a server."""
-
-    def report(message: str, *keys: str) -> None:
+    for keys, message in _faults(config, document):
         if not document.rejected(("config", *keys)):
             document.report(("config", *keys), message)
 
-    templates: dict[tuple[str, ...], str] = {}
+
+def _faults(config: HttpConfig | McpConfig | RemoteConfig, document: Document) -> Iterator[tuple[_Keys, str]]:
+    texts: dict[_Keys, str] = {}
     if config.url is not None:
-        templates[("url",)] = config.url
-    if config.url is not None and "$" not in config.url:
-        fault = url_fault(config.url, bare=isinstance(config, RemoteConfig))
-        if fault:
-            report(fault, "url")
-    if config.token_env is not None and not _VARIABLE.fullmatch(config.token_env):
-        report("Give the name of the environment variable that holds the token, without a '$'.", "token_env")
+        texts[("url",)] = config.url
+        if fault := _written_url_fault(config, config.url):
+            yield ("url",), fault
+    if not isinstance(config, HttpConfig) and config.token_env is not None and not is_variable_name(config.token_env):
+        yield ("token_env",), "Give the name of the environment variable that holds the token, without a '$'."
+    if not isinstance(config, RemoteConfig):
+        for name, value in (config.headers or {}).items():
+            texts["headers", name] = value
+            if not _HEADER_NAME.fullmatch(name):
+                yield ("headers", name), f"{name!r} cannot be the name of a header. Use letters, digits and '-'."
     if isinstance(config, McpConfig):
-        templates |= {("env", name): value for name, value in (config.env or {}).items()}
-        unclear = any(document.rejected(("config", key)) for key in ("command", "url"))
-        if (config.command is None) == (config.url is None) and not unclear:
-            report("An MCP server has exactly one of 'command' (a program to start) and 'url'.")
-        elif config.url is not None and config.env:
-            report("Only a 'command' has an environment. For a token, use 'token_env'.", "env")
-        elif config.command and config.token_env:
-            report("Only a 'url' is sent a token. Hand one to a command through 'env'.", "token_env")
-    for keys, text in templates.items():
-        if not Template(text).is_valid():
-            report("A '$' starts the name of an environment variable. Write '$$' for the sign itself.", *keys)
+        texts |= {("env", name): value for name, value in (config.env or {}).items()}
+        yield from _transport_faults(config, document)
+    for keys, text in texts.items():
+        if "$" in without_variables(text):
+            yield keys, "A '$' starts the name of an environment variable. Write '$$' for the sign itself."
+
+
+def _written_url_fault(config: HttpConfig | McpConfig | RemoteConfig, url: str) -> str | None:
+    if isinstance(config, HttpConfig) and (fault := placeholder_fault(url)):
+        return fault
+    if "$" in url:
+        return None  # It is checked when its variables are read.
+    return url_fault(url, bare=isinstance(config, RemoteConfig))
+
+
+def _transport_faults(config: McpConfig, document: Document) -> Iterator[tuple[_Keys, str]]:
+    """An MCP server is a program or an address, and each has settings of its own."""
+    unclear = any(document.rejected(("config", key)) for key in ("command", "url"))
+    if (config.command is None) == (config.url is None) and not unclear:
+        yield (), "An MCP server has exactly one of 'command' (a program to start) and 'url'."
+    elif config.url is not None and config.env:
+        yield ("env",), "Only a 'command' has an environment. For a token, use 'token_env'."
+    elif config.command and config.token_env:
+        yield ("token_env",), "Only a 'url' is sent a token. Hand one to a command through 'env'."
+    elif config.command and config.headers:
+        yield ("headers",), "Only a 'url' is sent headers. Hand values to a command through 'env'."

@@ -2,6 +2,7 @@
 
 _DURATION = "Seconds, or 500ms, 30s, 5m, 2h, 3d."
 _CACHE = "Reuse an earlier result for the same input: true, or a mapping with a key."
+_HEADERS = "HTTP headers to send. `$NAME` in a value is read from the environment."
 _TOKEN = "The environment variable that holds the server's token."
 _TIER = "fast, default, best, or a tier from workbench.toml."
 
@@ -109,10 +110,17 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "max_turns": "The most questions to ask.",
         "model_tier": f"Which model asks: {_TIER}",
     },
+    "HttpConfig": {
+        "method": "The request's method. Any but GET and HEAD has side effects.",
+        "url": "The address. Each `{name}` in its path or query becomes an argument.",
+        "headers": _HEADERS,
+        "timeout": f"How long the whole request may take. {_DURATION}",
+    },
     "McpConfig": {
         "command": "The program that is the server, and its arguments.",
         "url": "In place of `command`: the address of a running server.",
         "env": "Environment variables for the command.",
+        "headers": _HEADERS,
         "token_env": _TOKEN,
         "tools": "Offer only these of the server's tools.",
         "timeout": f"How long one call may take. {_DURATION}",

@@ -161,4 +161,4 @@ def _reached_through(scope: Scope, tool: Tool) -> Json:
         connection = scope.run.environment.connection(tool)
     except ToolError:
         return None
-    return [connection.command, connection.env, connection.url, connection.token]
+    return [connection.command, connection.env, connection.url, connection.token, *connection.headers]

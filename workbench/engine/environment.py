@@ -5,11 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from workbench.definitions.builtins import builtin_of
+from workbench.definitions.builtins import HTTP, builtin_of
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import defined_as, is_remote, is_server
+from workbench.definitions.variables import variables_in
 from workbench.definitions.workspace import allowed_folders
 from workbench.engine.graph.compiled import CompiledNodes, compile_graph
 from workbench.errors import ToolError, WorkbenchError
@@ -47,7 +48,11 @@ class Environment:
     @cached_property
     def _secret_variables(self) -> tuple[str, ...]:
         variables = [tier.api_key_env for tier in self.catalog.settings.models.values()]
-        variables += [tool.connection.get("token_env") for tool in self.catalog.tools.values()]
+        for tool in self.catalog.tools.values():
+            variables.append(tool.connection.get("token_env"))
+            variables += [
+                name for text in (tool.connection.get("headers") or {}).values() for name in variables_in(text)
+            ]
         return tuple(variable for variable in variables if variable)
 
     def path_policy(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
@@ -83,7 +88,7 @@ class Environment:
                 self._require_function(tool.implementation)
             elif reason := preflight_problem(tool, self.catalog.folder, self.allowed):
                 raise WorkbenchError(reason)
-            elif is_server(tool) or is_remote(tool):
+            elif is_server(tool) or is_remote(tool) or builtin_of(tool) is HTTP:
                 self._require_connection(tool)
 
         tiers = sorted({config.tier for config in plan.models.values()})

@@ -4,11 +4,11 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from string import Template
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import is_remote, url_fault
+from workbench.definitions.variables import UnsetVariable, expanded, variable, variables_in
 from workbench.errors import ToolError
 from workbench.tools.builtin.isolation import names_a_secret
 from workbench.tools.builtin.paths import configured_path
@@ -19,6 +19,7 @@ _HIDDEN = "[hidden]"
 _SHORTEST_PRIVATE = 4
 _SHORTEST_SECRET = 8
 _URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@")
+_CREDENTIAL_HEADER = re.compile("auth|cookie|key|secret|token", re.IGNORECASE)
 # What a logger puts into a value that it wraps: white space, the edge of a box, a column with `file.py:12`.
 _WRAP = r"(?:[\s│]+(?:[\w.-]+:\d+\s+)?)?"
 
@@ -33,6 +34,8 @@ class Connection:
     env: tuple[tuple[str, str], ...] = field(repr=False)
     url: str = field(repr=False)
     token: str = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
+    """These go with every request, and include the one that carries the token."""
     secrets: frozenset[str] = field(repr=False)
     """These values are kept out of results."""
     private: frozenset[str] = field(repr=False)
@@ -45,17 +48,27 @@ class Connection:
         command = list(settings.get("command") or ())
         if command and "/" in command[0]:
             command[0] = str(configured_path(tool, workspace, command[0]))
-        url = _expanded(settings.get("url") or "")
+        written_url: str = settings.get("url") or ""
+        written_env: dict[str, str] = settings.get("env") or {}
+        written_headers: dict[str, str] = settings.get("headers") or {}
+        try:
+            url = expanded(written_url)
+            env = {name: expanded(text) for name, text in written_env.items()}
+            headers = {name: _header(name, expanded(text)) for name, text in written_headers.items()}
+            token = _token(settings["token_env"]) if settings.get("token_env") else ""
+        except UnsetVariable as error:
+            raise ToolError(f"{error} Set it, and resume the run.") from None
         if not command and (fault := url_fault(url, bare=is_remote(tool))):
             raise ToolError(fault)
-        token = _token(settings["token_env"]) if settings.get("token_env") else ""
-        written: dict[str, str] = settings.get("env") or {}
-        env = {name: _expanded(text) for name, text in written.items()}
-        read = {name: _variable(name) for text in written.values() for name in Template(text).get_identifiers()}
-        values = [*env.items(), *read.items()]
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+
+        read = _variables_read(written_url, *written_env.values())
         passwords = [found for text in (url, *command, *env.values()) for found in _URL_PASSWORD.findall(text)]
-        secrets = {token, *passwords, *map(unquote, passwords)}
-        secrets |= {value for name, value in values if names_a_secret(name)}
+        secrets = {token, *passwords, *map(unquote, passwords), *_variables_read(*written_headers.values()).values()}
+        secrets |= {value for name, value in [*env.items(), *read.items()] if names_a_secret(name)}
+        # The credential is a header's last word, as in "Bearer abc".
+        secrets |= {value.rpartition(" ")[2] for name, value in headers.items() if _CREDENTIAL_HEADER.search(name)}
         private = {*secrets, *read.values(), *_parts(url)}
         return cls(
             name=tool.name,
@@ -64,14 +77,10 @@ class Connection:
             env=tuple(env.items()),
             url=url,
             token=token,
+            headers=tuple(headers.items()),
             secrets=frozenset(value for value in secrets if len(value) >= _SHORTEST_SECRET),
             private=frozenset(value for value in private if len(value) >= _SHORTEST_PRIVATE),
         )
-
-    @property
-    def headers(self) -> dict[str, str]:
-        """Return the HTTP headers that carry the token, if there is one."""
-        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def redacted(self, message: str) -> str:
         """Return the message with every private value hidden."""
@@ -112,19 +121,20 @@ def _parts(url: str) -> list[str]:
     return [*found, *map(unquote, found), *(value for _, value in parse_qsl(parts.query))]
 
 
-def _variable(name: str) -> str:
-    if not (value := os.environ.get(name)):
-        raise ToolError(f"The environment variable {name} is not set. Set it, and resume the run.")
+def _variables_read(*texts: str) -> dict[str, str]:
+    """Return the variables that the texts take from the environment. A default is no secret, and is left out."""
+    return {name: os.environ[name].strip() for text in texts for name in variables_in(text) if name in os.environ}
+
+
+def _header(name: str, value: str) -> str:
+    value = value.strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ToolError(f"The value of the header {name} must be one line of plain ASCII text. Check its variables.")
     return value
 
 
-def _expanded(text: str) -> str:
-    template = Template(text)
-    return template.substitute({name: _variable(name) for name in template.get_identifiers()})
-
-
 def _token(name: str) -> str:
-    token = _variable(name).strip()
+    token = variable(name).strip()
     if not (token and token.isascii() and token.isprintable()):
         raise ToolError(f"The environment variable {name} does not hold a token, which is one line of plain text.")
     return token

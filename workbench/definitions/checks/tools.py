@@ -4,6 +4,7 @@ from pathlib import Path
 
 from workbench.definitions.builtins import (
     BUILTINS,
+    HttpConfig,
     InterviewConfig,
     McpConfig,
     QuestionConfig,
@@ -12,6 +13,7 @@ from workbench.definitions.builtins import (
     question_result,
 )
 from workbench.definitions.checks.names import SymbolTable, listing
+from workbench.definitions.http import http_parameters
 from workbench.definitions.models import Tool, ToolDefinition
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Source, Sources
@@ -118,9 +120,13 @@ def _builtin_config(source: Source[ToolDefinition], names: SymbolTable) -> JsonO
     changes: JsonObject = {"config": config.model_dump()}
     if isinstance(config, InterviewConfig):
         names.check_tier(document, ("config", "model_tier"), config.model_tier)
-    if isinstance(config, McpConfig | RemoteConfig):
+    if isinstance(config, HttpConfig | McpConfig | RemoteConfig):
         check_connection(config, document)
         changes["connection"] = {key: changes["config"].pop(key, None) for key in CONNECTION_KEYS}
+    if isinstance(config, HttpConfig) and not document.rejected(("config", "url")):
+        changes["parameters"] = http_parameters(config)
+        if source.content.acts is None:
+            changes["acts"] = config.acts
     if isinstance(config, QuestionConfig):
         _check_question(config, document)
         if config.to is not None:

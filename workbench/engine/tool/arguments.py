@@ -1,6 +1,6 @@
 """Turns the value that reaches a tool's node into the tool's arguments."""
 
-from workbench.definitions.builtins import RUN_COMMAND, builtin_of
+from workbench.definitions.builtins import HTTP, RUN_COMMAND, builtin_of
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import UNNAMED, is_mcp
 from workbench.values import Json, JsonObject, as_text
@@ -13,6 +13,8 @@ def arguments_for(tool: Tool, value: Json, *, written: bool) -> JsonObject:
     """
     if not written and is_command(tool):
         return {}  # what flows along an edge must never become a command line
+    if not written and builtin_of(tool) is HTTP and list(tool.parameters["properties"]) == ["query"]:
+        return {}  # the address is complete, and a query is never guessed
     if not written and is_mcp(tool):
         return {UNNAMED: value}
     return fit_arguments(tool.parameters, value, written=written)

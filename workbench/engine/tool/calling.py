@@ -17,13 +17,13 @@ from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
 from workbench.engine.tool import remote
 from workbench.engine.tool.context import tool_context
-from workbench.errors import ToolError, ToolTimeout, UnusableResult
+from workbench.errors import OutcomeUnknown, ToolError, ToolTimeout, UnusableResult
 from workbench.providers.stub import placeholder
 from workbench.records.enums import ErrorKind
 from workbench.tools.builtin.calling import call_builtin, load_function
 from workbench.values import Json, JsonObject, to_json
 
-_SETTINGS_SHOWN_FOR_APPROVAL = ("agent", "command", "root")
+_SETTINGS_SHOWN_FOR_APPROVAL = ("agent", "command", "method", "root")
 
 
 async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
@@ -114,7 +114,7 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
         scope.note(in_flight=not survives_a_crash, tries=tries + 1)
         try:
             return await _call(scope, tool, arguments)
-        except (ToolTimeout, remote.RemoteRunLost):
+        except (OutcomeUnknown, remote.RemoteRunLost):
             continue
         except ToolError as error:
             scope.note(in_flight=isinstance(error, UnusableResult))
