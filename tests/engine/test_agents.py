@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.workspace import call, rule, statuses, until
+from tests.support.workspace import PROVIDERS, call, rule, statuses, until
 from workbench import WorkbenchError
 
 SCORE = {
@@ -14,20 +14,28 @@ SCORE = {
 }
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=PROVIDERS)
 def provider(request, ws):
     ws.provider = request.param
     return request.param
 
 
 def essence(messages):
-    """Chat Completions joins a message's texts, and takes back only the reasoning behind tool calls."""
+    """Chat Completions joins a message's texts."""
     return [
         (
             "\n\n".join(block["text"] for block in content if block["type"] == "text"),
-            [block for block in content if block["type"] != "text" and content[-1]["type"] != "text"],
+            [block for block in content if block["type"] != "text"],
         )
         for content in (message["content"] for message in messages)
+    ]
+
+
+def without_opaque(messages):
+    """The stand-in checks that data itself."""
+    return [
+        message | {"content": [{key: block[key] for key in block if key != "opaque"} for block in message["content"]]}
+        for message in messages
     ]
 
 
@@ -49,6 +57,7 @@ async def test_text_and_reasoning_stream_and_the_whole_usage_is_kept(ws, bench, 
     assert [event for event in events if "seq" in event] == await bench.events(result.run_id)
     assert (result.output, result.cost_micros, result.usage.cache_write_tokens) == ("Hello there", 165, 8)
     own = {"anthropic": usage | {"service_tier": "standard"}, "openai": {"input_tokens": 100, "prompt_tokens": 158}}
+    own["responses"] = {"input_tokens": 100, "total_tokens": 168}
     assert (await bench.steps(result.run_id))[1]["usage"].items() >= own[provider].items()
 
 
@@ -153,7 +162,7 @@ async def test_a_passing_fault_is_retried_charged_and_discarded(ws, bench, provi
     assert "".join(event.get("delta", "") for event in events[kinds.index("retry") :]) == result.output == "whole"
     [model] = (await bench.steps(result.run_id))[1:]
     assert not model.get("incomplete")
-    if provider == "openai" and fault.keys() & {"drop_after", "stream_error"}:
+    if provider != "anthropic" and fault.keys() & {"drop_after", "stream_error"}:
         assert ws.billed() <= result.cost_micros < 2 * ws.billed()  # an estimate, since usage comes last there
     else:
         assert result.cost_micros == ws.billed()
@@ -188,6 +197,8 @@ async def test_the_exact_prompt_of_every_call_can_be_rebuilt(ws, bench, provider
         state = await bench.state((await bench.run("worker", "go", conversation="c")).run_id)
         rebuilt += [await bench.prompt(state.run_id, s.path) for s in state.steps.values() if s.kind == "model"]
     sent = [(body["system"][0]["text"], body.get("tools", []), body["messages"]) for body in ws.calls()]
+    if provider == "responses":
+        rebuilt = [prompt | {"messages": without_opaque(prompt["messages"])} for prompt in rebuilt]
     if provider == "openai":
         sent = [(system, tools, essence(messages)) for system, tools, messages in sent]
         rebuilt = [prompt | {"messages": essence(prompt["messages"])} for prompt in rebuilt]

@@ -1,4 +1,4 @@
-"""Keys, and servers that are down, slow or speak nonsense: the same for both providers."""
+"""Keys, and servers that are down, slow or speak nonsense: the same for every API."""
 
 import json
 import socket
@@ -8,20 +8,20 @@ from contextlib import suppress
 import pytest
 
 from tests.support import fake_anthropic
-from tests.support.workspace import rule
+from tests.support.workspace import PROVIDERS, rule
 from workbench import WorkbenchError
 
 KEY = "sk-local-0123456789"
 STREAM = "text/event-stream"
 
 
-@pytest.fixture(params=["anthropic", "openai"], autouse=True)
+@pytest.fixture(params=PROVIDERS, autouse=True)
 def provider(request, ws, monkeypatch):
     monkeypatch.setattr("workbench.engine.agent.model_calls._FIRST_BACKOFF_SECONDS", 0.001)
     ws.provider = request.param
     ws.agent("talker")
     ws.serve(rule("talker", "ok"))
-    return request.param
+    return "anthropic" if request.param == "anthropic" else "openai"
 
 
 @pytest.fixture
@@ -125,6 +125,8 @@ async def test_a_reply_that_trickles_on_is_ended_too(ws, bench, monkeypatch):
 
 async def test_nonsense_fails_the_step_in_plain_words(ws, bench, monkeypatch):
     wrong_types = {"type": "message_start", "message": {"usage": {"input_tokens": "x"}}, "choices": [{"delta": 7}]}
+    if ws.provider == "responses":
+        wrong_types = {"type": "response.output_text.delta", "delta": 7}
     for kind, body, words in [
         ("text/html", "<html>Sign in</html>", "text/html, not a model's reply (check `base_url`"),
         ("application/json", '{"hello": 1}', "application/json, not a model's reply"),
@@ -161,7 +163,9 @@ async def test_a_key_that_the_server_echoes_is_kept_nowhere(ws, bench, monkeypat
 async def test_a_run_is_not_resumed_with_another_provider(ws, bench, provider):
     ws.serve(rule("talker", {"status": 400}, times=1), rule("talker", "ok"))
     failed, url = await bench.run("talker", "hi"), ws.api.url
-    ws.tier(provider={"openai": "anthropic", "anthropic": "openai"}[provider], model="other", base_url=url)
+    started_with, ws.provider = ws.provider, {"openai": "anthropic", "anthropic": "openai"}[provider]
+    ws.tier(model="other", base_url=url)
+    ws.provider = started_with
     with pytest.raises(WorkbenchError, match=f"started with the provider '{provider}'"):
         await bench.resume(failed.run_id)
     ws.tier(model="other", base_url=url)

@@ -84,9 +84,7 @@ def as_blocks(body):
         elif role == "tool":
             if messages[-1]["role"] == "assistant":
                 messages.append({"role": "user", "content": []})
-            result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": text}
-            failed = {"content": text.removeprefix("Error: "), "is_error": True} if text.startswith("Error: ") else {}
-            messages[-1]["content"].append(result | failed)
+            messages[-1]["content"].append(result_block(message["tool_call_id"], text))
         else:
             fields = message.keys() & {"reasoning", "reasoning_content"}
             thoughts = [{"type": "thinking", "thinking": message[field], "signature": field} for field in fields]
@@ -101,6 +99,11 @@ def as_blocks(body):
             {"name": f["name"], "description": f["description"], "input_schema": f["parameters"]} for f in functions
         ]
     return converted
+
+
+def result_block(id, text):
+    failed = {"content": text.removeprefix("Error: "), "is_error": True} if text.startswith("Error: ") else {}
+    return {"type": "tool_result", "tool_use_id": id, "content": text} | failed
 
 
 def deltas(message, wire, size, quirks):

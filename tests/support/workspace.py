@@ -15,8 +15,8 @@ from pathlib import Path
 
 import tomlkit
 
+from tests.support import fake_openai, fake_responses
 from tests.support.fake_anthropic import FakeAnthropic
-from tests.support.fake_openai import FakeOpenAI, as_blocks
 from workbench import Workbench
 
 COMMAND = shutil.which("workbench", path=Path(sys.executable).parent)
@@ -84,6 +84,13 @@ max_output_tokens = 1000
 price = {{ input = 1, output = 5, cache_read = 0.1, cache_write = 1.25 }}
 """
 
+# What `Workspace.provider` can be: the stand-in, and the keys that point a tier at its API.
+PROVIDERS = {
+    "anthropic": (FakeAnthropic, {}),
+    "openai": (fake_openai.FakeOpenAI, {"provider": "openai", "model": "local"}),
+    "responses": (fake_responses.FakeResponses, {"provider": "openai", "model": "local", "api": "responses"}),
+}
+
 
 class Workspace:
     def __init__(self, root):
@@ -119,21 +126,22 @@ class Workspace:
 
     def serve(self, *rules, settings=""):
         """Point every tier at a local server of `self.provider` that follows these rules."""
-        openai = self.provider == "openai"
-        self.api = self.stack.enter_context((FakeOpenAI if openai else FakeAnthropic)(list(rules)))
-        more = '\nprovider = "openai"\nmodel = "local"' if openai else ""
+        server, keys = PROVIDERS[self.provider]
+        self.api = self.stack.enter_context(server(list(rules)))
+        more = "".join(f'\n{key} = "{value}"' for key, value in keys.items())
         tiers = "".join(TIER.format(name=name, url=self.api.url, more=more) for name in ("fast", "default", "best"))
         self.write("workbench.toml", f"{settings}\n{tiers}")
 
     def tier(self, **keys):
         """Replace the settings with these keys of the default tier."""
-        keys = ({"provider": "openai", "model": "local"} if self.provider == "openai" else {}) | keys
+        keys = PROVIDERS[self.provider][1] | keys
         self.write("workbench.toml", tomlkit.dumps({"models": {"default": keys}}))
 
     def calls(self, agent=""):
         """The bodies of the model calls that an agent has made so far, in the form of the Messages API."""
         made = [request.body for request in self.api.requests if request.path == "/v1/messages"]
-        made += [as_blocks(request.body) for request in self.api.requests if request.path == "/v1/chat/completions"]
+        for path, api in (("/v1/chat/completions", fake_openai), ("/v1/responses", fake_responses)):
+            made += [api.as_blocks(request.body) for request in self.api.requests if request.path == path]
         return [body for body in made if agent.upper() in json.dumps(body.get("system", ""))]
 
     def billed(self):

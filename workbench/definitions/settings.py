@@ -8,6 +8,8 @@ from workbench.definitions.fields import Count, Dollars, Duration, Effort, Model
 
 SETTINGS_FILE = "workbench.toml"
 
+OpenAIApi = Literal["responses", "chat"]
+
 
 class TokenPrices(Model):
     """Gives dollars per million tokens. A cache rate that is left out is worked out from the input rate."""
@@ -36,6 +38,8 @@ class Tier(Model):
 
     provider: Literal["anthropic", "openai"] = "anthropic"
     model: str
+    api: OpenAIApi | None = None
+    """Left out, it is `responses` for OpenAI's own address and `chat` for any other."""
     base_url: str | None = None
     api_key_env: str | None = None
     max_output_tokens: Count = 16_000

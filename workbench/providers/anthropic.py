@@ -1,6 +1,7 @@
 """The Messages API, through the official SDK. Importing this module takes over a second."""
 
 import asyncio
+import re
 from typing import Any
 
 import anthropic
@@ -9,12 +10,18 @@ from workbench.providers.anthropic_request import CACHE, parameters
 from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.faults import ServerError
-from workbench.providers.streaming import MALFORMED_REPLY_ERRORS, StreamingProvider, StreamReader, read_arguments
+from workbench.providers.streaming import (
+    COUNT_SECONDS,
+    MALFORMED_REPLY_ERRORS,
+    StreamingProvider,
+    StreamReader,
+    read_arguments,
+)
 from workbench.records.messages import Block
 from workbench.records.results import Usage
-from workbench.values import Json, JsonObject, clean_text
+from workbench.values import Json, JsonObject, clean_text, compact
 
-_COUNT_SECONDS = 10
+_TOO_COMPLEX = re.compile(r"too complex|grammar is too large|grammar compilation timed out", re.IGNORECASE)
 _REQUIRED_TEXT_FIELDS = {"text": ("text",), "thinking": ("thinking",), "tool_use": ("id", "name")}
 
 
@@ -27,6 +34,7 @@ class _EventReader(StreamReader):
         self._pieces: dict[tuple[int, str], list[str]] = {}
         """What has been streamed for each field, by the index of its block and its name."""
         self._stop: Any = None
+        self._is_closed = False
 
     def take(self, event: Any) -> bool:
         if event.type == "message_start":
@@ -38,10 +46,13 @@ class _EventReader(StreamReader):
         elif event.type == "message_delta":
             self._take_usage(event.usage)
             self._stop = event.delta
+        elif event.type == "message_stop":
+            self._is_closed = True
         return True  # The SDK drops pings, so every event is a sign of progress.
 
-    def reply(self) -> ModelReply | None:
-        if self._stop is None or self._stop.stop_reason is None:
+    def _as_sent(self) -> ModelReply | None:
+        reason = getattr(self._stop, "stop_reason", None)
+        if reason is None and not self._is_closed:
             return None
         for (index, field), pieces in self._pieces.items():
             block = self._blocks[index]
@@ -51,8 +62,10 @@ class _EventReader(StreamReader):
             elif text.strip():
                 block["input"] = read_arguments(text)
         content = [_as_block(block) for block in self._blocks.values()]
+        if reason is None:
+            return ModelReply(content, self._why_ended_unsaid(content))
         explanation = getattr(self._stop.stop_details, "explanation", None)
-        return ModelReply(content, self._stop.stop_reason, explanation)
+        return ModelReply(content, reason, explanation)
 
     def _take_delta(self, index: int, delta: Any) -> None:
         field = "partial_json" if delta.type == "input_json_delta" else delta.type.removesuffix("_delta")
@@ -97,7 +110,6 @@ class AnthropicProvider(StreamingProvider):
     """Calls Anthropic's API, or a server that imitates it."""
 
     sdk = anthropic
-    reader = _EventReader
     pings_while_working = True  # Omitted reasoning, and a tool's buffered arguments, are written unseen.
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -105,12 +117,14 @@ class AnthropicProvider(StreamingProvider):
         self._client = anthropic.AsyncAnthropic(**self._client_options("x-api-key"))
         # This loads more of the SDK, which must not count against an agent's timeout.
         self._messages: Any = self._client.messages
+        self._too_complex: set[str] = set()
+        """The output schemas that the server could not compile."""
 
     async def count_tokens(self, request: ModelRequest) -> int | None:
         """Ask the server to count the input. Returns None if it cannot, or is slow."""
         try:
-            async with asyncio.timeout(min(_COUNT_SECONDS, self._endpoint.silence_seconds)):
-                counted = int((await self._messages.count_tokens(**parameters(request))).input_tokens)
+            async with asyncio.timeout(min(COUNT_SECONDS, self._endpoint.silence_seconds)):
+                counted = int((await self._messages.count_tokens(**self._parameters(request))).input_tokens)
         except (anthropic.AnthropicError, TimeoutError, *MALFORMED_REPLY_ERRORS):
             return None
         return counted if counted > 0 else None
@@ -120,8 +134,23 @@ class AnthropicProvider(StreamingProvider):
         await self._client.close()
 
     async def _open(self, request: ModelRequest) -> Any:
-        body = parameters(request)
-        return await self._messages.create(**body, max_tokens=request.max_tokens, cache_control=CACHE, stream=True)
+        """Start the stream. A schema that is too complex to enforce is left to the prompt and to our own check."""
+        body = self._parameters(request)
+        try:
+            return await self._messages.create(**body, max_tokens=request.max_tokens, cache_control=CACHE, stream=True)
+        except anthropic.BadRequestError as error:
+            if "format" not in body.get("output_config", {}) or not _TOO_COMPLEX.search(error.message):
+                raise
+        self._too_complex.add(compact(request.config.output_schema))
+        return await self._open(request)
+
+    def _parameters(self, request: ModelRequest) -> JsonObject:
+        if self._too_complex and compact(request.config.output_schema) in self._too_complex:
+            request = request._replace(config=request.config.model_copy(update={"output_schema": None}))
+        return parameters(request)
+
+    def _reader(self, request: ModelRequest, meter: Meter, stream: Any) -> StreamReader:
+        return _EventReader(request, meter)
 
     def _read_error(self, error: Any, status: int) -> ServerError:
         if not isinstance(error, anthropic.APIStatusError):

@@ -34,15 +34,17 @@ def parameters(request: ModelRequest) -> JsonObject:
 
 
 def _message(message: Message) -> JsonObject:
-    return {"role": message["role"], "content": [_block(block) for block in message["content"]]}
+    blocks = [_block(block) for block in message["content"] if not block.get("tagged")]
+    return {"role": message["role"], "content": blocks}
 
 
 def _block(block: Block) -> JsonObject:
     """Translate one block. The API wants its own blocks back with every key that it gave them."""
+    own = {key: value for key, value in block.items() if key != "opaque"}  # That is from another provider.
     if block["type"] == "tool_use":
-        return {**block, "input": sendable_arguments(block["input"])}
+        return own | {"input": sendable_arguments(block["input"])}
     # Text, reasoning and tool results have the same shape in this API as in our records.
-    return dict(block)
+    return own
 
 
 def _thinking(config: ModelConfig, max_tokens: int) -> JsonObject | None:

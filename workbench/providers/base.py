@@ -1,7 +1,7 @@
 """What the engine asks of a provider, and what it gets back."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -34,6 +34,25 @@ class ModelRequest(NamedTuple):
     max_tokens: int
     """The limit on the reply. It is below the configured one when a cap has too little left."""
 
+    @property
+    def origin(self) -> str:
+        """The name under which the reply's opaque data is kept, so that it goes back only to the same model."""
+        return f"{self.config.api}/{self.config.model}"
+
+    def texts(self) -> Iterator[str]:
+        """Yield all that the model is given to read: the system prompt, the user's texts and the tools' results."""
+        yield self.config.system
+        for message in self.messages:
+            for block in message["content"]:
+                if block["type"] == "text" and message["role"] == "user":
+                    yield block["text"]
+                elif block["type"] == "tool_result":
+                    yield block["content"]
+
+    def mentions(self, markup: str) -> bool:
+        """Tell whether the model has read this markup, and so may be quoting it or writing it as asked."""
+        return any(markup in text for text in self.texts())
+
     def input_bound(self) -> int:
         """Return the most tokens that the input can have. That is its size, as no token is shorter than a byte."""
         config = self.config
@@ -52,6 +71,8 @@ class ModelReply(NamedTuple):
     """A `StopReason`, or the server's own word for a reason that is not among those."""
     explanation: str | None = None
     """Why the model refused, if it did and the server says."""
+    warning: str | None = None
+    """Why the reply, though whole, may not be sound."""
 
 
 @dataclass

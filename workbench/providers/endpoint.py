@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from workbench.definitions.servers import is_web_address
-from workbench.definitions.settings import Tier
+from workbench.definitions.settings import OpenAIApi, Tier
 from workbench.errors import WorkbenchError
 
 
@@ -88,7 +88,7 @@ def endpoint_of(name: str, tier: Tier, started_with: str | None = None) -> Endpo
     vendor = _VENDORS[tier.provider]
     variables = _key_variables(tier)
     key = _first_set(variables)
-    url = tier.base_url or os.environ.get(vendor.url_variable) or None
+    url = _given_url(tier)
     if key is None and url is None:
         raise WorkbenchError(
             f"There is no way to reach a model for the tier {name!r}. Do one of these:\n"
@@ -110,6 +110,19 @@ def endpoint_of(name: str, tier: Tier, started_with: str | None = None) -> Endpo
         key_advice=advice,
         silence_seconds=tier.timeout,
     )
+
+
+def api_of(tier: Tier) -> OpenAIApi:
+    """Return the API that a new run on an `openai` tier uses. Few servers but OpenAI's own have all of Responses."""
+    if tier.api:
+        return tier.api
+    url = _given_url(tier) or _VENDORS[tier.provider].url
+    host = urlsplit(url).hostname if is_web_address(url) else None
+    return "responses" if f".{host}".endswith(".api.openai.com") else "chat"
+
+
+def _given_url(tier: Tier) -> str | None:
+    return tier.base_url or os.environ.get(_VENDORS[tier.provider].url_variable) or None
 
 
 def _key_variables(tier: Tier) -> tuple[str, ...]:

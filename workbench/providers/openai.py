@@ -1,86 +1,116 @@
-"""Chat Completions, through the official SDK: OpenAI, vLLM, Ollama, llama.cpp and the like."""
+"""The Responses API and Chat Completions, through the official SDK: OpenAI, vLLM, Ollama, llama.cpp and the like."""
 
-from collections import defaultdict
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
 import openai
+from openai.types.chat import ChatCompletionChunk
 
-from workbench.providers.base import ModelRequest
+from workbench.providers import openai_request, responses_request
+from workbench.providers.base import Meter, ModelRequest
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.faults import ServerError
 from workbench.providers.openai_reply import ChunkReader
-from workbench.providers.openai_request import parameters
-from workbench.providers.streaming import StreamingProvider
-from workbench.values import JsonObject
+from workbench.providers.openai_workarounds import FOR_CHAT, FOR_RESPONSES, Workaround, Workarounds
+from workbench.providers.responses_reply import ResponseReader
+from workbench.providers.streaming import COUNT_SECONDS, MALFORMED_REPLY_ERRORS, StreamingProvider, StreamReader
+from workbench.values import JsonObject, as_text
 
 _OFFICIAL_HOSTS = (".openai.com", ".openai.azure.com")
 _ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
-# Parameters that a call can do without, each with the words by which a server's refusal points to it.
-_DROPPABLE = {
-    "max_tokens": ("max_completion_tokens",),
-    "stream_options": ("stream_options",),
-    "response_format": ("response_format", "json_schema"),
-    "reasoning_effort": ("reasoning", "think"),
-}
+
+
+class _ChatStream(openai.AsyncStream[ChatCompletionChunk]):
+    """Notes the `[DONE]` that the SDK keeps to itself. Some servers give no other sign that a reply is whole."""
+
+    said_done = False
+
+    async def _iter_events(self) -> AsyncIterator[Any]:
+        source: Any = super()._iter_events()
+        async with aclosing(source) as events:
+            async for event in events:
+                self.said_done = event.data.startswith("[DONE]")
+                yield event
 
 
 class OpenAIProvider(StreamingProvider):
-    """Calls OpenAI's API, or one of the many servers that imitate it."""
+    """Calls OpenAI, or one of the many servers that imitate it, through the API that each request names."""
 
     sdk = openai
-    reader = ChunkReader
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._official = (urlsplit(endpoint.url).hostname or "").endswith(_OFFICIAL_HOSTS)
-        self._refused: defaultdict[str, set[str]] = defaultdict(set)
-        """The parameters that the server has refused, by model."""
+        self._workarounds: dict[str, Workarounds] = {}
+        """What each model has turned out to need, by the origin of its replies."""
         self._client = openai.AsyncOpenAI(**self._client_options("authorization", "Bearer ", _ACCOUNT_HEADERS))
-        # This loads more of the SDK, which must not count against an agent's timeout.
-        self._completions: Any = self._client.chat.completions
+        # These load more of the SDK, which must not count against an agent's timeout.
+        self._completions: Any = self._client.chat.completions.with_raw_response
+        self._responses: Any = self._client.responses
 
     async def count_tokens(self, request: ModelRequest) -> int | None:
-        """Return None, as Chat Completions has no way to count."""
-        return None
+        """Ask the server to count the input. Returns None if it is slow or cannot, as with Chat Completions."""
+        if request.config.api != "responses":
+            return None
+        body = responses_request.prompt(request, official=self._official)
+        try:
+            async with asyncio.timeout(min(COUNT_SECONDS, self._endpoint.silence_seconds)):
+                counted = int((await self._responses.input_tokens.count(**body)).input_tokens)
+        except (openai.OpenAIError, TimeoutError, *MALFORMED_REPLY_ERRORS):
+            return None
+        return counted if counted > 0 else None
 
     async def close(self) -> None:
         """Close the SDK's connections."""
         await self._client.close()
 
     async def _open(self, request: ModelRequest) -> Any:
-        """Start the stream. Servers differ in what they take, so what one refuses is left out from then on."""
-        body = parameters(request, official=self._official)
-        droppable = body.keys() & _DROPPABLE.keys()
-        if request.config.effort:
-            # An effort that the user asked for is never dropped in silence.
-            droppable.discard("reasoning_effort")
-        remembered = self._refused[request.config.model]
-        refused = remembered & droppable
+        """Start the stream. If a known change gets the request past the server's refusal, make that and try again."""
+        if request.config.api == "responses":
+            parameters, known, start = responses_request.parameters, FOR_RESPONSES, self._start_response
+        else:
+            parameters, known, start = openai_request.parameters, FOR_CHAT, self._start_chat
+        workarounds = self._workarounds.setdefault(request.origin, Workarounds(known))
+        body = workarounds.prepare(parameters(request, official=self._official))
+        tried: list[Workaround] = []
         while True:
             try:
-                stream = await self._completions.create(**_without(body, refused), stream=True)
+                stream = await start(body)
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                named = {key for key in droppable - refused if any(word in error.message for word in _DROPPABLE[key])}
-                if not named:
+                workaround = workarounds.find(error.message, body, tried)
+                if workaround is None:
                     raise
-                refused |= named
+                tried.append(workaround)
+                body = workaround.apply(body)
             else:
-                # One agent's schema says nothing about another's.
-                remembered |= refused - {"response_format"}
+                workarounds.remember(tried)
                 return stream
 
+    async def _start_response(self, body: JsonObject) -> Any:
+        return await self._responses.create(**body, stream=True)
+
+    async def _start_chat(self, body: JsonObject) -> Any:
+        return (await self._completions.create(**body, stream=True)).parse(to=_ChatStream)
+
+    def _reader(self, request: ModelRequest, meter: Meter, stream: Any) -> StreamReader:
+        if request.config.api == "responses":
+            return ResponseReader(request, meter, stream.response)
+        return ChunkReader(request, meter, lambda: stream.said_done)
+
     def _read_error(self, error: Any, status: int) -> ServerError:
-        said = error.body.get("message") if isinstance(error.body, dict) else error.body
+        body = error.body
+        if isinstance(body, list) and body and isinstance(body[0], dict):
+            body = body[0].get("error")  # Gemini wraps its error in a list.
+        words = str((body.get("message") if isinstance(body, dict) else body) or error.message)
+        # OpenRouter says only that its provider failed, and gives that provider's own words apart.
+        if isinstance(body, dict) and isinstance(body.get("metadata"), dict) and body["metadata"].get("raw"):
+            words += f": {as_text(body['metadata']['raw'])}"
+        if status == 400 and "v1/responses" in words:
+            words += ' (set api = "responses" on the tier, and start a new run)'
         code = str(error.code)
         if status == 200 and len(code) == 3 and code.isdecimal():
             status = int(code)  # Gateways give the status of an error in mid-stream as its code.
-        return ServerError(status, str(said or error.message), error.type, code)
-
-
-def _without(body: JsonObject, refused: set[str]) -> JsonObject:
-    """Leave out the refused parameters. The output limit is never left out: it goes under its other name."""
-    kept = {key: value for key, value in body.items() if key not in refused}
-    if "max_tokens" in refused:
-        kept["max_completion_tokens"] = body["max_tokens"]
-    return kept
+        return ServerError(status, words, error.type, code)

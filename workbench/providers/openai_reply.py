@@ -1,18 +1,21 @@
 """Turns a stream of Chat Completions chunks into our message blocks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.providers.base import Meter, ModelReply, ModelRequest, made_up_call_id
-from workbench.providers.openai_request import REASONING_FIELDS
+from workbench.providers.base import Meter, ModelReply, ModelRequest
+from workbench.providers.openai_request import IN_CONTENT, REASONING_FIELDS
 from workbench.providers.streaming import StreamReader, read_arguments
-from workbench.records.messages import Block, StopReason, ToolCallBlock, tool_calls_of
+from workbench.records.messages import Block, StopReason, ThinkingBlock, ToolCallBlock, attach_opaque
 from workbench.records.results import Usage
-from workbench.values import JsonObject, as_text
+from workbench.values import Json, JsonObject, as_text
 
-_ENDINGS = ("stop", "tool_calls", "eos", "eos_token")
-_BROKEN_OFF = (None, "error", "abort")
-_NEAR_THE_LIMIT = 0.9
+_ENDINGS = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "tool_use", "stop_sequence")
+_CUT_OFF = ("length", "max_tokens")
+_BROKEN_OFF = ("error", "abort")
+# The fields of OpenRouter's reasoning details that arrive a piece at a time.
+_STREAMED_DETAILS = ("text", "summary")
 
 
 @dataclass
@@ -22,6 +25,7 @@ class _PartialCall:
     id: str
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+    opaque: JsonObject = field(default_factory=dict)
 
     def ends_before(self, id: str, name: str, arguments: str) -> bool:
         """Tell whether a piece with these fields begins a new call.
@@ -37,10 +41,16 @@ class _PartialCall:
 
 
 class ChunkReader(StreamReader):
-    """Builds a reply from the chunks of Chat Completions."""
+    """Builds a reply from the chunks of Chat Completions. `said_done` tells whether the stream's last line came."""
 
-    def __init__(self, request: ModelRequest, meter: Meter) -> None:
+    def __init__(self, request: ModelRequest, meter: Meter, said_done: Callable[[], bool]) -> None:
         super().__init__(request, meter)
+        self._said_done = said_done
+        self._ends_with_usage = False
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._opaque: JsonObject = {}
+        """What the server attached to the whole message."""
         self._reasoning_field = ""
         self._refusal: list[str] = []
         self._calls: list[_PartialCall] = []
@@ -57,36 +67,64 @@ class ChunkReader(StreamReader):
             self._take_delta(delta)
             progressed = any(value for key, value in delta.items() if key != "role")
             if finish := choices[0].get("finish_reason"):
-                self._finish = finish
+                self._finish = str(finish).lower()
                 progressed = True
         if usage := chunk.get("usage"):
             self._take_usage(usage)
+        self._ends_with_usage = bool(usage) and not choices
         return progressed
 
-    def reply(self) -> ModelReply | None:
-        """Return the whole reply, or None if the stream ended too soon."""
-        if self._finish in _BROKEN_OFF:
+    def _as_sent(self) -> ModelReply | None:
+        is_whole = self._finish is not None or self._ends_with_usage or self._said_done()
+        if not is_whole or self._finish in _BROKEN_OFF:
             return None
         content: list[Block] = []
-        if reasoning := self._meter.text("reasoning"):
+        if self._reasoning or self._opaque:
             # Like a signature, the field's name is what the server needs in order to take the reasoning back.
-            content.append({"type": "thinking", "thinking": reasoning, "signature": self._reasoning_field})
-        if text := self._meter.text("text"):
+            reasoning = "".join(self._reasoning)
+            thought: ThinkingBlock = {"type": "thinking", "thinking": reasoning, "signature": self._reasoning_field}
+            attach_opaque(thought, self._request.origin, self._opaque)
+            content.append(thought)
+        if text := "".join(self._text):
             content.append({"type": "text", "text": text})
-        content += self._tool_calls()
-        return ModelReply(content, self._stop_reason(), "".join(self._refusal) or None)
+        content += map(self._call_block, self._calls)
+        return ModelReply(content, self._stop_reason(content), "".join(self._refusal) or None)
 
     def _take_delta(self, delta: JsonObject) -> None:
         for name in REASONING_FIELDS:
             if delta.get(name):
-                self._reasoning_field = name
-                self._receive(delta[name], "reasoning")
+                self._take_reasoning(name, delta[name])
                 break  # Some servers send the same text under both names.
-        self._receive(delta.get("content", ""), "text")
+        for detail in delta.get("reasoning_details", ()):
+            self._take_reasoning_detail(detail)
+        if extra := delta.get("extra_content"):
+            self._opaque["extra_content"] = extra
+        for part in _parts(delta.get("content", "")):
+            if part["type"] == "text":
+                self._text.append(self._receive(part["text"], "text"))
+            elif part["type"] == "thinking":
+                self._take_reasoning(IN_CONTENT, "".join(each.get("text", "") for each in _parts(part["thinking"])))
         if refusal := delta.get("refusal"):
             self._refusal.append(self._receive(refusal))
         for piece in delta.get("tool_calls", ()):
             self._take_call_piece(piece)
+
+    def _take_reasoning(self, field: str, text: str) -> None:
+        if text:
+            self._reasoning_field = field
+            self._reasoning.append(self._receive(text, "reasoning"))
+
+    def _take_reasoning_detail(self, piece: JsonObject) -> None:
+        """Add a piece to the detail that it continues, as a signature is for a whole text. Any other is a new one."""
+        details = self._opaque.setdefault("reasoning_details", [])
+        if not (details and _continues(details[-1], piece)):
+            details.append(dict(piece))
+            return
+        for key, value in piece.items():
+            if key in _STREAMED_DETAILS:
+                details[-1][key] = (details[-1].get(key) or "") + (value or "")
+            elif value:
+                details[-1][key] = value
 
     def _take_call_piece(self, piece: JsonObject) -> None:
         function = piece.get("function", {})
@@ -100,6 +138,8 @@ class ChunkReader(StreamReader):
             self._calls.append(call)
         call.name = call.name or name
         call.arguments.append(arguments)
+        if extra := piece.get("extra_content"):
+            call.opaque["extra_content"] = extra
 
     def _take_usage(self, reported: JsonObject) -> None:
         prompt = reported.get("prompt_tokens", 0)
@@ -115,32 +155,30 @@ class ChunkReader(StreamReader):
         )
         self._record_usage(reported, counts)
 
-    def _tool_calls(self) -> list[ToolCallBlock]:
-        """Return the reply's calls, each with an id that no other call of the conversation has."""
-        taken = {call["id"] for message in self._request.messages for call in tool_calls_of(message["content"])}
-        blocks: list[ToolCallBlock] = []
-        for index, call in enumerate(self._calls):
-            id = call.id
-            if not id or id in taken:
-                id = made_up_call_id(self._request, index)
-            taken.add(id)
-            arguments = read_arguments("".join(call.arguments))
-            blocks.append({"type": "tool_use", "id": id, "name": call.name or "unnamed", "input": arguments})
-        return blocks
+    def _call_block(self, call: _PartialCall) -> ToolCallBlock:
+        arguments = read_arguments("".join(call.arguments))
+        block: ToolCallBlock = {"type": "tool_use", "id": call.id, "name": call.name or "unnamed", "input": arguments}
+        attach_opaque(block, self._request.origin, call.opaque)
+        return block
 
-    def _stop_reason(self) -> str:
+    def _stop_reason(self, content: list[Block]) -> str:
         if self._refusal or self._finish == "content_filter":
             return StopReason.REFUSAL
-        if self._finish == "length":
-            # A full context window is reported in the same way, but stops the reply short of its limit.
-            return StopReason.CONTEXT_FULL if self._stopped_short() else StopReason.MAX_TOKENS
-        if self._finish in _ENDINGS:
-            return StopReason.TOOL_USE if self._calls else StopReason.END_TURN
-        return str(self._finish)
+        if self._finish is None:
+            return self._why_ended_unsaid(content)
+        if self._finish == "model_length":
+            return StopReason.CONTEXT_FULL
+        if self._finish in _CUT_OFF:
+            return self._why_cut_off()
+        return self._why_ended(content) if self._finish in _ENDINGS else self._finish
 
-    def _stopped_short(self) -> bool:
-        """Tell whether the server's own count shows the reply to be well below its limit."""
-        usage = self._meter.usage
-        if usage is None or self._meter.unreported_bytes:
-            return False
-        return usage.output_tokens < self._request.max_tokens * _NEAR_THE_LIMIT
+
+def _parts(content: Json) -> list[JsonObject]:
+    """Return content as a list of parts, which is how Mistral sends it."""
+    return content if isinstance(content, list) else [{"type": "text", "text": content}]
+
+
+def _continues(detail: JsonObject, piece: JsonObject) -> bool:
+    is_streamed = piece.get("type") in ("reasoning.text", "reasoning.summary")
+    same_place = all(detail.get(key) == piece.get(key) for key in ("type", "index"))
+    return is_streamed and same_place and not detail.get("signature")

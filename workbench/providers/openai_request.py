@@ -3,10 +3,21 @@
 from workbench.providers.base import ModelRequest
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
-from workbench.records.messages import Block, ToolCallBlock, ToolSpec, text_of, tool_calls_of
+from workbench.records.messages import (
+    Block,
+    ToolCallBlock,
+    ToolResultBlock,
+    ToolSpec,
+    opaque_data,
+    text_of,
+    tool_calls_of,
+)
+from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject, compact
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
+IN_CONTENT = "content"
+"""The signature of reasoning that came as a part of the content, as Mistral sends it."""
 
 
 def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
@@ -19,7 +30,7 @@ def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
         if message["role"] == "user":
             messages += _user_messages(message["content"])
         else:
-            messages.append(_assistant_message(message["content"]))
+            messages.append(_assistant_message(message["content"], request))
     # OpenAI's reasoning models refuse the old name, and Ollama silently ignores the new one.
     limit_name = "max_completion_tokens" if official else "max_tokens"
     body: JsonObject = {
@@ -29,21 +40,38 @@ def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
         limit_name: request.max_tokens,
     }
     if config.tools:
-        body["tools"] = [_function(tool) for tool in config.tools]
+        body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in config.tools]
     if config.effort or not config.thinking:
         body["reasoning_effort"] = config.effort or "none"
-    # Other servers enforce a schema on the whole reply, which leaves the model no way to call a tool.
-    if config.output_schema and (official or not config.tools):
-        schema = strict_schema(config.output_schema)
-        if schema and schema.get("type") == "object":
-            described = {"name": "answer", "schema": schema, "strict": _can_be_strict(schema)}
-            body["response_format"] = {"type": "json_schema", "json_schema": described}
+    if described := answer_format(config, official=official):
+        body["response_format"] = {"type": "json_schema", "json_schema": described}
     return body
 
 
-def _function(tool: ToolSpec) -> JsonObject:
-    described = {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
-    return {"type": "function", "function": described}
+def answer_format(config: ModelConfig, *, official: bool) -> JsonObject | None:
+    """Describe the output schema for the server to enforce, if it can. Both of OpenAI's APIs take this form."""
+    # Other servers enforce a schema on the whole reply, which leaves the model no way to call a tool.
+    if not config.output_schema or (config.tools and not official):
+        return None
+    schema = strict_schema(config.output_schema)
+    if not schema or schema.get("type") != "object":
+        return None
+    return {"name": "answer", "schema": schema, "strict": _can_be_strict(schema)}
+
+
+def function_of(tool: ToolSpec) -> JsonObject:
+    """Describe a tool as a function."""
+    return {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
+
+
+def function_call(block: ToolCallBlock) -> JsonObject:
+    """Return a call's name, and its arguments as JSON text."""
+    return {"name": block["name"], "arguments": compact(sendable_arguments(block["input"]))}
+
+
+def result_text(block: ToolResultBlock) -> str:
+    """Return a tool's result. These APIs have no flag for a failure, so the text says it."""
+    return f"Error: {block['content']}" if block.get("is_error") else block["content"]
 
 
 def _user_messages(blocks: list[Block]) -> list[JsonObject]:
@@ -54,27 +82,35 @@ def _user_messages(blocks: list[Block]) -> list[JsonObject]:
         if block["type"] == "text":
             texts.append(block["text"])
         elif block["type"] == "tool_result":
-            content = f"Error: {block['content']}" if block.get("is_error") else block["content"]
-            messages.append({"role": "tool", "tool_call_id": block["tool_use_id"], "content": content})
+            messages.append({"role": "tool", "tool_call_id": block["tool_use_id"], "content": result_text(block)})
     if texts:
         messages.append({"role": "user", "content": "\n\n".join(texts)})
     return messages
 
 
-def _assistant_message(blocks: list[Block]) -> JsonObject:
-    message: JsonObject = {"role": "assistant", "content": text_of(blocks)}
+def _assistant_message(blocks: list[Block], request: ModelRequest) -> JsonObject:
+    """Rebuild a reply, with all that its server attached to it."""
+    text = text_of(blocks)
+    message: JsonObject = {"role": "assistant", "content": text}
     if calls := tool_calls_of(blocks):
-        message["tool_calls"] = [_call(call) for call in calls]
-        # Some servers need the reasoning behind a call, in the field that they sent it in.
-        for block in blocks:
-            if block["type"] == "thinking" and block.get("signature") in REASONING_FIELDS:
-                message[block["signature"]] = block["thinking"]
+        message["tool_calls"] = [_call(call, request.origin) for call in calls]
+    for block in blocks:
+        if block["type"] != "thinking":
+            continue
+        message |= opaque_data(block, request.origin)
+        field = block.get("signature")
+        # Where there are tools, some servers need the reasoning of every turn, in the field that they sent it in.
+        if field in REASONING_FIELDS and (calls or request.config.tools):
+            message[field] = block["thinking"]
+        elif field == IN_CONTENT:
+            message["content"] = [{"type": "thinking", "thinking": [{"type": "text", "text": block["thinking"]}]}]
+            if text:
+                message["content"].append({"type": "text", "text": text})
     return message
 
 
-def _call(block: ToolCallBlock) -> JsonObject:
-    function = {"name": block["name"], "arguments": compact(sendable_arguments(block["input"]))}
-    return {"id": block["id"], "type": "function", "function": function}
+def _call(block: ToolCallBlock, origin: str) -> JsonObject:
+    return {"id": block["id"], "type": "function", "function": function_call(block), **opaque_data(block, origin)}
 
 
 def _can_be_strict(schema: JsonObject) -> bool:

@@ -1,24 +1,30 @@
 """What the providers that call a server have in common: time limits, charging, and putting faults into words."""
 
 import asyncio
+import itertools
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens
+from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens, made_up_call_id
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.faults import Fault, ServerError, fault_of, retry_after
+from workbench.providers.lost_input import lost_input_warning
+from workbench.providers.reasoning_tags import TagSplitter, with_reasoning_apart
 from workbench.proxies import http_client
 from workbench.records.enums import TextKind
+from workbench.records.messages import Block, StopReason, tool_calls_of
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, clean_text, parse_json, to_json
 
 # The SDKs limit each read, not the whole call.
 _CALL_SECONDS = 1800
 _CONNECT_SECONDS = 5
+COUNT_SECONDS = 10
 _MAX_TOKENS = 10**9
 _MAX_QUOTED = 500
+_NEAR_THE_LIMIT = 0.9
 # The SDKs do not validate what they are sent, so junk surfaces as any of these.
 MALFORMED_REPLY_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -44,6 +50,7 @@ class StreamReader(ABC):
         self._meter = meter
         self._estimate = Usage(input_tokens=likely_tokens(request.input_bound()))
         self._has_output = False
+        self._tags = TagSplitter(request, meter.delta)
         meter.usage = self._estimate
         meter.unreported_bytes = 1  # Even an empty reply is charged by estimate until a count comes.
 
@@ -52,15 +59,43 @@ class StreamReader(ABC):
         """Take in one event. Returns whether it brought anything, unlike one that only keeps the connection open."""
 
     @abstractmethod
+    def _as_sent(self) -> ModelReply | None:
+        """Return the whole reply as the server sent it, or None if the stream ended too soon."""
+
     def reply(self) -> ModelReply | None:
-        """Return the whole reply, or None if the stream ended too soon."""
+        """Return the whole reply in a form that can be stored and sent back, or None if the stream ended too soon."""
+        self._tags.end()
+        if (reply := self._as_sent()) is None:
+            return None
+        content = with_reasoning_apart(self._request, to_json(reply.content))
+        _give_distinct_ids(self._request, content)
+        return reply._replace(content=content, warning=lost_input_warning(self._request, self._meter.usage))
+
+    def _why_cut_off(self) -> StopReason:
+        """Tell a full window from a reached limit, for APIs that report both alike. The first stops a reply short."""
+        usage = self._meter.usage
+        if usage is None or self._meter.unreported_bytes:
+            return StopReason.MAX_TOKENS
+        stopped_short = usage.output_tokens < self._request.max_tokens * _NEAR_THE_LIMIT
+        return StopReason.CONTEXT_FULL if stopped_short else StopReason.MAX_TOKENS
+
+    def _why_ended(self, content: list[Block]) -> StopReason:
+        return StopReason.TOOL_USE if tool_calls_of(content) else StopReason.END_TURN
+
+    def _why_ended_unsaid(self, content: list[Block]) -> StopReason:
+        """Work out why a reply stopped, where the server closed it properly but gave no reason."""
+        usage = self._meter.usage
+        written = (usage.output_tokens if usage else 0) or likely_tokens(self._meter.unreported_bytes)
+        return StopReason.MAX_TOKENS if written >= self._request.max_tokens else self._why_ended(content)
 
     def _receive(self, text: str, shown_as: TextKind | None = None) -> str:
         """Count a piece of output, stream it if it is to be shown, and return it as valid Unicode."""
         text = clean_text(text)
         self._has_output = self._has_output or bool(text)
         self._meter.unreported_bytes += len(text.encode())
-        if shown_as:
+        if shown_as == "text":
+            self._tags.feed(text)
+        elif shown_as:
             self._meter.delta(shown_as, text)
         return text
 
@@ -84,6 +119,18 @@ class StreamReader(ABC):
             meter.unreported_bytes = max(1, meter.unreported_bytes)
 
 
+def _give_distinct_ids(request: ModelRequest, content: list[Block]) -> None:
+    """Replace each call's id that is missing, or that another call of the conversation has. Servers refuse those."""
+    if not (calls := tool_calls_of(content)):
+        return
+    taken = {call["id"] for message in request.messages for call in tool_calls_of(message["content"])}
+    spare = (made_up_call_id(request, index) for index in itertools.count())
+    for call in calls:
+        while not call["id"] or call["id"] in taken:
+            call["id"] = next(spare)
+        taken.add(call["id"])
+
+
 def _plausible(count: int) -> int:
     """Bring a count that a server sent, which may be anything, within bounds."""
     return min(max(0, int(count)), _MAX_TOKENS)
@@ -96,7 +143,6 @@ class StreamingProvider(ABC):
     """
 
     sdk: ModuleType
-    reader: type[StreamReader]
     pings_while_working = False
     """Once a reply has begun, the server may send nothing but pings for a long time, and be well."""
 
@@ -106,6 +152,10 @@ class StreamingProvider(ABC):
     @abstractmethod
     async def _open(self, request: ModelRequest) -> Any:
         """Send the request, and return the SDK's stream."""
+
+    @abstractmethod
+    def _reader(self, request: ModelRequest, meter: Meter, stream: Any) -> StreamReader:
+        """Return a reader for the stream that `_open` gave."""
 
     @abstractmethod
     def _read_error(self, error: Any, status: int) -> ServerError:
@@ -164,14 +214,14 @@ class StreamingProvider(ABC):
         async with await self._open(request) as stream:
             content_type = stream.response.headers.get("content-type", "").partition(";")[0].strip().lower()
             if content_type == "text/event-stream":
-                reader = self.reader(request, meter)
+                reader = self._reader(request, meter, stream)
             # Some proxies mislabel a stream, but a web page is not worth waiting for.
             if content_type != "text/html":
                 try:
                     # The SDK's own limit starts afresh with every comment and ping.
                     async with asyncio.timeout(patience) as silence:
                         async for event in stream:
-                            reader = reader or self.reader(request, meter)
+                            reader = reader or self._reader(request, meter, stream)
                             if reader.take(event) and not silence.expired():
                                 silence.reschedule(None if self.pings_while_working else clock() + patience)
                 except TimeoutError:
@@ -182,7 +232,7 @@ class StreamingProvider(ABC):
         if (reply := reader.reply()) is None:
             raise ModelError(f"The stream from {host} ended before the reply was complete", Fault.TRANSIENT)
         explanation = self._quote(reply.explanation) if reply.explanation else None
-        return ModelReply(to_json(reply.content), self._quote(reply.stop_reason), explanation)
+        return reply._replace(stop_reason=self._quote(reply.stop_reason), explanation=explanation)
 
     def _silence_error(self, where: str) -> ModelError:
         message = f"{self._endpoint.host} was silent for {self._endpoint.silence_seconds:g} seconds"

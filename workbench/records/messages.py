@@ -14,12 +14,16 @@ from workbench.records.enums import Word
 from workbench.records.steps import Step
 from workbench.values import Json, JsonObject
 
+Opaque: TypeAlias = dict[str, JsonObject]
+"""What a server attached to a block and wants back, under the name of the API and model that it came from."""
+
 
 class TextBlock(TypedDict):
     """Text from the user or from the model."""
 
     type: Literal["text"]
     text: str
+    opaque: NotRequired[Opaque]
 
 
 class ThinkingBlock(TypedDict):
@@ -29,6 +33,9 @@ class ThinkingBlock(TypedDict):
     thinking: str
     signature: NotRequired[str]
     """What the server needs in order to take the reasoning back in a later call."""
+    opaque: NotRequired[Opaque]
+    tagged: NotRequired[bool]
+    """The model wrote it between tags in its text. It is never sent back."""
 
 
 class RedactedThinkingBlock(TypedDict):
@@ -46,6 +53,7 @@ class ToolCallBlock(TypedDict):
     name: str
     input: Json
     """The arguments. They should be an object, but a model can write anything."""
+    opaque: NotRequired[Opaque]
 
 
 class ToolResultBlock(TypedDict):
@@ -120,6 +128,17 @@ def text_of(content: Iterable[Block]) -> str:
 def tool_calls_of(content: Iterable[Block]) -> list[ToolCallBlock]:
     """Return the tool calls among these blocks."""
     return [block for block in content if block["type"] == "tool_use"]
+
+
+def attach_opaque(block: TextBlock | ThinkingBlock | ToolCallBlock, origin: str, data: JsonObject) -> None:
+    """Keep a server's own data, if there is any, with the block."""
+    if data:
+        block["opaque"] = {origin: data}
+
+
+def opaque_data(block: TextBlock | ThinkingBlock | ToolCallBlock, origin: str) -> JsonObject:
+    """Return a copy of what this origin attached to the block. No other model could read it."""
+    return dict(block.get("opaque", {}).get(origin, {}))
 
 
 def without_reasoning(content: Iterable[Block]) -> list[Block]:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from workbench.definitions.fields import Effort, Model
+from workbench.definitions.settings import OpenAIApi
 from workbench.records.messages import ToolSpec
 from workbench.records.results import Usage
 from workbench.values import JsonObject
@@ -89,6 +90,8 @@ class ModelConfig(Model):
     """The agent or interview tool that makes the calls, or `AGENT/judge`."""
     tier: str
     provider: str
+    api: OpenAIApi = "chat"
+    """Only the provider `openai` has a choice. The default is what the runs that were stored without it use."""
     model: str
     max_output_tokens: int
     thinking: bool

@@ -47,3 +47,5 @@ def _check_providers(tiers: JsonObject, document: Document) -> None:
         if is_openai and name in BUILT_IN_TIERS and "model" not in map(snake_case, tier):
             message = "This tier's built-in model is Anthropic's. Add the `model` to ask this provider for."
             document.report(("models", name, "provider"), message)
+        if isinstance(tier, dict) and "api" in tier and not is_openai:
+            document.report(("models", name, "api"), 'This is only for provider = "openai". Add that, or remove `api`.')

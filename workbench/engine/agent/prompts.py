@@ -8,6 +8,7 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
 from workbench.definitions.servers import is_mcp
 from workbench.engine.agent.verdicts import VERDICT
+from workbench.providers.endpoint import api_of
 from workbench.providers.prices import rates_of
 from workbench.records.messages import ToolSpec
 from workbench.records.model_config import ModelConfig
@@ -81,6 +82,7 @@ def _config(catalog: Catalog, name: str, tier_name: str, parts: list[str], schem
         name=name,
         tier=tier_name,
         provider=tier.provider,
+        api=api_of(tier),
         model=tier.model,
         max_output_tokens=tier.max_output_tokens,
         thinking=tier.thinking,
