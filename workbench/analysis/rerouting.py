@@ -42,7 +42,7 @@ class Replay:
         self._graph = graph
         self._today = today
         self._then = run.plan.topologies[graph.name]
-        self._walker = Walker(today, nodes, expression_names(run.state, graph.input))
+        self._walker = Walker(today, nodes, expression_names(run.state, graph.path, graph.input))
         self._due: list[_RecordedVisit] = []
 
     def first_departure(self) -> Departure | None:

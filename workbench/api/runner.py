@@ -13,9 +13,11 @@ from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
 from workbench.engine.planning import RunSetup
 from workbench.errors import StoreError, WorkbenchError
+from workbench.records.attachments import hashes_of
 from workbench.records.enums import Status
 from workbench.records.payloads import RunHeader
 from workbench.records.results import Result
+from workbench.records.run_files import attachments_of
 from workbench.records.state import RunState
 from workbench.records.views import Listener
 from workbench.store.log import RunLog
@@ -80,6 +82,8 @@ class Runner:
             is_batch = "batch" in header
             header["attachments"] = await store_attachments(store.blobs, run_id, request.attach, is_batch=is_batch)
         if setup.original:
+            if hashes := hashes_of([file for _path, file in attachments_of(setup.original)]):
+                await store.blobs.hold(run_id, hashes)
             await in_thread(_copy_output, resources.home / "output", setup.original.run_id, run_id)
 
         async def create() -> ActiveRun:

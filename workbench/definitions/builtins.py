@@ -213,7 +213,8 @@ _CHECK_ROOT = "workbench.tools.builtin.paths:root_problem"
 READ_FILE = Builtin(
     name="read_file",
     description=(
-        "Read a text file. A long file is cut, with a note that says where; ask for a range of lines to read on."
+        "Read a text file, or look at an image. "
+        "A long text is cut, with a note that says where; ask for a range of lines to read on."
     ),
     config=FileConfig,
     parameters=_arguments(
@@ -263,7 +264,7 @@ SEARCH_FILES = Builtin(
 
 READ_PDF = Builtin(
     name="read_pdf",
-    description="Read the text of a PDF, page by page.",
+    description="Read the text of a PDF, page by page. A page that is only a picture, such as a scan, is shown.",
     config=FileConfig,
     parameters=_arguments(
         "path",

@@ -60,6 +60,7 @@ class Node(Model):
     min_confidence: float | None = None
     forward: Json = None
     files: str | list[str] | None = None
+    attach: str | list[str] | None = None
     conversation: str | None = None
     max_visits: Count | None = None
     over: str | None = None

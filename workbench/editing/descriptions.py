@@ -50,6 +50,7 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "min_confidence": "The label counts only if the output's confidence is at least this.",
         "forward": "A template for what its edges carry, in place of the output.",
         "files": "The only paths that file tools below this node can reach.",
+        "attach": "The files to hand to this node's agent or graph, such as {{run.attachments}}.",
         "conversation": "The id of a conversation to continue.",
         "max_visits": "How often a loop may run this node.",
         "over": "An expression that gives a list. The node runs once for each item.",

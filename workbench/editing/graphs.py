@@ -10,7 +10,7 @@ from workbench.editing.draft import Draft
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.values import Json, JsonObject, as_text
 
-_TEMPLATES = ("value", "input", "forward", "files", "conversation", "cache")
+_TEMPLATES = ("value", "input", "forward", "files", "attach", "conversation", "cache")
 
 
 class _Keep(Enum):

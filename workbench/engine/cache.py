@@ -4,17 +4,21 @@ from workbench.definitions.builtins import leaves_a_trace
 from workbench.definitions.dataflow.read_checks import placeholders
 from workbench.definitions.models import Agent, Cache, Tool
 from workbench.definitions.servers import defined_as
+from workbench.engine import attachments
 from workbench.engine.agent import memory
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Body, Scope
 from workbench.engine.tool import remote
 from workbench.errors import ToolError
 from workbench.expressions import ExpressionError, render
+from workbench.records.attachments import hashes_of
 from workbench.records.enums import ErrorKind, StepKind
 from workbench.records.payloads import ReadNote
 from workbench.records.steps import Step, is_within
+from workbench.store.protocol import CacheEntry
 from workbench.tools.builtin.calling import call_builtin
 from workbench.tools.builtin.paths import Narrowing
+from workbench.tools.file_results import WithFiles
 from workbench.values import Json, JsonObject, digest, to_json
 
 
@@ -28,7 +32,7 @@ async def through_cache(body: Body, extra: list[Json], scope: Scope, input: Json
     if "cache_key" not in step.detail:
         key = _key(scope, input, extra)
         entry = await run.store.cache.get(key)
-        if entry and await _unchanged(scope, entry["reads"]):
+        if entry and await _unchanged(scope, entry["reads"]) and await _take_files(scope, entry):
             scope.note(cached=True, reads=entry["reads"])
             return entry["output"]
         scope.note(cache_key=key)
@@ -37,15 +41,28 @@ async def through_cache(body: Body, extra: list[Json], scope: Scope, input: Json
     work = [scope.step, *run.state.descendants(step.path)]
     if not any(_prevents_caching(scope, part) for part in work):
         reads = {digest(read): read for part in work for read in part.detail.get("reads", ())}
-        run.store.cache.put(scope.step.detail["cache_key"], {"output": output, "reads": list(reads.values())})
+        entry = {"output": output, "reads": list(reads.values())}
+        if produced := attachments.produced_in(run.state, scope.step):
+            entry["produced"] = produced
+        run.store.cache.put(scope.step.detail["cache_key"], entry)
     return output
 
 
-async def recorded_read(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
+async def _take_files(scope: Scope, entry: CacheEntry) -> bool:
+    """Give this run the files that the cached work gave. Returns False if they have been pruned since."""
+    if "produced" not in entry:
+        return True
+    if not await scope.run.store.blobs.hold(scope.run.state.run_id, hashes_of(entry["produced"])):
+        return False
+    scope.note(produced=entry["produced"])
+    return True
+
+
+async def recorded_read(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:
     """Call a tool that only reads files, and note the call so that a later hit can check that it gives the same."""
     files = to_json(scope.narrowings)
     outcome = await _read_files(scope, tool.name, arguments, files)
-    scope.note(reads=[ReadNote(tool=tool.name, arguments=arguments, files=files, digest=digest(outcome))])
+    scope.note(reads=[ReadNote(tool=tool.name, arguments=arguments, files=files, digest=_digest_of(outcome))])
     if "error" in outcome:
         raise ToolError(outcome["error"])
     return outcome["result"]
@@ -55,19 +72,26 @@ async def _read_files(scope: Scope, tool_name: str, arguments: JsonObject, files
     narrowings = tuple(Narrowing(folder=folder, paths=tuple(paths)) for folder, paths in files)
     policy = scope._replace(narrowings=narrowings).path_policy
     try:
-        return {"result": to_json(await call_builtin(scope.run.plan.tools[tool_name], arguments, policy))}
+        result = await call_builtin(scope.run.plan.tools[tool_name], arguments, policy)
     except ToolError as error:
         return {"error": to_json(str(error))}
+    return {"result": result if isinstance(result, WithFiles) else to_json(result)}
+
+
+def _digest_of(outcome: JsonObject) -> str:
+    result = outcome.get("result")
+    if isinstance(result, WithFiles):
+        return digest([result.value, [file.record for file in result.files]])
+    return digest(outcome)
 
 
 async def _unchanged(scope: Scope, reads: list[ReadNote]) -> bool:
     for read in reads:
-        outcome: Json
         if "notes" in read:
-            outcome = await memory.look_up(scope.run.store.notes, read["notes"])
+            found = digest(await memory.look_up(scope.run.store.notes, read["notes"]))
         else:
-            outcome = await _read_files(scope, read["tool"], read["arguments"], read["files"])
-        if digest(outcome) != read["digest"]:
+            found = _digest_of(await _read_files(scope, read["tool"], read["arguments"], read["files"]))
+        if found != read["digest"]:
             return False
     return True
 
@@ -122,14 +146,22 @@ def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
             extra = [*extra, render(agent.cache.key, scope.names(input))]
         except ExpressionError as error:
             raise Failure(ErrorKind.TEMPLATE, f"The cache key of {name}: {error}") from None
-    tool = run.plan.tools.get(name)
-    if tool and not tool.builtin and run.environment.python.takes_context(tool.implementation):
+    if _takes_context(scope, name):
         extra = [*extra, scope.input]
+    if attached := scope.step.detail.get("attached"):
+        extra = [*extra, {"attached": attached}]
+    if (files := attachments.of_the_run(scope)) and any(_takes_context(scope, each) for each in run.plan.reach(name)):
+        extra = [*extra, {"of the run": files}]
     if name not in run.fingerprints:
         run.fingerprints[name] = _fingerprint(scope, name)
     roles = [run.environment.roles_of(run.person), [sorted(roles) for _, roles in scope.role_limits]]
     rights = [run.person, roles, scope.approval, scope.depth, scope.narrowings, scope.memory]
     return digest([name, run.fingerprints[name], input, extra, rights])
+
+
+def _takes_context(scope: Scope, name: str) -> bool:
+    tool = scope.run.plan.tools.get(name)
+    return tool is not None and not tool.builtin and scope.run.environment.python.takes_context(tool.implementation)
 
 
 def _fingerprint(scope: Scope, name: str) -> str:

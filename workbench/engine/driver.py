@@ -168,6 +168,8 @@ class Driver:
         if kind in (StepKind.TOOL, StepKind.QUESTION):
             input = arguments_for(plan.tools[name], input, written=isinstance(input, dict))
         detail: StepDetail = {}
+        if "attachments" in header and kind != StepKind.FANOUT:
+            detail["attached"] = header["attachments"]
         if conversation := header["conversation_id"]:
             detail["conversation"] = conversation
             if self.run.original:

@@ -12,6 +12,7 @@ from workbench.engine.failures import Failure, Halted
 from workbench.engine.ledger import Account, CapKind
 from workbench.providers.pool import TierProviders
 from workbench.records import events
+from workbench.records.attachments import info_of
 from workbench.records.enums import StepKind
 from workbench.records.payloads import StepDetail
 from workbench.records.plan import Plan
@@ -119,9 +120,12 @@ class Run:
             signal.wake()
 
 
-def expression_names(state: RunState, input: Json) -> JsonObject:
-    """Return the names that an expression can read in an agent of this run that has this input."""
-    return {"input": input, "run": {"input": input, "id": state.run_id, "person": state.header["person"]}}
+def expression_names(state: RunState, path: str | None, input: Json) -> JsonObject:
+    """Return the names that an expression can read in the agent at `path`, which has this input."""
+    attached = [] if path is None else state.steps[path].detail.get("attached", [])
+    files = [info_of(file) for file in attached]
+    run = {"input": input, "id": state.run_id, "person": state.header["person"], "attachments": files}
+    return {"input": input, "run": run}
 
 
 class Scope(NamedTuple):
@@ -196,7 +200,7 @@ class Scope(NamedTuple):
 
     def names(self, input: Json) -> JsonObject:
         """Return the names that an expression can read in an agent with this input."""
-        return expression_names(self.run.state, input)
+        return expression_names(self.run.state, self.path, input)
 
     def with_cap(self, kind: CapKind, limit: int, spent: int) -> "Scope":
         """Return this scope with one more cap, which belongs to the current step."""

@@ -30,6 +30,13 @@ class Attachment:
         if not isinstance(self.name, str) or not isinstance(self.data, bytes):
             raise TypeError("An Attachment takes a name as text and its data as bytes: Attachment('a.txt', b'hello')")
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, _schema: object, _handler: object) -> dict[str, object]:
+        """Describe a tool's result of this type as what takes its place in the output: an `AttachmentInfo`."""
+        types = {"name": "string", "mime_type": "string", "bytes": "integer", "sha256": "string"}
+        properties = {key: {"type": type} for key, type in types.items()}
+        return {"type": "object", "properties": properties, "required": list(types)}
+
 
 class AttachmentInfo(TypedDict):
     """An attachment as templates and outputs have it."""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from workbench.records.events import Event, damaged, make_event
+from workbench.records.attachments import StoredAttachment
+from workbench.records.events import Event, RunStarted, StepNoted, damaged, make_event
 from workbench.values import JsonObject
 
 _SHARED_FIELDS = ("input", "output")
@@ -46,6 +47,22 @@ def find_break(rows: Sequence[Row], length: int, head: str) -> str | None:
     if previous != head:
         return "its last event is not the one that was recorded"
     return None
+
+
+def attachments_in(rows: Sequence[Row]) -> list[StoredAttachment]:
+    """Return the files that an unbroken chain names."""
+    files: list[StoredAttachment] = []
+    for row in rows:
+        if '"sha256"' not in row.data:  # as in most rows, which are then not worth parsing
+            continue
+        data = parse(row)
+        if row.type == RunStarted.type:
+            files += data.get("attachments", [])
+        elif row.type == StepNoted.type:
+            files += data.get("produced", [])
+        else:
+            files += (data.get("detail") or {}).get("produced", [])
+    return files
 
 
 class Encoder:

@@ -8,7 +8,7 @@ from workbench.errors import suggest
 from workbench.expressions import Expression, ExpressionError, parse, parse_template
 from workbench.values import Json
 
-_RUN_FIELDS = ("input", "id", "person")
+_RUN_FIELDS = ("input", "id", "person", "attachments")
 _READABLE_ONLY = {
     "output": "in a condition or in 'forward'. What the last node handed on is 'input'",
     "item": "in the templates of a node with 'over'",

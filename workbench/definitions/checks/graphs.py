@@ -117,6 +117,9 @@ class GraphCheck:
         if node.conversation is not None and (target is None or tool or (agent and agent.graph)):
             message = "Only an agent that is not a graph has a conversation. Remove this key."
             document.report((*where, "conversation"), message)
+        if node.attach is not None and (target is None or (tool and not agent)):
+            message = "Only an agent or a graph is handed files. A Python tool finds them in its ToolContext."
+            document.report((*where, "attach"), message)
         if tool and not agent:
             self._check_arguments(node, tool, (*where, "input"))
 
@@ -137,7 +140,7 @@ class GraphCheck:
         node_fault = partial(self._reading_fault, node.id)
         fans_out = node.over is not None or self.document.rejected((*where, "over"))
         inside = ExpressionCheck(self.document, _IN_ITEM if fans_out else _IN_NODE, node_fault)
-        for key in filter(node.has, ("value", "input", "files", "conversation")):
+        for key in filter(node.has, ("value", "input", "files", "attach", "conversation")):
             inside.check_template((*where, key), getattr(node, key))
         if isinstance(node.cache, Cache):
             inside.check_template((*where, "cache", "key"), node.cache.key)

@@ -32,7 +32,8 @@ def completions(catalog: HasShapes, graph_name: str, source_node: str) -> list[s
     graph = catalog.shapes.get(graph_name)
     if graph is None or source_node not in graph.topology.outgoing:
         return []
-    roots: list[Path] = [("output",), ("input",), ("visits",), ("run", "input"), ("run", "id"), ("run", "person")]
+    roots: list[Path] = [("output",), ("input",), ("visits",)]
+    roots += [("run", field) for field in ("input", "id", "person", "attachments")]
     for node in graph.topology.nodes:
         if node != source_node and graph.topology.may_read(source_node, node):
             roots.append(("nodes", node, "output"))

@@ -30,7 +30,9 @@ from workbench.definitions.models import ERROR, START, Agent, Node, Tool
 from workbench.definitions.parsing.document import Where
 from workbench.values import JsonObject
 
-ExpressionKey: TypeAlias = Literal["value", "input", "files", "conversation", "forward", "cache", "over", "condition"]
+ExpressionKey: TypeAlias = Literal[
+    "value", "input", "files", "attach", "conversation", "forward", "cache", "over", "condition"
+]
 """The key of a node or edge in which an expression stands, which decides what it can read."""
 
 _FAILURE = record({"error": record({"kind": TEXT, "message": TEXT})})

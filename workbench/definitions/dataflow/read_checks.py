@@ -14,7 +14,7 @@ from workbench.expressions import Expression, equal
 from workbench.expressions.syntax import Call, Chain, Comparison, Constant, ListOf, Node, Reference, Series, walk
 from workbench.values import Json
 
-_TEMPLATE_KEYS: tuple[ExpressionKey, ...] = ("value", "input", "files", "conversation", "forward")
+_TEMPLATE_KEYS: tuple[ExpressionKey, ...] = ("value", "input", "files", "attach", "conversation", "forward")
 
 
 def find_bad_reads(graph: GraphShapes) -> Iterator[Fault]:

@@ -58,11 +58,17 @@ async def _judge(config: ModelConfig, judged: Scope, scope: Scope, answer: Json)
     state = scope.run.state
     visits = visits_of(state, judged.here)
     parts = []
+    files = []
     for visit in visits:
         parts.append(f"<message>\n{as_text(visit.input)}\n</message>")
+        files += visit.detail.get("attached", [])
         for step in takewhile(lambda step: step.path != scope.here, state.below(visit.path)):
             if step.kind not in (StepKind.MODEL, StepKind.EVALUATOR):
                 parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
+            if step.kind == StepKind.TOOL:
+                files += step.detail.get("produced", [])
     parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
+    if files and "attached" not in scope.step.detail:
+        scope.note(attached=files)
     judge = Agent(name=config.name, max_steps=_JUDGE_STEPS)
     return await AgentLoop(scope, config, judge).answer("\n\n".join(parts))

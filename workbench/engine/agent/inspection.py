@@ -10,6 +10,7 @@ from workbench.engine.tool.mcp import with_offers
 from workbench.errors import NotFound, suggest
 from workbench.records.enums import StepKind
 from workbench.records.events import timestamp
+from workbench.records.file_blocks import within_call_limits
 from workbench.records.listings import Turn, TurnView
 from workbench.records.messages import Prompt
 from workbench.records.plan import Plan
@@ -36,7 +37,7 @@ async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Pro
         "system": config.system,
         "tools": deepcopy(with_sendable_tools(config).tools),
         "output_schema": deepcopy(config.output_schema),
-        "messages": messages,
+        "messages": list(within_call_limits(messages)),
     }
 
 

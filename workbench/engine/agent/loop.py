@@ -105,8 +105,10 @@ class AgentLoop:
         if cap is not None and self._history.replies + self._replies >= cap:
             message = f"{self._agent.name} has made its max_conversation_steps of {cap}. Start a new conversation."
             raise Failure(ErrorKind.CONVERSATION_STEPS, message, status=Status.STOPPED)
-        if text is not None:
-            self.transcript.add_user(text, notes=self._notes if self._replies == 0 else None)
+        if text is not None and self._replies == 0:
+            self.transcript.add_user(text, notes=self._notes, files=self._scope.step.detail.get("attached", ()))
+        elif text is not None:
+            self.transcript.add_user(text)
         request = ModelRequest(
             config=config,
             messages=self.transcript.messages,

@@ -6,9 +6,12 @@ messages before it, so any change to them would break the runs that are paused.
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import Status, StepKind
+from workbench.records.file_blocks import blocks_for
 from workbench.records.messages import Block, Message, ToolResultBlock, model_output, tool_calls_of, without_reasoning
 from workbench.records.state import RunState
 from workbench.records.steps import Step, child_path
@@ -40,11 +43,13 @@ class Transcript:
         self._counts[name] += 1
         return child_path(self._path, name, self._counts[name])
 
-    def add_user(self, text: str, *, notes: str | None = None) -> None:
-        """Add a message to the model, with any notes from memory before it."""
-        texts = [text] if notes is None else [notes, text]
-        # The API refuses a blank block.
-        content: list[Block] = [{"type": "text", "text": each if each.strip() else "(empty)"} for each in texts]
+    def add_user(self, text: str, *, notes: str | None = None, files: Sequence[StoredAttachment] = ()) -> None:
+        """Add a message to the model, with any notes from memory and any files before it."""
+        content: list[Block] = [] if notes is None else [_text_block(notes)]
+        if files:
+            content += blocks_for(files)
+        if text.strip() or not files:
+            content.append(_text_block(text))
         self.messages.append({"role": "user", "content": content})
 
     def add_assistant(self, content: list[Block]) -> list[ToolCall]:
@@ -72,22 +77,29 @@ def rebuild(state: RunState, path: str, until: str | None = None) -> list[Messag
     step = state.steps[path]
     transcript = Transcript(path)
     notes = step.detail.get("notes")
+    files = step.detail.get("attached", [])
     for turn in state.below(path):
         if turn.kind != StepKind.MODEL:
             continue
         if turn.input is not None:
-            transcript.add_user(turn.input, notes=notes)
+            transcript.add_user(turn.input, notes=notes, files=files)
             notes = None
+            files = []
         if turn.path == until:
             break
         if turn.status == Status.DONE:
             calls = transcript.add_assistant(model_output(turn)["content"])
             transcript.add_tool_results(state, calls)
     if not transcript.messages:
-        transcript.add_user(as_text(step.input))
+        transcript.add_user(as_text(step.input), files=files)
         if step.status == Status.DONE:  # It called no model, as its output came from the cache or from a person.
             transcript.add_assistant([{"type": "text", "text": as_text(step.output)}])
     return transcript.messages
+
+
+def _text_block(text: str) -> Block:
+    # The API refuses a blank block.
+    return {"type": "text", "text": text if text.strip() else "(empty)"}
 
 
 def _step_name(tool: str) -> str:
@@ -115,4 +127,6 @@ def _result_block(call_id: str, step: Step | None) -> ToolResultBlock:
     block: ToolResultBlock = {"type": "tool_result", "tool_use_id": call_id, "content": result_text(step)}
     if step is None or step.status != Status.DONE:
         block["is_error"] = True
+    elif step.kind == StepKind.TOOL and (files := step.detail.get("produced")):
+        block["files"] = blocks_for(files)
     return block

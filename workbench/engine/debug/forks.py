@@ -40,6 +40,8 @@ _KEPT_DETAIL = (
     "given",
     "start_edges",
     "text_for_model",
+    "attached",
+    "produced",
 )
 # The steps below these do not share a conversation, so each can be copied or run on its own.
 _KINDS_WITH_INDEPENDENT_STEPS = (StepKind.GRAPH, StepKind.FANOUT)
@@ -89,9 +91,16 @@ async def reuse(scope: Scope, call: StepCall, body: Body) -> tuple[Scope, StepCa
     if call.kind in (StepKind.VALUE, StepKind.FANOUT) and not old.detail.get("given"):
         return scope, call, body
     has_result = old.status == Status.DONE or (old.handled and call.handled)
-    if has_result and call.path not in run.state.steps and compact(old.input) == compact(call.input):
+    if has_result and call.path not in run.state.steps and _is_given_the_same(old, call):
         return scope, call._replace(retries=0, detail={"copied": True}), partial(_copy, old)
     return scope, call, body
+
+
+def _is_given_the_same(old: Step, call: StepCall) -> bool:
+    # A judge's files are not handed to it. It takes them from the steps before it.
+    files = call.detail.get("attached") if call.detail else None
+    same_files = old.kind == StepKind.EVALUATOR or old.detail.get("attached") == files
+    return same_files and compact(old.input) == compact(call.input)
 
 
 def actions_of(original: RunState, plan: Plan) -> list[list[str]]:
@@ -171,6 +180,8 @@ def _follows_copies(scope: Scope, call: StepCall) -> bool:
         return True
     old_parent = original.steps.get(parent.path)
     if old_parent is None or old_parent.input != parent.input:
+        return False
+    if parent.kind == StepKind.AGENT and old_parent.detail.get("attached") != parent.detail.get("attached"):
         return False
     # The tool calls of an agent's turn do not depend on each other, only on the model calls before them.
     is_tool_call = parent.kind == StepKind.AGENT and call.kind not in (StepKind.MODEL, StepKind.EVALUATOR)

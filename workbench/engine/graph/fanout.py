@@ -33,12 +33,15 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
     name = node.target or node.id
     handled = node.on_item_error == "collect"
     is_batch = scope.step.parent is None
+    files = scope.run.state.header.get("attachments") if is_batch else None
     failures = FailureCollector(scope)
     started = 0
     working = 0
 
     async def run_item(index: int, activity: Activity) -> None:
         call = StepCall(f"{scope.here}[{index}]", kind, name, items[index], handled=handled)
+        if files:
+            call = call._replace(detail={"attached": [files[index]]})
         inner = scope._replace(activity=activity, subfolder=str(index) if is_batch else scope.subfolder)
         try:
             results[index] = await nodes.call_node(inner, node, call, {**names, "item": call.input, "index": index})

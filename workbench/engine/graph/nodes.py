@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from functools import partial
 
 from workbench.definitions.models import Cache, Node
+from workbench.engine import attachments
+from workbench.engine.agent.conversations import visits_of
 from workbench.engine.failures import Failure
 from workbench.engine.graph.walker import fill
 from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import fail_step, run_step
 from workbench.engine.tool.arguments import arguments_for
+from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import ErrorKind
 from workbench.records.payloads import StepDetail
 from workbench.records.plan import Plan
@@ -47,7 +50,7 @@ def _value_of(node: Node, names: Mapping[str, Json]) -> Json:
 
 
 def _prepare(scope: Scope, node: Node, call: StepCall, names: Mapping[str, Json]) -> tuple[Scope, StepCall]:
-    """Apply the node's `files`, `conversation` and `input` to the call of an agent or a tool."""
+    """Apply the node's `files`, `conversation`, `attach` and `input` to the call of an agent or a tool."""
     plan = scope.run.plan
     if node.files is not None:
         narrowing = Narrowing(plan.folders[scope.via[-1]], _file_paths(node, names))
@@ -55,7 +58,20 @@ def _prepare(scope: Scope, node: Node, call: StepCall, names: Mapping[str, Json]
     detail: StepDetail = call.detail or {}
     if node.conversation is not None:
         detail = detail | _conversation_detail(scope, node, names)
+    if node.attach is not None and (attached := _files_to_attach(scope, node, detail, names)):
+        detail = detail | {"attached": attached}
     return scope, call._replace(input=_input_of(plan, node, call, names), detail=detail)
+
+
+def _files_to_attach(scope: Scope, node: Node, detail: StepDetail, names: Mapping[str, Json]) -> list[StoredAttachment]:
+    """Return the files that `attach` gives, without those that the agent has from the visits that it continues."""
+    files = attachments.chosen_by(scope, node.id, fill(node, "attach", node.attach, names))
+    if "continues" not in detail:
+        return files
+    seen = [
+        file for visit in visits_of(scope.run.state, detail["continues"]) for file in visit.detail.get("attached", [])
+    ]
+    return [file for file in files if file not in seen]
 
 
 def _file_paths(node: Node, names: Mapping[str, Json]) -> tuple[str, ...]:

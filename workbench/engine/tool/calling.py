@@ -10,7 +10,7 @@ from functools import partial
 from workbench.definitions.builtins import Receives, builtin_of, leaves_a_trace
 from workbench.definitions.models import Tool
 from workbench.definitions.schemas import violations
-from workbench.engine import cache
+from workbench.engine import attachments, cache
 from workbench.engine.debug import forks
 from workbench.engine.failures import Failure
 from workbench.engine.questions import QuestionSpec, ask
@@ -21,6 +21,7 @@ from workbench.errors import OutcomeUnknown, ToolError, ToolTimeout, UnusableRes
 from workbench.providers.stub import placeholder
 from workbench.records.enums import ErrorKind
 from workbench.tools.builtin.calling import call_builtin, load_function
+from workbench.tools.file_results import WithFiles
 from workbench.values import Json, JsonObject, to_json
 
 _SETTINGS_SHOWN_FOR_APPROVAL = ("agent", "command", "method", "root")
@@ -135,6 +136,10 @@ def _recovery_question(scope: Scope, tool: Tool) -> str | None:
 
 async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     await scope.run.log.commit()
+    return await attachments.keep_files(scope, await _result_of(scope, tool, arguments))
+
+
+async def _result_of(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:
     builtin = builtin_of(tool)
     if builtin is None:
         return await _call_python(scope, tool, arguments | tool.config)
@@ -142,14 +147,19 @@ async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
         return await load_function(builtin.function)(scope, tool, arguments)
     if builtin.only_reads_files and scope.caching:
         return await cache.recorded_read(scope, tool, arguments)
-    return to_json(await call_builtin(tool, arguments, scope.path_policy))
+    result = await call_builtin(tool, arguments, scope.path_policy)
+    return result if isinstance(result, WithFiles) else to_json(result)
 
 
 async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     task = asyncio.current_task()
     assert task
+    python = scope.run.environment.python
+    files = []
+    if (given := attachments.of_the_run(scope)) and python.takes_context(tool.implementation):
+        files = await attachments.read_all(scope, given)
     try:
-        output = await scope.run.environment.python.call(tool.implementation, arguments, partial(tool_context, scope))
+        output = await python.call(tool.implementation, arguments, partial(tool_context, scope, files))
     except asyncio.CancelledError:
         if task.cancelling():
             raise

@@ -2,6 +2,7 @@
 
 from workbench.engine.scope import Scope
 from workbench.errors import ToolError
+from workbench.records.attachments import Attachment
 from workbench.records.enums import Status, StepKind
 from workbench.records.steps import ROOT
 from workbench.tools.python.decorator import FinishedCall, ToolContext
@@ -11,8 +12,13 @@ from workbench.values import digest, to_json
 class _StepContext(ToolContext):
     """The context of a real step. Tools pass their context around as plain data, so the scope is kept out of that."""
 
-    __slots__ = ("scope",)
+    __slots__ = ("files", "scope")
     scope: Scope
+    files: list[Attachment]
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return list(self.files)
 
     def __reduce__(self) -> tuple[type[ToolContext], tuple[object, ...]]:
         return ToolContext, tuple(vars(self).values())
@@ -34,7 +40,7 @@ class _StepContext(ToolContext):
         ]
 
 
-def tool_context(scope: Scope) -> ToolContext:
+def tool_context(scope: Scope, files: list[Attachment]) -> ToolContext:
     """Describe the step to a Python tool, and make the output folder that the description names."""
     output_dir = scope.output_dir
     try:
@@ -50,6 +56,7 @@ def tool_context(scope: Scope) -> ToolContext:
         key=idempotency_key(scope),
     )
     context.scope = scope
+    context.files = files
     return context
 
 

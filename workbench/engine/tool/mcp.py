@@ -8,16 +8,19 @@ from workbench.definitions.builtins import MCP
 from workbench.definitions.checks.names import MAX_MODEL_NAME, listing
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.servers import UNNAMED, defined_as, is_mcp, is_server, name_on_server
+from workbench.engine.attachments import called_by_a_model
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Body, Scope
 from workbench.engine.tool.arguments import fit_arguments
 from workbench.errors import ToolError, suggest
 from workbench.records import events
-from workbench.records.enums import ErrorKind, StepKind
+from workbench.records.enums import ErrorKind
 from workbench.records.model_config import ModelConfig
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
+from workbench.threads import in_thread
+from workbench.tools.file_results import WithFiles
 from workbench.values import Json, JsonObject, as_text, digest
 
 if TYPE_CHECKING:
@@ -80,14 +83,18 @@ async def fitted(scope: Scope, tool: Tool, arguments: JsonObject) -> JsonObject:
     return fit_arguments(schema, arguments, written=True)
 
 
-async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
+async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:
     """Call one tool of an MCP server."""
     timeout = MCP.settings(tool).timeout
     result = await _ask(scope, tool, lambda session: session.call(name_on_server(tool), arguments, timeout))
-    caller = scope.run.state.steps[scope.step.parent or ROOT]
-    called_by_a_model = scope.step.kind == StepKind.TOOL and caller.kind == StepKind.AGENT
-    if called_by_a_model and result.text != as_text(result.value):
+    if not called_by_a_model(scope):
+        return result.value
+    if result.text != as_text(result.value):
         scope.note(text_for_model=result.text)
+    if result.files:
+        from workbench.tools.attachments import prepare
+
+        return WithFiles(result.value, [await in_thread(prepare, file) for file in result.files])
     return result.value
 
 

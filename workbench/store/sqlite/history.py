@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from workbench.errors import NotFound
 from workbench.records import events
+from workbench.records.attachments import hashes_of
 from workbench.records.enums import Status
 from workbench.records.events import Event
 from workbench.records.listings import RunQuery, RunSummary, Verification
@@ -16,6 +17,7 @@ from workbench.store import chain
 from workbench.store.chain import Row
 from workbench.store.log import LiveText, joined
 from workbench.store.protocol import History
+from workbench.store.sqlite.blobs import SqliteBlobs
 from workbench.store.sqlite.database import NO_LIMIT, Database
 from workbench.store.sqlite.listing import list_runs
 from workbench.store.sqlite.prefixes import expand, prefix_range
@@ -107,8 +109,18 @@ class SqliteHistory(History):
         return await self._database.column("SELECT id FROM runs UNION SELECT run_id FROM events")
 
     async def verify(self, run_id: str) -> Verification:
-        verification, _rows = await self._verify(run_id)
+        verification, rows = await self._verify(run_id)
+        if verification["ok"] and (problem := await self._problem_with_files(rows)):
+            return _verification(run_id, len(rows), rows[-1].hash, problem)
         return verification
+
+    async def _problem_with_files(self, rows: list[Row]) -> str | None:
+        blobs = SqliteBlobs(self._database)
+        names = {sha256: file["name"] for file in chain.attachments_in(rows) for sha256 in hashes_of([file])}
+        for sha256, name in names.items():
+            if await blobs.get(sha256) is None:
+                return f"its attachment {name!r} was changed or removed"
+        return None
 
     async def _verify(self, run_id: str) -> tuple[Verification, list[Row]]:
         # One statement, so that the head and the events are of the same moment even while the run goes on. The run's

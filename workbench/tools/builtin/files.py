@@ -1,24 +1,48 @@
 """The built-in tools `read_file`, `list_files` and `write_file`."""
 
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from workbench.errors import ToolError
 from workbench.files import replace_file
+from workbench.records.attachments import MAX_BYTES, MB, Attachment, info_of
+from workbench.tools.attachments import is_image, prepare
 from workbench.tools.builtin.paths import Area
-from workbench.tools.builtin.text import MAX_CHARS, Deadline, lines, mime_type_by_name
+from workbench.tools.builtin.text import MAX_CHARS, Deadline, lines, mime_type_by_name, open_regular
+from workbench.tools.file_results import WithFiles
 from workbench.values import JsonObject, clean_text
 
 MAX_LISTED = 100_000
 
+_HEAD_BYTES = 16
 
-def read_file(area: Area, path: str, start_line: int = 1, end_line: int | None = None) -> str:
-    """Return a range of a text file's lines, with a note that says how to go on if it had to be cut."""
+
+def read_file(area: Area, path: str, start_line: int = 1, end_line: int | None = None) -> str | WithFiles:
+    """Return an image, or a range of a text file's lines with a note that says how to go on if it had to be cut."""
     if end_line is not None and end_line < start_line:
         raise ToolError(f"end_line ({end_line}) comes before start_line ({start_line}).")
+    file = area.readable(path)
+    return _image(file, path) or _text(file, path, start_line, end_line)
+
+
+def _image(file: Path, path: str) -> WithFiles | None:
+    with open_regular(file, path) as opened:
+        head = opened.read(_HEAD_BYTES)
+        if not is_image(head):
+            return None
+        data = head + opened.read(MAX_BYTES)
+    if len(data) > MAX_BYTES:
+        raise ToolError(f"{path!r} is over the limit of {MAX_BYTES // MB} MB for an image.")
+    image = prepare(Attachment(PurePosixPath(path).name, data))
+    if "block" not in image.record:
+        raise ToolError(f"{path!r} is not text, and {image.record['caveat']}.")
+    return WithFiles(info_of(image.record), [image])
+
+
+def _text(file: Path, path: str, start_line: int, end_line: int | None) -> str:
     kept: list[str] = []
     size = number = 0
-    for number, line in lines(area.readable(path), path, Deadline("The file is too large to read that far.")):
+    for number, line in lines(file, path, Deadline("The file is too large to read that far.")):
         if number < start_line:
             continue
         if end_line is not None and number > end_line:

@@ -1,14 +1,26 @@
 """Reads the result of an MCP tool, which has one form for programs and one for models."""
 
+import base64
 import json
 import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from mcp.types import CallToolResult, ContentBlock
+from mcp.types import BlobResourceContents, CallToolResult, ContentBlock
 
+from workbench.records.attachments import MAX_BYTES, MAX_COUNT, Attachment
 from workbench.values import Json, as_text
 
+_FILE_NAMES = {
+    "image/png": "image-{}.png",
+    "image/jpeg": "image-{}.jpg",
+    "image/jpg": "image-{}.jpg",
+    "image/gif": "image-{}.gif",
+    "image/webp": "image-{}.webp",
+    "image/bmp": "image-{}.bmp",
+    "image/tiff": "image-{}.tiff",
+    "application/pdf": "document-{}.pdf",
+}
 _BINARY_NOTE = "[binary content was left out]"
 # Servers also put binary content into text: as a data URL, or bare, where it is known by the first bytes of a PNG,
 # JPEG, GIF, RIFF (WebP, WAV), PDF or ZIP file.
@@ -28,15 +40,43 @@ class McpResult(NamedTuple):
     """What a node gets: the structured content if there is any, and otherwise the text."""
     text: str
     """What a model gets: the content if there is any, and otherwise the value. It holds nothing binary."""
+    files: list[Attachment]
+    """The images and PDFs among the content, which a model gets too."""
 
 
 def read_result(result: CallToolResult) -> McpResult:
     """Return both forms of a result."""
-    text = "\n".join(map(_block_text, result.content))
-    value = _value(result.structured_content, text)
+    value = _value(result.structured_content, "\n".join(map(_block_text, result.content)))
+    files: list[Attachment] = []
+    parts = []
+    for block in result.content:
+        file = None if result.is_error or len(files) == MAX_COUNT else _file_in(block, len(files) + 1)
+        if file:
+            files.append(file)
+            parts.append(f"[{file.name} is attached]")
+        else:
+            parts.append(_block_text(block))
+    text = "\n".join(parts)
     if not text.strip():
         text = as_text(value)
-    return McpResult(value=value, text=_without_binary(text))
+    return McpResult(value=value, text=_without_binary(text), files=files)
+
+
+def _file_in(block: ContentBlock, number: int) -> Attachment | None:
+    """Return the image or PDF that a block holds, unless it is too large or is not base64."""
+    if block.type == "image":
+        mime_type, encoded = block.mime_type, block.data
+    elif block.type == "resource" and isinstance(block.resource, BlobResourceContents):
+        mime_type, encoded = block.resource.mime_type or "", block.resource.blob
+    else:
+        return None
+    if mime_type not in _FILE_NAMES:
+        return None
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return None
+    return Attachment(_FILE_NAMES[mime_type].format(number), data) if len(data) <= MAX_BYTES else None
 
 
 def _value(structured: Json, text: str) -> Json:

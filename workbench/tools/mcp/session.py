@@ -112,7 +112,7 @@ class Session:
             if reply.is_error:
                 raise ToolError(self._connection.redacted(result.text or "The tool failed, and gave no reason."))
             hide = self._connection.without_secrets
-            return McpResult(value=hide(to_json(result.value)), text=hide(to_json(result.text)))
+            return result._replace(value=hide(to_json(result.value)), text=hide(to_json(result.text)))
 
         return await self._request(call, timeout)
 

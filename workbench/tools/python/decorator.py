@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, overload
 
+from workbench.records.attachments import Attachment
 from workbench.values import Json
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +32,11 @@ class ToolContext:
     """The input of the agent or node that made this call."""
     key: str
     """The same on every attempt of the step, so it can serve as an idempotency key."""
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """The files that the run was started with or, in a batch, this item's. A context made by hand has none."""
+        return []
 
     def calls(self, tool: str) -> list[FinishedCall]:
         """Return the successful calls of a tool so far, at any depth within the agent or graph that made this call.

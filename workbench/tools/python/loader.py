@@ -16,6 +16,7 @@ from workbench.definitions.problems import Problem
 from workbench.definitions.signature import Signature, ToolFile
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
 from workbench.threads import in_thread
+from workbench.tools.file_results import WithFiles, holds_attachments, take_attachments
 from workbench.tools.python.decorator import MARK, ToolContext, Traits
 from workbench.tools.python.hints import Hints
 from workbench.tools.python.importing import Package
@@ -60,7 +61,7 @@ class PythonTools:
         return bool(self._functions[name].hints.context_names)
 
     async def call(self, name: str, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
-        """Call a tool and return its result as JSON. Whatever it raises becomes a `ToolError`."""
+        """Call a tool and return its result as JSON, or as `WithFiles`. Whatever it raises becomes a `ToolError`."""
         function = self._functions.get(name)
         if function is None:
             raise ToolError(f"The Python tool {name!r} is not loaded: its file is gone or broken. Run workbench check.")
@@ -69,10 +70,10 @@ class PythonTools:
             try:
                 values = function.hints.convert(arguments) | contexts
                 if function.is_async:
-                    return _as_json(await function.target(**values))
+                    return await _converted(await function.target(**values))
                 result = await in_thread(function.call_blocking, values)
                 if inspect.isawaitable(result):
-                    return _as_json(await result)
+                    return await _converted(await result)
                 return result
             except (ToolError, asyncio.CancelledError, GeneratorExit):
                 raise
@@ -144,9 +145,14 @@ def _first_line(function: Callable[..., Any]) -> int:
     return code.co_firstlineno if code else 1
 
 
-def _as_json(result: object) -> Json:
+async def _converted(result: object) -> Json | WithFiles:
+    """Convert an async tool's result. To open an image or a PDF takes too long for the event loop."""
+    return await in_thread(_as_json, result) if holds_attachments(result) else _as_json(result)
+
+
+def _as_json(result: object) -> Json | WithFiles:
     try:
-        return to_json(result)
+        return take_attachments(result) if holds_attachments(result) else to_json(result)
     except ValueError as error:
         raise UnusableResult(f"The tool ran, but its result cannot be used: {error}.") from None
 
