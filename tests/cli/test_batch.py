@@ -3,7 +3,7 @@ import json
 import pytest
 
 from workbench import WorkbenchError
-from workbench.cli.batch_files import read_items
+from workbench.definitions.datasets import read_items
 
 ROWS = [{"name": "Zoë", "note": "late, again; sorry"}, {"name": "Bo", "note": "two\nlines"}]
 BODY = 'name{0}note\nZoë{0}"late, again; sorry"\nBo{0}"two\nlines"\n'
@@ -11,7 +11,7 @@ BODY = 'name{0}note\nZoë{0}"late, again; sorry"\nBo{0}"two\nlines"\n'
 
 def read(tmp_path, name, data, format=None):
     (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    return read_items(str(tmp_path / name), format)
+    return read_items(str(tmp_path / name), format, warn=print)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +87,18 @@ def test_failed_items_run_again_by_the_command_that_is_named(ws):
     advice = ws.cli("batch", "job", "-", "--key", "k", stdin="a\nb\n", code=1).stderr.partition("again: workbench ")[2]
     assert [json.loads(line)["output"] for line in ws.cli(*advice.split()).stdout.splitlines()] == ["a", "b"]
     assert "had another input" in ws.cli("batch", "job", "-", "--key", "k", stdin="c\n", code=1).stderr
+
+
+def test_an_input_template_shapes_rows_read_in_a_named_encoding(ws):
+    (ws.root / "rows.csv").write_bytes('text,kind\n"Где ""карта""?",card\n'.encode("cp1251"))
+    ws.graph("job", None, {"id": "same", "value": "{{input}}"})
+    batch = ["batch", "job", "rows.csv", "--encoding", "cp1251", "--input"]
+    assert ws.json(*batch, '{"message": "{{row.text}}"}')["output"] == [{"message": 'Где "карта"?'}]
+    assert "The columns are: text, kind" in ws.cli(*batch, "{{row.txt}}", code=2).stderr
+
+
+@pytest.mark.parametrize(("encoding", "said"), [("klingon", "no encoding 'klingon'"), ("ascii", "rows:2: this is not")])
+def test_a_wrong_encoding_is_refused(tmp_path, encoding, said):
+    (tmp_path / "rows").write_text("one\ncafé\n", "utf-8")
+    with pytest.raises(WorkbenchError, match=said):
+        read_items(str(tmp_path / "rows"), None, encoding, warn=print)

@@ -1,4 +1,4 @@
-"""Scripted replies, which stand in for every model of a run."""
+"""Scripted replies, which stand in for every model of a run, and for the tools that they name."""
 
 from functools import cached_property
 from typing import TypeAlias
@@ -26,7 +26,7 @@ class ScriptedUsage(Model):
 
 
 class Turn(Model):
-    """Describes one scripted reply of a model."""
+    """Describes one scripted reply of a model, or one result of a tool."""
 
     when: str | None = None
     """Makes the turn an alternative to the next one, taken if this is found in the last message or tool results."""

@@ -1,5 +1,6 @@
 """What is settled before a run takes its first step: its plan, and what this process runs it with."""
 
+import copy
 import os
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ from workbench.definitions.script import Script
 from workbench.definitions.servers import is_server, not_callable
 from workbench.engine.agent.prompts import model_configs_of
 from workbench.engine.environment import Environment
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, suggest
 from workbench.providers.pool import TierProviders
+from workbench.records.past import PastCall
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
 
@@ -22,6 +24,8 @@ class RunSetup(NamedTuple):
     providers: TierProviders
     original: RunState | None
     """The run that this one is a fork of."""
+    past: PastCall | None = None
+    """What a backtest's run may take from the record."""
 
 
 def make_plan(catalog: Catalog, name: str, script: Script | None = None, stub: bool = False) -> Plan:
@@ -39,3 +43,17 @@ def make_plan(catalog: Catalog, name: str, script: Script | None = None, stub: b
         script=script,
         stub=stub,
     )
+
+
+def on_tier(catalog: Catalog, tier: str) -> Catalog:
+    """Return the catalog with every agent on one tier. Judges keep theirs, so that all tiers are judged alike."""
+    catalog.require_settings()
+    tiers = catalog.settings.models
+    if tier not in tiers:
+        raise WorkbenchError(f"There is no tier {tier!r}.{suggest(tier, tiers)} Use: {', '.join(tiers)}.")
+    moved = copy.copy(catalog)
+    moved.agents = {
+        name: agent if agent.graph else agent.model_copy(update={"model_tier": tier})
+        for name, agent in catalog.agents.items()
+    }
+    return moved

@@ -69,7 +69,7 @@ class ScriptedProvider:
             raise Unscripted(f"The script has no replies for {name!r}. Add them under that name.")
         problem = ""
         for message, replies in request.openings:
-            case = next((case for case in cases if case.when is None or _matches(case.when, message)), None)
+            case = next((case for case in cases if case.when is None or matches(case.when, message)), None)
             if case is None:
                 problem = f"No case of the script for {name!r} matches {message[:200]!r}. Add one without `when`."
             elif replies < len(case.replies) and (turn := _choose(case.replies[replies], request.messages[-1])):
@@ -88,10 +88,11 @@ def _choose(alternatives: list[Turn], last: Message) -> Turn | None:
         elif block["type"] == "tool_result":
             parts.append(block["content"])
     text = "\n".join(parts)
-    return next((turn for turn in alternatives if turn.when is None or _matches(turn.when, text)), None)
+    return next((turn for turn in alternatives if turn.when is None or matches(turn.when, text)), None)
 
 
-def _matches(pattern: str, message: str) -> bool:
+def matches(pattern: str, message: str) -> bool:
+    """Tell whether a script's `when` is found in a text. Raises Unscripted if that takes too long."""
     import regex
 
     try:

@@ -78,6 +78,9 @@ class ErrorKind(Word):
     TIE = "tie"
     MAX_VISITS = "max_visits"
     NO_OUTPUT = "no_output"
+    # Backtests
+    UNRECORDED = "unrecorded"
+    """The past run has no match for a step that a backtest may not take."""
 
     HALTED = "halted"
     """The step did nothing wrong: it was ended because another one failed."""

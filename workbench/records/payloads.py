@@ -51,6 +51,13 @@ class ForkLink(TypedDict):
     """All the failed items of a batch run again, and `path` is the first of them."""
 
 
+class BacktestLink(TypedDict):
+    """The past call that a backtest's run repeats. That run is in another store."""
+
+    run_id: str
+    path: str
+
+
 class RunHeader(TypedDict):
     """What was asked for: the data of a run's first event."""
 
@@ -73,6 +80,7 @@ class RunHeader(TypedDict):
     """How many `remote` calls led to this run."""
     breaks: NotRequired[list[str]]
     forked_from: NotRequired[ForkLink]
+    backtest_of: NotRequired[BacktestLink]
     queued: NotRequired[bool]
     """Its conversation was busy, so the run was recorded first and takes its turn later."""
 
@@ -273,6 +281,8 @@ class StepDetail(TypedDict, total=False):
     # Tools
     denials: int
     tries: int
+    script_cases: list[int]
+    """A script stood in for the tool: the case that each try took a turn from."""
     text_for_model: str
     """What the model that called an MCP tool is told, where that differs from the step's output."""
     in_flight: bool

@@ -9,8 +9,8 @@ from workbench.definitions.builtins import ASK_HUMAN, builtin_of
 from workbench.definitions.fields import Model
 from workbench.definitions.graph.topology import Topology, reachable
 from workbench.definitions.models import Agent, Tool
-from workbench.definitions.script import Script
-from workbench.definitions.servers import is_remote, is_server, member, server_of
+from workbench.definitions.script import Case, Script
+from workbench.definitions.servers import defined_as, is_remote, is_server, member, server_of
 from workbench.records.enums import StepKind
 from workbench.records.model_config import ModelConfig
 
@@ -63,6 +63,12 @@ class Plan(Model):
             return tool
         server = server_of(name, self.servers)
         return None if server is None else member(self.tools[server], name)
+
+    def script_for(self, tool: Tool) -> list[Case] | None:
+        """Return the cases that stand in for a tool, if any. Those of an MCP server stand in for all its tools."""
+        if self.script is None or tool.name in self.models:  # An interview's cases are its model's.
+            return None
+        return self.script.get(tool.name, self.script.get(defined_as(tool)) if tool.builtin else None)
 
     def kind_of(self, name: str) -> StepKind:
         """Return the kind of the step that calls this agent or tool."""

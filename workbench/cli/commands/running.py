@@ -18,6 +18,7 @@ from workbench.cli.options import (
     script_option,
     stub_option,
 )
+from workbench.cli.scripts import warn_of_unknown_names
 from workbench.cli.session import Invocation, StopSignals, with_client
 from workbench.display.formatting import count
 from workbench.errors import Conflict, WorkbenchError
@@ -60,6 +61,7 @@ def run(
     value = _parse_input(text) if input_json else text
 
     async def work(client: "LocalClient") -> int:
+        await warn_of_unknown_names(client, script)
         start = partial(
             client.run,
             name,
@@ -80,6 +82,8 @@ def run(
 @click.argument("name", shell_complete=completion.agents)
 @click.argument("file", shell_complete=completion.files)
 @click.option("--format", type=click.Choice(["jsonl", "json", "csv", "lines"]), help="Default: by the file's ending.")
+@click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1251. Default: Unicode.")
+@click.option("--input", "template", metavar="TEMPLATE", help="Make each input from its `row`, as in '{{row.text}}'.")
 @click.option("--concurrency", type=click.IntRange(1), metavar="N", default=8, help="Items at a time. Default: 8.")
 @budget_option
 @key_option
@@ -91,6 +95,8 @@ def batch(
     name: str,
     file: str,
     format: str | None,
+    encoding: str | None,
+    template: str | None,
     concurrency: int,
     budget: float | None,
     key: str | None,
@@ -99,13 +105,16 @@ def batch(
     **reporting: bool,
 ) -> int:
     """Run an agent on each item of FILE (- for standard input)."""
-    from workbench.cli.batch_files import read_items
     from workbench.cli.report import Reporter, warning_of_a_repeat
+    from workbench.definitions.datasets import inputs_from, read_items
 
     reporter = Reporter(invocation.signals, **reporting)
-    items = read_items(file, format)
+    items = read_items(file, format, encoding, warn=partial(output.say, colour="yellow"))
+    if template is not None:
+        items = inputs_from(_parse_template(template), items)
 
     async def work(client: "LocalClient") -> int:
+        await warn_of_unknown_names(client, script)
         start = partial(
             client.batch, name, items, concurrency=concurrency, budget=budget, key=key, script=script, stub=stub
         )
@@ -237,6 +246,15 @@ def _parse_input(text: str) -> Json:
         return parse_json(text)
     except ValueError as error:
         raise WorkbenchError(f"The input is not valid JSON: {error}. Mend it, or leave out --input-json.") from None
+
+
+def _parse_template(text: str) -> Json:
+    """Read `--input`. A JSON object is a template for an object, so that a row's quotes cannot break it."""
+    try:
+        template = parse_json(text)
+    except ValueError:
+        return text
+    return template if isinstance(template, dict) else text
 
 
 async def _ask_each(client: "LocalClient", name: str | None, signals: StopSignals) -> None:

@@ -1,4 +1,4 @@
-"""Reads the items of a batch from a file as people really save it."""
+"""Reads the rows of a batch or an exam from a file as people really save it, and shapes them into inputs."""
 
 import csv
 import io
@@ -6,13 +6,14 @@ import json
 import re
 import sys
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from workbench.cli import output
 from workbench.definitions.parsing.decoding import decode_text
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, suggest
+from workbench.expressions import ExpressionError, render
 from workbench.values import MAX_INPUT_BYTES, Json, parse_json
 
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
@@ -21,6 +22,10 @@ _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _NO_DELIMITER = "\x1f"
 _ROWS_SAMPLED = 50
 _TITLE_ROWS = 5
+_COLUMNS_LISTED = 20
+
+Warn: TypeAlias = Callable[[str], object]
+"""It is told of each guess that was made about a file."""
 
 
 class _Row(NamedTuple):
@@ -36,12 +41,12 @@ class _Evenness(NamedTuple):
     """The number of cells in the first row that the delimiter splits at all."""
 
 
-def read_items(file: str, format: str | None) -> list[Json]:
+def read_items(file: str, format: str | None, encoding: str | None = None, *, warn: Warn) -> list[Json]:
     """Return the items in a file, or in standard input for `-`. Without a format, the file's suffix decides."""
-    text = _read_text(file)
+    text = _read_text(file, encoding, warn)
     format = format or _FORMATS.get(Path(file).suffix.lower(), "lines")
     if format == "csv":
-        items = _rows(file, text)
+        items = _rows(file, text, warn)
     elif format == "json":
         items = _array(file, text)
     elif format == "jsonl":
@@ -54,7 +59,32 @@ def read_items(file: str, format: str | None) -> list[Json]:
     return items
 
 
-def _read_text(file: str) -> str:
+def inputs_from(template: Json, rows: list[Json]) -> list[Json]:
+    """Fill in a template for each `row`. Raises WorkbenchError, naming the first row for which that cannot be done."""
+    inputs = []
+    for number, row in enumerate(rows, 1):
+        try:
+            inputs.append(render(template, {"row": row}))
+        except ExpressionError as error:
+            raise WorkbenchError(f"The input of row {number} cannot be made: {error}{_columns_of(row)}") from None
+    return inputs
+
+
+def missing_column(name: str, rows: list[Json]) -> str | None:
+    """Say that no row has this column, and which there are. Returns None if some row has it."""
+    if any(isinstance(row, dict) and name in row for row in rows):
+        return None
+    known = rows[0] if isinstance(rows[0], dict) else {}
+    return f"The dataset has no column {name!r}.{suggest(name, known)}{_columns_of(rows[0])}"
+
+
+def _columns_of(row: Json) -> str:
+    if not isinstance(row, dict):
+        return " These rows have no columns, so write `row` alone."
+    return f" The columns are: {', '.join(islice(row, _COLUMNS_LISTED))}."
+
+
+def _read_text(file: str, encoding: str | None, warn: Warn) -> str:
     try:
         with sys.stdin.buffer if file == "-" else Path(file).expanduser().open("rb") as source:
             data = source.read(MAX_INPUT_BYTES + 1)
@@ -64,13 +94,29 @@ def _read_text(file: str) -> str:
         raise WorkbenchError(f"{file} is over the limit of 16 MB. Split it.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise WorkbenchError(f"{file} is a spreadsheet or an archive, not text. Save it as CSV.")
+    if encoding is not None:
+        return _decode_as(file, data, encoding)
     try:
         return decode_text(data)
     except ValueError as error:
         if b"\0" in data:
             raise WorkbenchError(f"{file} cannot be read: {error}") from None
-    output.say(f"{file} is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.", "yellow")
+    warn(
+        f"{file} is not UTF-8, so it is read as Windows-1252. If that is wrong, name its encoding or save it as UTF-8."
+    )
     return decode_text(data.decode("cp1252", errors="replace").encode())
+
+
+def _decode_as(file: str, data: bytes, encoding: str) -> str:
+    try:
+        return decode_text(data.decode(encoding).encode())
+    except LookupError:
+        raise WorkbenchError(f"There is no encoding {encoding!r}. Give one such as utf-8, cp1251 or cp932.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise WorkbenchError(f"{file}:{line}: this is not {encoding} text. Name another encoding.") from None
+    except ValueError:
+        raise WorkbenchError(f"{file} is not {encoding} text. Name another encoding.") from None
 
 
 def _value(file: str, text: str, line: int) -> Json:
@@ -91,7 +137,7 @@ def _array(file: str, text: str) -> list[Json]:
     return items
 
 
-def _rows(file: str, text: str) -> list[Json]:
+def _rows(file: str, text: str, warn: Warn) -> list[Json]:
     csv.field_size_limit(MAX_INPUT_BYTES)
     if declared := _DECLARED_DELIMITER.match(text):
         delimiter = declared[1]
@@ -101,7 +147,7 @@ def _rows(file: str, text: str) -> list[Json]:
     rows = _split(file, text, delimiter)
     if rows and _filled(rows[0].cells) == 1:
         if _evenness(text, delimiter).rows * 2 > min(len(rows), _ROWS_SAMPLED) - 1:
-            rows = _without_title(file, rows)
+            rows = _without_title(file, rows, warn)
         elif len(rows[0].cells) == 1:
             rows = _split(file, text, _NO_DELIMITER)
     if not rows:
@@ -113,7 +159,7 @@ def _rows(file: str, text: str) -> list[Json]:
     return [_record(file, line, names, cells) for line, cells in body]
 
 
-def _without_title(file: str, rows: list[_Row]) -> list[_Row]:
+def _without_title(file: str, rows: list[_Row], warn: Warn) -> list[_Row]:
     """Drop the title above the header, for a file whose first row fills one cell while most rows fill several.
 
     Such a row may instead be a header above unquoted text, which is an error.
@@ -128,7 +174,7 @@ def _without_title(file: str, rows: list[_Row]) -> list[_Row]:
             f"{file}:{header_line}: this row has more columns than the first. If the first is a title, delete it. "
             "If it is the header, put quotes around the values that hold a separator."
         )
-    output.say(f"{file}: the header is taken to be line {header_line}; what is above it is left out.", "yellow")
+    warn(f"{file}: the header is taken to be line {header_line}; what is above it is left out.")
     return rows[first:]
 
 
