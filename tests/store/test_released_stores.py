@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.workspace import Workspace, call, probe, rule, wait_for
+from workbench.records.periods import Period
+from workbench.records.results import Usage
 from workbench.store.sqlite.migrations import VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -43,6 +45,11 @@ async def test_a_released_store_opens_and_its_runs_finish(ws, version):
             "remember": "done",
         }
         assert (runs["chat"].output, runs["chat"].cost_micros, len(await bench.notes("tea"))) == ("noted", 150, 1)
+        spent = [each for each in await bench.spending(Period()) if not each.is_empty]
+        assert spent and all(each.model.startswith("claude") for each in spent)
+        for run in runs.values():
+            assert sum(each.cost_micros for each in spent if each.run_id == run.run_id) == run.cost_micros
+            assert sum((each.usage for each in spent if each.run_id == run.run_id), Usage()) == run.usage
 
         # The API checks the old reasoning's signatures, so these also prove that prompts are rebuilt exactly.
         assert (await bench.answer(runs["lead"].pending[0].token, "approve")).output == "done"

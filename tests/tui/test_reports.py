@@ -146,3 +146,10 @@ async def test_exams_that_would_call_real_models_ask_first(folder, monkeypatch):
         await user.press("escape")
         await user.stops_seeing("Run these exams?")
     assert not (folder / ".workbench/exams").exists()
+
+
+async def test_costs_open_from_any_pane(folder):
+    async with opened(folder) as user:
+        await user.sees("desk")
+        await user.press("$")
+        await user.sees("Costs · the last 30 days", "No run in this period")

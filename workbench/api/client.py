@@ -23,11 +23,13 @@ from workbench.records.listings import (
     PruneReport,
     RunQuery,
     RunSummary,
+    Spending,
     Verification,
 )
 from workbench.records.messages import Prompt
 from workbench.records.news import News
 from workbench.records.payloads import RunHeader
+from workbench.records.periods import Period
 from workbench.records.plan import Plan
 from workbench.records.results import Question, Result
 from workbench.records.state import RunState
@@ -208,12 +210,22 @@ class Client(Protocol):
         """Return a text that changes whenever any list below may have. It is cheap enough to poll."""
 
     async def runs(
-        self, name: str | None = None, *, status: str | None = None, limit: int = 50, person: str | None = None
+        self,
+        name: str | None = None,
+        *,
+        status: str | None = None,
+        limit: int | None = 50,
+        person: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
     ) -> list[Result]:
-        """Return the results of the newest runs."""
+        """Return the results of the newest runs. `since` and `until` bound their start, written as for `--since`."""
 
     async def summaries(self, query: RunQuery) -> list[RunSummary]:
         """Return a page of the list of runs, newest first."""
+
+    async def spending(self, period: Period) -> list[Spending]:
+        """Return what real runs spent in a period, for `analysis.costs` to add up."""
 
     async def pending(self, name: str | None = None) -> list[Question]:
         """Return the open questions of all runs, or of the runs of one agent, oldest first."""

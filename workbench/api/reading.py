@@ -26,10 +26,12 @@ from workbench.records.listings import (
     PruneReport,
     RunQuery,
     RunSummary,
+    Spending,
     Verification,
 )
 from workbench.records.messages import Prompt
 from workbench.records.payloads import RunHeader
+from workbench.records.periods import Period
 from workbench.records.plan import Plan
 from workbench.records.results import Error, Question, Result
 from workbench.records.state import RunState
@@ -120,18 +122,30 @@ class Reader:
         return await (await self._history()).revision()
 
     async def runs(
-        self, name: str | None = None, *, status: str | None = None, limit: int = 50, person: str | None = None
+        self,
+        name: str | None = None,
+        *,
+        status: str | None = None,
+        limit: int | None = 50,
+        person: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
     ) -> list[Result]:
         """Return the results of the newest runs, of one agent or of all."""
         if status is not None and status not in RUN_STATUSES:
             advice = f"{suggest(status, RUN_STATUSES)} Use: {', '.join(RUN_STATUSES)}."
             raise WorkbenchError(f"{status!r} is not a status.{advice}")
-        found = await self.summaries(RunQuery(agent=name, status=status, person=person, limit=limit))
+        query = RunQuery(agent=name, status=status, person=person, limit=limit, started=Period.parse(since, until))
+        found = await self.summaries(query)
         return [await self._result(run) for run in found]
 
     async def summaries(self, query: RunQuery) -> list[RunSummary]:
         """Return a page of the list of runs, newest first."""
         return await (await self._history()).summaries(query)
+
+    async def spending(self, period: Period) -> list[Spending]:
+        """Return what real runs spent in a period."""
+        return await (await self._resources.store()).spending(period)
 
     async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
         """Return at most two run ids that start with the prefix."""

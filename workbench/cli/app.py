@@ -3,7 +3,7 @@
 import click
 
 from workbench.cli import launch, output
-from workbench.cli.commands import debugging, definitions, history, memory, running, serving, setup
+from workbench.cli.commands import debugging, definitions, history, memory, reports, running, serving, setup
 from workbench.cli.options import shared_options
 from workbench.cli.session import Invocation
 from workbench.errors import Aborted, WorkbenchError
@@ -12,7 +12,15 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Set up": [setup.demo, setup.init, setup.allow, setup.doctor],
     "Definitions": [definitions.list_, definitions.graph, definitions.check, definitions.schema],
     "Run": [running.run, running.batch, running.pending, running.answer, running.resume, running.cancel],
-    "Look back": [history.runs, history.show, history.events, history.replay, history.verify, history.prune],
+    "Look back": [
+        reports.runs,
+        reports.costs,
+        history.show,
+        history.events,
+        history.replay,
+        history.verify,
+        history.prune,
+    ],
     "Debug": [debugging.fork, debugging.diff, debugging.whatif, debugging.stats, debugging.exam],
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],

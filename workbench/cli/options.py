@@ -53,6 +53,23 @@ break_option = click.option(
 )
 
 
+csv_option = click.option("--format", type=click.Choice(["csv"]), help="Print CSV that is safe in a spreadsheet.")
+since_option = click.option(
+    "--since", metavar="TIME", help="From this time on: 12h, 7d, today, or an ISO date or time."
+)
+
+
+def period_options(function: F) -> F:
+    """Add `--since` and `--until`."""
+    return since_option(click.option("--until", metavar="TIME", help="Up to this time.")(function))
+
+
+def require_one_format(format: str | None, as_json: bool) -> None:
+    """Refuse `--format` together with `--json`."""
+    if format and as_json:
+        raise click.UsageError("Give --json or --format, not both.")
+
+
 def reporting_options(function: F) -> F:
     """Add the options of the commands that run something, which pass them on to a `Reporter`."""
     for option in (

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -66,6 +66,13 @@ def data(value: Json, *, one_line: bool = False) -> None:
     """Print a result as JSON."""
     written = json.dumps(value, ensure_ascii=False, indent=None if one_line else 2)
     _write(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", written))
+
+
+def csv(heading: Sequence[str], rows: Iterable[Sequence[Json]]) -> None:
+    """Print a result as CSV."""
+    from workbench.display.spreadsheet import csv_text
+
+    text(csv_text(heading, rows))
 
 
 def line(*parts: Part) -> None:

@@ -8,6 +8,7 @@ from workbench.records.enums import Status, StatusName
 from workbench.records.events import timestamp
 from workbench.records.messages import Message
 from workbench.records.payloads import ErrorData
+from workbench.records.periods import ALL_TIME, Period
 from workbench.records.results import Usage
 from workbench.values import JsonObject
 
@@ -26,6 +27,7 @@ class RunQuery(NamedTuple):
     before: int | None = None
     """The `number` of the last run on the previous page."""
     limit: int | None = 50
+    started: Period = ALL_TIME
 
 
 class RunSummary(NamedTuple):
@@ -47,6 +49,27 @@ class RunSummary(NamedTuple):
     cost_micros: int | None
     forked_from: str | None
     usage: Usage
+
+
+class Spending(NamedTuple):
+    """What one run spent on one model within a quarter of an hour. The start of a run is an empty entry."""
+
+    run_id: str
+    agent: str
+    person: str
+    model: str | None
+    """None for what a remote agent spent."""
+    at: int
+    calls: int
+    usage: Usage
+    cost_micros: int
+    unpriced_calls: int
+    """How many of the calls have no price, and so are missing from the cost."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it only says that the run started."""
+        return not (self.calls or self.usage.total or self.cost_micros)
 
 
 class Verification(TypedDict):

@@ -67,6 +67,8 @@ class RunsQuery(AgentQuery):
 
     status: _StatusText | None = None
     limit: int = Field(default=50, ge=0, le=10_000)
+    since: str | None = None
+    until: str | None = None
 
 
 class EventsQuery(Query):
@@ -118,7 +120,14 @@ async def resume_run(caller: Caller, request: Request) -> Response:
 async def list_runs(caller: Caller, request: Request) -> Response:
     """List the runs that the caller may see, newest first."""
     query = checked(RunsQuery, dict(request.query_params))
-    found = await caller.client.runs(query.agent, status=query.status, limit=query.limit, person=caller.confined_to)
+    found = await caller.client.runs(
+        query.agent,
+        status=query.status,
+        limit=query.limit,
+        person=caller.confined_to,
+        since=query.since,
+        until=query.until,
+    )
     return reply([result.to_dict() for result in found])
 
 

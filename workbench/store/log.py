@@ -15,6 +15,7 @@ from workbench.records.enums import TextKind
 from workbench.records.events import BaseEvent, Event, LastEvent
 from workbench.records.news import StreamedText
 from workbench.records.payloads import RunHeader
+from workbench.records.results import Usage
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step
 from workbench.records.views import Listener, StreamEvent, event_view
@@ -36,6 +37,16 @@ class Entry(NamedTuple):
     row: Row
 
 
+class Charge(NamedTuple):
+    """What a real run paid for one try of a model call or, with no `model`, for a remote run's progress."""
+
+    seq: int
+    at: int
+    model: str | None
+    usage: Usage
+    cost_micros: int | None
+
+
 @dataclass(slots=True)
 class Batch:
     """What one run adds to the store in one transaction."""
@@ -47,6 +58,7 @@ class Batch:
     """An event that gives the run up. Unless it is an interruption, it is written only if the run's inbox is empty."""
     root: Step | None = None
     """The root step after these events, which holds the run's totals."""
+    charges: list[Charge] = field(default_factory=list)
     closed_turns: list[str] = field(default_factory=list)
     """The paths of the steps that have finished their turn in a conversation."""
     ended_streams: list[str] = field(default_factory=list)
@@ -105,6 +117,8 @@ class RunLog:
         self._apply(event, row)  # first, so that an event which cannot be applied is never written
         self._batch.events.append(event)
         self._batch.rows.append(row)
+        if isinstance(event, events.Charged) and not self.state.header["scripted"]:
+            self._add_charge(event)
         ends_step = type is events.StepFinished and not data.get("will_retry")
         if ends_step and "conversation" in self.state.steps[path].detail:
             self._batch.closed_turns.append(path)
@@ -175,6 +189,12 @@ class RunLog:
         self._head = row.hash
         if self._listeners:  # A view shows its step as it is now, so it cannot be made later.
             self._views.append(event_view(self.state, event))
+
+    def _add_charge(self, event: events.Charged) -> None:
+        usage, cost_micros = Usage(**event.data["usage"]), event.data["cost_micros"]
+        if usage.total or cost_micros:  # A try that the provider turned away is no call.
+            model = self.state.steps[event.path].detail.get("model")
+            self._batch.charges.append(Charge(event.seq, event.at, model, usage, cost_micros))
 
     def _submit_live(self) -> None:
         if self._batch.live:

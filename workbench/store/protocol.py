@@ -20,10 +20,12 @@ from workbench.records.listings import (
     Note,
     RunQuery,
     RunSummary,
+    Spending,
     Turn,
     Verification,
 )
 from workbench.records.payloads import AnswerData, ReadNote, ReplyData, RunHeader
+from workbench.records.periods import Period
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.views import Listener
@@ -253,6 +255,9 @@ class Store(Protocol):
 
         With `rejoin`, the run must also be able to take up its conversation again.
         """
+
+    async def spending(self, period: Period) -> list[Spending]:
+        """Return what real runs spent in a period. It costs only as much as that period holds."""
 
     async def prune(self, before: int, statuses: Collection[str], *, cache: bool, dry_run: bool) -> PrunedRuns:
         """Delete the runs with these statuses that were last changed before that time, but none that is needed."""

@@ -1,4 +1,4 @@
-"""The commands under "Look back": `runs`, `show`, `events`, `replay`, `verify` and `prune`."""
+"""The commands that look back at recorded runs: `show`, `events`, `replay`, `verify` and `prune`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from workbench.cli import completion, launch, output
-from workbench.cli.options import command, json_option, limit_option
+from workbench.cli.options import command, json_option
 from workbench.cli.session import Invocation, with_client
-from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, fork_point, local_time, money
+from workbench.display.formatting import COLOURS, GLYPHS, count, duration, fork_point, local_time
 from workbench.display.text import one_line
 from workbench.errors import StoreError, Unavailable
 from workbench.records.enums import Status
@@ -24,27 +24,6 @@ if TYPE_CHECKING:
 
 _LAST_COLUMN = 400
 """The most that is kept of a long value. The table cuts it further, to fit."""
-
-
-@command("runs")
-@click.argument("name", required=False, shell_complete=completion.agents)
-@click.option("--status", metavar="STATUS", help="done, failed, stopped, cancelled, paused, interrupted or running.")
-@limit_option
-@json_option
-def runs(invocation: Invocation, name: str | None, status: str | None, limit: int, as_json: bool) -> int:
-    """List runs, newest first."""
-
-    async def work(client: "Client") -> None:
-        found = await client.runs(name, status=status, limit=limit)
-        if as_json:
-            output.data([result.to_dict() for result in found])
-        elif not found:
-            output.say("No run matches." if name or status else "No runs yet. Start one: workbench run NAME INPUT")
-        else:
-            rows = [_run_row(result) for result in found]
-            output.table(["run", "status", "agent", "started", "time", "cost", "input"], rows)
-
-    return with_client(invocation, work)
 
 
 @command("show")
@@ -172,18 +151,6 @@ def prune(
             output.say(f"Could not remove {folder}. Nothing needs it now, so delete it by hand.", "yellow")
 
     return with_client(invocation, work)
-
-
-def _run_row(result: "Result") -> output.Row:
-    return [
-        result.run_id[:SHORT],
-        (f"{GLYPHS[result.status]} {result.status}", COLOURS[result.status]),
-        f"{result.agent} (scripted)" if result.scripted else result.agent,
-        local_time(result.started_at),
-        duration(result.duration_ms),
-        money(result.cost_micros),
-        one_line(result.input, _LAST_COLUMN),
-    ]
 
 
 def _print_run(result: "Result", state: "RunState", forks: list[str]) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from workbench.records.enums import Status
 from workbench.records.listings import RunQuery, RunSummary
+from workbench.records.periods import ALL_TIME
 from workbench.records.results import Usage
 from workbench.store.sqlite.database import NO_LIMIT, Database
 from workbench.store.sqlite.words import UNSPACED, spaced
@@ -14,6 +15,9 @@ _COLUMNS = (
     " forked_from, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens"
 )
 _IS_ORPHANED = "coalesce(owner, '') IN (SELECT value FROM json_each(?))"
+_NUMBERS_IN_PERIOD = (
+    "SELECT min(number), max(number) FROM runs INDEXED BY runs_by_start WHERE started_at >= ? AND started_at < ?"
+)
 _INDEXED_PREFIX = 3
 """`run_words` has an index for prefixes of up to this many characters."""
 _FEW_WORDS = 16
@@ -63,6 +67,16 @@ async def list_runs(database: Database, query: RunQuery, dead_owners: list[str])
         order = "hit"
         source_parameters.append(search)
     where.add(f"{order} < ?", query.before)
+    if query.started != ALL_TIME:
+        # Runs are numbered as they start, so a period is a range of numbers, which every index above can seek.
+        [(first, last)] = await database.read(_NUMBERS_IN_PERIOD, tuple(query.started))
+        if first is None:
+            return []
+        where.add(f"{order} >= ?", first)
+        where.add(f"{order} <= ?", last)
+        # A clock that was set back can leave other runs within that range. The `+` keeps the planner off that index.
+        where.add("+started_at >= ?", query.started.since)
+        where.add("+started_at < ?", query.started.until)
 
     rows = await database.read(
         f"SELECT {_COLUMNS} FROM {source} WHERE {where} ORDER BY {order} DESC LIMIT ?",

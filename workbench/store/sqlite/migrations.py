@@ -60,6 +60,27 @@ CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE blob_holders (
     run_id TEXT NOT NULL, sha256 TEXT NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (run_id, sha256)
 );
+
+CREATE INDEX runs_by_start ON runs (started_at);
+CREATE TABLE charges (
+    run_id TEXT NOT NULL, seq INTEGER NOT NULL, at INTEGER NOT NULL, model TEXT, input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL, cache_read_tokens INTEGER NOT NULL, cache_write_tokens INTEGER NOT NULL,
+    cost_micros INTEGER, PRIMARY KEY (run_id, seq)
+) WITHOUT ROWID;
+CREATE INDEX charges_by_time ON charges (at);
+-- A charge's model is named by its step's start. A damaged event is passed over: `verify` is what reports it.
+INSERT OR IGNORE INTO charges
+SELECT run_id, seq, at, model, json_extract(usage, '$.input_tokens'), json_extract(usage, '$.output_tokens'),
+    json_extract(usage, '$.cache_read_tokens'), json_extract(usage, '$.cache_write_tokens'), cost_micros
+FROM (
+    SELECT run_id, seq, at, type, json_quote(json_extract(data, '$.usage')) AS usage,
+        json_extract(data, '$.cost_micros') AS cost_micros,
+        max(json_extract(data, '$.detail.model')) OVER (PARTITION BY run_id, path) AS model
+    FROM events
+    WHERE type IN ('step_started', 'charged') AND json_valid(data)
+        AND run_id IN (SELECT id FROM runs WHERE NOT scripted)
+)
+WHERE type = 'charged' AND (cost_micros > 0 OR usage GLOB '*[1-9]*');
 """
 
 MIGRATIONS = (("journal", _JOURNAL), ("version 2", _VERSION_2))

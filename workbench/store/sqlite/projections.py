@@ -11,7 +11,7 @@ from workbench.records.payloads import RunHeader
 from workbench.records.steps import ROOT, Step
 from workbench.store.chain import Row
 from workbench.store.log import Batch, Entry, RunWriter, joined
-from workbench.store.sqlite import words
+from workbench.store.sqlite import charges, words
 from workbench.store.sqlite.database import Database
 from workbench.values import as_text, compact
 
@@ -77,6 +77,8 @@ class SqliteRunWriter(RunWriter):
             was_charged = was_charged or type(event) is events.Charged
         if was_charged and batch.root:
             self._update_totals(db, batch.root)
+        if batch.charges:
+            charges.insert(db, self._run_id, batch.charges)
         for path in batch.closed_turns:
             db.execute("UPDATE turns SET open = 0 WHERE run_id = ? AND path = ?", (self._run_id, path))
         for path in batch.ended_streams:

@@ -5,11 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from workbench.records.enums import Status
+from workbench.records.listings import Spending
 from workbench.records.payloads import RunHeader
+from workbench.records.periods import Period
 from workbench.records.steps import ROOT
 from workbench.records.views import Listener
 from workbench.store.log import RunLog
 from workbench.store.protocol import KeyTaken, PrunedRuns, Store
+from workbench.store.sqlite import charges
 from workbench.store.sqlite.blobs import SqliteBlobs
 from workbench.store.sqlite.cache import SqliteCache
 from workbench.store.sqlite.conversations import SqliteConversations, take_turn
@@ -95,6 +98,9 @@ class SqliteStore(Store):
         if length != log.state.seq:  # Another process ran it between the read and the claim.
             return await self._read_log(run_id)
         return log
+
+    async def spending(self, period: Period) -> list[Spending]:
+        return await charges.spending(self._database, period)
 
     async def _read_log(self, run_id: str) -> RunLog:
         history, head = await self._history.verified_chain(run_id)

@@ -48,6 +48,11 @@ async def stats(screen: ActionScreen) -> None:
     await _report(screen, f"Stats · {name}", partial(reports.stats, name))
 
 
+async def costs(screen: ActionScreen) -> None:
+    """Show what all runs have spent lately."""
+    await _report(screen, f"Costs · the last {reports.COST_DAYS} days", reports.costs)
+
+
 async def exams(screen: ActionScreen) -> None:
     """Run the selected agent's exams. If they cost money or act, ask first."""
     name = screen.session.agent

@@ -143,6 +143,7 @@ GROUPS = {
         Action("diff", "D", "Diff: compare with another run", reports.diff, _has_run, "diff"),
         Action("whatif", "W", "What if: today's edges on past runs", reports.whatif, _shows_graph, "what if"),
         Action("stats", "S", "Stats of past runs", reports.stats, lambda screen: screen.session.drawn, "stats"),
+        Action("costs", "$", "Costs of the last 30 days", reports.costs, _is_loaded, "costs"),
         Action("exams", "X", "Run the agent's exams", reports.exams, lambda screen: screen.session.agent, "exams"),
         Action("save_exam", "s", "Save the run as an exam", reports.save_exam, _has_run, "save as exam"),
     ],

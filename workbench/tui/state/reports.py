@@ -5,16 +5,20 @@ They are heavy, so they are made through `Operations.off_screen`, and their pack
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import date, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.api.client import Client, LocalClient
 from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
+from workbench.records.periods import Period
 from workbench.tui.state.session import RunSelection
 
 if TYPE_CHECKING:
     from workbench.display.lines import Line
+
+COST_DAYS = 30
 
 
 class Report(NamedTuple):
@@ -53,6 +57,21 @@ async def stats(name: str, client: Client, _progress: Progress) -> Report:
     from workbench import analysis
 
     return Report(partial(analysis.render_stats, await analysis.stats(client, name)))
+
+
+async def costs(client: Client, _progress: Progress) -> Report:
+    """Add up the last month's spending by each key in turn."""
+    from workbench.analysis.costs import CostKey, add_up, render_costs
+
+    first_day = date.today() - timedelta(COST_DAYS - 1)
+    spending = await client.spending(Period.parse(first_day.isoformat()))
+    by_day, *others = (add_up(spending, [key]) for key in CostKey)
+    charts = [by_day, *(chart for chart in others if chart.groups)]
+
+    def render(width: int) -> list["Line"]:
+        return [line for chart in charts for line in [*render_costs(chart, width), []]]
+
+    return Report(render)
 
 
 async def exam_risks(name: str, client: LocalClient) -> list[str]:

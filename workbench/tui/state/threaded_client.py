@@ -147,6 +147,7 @@ class ThreadedClient:
     revision = _forward(LocalClient.revision)
     runs = _forward(LocalClient.runs)
     summaries = _forward(LocalClient.summaries)
+    spending = _forward(LocalClient.spending)
     pending = _forward(LocalClient.pending)
     answered = _forward(LocalClient.answered)
     due = _forward(LocalClient.due)
