@@ -103,6 +103,16 @@ def _without_extra_content(message: JsonObject) -> JsonObject:
     return message
 
 
+def _with_alternating_roles(body: JsonObject) -> JsonObject:
+    """Stand in for a reply that was empty or never came, as some chat templates allow no turn to be missing."""
+    messages: list[JsonObject] = []
+    for message in body["messages"]:
+        if message["role"] == "user" and messages and messages[-1]["role"] in ("user", "tool"):
+            messages.append({"role": "assistant", "content": "(no reply)"})
+        messages.append(message)
+    return body | {"messages": messages}
+
+
 def _no_summary(body: JsonObject) -> JsonObject:
     if reasoning := _without(["summary"], body.get("reasoning", {})):
         return body | {"reasoning": reasoning}
@@ -129,6 +139,7 @@ _FILL_THE_WINDOW = Workaround("", partial(_without, _OUTPUT_LIMITS), lasting=Fal
 # The first that fits is tried first, so the more specific signs come before the more general.
 FOR_CHAT: Sequence[Workaround] = (
     Workaround("max_completion_tokens", _rename_limit),
+    Workaround("must alternate|[Uu]nexpected role .{1,3}user|successive user", _with_alternating_roles),
     Workaround("[Ff]unction tools with reasoning_effort|tools.*reasoning_effort.*none", _no_reasoning_beside_tools),
     Workaround(
         "reasoning_content.*(passed back|missing)|[Mm]issing.*reasoning_content",

@@ -1,14 +1,15 @@
 """The agent loop: call the model, run the tools that it asks for, and repeat until it answers."""
 
-import re
 from functools import partial
 
 from workbench.definitions.models import Agent
-from workbench.definitions.schemas import violations
 from workbench.engine.activity import Group
 from workbench.engine.agent import model_calls
+from workbench.engine.agent.answers import InvalidAnswer
+from workbench.engine.agent.arguments import respelled
 from workbench.engine.agent.conversations import History
 from workbench.engine.agent.prompts import takes_arguments
+from workbench.engine.agent.replies import Reply, answer_in
 from workbench.engine.agent.tool_schemas import own_arguments, with_sendable_tools
 from workbench.engine.agent.transcript import ToolCall, Transcript
 from workbench.engine.failures import Failure
@@ -18,11 +19,9 @@ from workbench.engine.tool import mcp
 from workbench.errors import suggest
 from workbench.providers.base import ModelRequest, Opening
 from workbench.records.enums import ErrorKind, Status, StepKind
-from workbench.records.messages import Block, ModelOutput, text_of
+from workbench.records.messages import ModelOutput
 from workbench.records.model_config import ModelConfig
-from workbench.values import Json, parse_json, to_micros
-
-_FENCE = re.compile(r"```[\w-]*\s*(.*?)\s*```", re.DOTALL)
+from workbench.values import Json, to_micros
 
 
 def model_config_for(scope: Scope, agent: Agent) -> ModelConfig:
@@ -82,9 +81,11 @@ class AgentLoop:
             self._openings.append(Opening(message, replies=0))
         replies_before = self._replies
         text: str | None = message
+        tool_calls: list[ToolCall] = []
         while True:
-            content = await self._call_model(text)
-            if tool_calls := self.transcript.add_assistant(content):
+            last_calls = tool_calls
+            reply = await self._call_model(text)
+            if tool_calls := self.transcript.add_assistant(reply.content):
                 # Tools are not run if no step is left in which the model could read their results.
                 reason = "It was still calling tools. Raise max_steps."
                 self._require_step_left(replies_before, ErrorKind.MAX_STEPS, reason)
@@ -92,13 +93,13 @@ class AgentLoop:
                 text = None
                 continue
             try:
-                return self._parse(text_of(content))
-            except ValueError as wrong:
+                return answer_in(reply, self._scope, last_calls)
+            except InvalidAnswer as wrong:
                 reason = f"Its last answer was not valid: {wrong}"
                 self._require_step_left(replies_before, ErrorKind.INVALID_OUTPUT, reason)
-                text = f"That answer is not valid: {wrong}\nSend the whole corrected answer, as JSON alone."
+                text = wrong.correction
 
-    async def _call_model(self, text: str | None) -> list[Block]:
+    async def _call_model(self, text: str | None) -> Reply:
         """Run one model step, and return the reply. `text` is None when the model is to read tool results."""
         config = self._config
         cap = self._agent.max_conversation_steps
@@ -120,7 +121,7 @@ class AgentLoop:
         )
         output: ModelOutput = await run_step(self._scope, call, partial(model_calls.call_model, request))
         self._replies += 1
-        return output["content"]
+        return Reply(call.path, request, output["content"])
 
     def _require_step_left(self, replies_before: int, kind: ErrorKind, reason: str) -> None:
         """Fail if this message has had all its model calls.
@@ -131,20 +132,6 @@ class AgentLoop:
         if used >= self._agent.max_steps:
             self._scope.note(steps_spent=self._replies)
             raise Failure(kind, f"{self._agent.name} used all its steps (max_steps is {used}). {reason}")
-
-    def _parse(self, text: str) -> Json:
-        """Read an answer as the output schema asks, if there is one. Raises ValueError with the reason."""
-        schema = self._config.output_schema
-        if schema is None:
-            return text
-        fenced = _FENCE.fullmatch(text.strip())
-        try:
-            value = parse_json(fenced[1] if fenced else text)
-        except ValueError as error:
-            raise ValueError(f"it is not JSON ({error}).") from None
-        if wrong := violations(schema, value):
-            raise ValueError(" ".join(wrong))
-        return value
 
     async def _run_tools(self, tool_calls: list[ToolCall]) -> None:
         """Run a reply's tool calls side by side, and add their results to the transcript."""
@@ -162,13 +149,16 @@ class AgentLoop:
         """Run one call as a step. Its own failure ends nothing else: the model reads it as the call's result."""
         scope = self._scope
         name = self._offered.get(requested.name, requested.name)
-        arguments = own_arguments(self._own_schemas.get(requested.name, {}), requested.arguments)
+        schema = self._own_schemas.get(requested.name, {})
+        arguments = own_arguments(schema, requested.arguments)
+        if not scope.run.plan.scripted:
+            arguments = respelled(arguments, schema)
         call = StepCall(requested.path, StepKind.TOOL, name, arguments, handled=True)
         try:
             if name not in self._offered:
                 message = f"There is no tool {name!r}.{suggest(name, self._offered)}"
                 await fail_step(scope, call, Failure(ErrorKind.TOOL, message))
-            elif not isinstance(requested.arguments, dict):
+            elif not isinstance(arguments, dict):
                 await fail_step(scope, call, Failure(ErrorKind.TOOL, "The arguments must be a JSON object."))
             elif name in scope.run.plan.agents:
                 await self._delegate(call)
