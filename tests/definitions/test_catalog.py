@@ -90,9 +90,9 @@ def test_what_a_question_leaves_out_becomes_an_argument(folder):
     tools = folder.load().tools
     assert tools["fixed"].config["options"] == ["1.50", "true", "no"]
     assert [list(tools[name].parameters["properties"]) for name in ("fixed", "free", "ask_human")] == [
-        ["context"],
-        ["question", "context"],
-        ["question", "context", "options"],
+        ["context", "draft"],
+        ["question", "context", "draft"],
+        ["question", "context", "options", "draft"],
     ]
 
 

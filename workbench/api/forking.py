@@ -111,7 +111,8 @@ class ForkRequest(NamedTuple):
             given = validate_answer(
                 question, said.get("answer"), value=said.get("value", UNCHANGED), feedback=said.get("feedback")
             )
-            value = answer_output(given, question.draft, with_value=question.takes_value)
+            with_value = "value" in given if question.about else question.takes_value
+            value = answer_output(given, question.draft, with_value=with_value)
         return overrides.as_step_output(plan, step.kind, name, value)
 
     def _called_today(self, plan: Plan, step: Step) -> str:

@@ -9,6 +9,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from workbench.api.answering import require_within_walls
 from workbench.api.client import RUN_AGAIN
 from workbench.api.forking import ForkRequest
 from workbench.api.reading import Reader
@@ -288,7 +289,10 @@ class Workbench(Reader):
         return (await history.summary(run_id)).status
 
     async def _valid_answer(self, question: Question, answer: object, value: object, feedback: object) -> AnswerData:
-        return validate_answer(question, answer, value=value, feedback=feedback)
+        given = validate_answer(question, answer, value=value, feedback=feedback)
+        if question.about and "value" in given and given["answer"] == "approve":
+            await require_within_walls(self._resources, await self.state(question.run_id), question, given["value"])
+        return given
 
     def _tell_of_answer(self, run_id: str, on_event: Listener | None) -> ActiveRun | None:
         """If this process has the run, make it read its inbox now, and return it."""

@@ -16,6 +16,9 @@ from workbench.definitions.fields import Count, Duration, Model
 from workbench.definitions.models import Tool
 from workbench.values import JsonObject
 
+SUBMIT = "submit"
+"""The one option of a question that has a schema and no options."""
+
 Config_co = TypeVar("Config_co", bound=Model, covariant=True)
 
 
@@ -88,6 +91,7 @@ class QuestionConfig(Model):
     timeout: Duration | None = None
     default: str | list[str] | None = None
     to: str | None = None
+    form: JsonObject | None = Field(default=None, alias="schema")  # Every pydantic model has a method `schema`.
 
 
 class InterviewConfig(Model):
@@ -128,6 +132,11 @@ class Builtin(Generic[Config_co]):
     receives: Receives
     preflight: str | None = None
     """`preflight(tool, workspace, allowed)` gives the reason why the tool cannot work on this machine, or None."""
+    preview: str | None = None
+    """Raises ToolError for arguments that the tool would refuse, and else gives a diff of the change, or None.
+
+    A file tool's is called like its function. Any other is called as `preview(tool, arguments)`.
+    """
     fit_arguments: str | None = None
     """`await fit_arguments(scope, tool, arguments)` adapts the arguments to parameters that only a run can know."""
 
@@ -194,20 +203,24 @@ def question_parameters(config: QuestionConfig) -> JsonObject:
     properties["context"] = _text("What the person needs to know in order to answer.")
     if config.options is None and config.cardinality != "text":
         properties["options"] = _TEXTS | {"description": "Answers to choose from. Leave out for a free answer."}
+    properties["draft"] = {"description": "Something for the person to check and edit. It comes back as `value`."}
     return _arguments(*required, **properties)
 
 
-def question_result(config: QuestionConfig) -> JsonObject:
-    """Return the schema of the result of `ask_human` under these settings."""
+def question_result(config: QuestionConfig, *, value: JsonObject | None) -> JsonObject:
+    """Return the schema of the result of `ask_human` under these settings. `value` is that of its draft, if any."""
     answer = _TEXT
     if config.options:
         answer = _TEXT | {"enum": config.options}
     if config.cardinality == "multiple":
         answer = {"type": "array", "items": answer}
-    return _result(answer=answer)
+    edit: JsonObject = {} if value is None else {"value": value, "edited": {"type": "boolean"}}
+    return _arguments("answer", answer=answer, **edit, feedback=_TEXT)
 
 
 _FILE = _text("The file's path, relative to this tool's folder.")
+_WRITTEN = _result(path=_TEXT, mime_type=_TEXT, bytes_written=_INTEGER)
+_PREVIEW_READ = "workbench.tools.builtin.changes:preview_read"
 _CHECK_ROOT = "workbench.tools.builtin.paths:root_problem"
 
 READ_FILE = Builtin(
@@ -227,6 +240,7 @@ READ_FILE = Builtin(
     function="workbench.tools.builtin.files:read_file",
     receives=Receives.FILES,
     preflight=_CHECK_ROOT,
+    preview=_PREVIEW_READ,
     only_reads_files=True,
 )
 
@@ -242,6 +256,7 @@ LIST_FILES = Builtin(
     function="workbench.tools.builtin.files:list_files",
     receives=Receives.FILES,
     preflight=_CHECK_ROOT,
+    preview=_PREVIEW_READ,
     only_reads_files=True,
 )
 
@@ -259,6 +274,7 @@ SEARCH_FILES = Builtin(
     function="workbench.tools.builtin.search:search_files",
     receives=Receives.FILES,
     preflight=_CHECK_ROOT,
+    preview=_PREVIEW_READ,
     only_reads_files=True,
 )
 
@@ -279,6 +295,7 @@ READ_PDF = Builtin(
     function="workbench.tools.builtin.pdf:read_pdf",
     receives=Receives.FILES,
     preflight=_CHECK_ROOT,
+    preview=_PREVIEW_READ,
     only_reads_files=True,
 )
 
@@ -287,12 +304,33 @@ WRITE_FILE = Builtin(
     description="Write a text file, replacing any file of that name.",
     config=FileConfig,
     parameters=_arguments("path", "content", path=_FILE, content=_text("The whole text of the file.")),
-    returns=_result(path=_TEXT, mime_type=_TEXT, bytes_written=_INTEGER),
+    returns=_WRITTEN,
     function="workbench.tools.builtin.files:write_file",
     receives=Receives.FILES,
     preflight=_CHECK_ROOT,
+    preview="workbench.tools.builtin.changes:preview_write",
     acts=True,
     idempotent=True,
+)
+
+EDIT_FILE = Builtin(
+    name="edit_file",
+    description="Replace one piece of a text file. The piece must occur exactly once.",
+    config=FileConfig,
+    parameters=_arguments(
+        "path",
+        "old",
+        "new",
+        path=_FILE,
+        old=_text("The exact text to replace, with enough around it to match one place only.") | {"minLength": 1},
+        new=_text("The text to put in its place."),
+    ),
+    returns=_WRITTEN,
+    function="workbench.tools.builtin.changes:edit_file",
+    receives=Receives.FILES,
+    preflight=_CHECK_ROOT,
+    preview="workbench.tools.builtin.changes:preview_edit",
+    acts=True,
 )
 
 RUN_COMMAND = Builtin(
@@ -307,6 +345,7 @@ RUN_COMMAND = Builtin(
     function="workbench.tools.builtin.command:run_command",
     receives=Receives.POLICY,
     preflight="workbench.tools.builtin.command:command_problem",
+    preview="workbench.tools.builtin.command:refuse_options",
     acts=True,
     starts_programs=True,
 )
@@ -354,7 +393,7 @@ ASK_HUMAN = Builtin(
     description="Ask a person a question and wait for the answer.",
     config=QuestionConfig,
     parameters=question_parameters(QuestionConfig.model_construct()),
-    returns=question_result(QuestionConfig.model_construct()),
+    returns=question_result(QuestionConfig.model_construct(), value={}),
     function="workbench.engine.tool.builtins:ask_human",
     receives=Receives.SCOPE,
     is_a_question=True,
@@ -399,6 +438,7 @@ _ALL: tuple[Builtin[Model], ...] = (
     SEARCH_FILES,
     READ_PDF,
     WRITE_FILE,
+    EDIT_FILE,
     RUN_COMMAND,
     HTTP,
     MCP,
@@ -410,6 +450,15 @@ _ALL: tuple[Builtin[Model], ...] = (
 )
 
 BUILTINS: Mapping[str, Builtin[Model]] = MappingProxyType({builtin.name: builtin for builtin in _ALL})
+
+RESERVED_NAMES = frozenset(
+    builtin.name
+    for builtin in (
+        *(READ_FILE, LIST_FILES, SEARCH_FILES, READ_PDF, WRITE_FILE, RUN_COMMAND),
+        *(MCP, REMOTE, ASK_HUMAN, INTERVIEW, REMEMBER, RECALL),
+    )
+)
+"""The names that no workspace may take. Never add to them: a newer built-in gives way to a user's own of its name."""
 
 
 def builtin_of(tool: Tool) -> Builtin[Model] | None:

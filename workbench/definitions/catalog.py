@@ -152,7 +152,7 @@ class Catalog:
         """Raise NotFound or DefinitionError unless the name is fit to run."""
         if errors := self._errors_of(name):
             raise DefinitionError(errors)
-        if reason := needs_definition(name):
+        if name in self._names.builtins and (reason := needs_definition(name)):
             raise DefinitionError([Problem("error", str(self.folder), None, None, reason)])
 
     def require_settings(self) -> None:

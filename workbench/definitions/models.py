@@ -141,6 +141,13 @@ class Agent(Model):
         return [Delegate(to=entry) if isinstance(entry, str) else entry for entry in self.delegates]
 
 
+class ApprovalRule(Model):
+    """Sets which calls of a tool wait for a person, and for whom."""
+
+    when: str | None = None
+    to: str | None = None
+
+
 class ToolDefinition(Model):
     """Defines a tool by giving a built-in or a Python function a name and settings."""
 
@@ -149,7 +156,7 @@ class ToolDefinition(Model):
     implementation: str
     config: JsonObject = Field(default_factory=dict)
     version: str | int | float | None = None
-    approval: bool = False
+    approval: bool | ApprovalRule = False
     roles: list[str] | None = None
     acts: bool | None = None
     idempotent: bool | None = None
@@ -175,7 +182,7 @@ class Tool(Model):
     version: str | None = None
     acts: bool = False
     idempotent: bool = False
-    approval: bool = False
+    approval: bool | ApprovalRule = False
     roles: list[str] = Field(default_factory=list)
 
 

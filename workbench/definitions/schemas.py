@@ -56,6 +56,12 @@ def resolve_ref(root: JsonObject, ref: str) -> Json:
         return None
 
 
+def nested_under(key: str, schema: JsonObject) -> JsonObject:
+    """Return the schema as it must be written to stand for the property `key` of another, with references to suit."""
+    nested: JsonObject = json.loads(json.dumps(schema).replace('"$ref": "#', f'"$ref": "#/properties/{key}'))
+    return nested
+
+
 def schema_faults(schema: JsonObject) -> list[Fault]:
     """List what is wrong with the schema itself, each time with the place in the schema."""
     if is_plain(schema):

@@ -85,10 +85,14 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "implementation": "The built-in or Python tool that does the work.",
         "config": "Fixed settings, which the model can neither see nor change. For a Python tool, fixed arguments.",
         "version": "A label of your own.",
-        "approval": "Whether every call waits for a person.",
+        "approval": "Whether every call waits for a person: true, or a mapping with `when` and `to`.",
         "roles": "The caller must hold one of these.",
         "acts": "Whether it changes the world.",
         "idempotent": "Whether repeating a call is harmless.",
+    },
+    "ApprovalRule": {
+        "when": "An expression over `input`, the arguments. A call is asked about only if it holds, or is in doubt.",
+        "to": "The person or role that is asked.",
     },
     "FileConfig": {"root": "The folder that it works in, relative to the definition's file."},
     "CommandConfig": {
@@ -105,6 +109,7 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "timeout": f"How long to wait for an answer. {_DURATION}",
         "default": "The answer once time is up.",
         "to": "The person or role that may answer.",
+        "schema": "A JSON Schema for the value that the person gives or edits, which is shown as a form.",
     },
     "InterviewConfig": {
         "goal": "What the interview is to find out.",

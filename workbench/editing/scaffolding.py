@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from workbench.definitions.builtins import BUILTINS
+from workbench.definitions.builtins import RESERVED_NAMES
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.checks.names import MAX_MODEL_NAME
 from workbench.definitions.models import Agent
@@ -95,7 +95,7 @@ def _require_scanned(folder: Path, folders: list[str]) -> None:
 
 def _require_free(folder: Path, parent: Path, stem: str) -> None:
     """Refuse a name that a built-in, a definition or a file in `parent` already has."""
-    if stem in BUILTINS:
+    if stem in RESERVED_NAMES:
         raise WorkbenchError(f"{stem!r} is the name of a built-in tool. Choose another.")
     same_stem = [parent / (stem + suffix) for suffix in DEFINITION_SUFFIXES]
     holders = [source.document.path for source in read_sources(folder, _unimported).named if source.name == stem]

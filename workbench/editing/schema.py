@@ -21,9 +21,10 @@ _MILLISECONDS = {"type": "number", "exclusiveMinimum": 0, "description": "The ti
 
 def config_schema(catalog: Catalog, implementation: str) -> JsonObject:
     """Return the schema of an implementation's `config`. For a Python tool it has its arguments, all optional."""
-    if implementation in BUILTINS:
-        return _tidy(BUILTINS[implementation].config)
     functions = {name: tool for name, tool in catalog.tools.items() if tool.implementation == name}
+    is_function = implementation in functions and not functions[implementation].builtin
+    if implementation in BUILTINS and not is_function:
+        return _tidy(BUILTINS[implementation].config)
     if implementation not in functions:
         raise NotFound(f"{implementation!r} is not a built-in or a Python tool.{suggest(implementation, functions)}")
     return deepcopy(functions[implementation].parameters) | {"required": []}

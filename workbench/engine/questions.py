@@ -4,14 +4,19 @@ import secrets
 from functools import partial
 from typing import NamedTuple
 
+from workbench.definitions.builtins import SUBMIT
+from workbench.definitions.schemas import violations
 from workbench.engine.activity import Signal
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.records import events
+from workbench.records.answers import answer_output
 from workbench.records.enums import Cardinality, ErrorKind, StepKind
-from workbench.records.payloads import QuestionData, StepDetail
+from workbench.records.payloads import AnswerData, CallData, QuestionData, ReplyData, StepDetail
 from workbench.values import Json, JsonObject, as_text
+
+_NO_DRAFT = object()
 
 
 class QuestionSpec(NamedTuple):
@@ -26,12 +31,18 @@ class QuestionSpec(NamedTuple):
     """The answer that is taken if nobody gives one within `timeout` seconds."""
     to: str | None = None
     """Who is asked. None means the person who started the run."""
+    draft: Json = _NO_DRAFT
+    """What the person may edit. Null is a draft too, so it does not stand for none."""
+    schema: JsonObject | None = None
+    call: CallData | None = None
 
     @classmethod
     def of(cls, config: JsonObject, arguments: JsonObject) -> "QuestionSpec":
         """Build the question of an `ask_human` call. The tool's settings win over the call's arguments."""
         given = arguments | {key: value for key, value in config.items() if value is not None}
         options = [as_text(option) for option in given.get("options") or ()]
+        if "schema" in given and not options and given.get("cardinality") != "text":
+            options = [SUBMIT]
         if given.get("cardinality") in ("single", "multiple") and not options:
             raise Failure(ErrorKind.TOOL, "This question needs `options` to choose from.")
         given["options"] = tuple(dict.fromkeys(options))
@@ -40,9 +51,15 @@ class QuestionSpec(NamedTuple):
 
 async def ask(scope: Scope, path: str, name: str, spec: QuestionSpec) -> Json:
     """Ask a question in a step of its own below the current one, and return the answer."""
-    call = StepCall(path, StepKind.QUESTION, name, {"question": spec.question, "context": spec.context})
-    output = await run_step(scope, call, partial(await_answer, spec))
+    output = await ask_in_full(scope, path, name, spec)
     return output["answer"]
+
+
+async def ask_in_full(scope: Scope, path: str, name: str, spec: QuestionSpec) -> JsonObject:
+    """Ask as `ask` does, and return the whole output, with any value and feedback."""
+    call = StepCall(path, StepKind.QUESTION, name, {"question": spec.question, "context": spec.context})
+    output: JsonObject = await run_step(scope, call, partial(await_answer, spec))
+    return output
 
 
 async def await_answer(spec: QuestionSpec, scope: Scope, _input: Json) -> JsonObject:
@@ -56,11 +73,28 @@ async def await_answer(spec: QuestionSpec, scope: Scope, _input: Json) -> JsonOb
     finally:
         del scope.run.asking[token]
     if reply["outcome"] == "answered":
-        return {"answer": reply["answer"]}
-    if spec.default is not None:
-        return {"answer": spec.default}
+        return _output(spec, reply)
+    lack = "it has no default" if spec.default is None else _fault_of_default(spec)
+    if lack is None:
+        return _output(spec, {"answer": spec.default})
     scope.note(asked=None, reply=None)  # This makes a resume or a retry ask again.
-    raise Failure(ErrorKind.TIMEOUT, f"Nobody answered {spec.question!r} in time, and it has no default.")
+    raise Failure(ErrorKind.TIMEOUT, f"Nobody answered {spec.question!r} in time, and {lack}.")
+
+
+def _output(spec: QuestionSpec, given: AnswerData | ReplyData) -> JsonObject:
+    has_draft = spec.draft is not _NO_DRAFT
+    with_value = has_draft or spec.schema is not None
+    if spec.call:  # An approval that was not edited gives only its answer.
+        with_value = "value" in given
+    return answer_output(given, spec.draft if has_draft else None, with_value=with_value)
+
+
+def _fault_of_default(spec: QuestionSpec) -> str | None:
+    """A default may not accept a draft that a person would not have been allowed to accept."""
+    if spec.schema is None or spec.default not in spec.options[:1]:
+        return None
+    wrong = violations(spec.schema, None if spec.draft is _NO_DRAFT else spec.draft)
+    return f"its draft does not fit its schema: {' '.join(wrong).rstrip('.')}" if wrong else None
 
 
 def _standing_token(detail: StepDetail) -> str | None:
@@ -85,6 +119,12 @@ def _post(scope: Scope, spec: QuestionSpec) -> str:
         "to": spec.to or run.person,
         "deadline": None if spec.timeout is None else events.now() + round(spec.timeout * 1000),
     }
+    if spec.draft is not _NO_DRAFT and spec.draft is not None:
+        asked["draft"] = spec.draft
+    if spec.schema is not None:
+        asked["schema"] = spec.schema
+    if spec.call:
+        asked["call"] = spec.call
     run.log.append(events.QuestionAsked, scope.here, asked)
     if spec.timeout is not None:
         run.attention.set()  # The driver has a new deadline to wake up for.

@@ -100,3 +100,16 @@ class Evaluation:
         else:
             reason = f"{owner} is {kind_of(holder)}."
         return f"{wanted} is missing: {reason} If it may be absent, give a default with `??`."
+
+
+class WaryEvaluation(Evaluation):
+    """Refuses to order two values that have no order, where an ordinary evaluation gives false."""
+
+    def value(self, node: Node, strict: bool) -> Json:
+        """Compute the node's value, or raise ExpressionError."""
+        if not isinstance(node, Comparison) or node.operator in ("==", "!="):
+            return super().value(node, strict)
+        left, right = self.value(node.left, strict), self.value(node.right, strict)
+        if kind_of(left) != kind_of(right) or kind_of(left) not in ("a number", "text"):
+            raise ExpressionError(f"{self.text[node.start : node.end]} compares {kind_of(left)} with {kind_of(right)}.")
+        return compare(node.operator, left, right)

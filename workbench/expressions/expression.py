@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from workbench.expressions.evaluation import Evaluation
+from workbench.expressions.evaluation import Evaluation, WaryEvaluation
 from workbench.expressions.explanation import Explanation, Verdict
-from workbench.expressions.operations import plain
+from workbench.expressions.operations import plain, truthy
 from workbench.expressions.parser import Parser
 from workbench.expressions.syntax import Node, Reference, walk
 from workbench.values import Json, as_text
@@ -25,6 +25,10 @@ class Expression:
     def evaluate(self, names: Mapping[str, Json]) -> Json:
         """Compute the value. This never raises: whatever is missing is null."""
         return plain(Evaluation(self.text, names).value(self.tree, strict=False))
+
+    def holds_strictly(self, names: Mapping[str, Json]) -> bool:
+        """Evaluate a condition. Raises ExpressionError if it reads what is missing, or orders what has no order."""
+        return truthy(WaryEvaluation(self.text, names).value(self.tree, strict=True))
 
     def explain(self, names: Mapping[str, Json]) -> Verdict:
         """Evaluate the expression as a condition, and say why it holds or does not."""

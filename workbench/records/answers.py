@@ -54,7 +54,7 @@ def validate_answer(
     return given
 
 
-def answer_output(given: AnswerData, draft: Json, *, with_value: bool) -> JsonObject:
+def answer_output(given: AnswerData | ReplyData, draft: Json, *, with_value: bool) -> JsonObject:
     """Return what a question's step gives for an answer."""
     output: JsonObject = {"answer": given["answer"]}
     if with_value:

@@ -198,6 +198,21 @@ class RemoteNote(TypedDict):
     """The step has reported this run's failure, so the next try resumes it."""
 
 
+class RepeatNote(TypedDict):
+    """Why a call would repeat what other runs of its family have done."""
+
+    question: str
+    runs: list[str]
+
+
+class WallsNote(TypedDict):
+    """What narrowed a tool call, so that any process can check arguments that a person edits."""
+
+    files: Json
+    """The `files` of each node above it, with the folder of that node's graph."""
+    subfolder: str
+
+
 class ReadNote(TypedDict, total=False):
     """One thing that cached work read: either `notes`, or a file `tool` with its `arguments` and allowed `files`."""
 
@@ -280,6 +295,18 @@ class StepDetail(TypedDict, total=False):
 
     # Tools
     denials: int
+    """How many approvals were denied, or were given and then had to be asked for again."""
+    walls: WallsNote
+    edited_input: JsonObject | None
+    """The arguments as a person changed them. The step's input stays what its caller gave."""
+    approved: bool
+    """An approval with an edit, a remark or a diff is settled, whatever becomes of the file."""
+    approval_remarks: str
+    """What the model that made the call is told of its approval, before the result."""
+    repeat: RepeatNote | None
+    """The calls of related runs about which a person is being asked."""
+    repeats_allowed: list[str]
+    """The related runs whose calls a person has chosen to repeat."""
     tries: int
     script_cases: list[int]
     """A script stood in for the tool: the case that each try took a turn from."""

@@ -8,9 +8,9 @@ from workbench.records.events import timestamp
 from workbench.records.payloads import CallData, ErrorData, QuestionData, RunHeader, UsageData
 from workbench.values import Json, JsonObject
 
-# The questions about a call that format 1 of the store holds have no `call`, and are known by their wording.
+# Recoveries, and the approvals that format 1 of the store holds, have no `call`, and are known by their wording.
 _FORMAT_1_APPROVAL = re.compile(r"Allow (\S+) with these arguments\?")
-_FORMAT_1_RECOVERY = re.compile(r"(?:The original run already called )?([^\s:]+)")
+_RECOVERY = re.compile(r"(?:The original run already called )?([^\s:]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +105,7 @@ class Question:
         if step == "approval" and (found := _FORMAT_1_APPROVAL.fullmatch(self.question)):
             return {"purpose": "approval", "tool": found[1]}
         is_recovery = step == "recovery" and self.options == ["retry", "skip", "fail"]
-        if is_recovery and (found := _FORMAT_1_RECOVERY.match(self.question)):
+        if is_recovery and (found := _RECOVERY.match(self.question)):
             return {"purpose": "recovery", "tool": found[1]}
         return None
 

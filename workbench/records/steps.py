@@ -62,6 +62,12 @@ class Step(NamedTuple):
         return self.status in FINISHED
 
     @property
+    def effective_input(self) -> Json:
+        """Its input or, if a person edited the call's arguments when approving it, those."""
+        edited = self.detail.get("edited_input")
+        return self.input if edited is None else edited
+
+    @property
     def is_breakpoint(self) -> bool:
         """Whether it is the debugger's pause before a node, and not a question of the user's own."""
         return self.kind == StepKind.QUESTION and self.name == "breakpoint" and self.node is None

@@ -41,6 +41,8 @@ class StepView(TypedDict):
     cached: NotRequired[bool]
     copied: NotRequired[bool]
     edges: NotRequired[list[EdgeDecision]]
+    edited_input: NotRequired[JsonObject]
+    """The arguments that a call was made with, if a person changed them."""
     given: NotRequired[bool]
     incomplete: NotRequired[bool]
     items: NotRequired[int]
@@ -51,7 +53,11 @@ class StepView(TypedDict):
     token: NotRequired[str]
     question: NotRequired[str]
     options: NotRequired[list[str]]
+    draft: NotRequired[Json]
     answer: NotRequired[Json]
+    value: NotRequired[Json]
+    """The draft as the person left it, if they changed it."""
+    feedback: NotRequired[str]
     answered_by: NotRequired[str]
     answered_at: NotRequired[str]
 
@@ -183,9 +189,17 @@ def step_view(state: RunState, step: Step) -> StepView:
         view["token"] = asked["token"]
         view["question"] = asked["question"]
         view["options"] = asked["options"]
+        if "draft" in asked:
+            view["draft"] = asked["draft"]
+    if (edited := detail.get("edited_input")) is not None:
+        view["edited_input"] = edited
     reply = detail.get("reply")
     if reply and reply["outcome"] == "answered":
         view["answer"] = reply["answer"]
+        if "value" in reply:
+            view["value"] = reply["value"]
+        if "feedback" in reply:
+            view["feedback"] = reply["feedback"]
         view["answered_by"] = reply["by"]
         view["answered_at"] = timestamp(reply["answered_at"])
     return view

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from starlette.requests import Request
 from starlette.responses import Response
 
-from workbench.definitions.builtins import BUILTINS
+from workbench.definitions.builtins import BUILTINS, RESERVED_NAMES
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.parsing.yaml_writing import as_yaml
@@ -106,7 +106,7 @@ def _is_replaceable(path: Path, kind: Kind, name: str) -> bool:
 
 def _private_config(data: Json) -> JsonObject:
     """Return the settings that a definition fixes for a Python tool, which may be secrets."""
-    if not isinstance(data, dict) or _kind_of(data) != "tool" or str(data["implementation"]) in BUILTINS:
+    if not isinstance(data, dict) or _kind_of(data) != "tool" or str(data["implementation"]) in RESERVED_NAMES:
         return {}
     config = data.get("config")
     return config if isinstance(config, dict) else {}

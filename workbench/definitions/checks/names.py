@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Literal
 
-from workbench.definitions.builtins import BUILTINS, MCP
+from workbench.definitions.builtins import BUILTINS, MCP, RESERVED_NAMES
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.parsing.document import Document, Where
 from workbench.definitions.parsing.loading import Source, Sources
@@ -40,13 +40,16 @@ class SymbolTable:
     """
 
     def __init__(self, sources: Sources, settings: Settings, settings_document: Document) -> None:
-        self.known = {*BUILTINS, *(source.name for source in sources.named)}
+        own = {source.name for source in sources.named}
+        self.builtins = BUILTINS.keys() - (own - RESERVED_NAMES)
+        """The built-ins that can be called by name, as nothing of the workspace's own has that name."""
+        self.known = {*BUILTINS, *own}
         self.agents: dict[str, Agent] = {s.name: s.content for s in reversed(sources.agents) if s.document.readable}
         self.tools: dict[str, Tool] = {}
         """The tools whose arguments are known. The catalog fills this in before the agents are checked."""
         self.uses: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """The names that each name refers to. The inner dict serves as a set that keeps its order."""
-        self._tool_names = {*BUILTINS, *(source.name for source in (*sources.functions, *sources.definitions))}
+        self._tool_names = {*self.builtins, *(source.name for source in (*sources.functions, *sources.definitions))}
         self._servers = {source.name for source in sources.definitions if source.content.implementation == MCP.name}
         self._skills = {source.name for source in sources.skills}
         self._settings = settings
@@ -70,7 +73,7 @@ class SymbolTable:
             document.report(where, f"{name!r} is a tool, not an agent. List it under 'tools'.")
         elif name in self._servers and where[0] != "tools":
             document.report(where, not_callable(name))
-        elif reason := needs_definition(name):
+        elif name in self.builtins and (reason := needs_definition(name)):
             document.report(where, reason)
         else:
             self.record_use(user.name, name)

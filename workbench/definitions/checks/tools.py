@@ -4,6 +4,7 @@ from pathlib import Path
 
 from workbench.definitions.builtins import (
     BUILTINS,
+    RESERVED_NAMES,
     HttpConfig,
     InterviewConfig,
     McpConfig,
@@ -12,13 +13,18 @@ from workbench.definitions.builtins import (
     question_parameters,
     question_result,
 )
+from workbench.definitions.checks.expressions import ExpressionCheck
 from workbench.definitions.checks.names import SymbolTable, listing
+from workbench.definitions.dataflow.expression_shapes import try_parse
+from workbench.definitions.dataflow.read_checks import misreads
+from workbench.definitions.dataflow.schema_shapes import shape_of
+from workbench.definitions.dataflow.shapes import ANY
 from workbench.definitions.http import http_parameters
-from workbench.definitions.models import Tool, ToolDefinition
+from workbench.definitions.models import ApprovalRule, Tool, ToolDefinition
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Source, Sources
 from workbench.definitions.parsing.validation import build
-from workbench.definitions.schemas import located_violations
+from workbench.definitions.schemas import located_violations, schema_faults
 from workbench.definitions.servers import CONNECTION_KEYS, check_connection
 from workbench.definitions.signature import Signature
 from workbench.errors import suggest
@@ -27,13 +33,14 @@ from workbench.values import JsonObject
 
 def resolve_tools(workspace: Path, sources: Sources, names: SymbolTable) -> dict[str, Tool]:
     """Make every callable tool, by name. A tool that is too broken to say what it takes is left out."""
-    bases = {name: _builtin(name) for name in BUILTINS}
+    function_names = {function.name for function in sources.functions}
+    bases = {name: _builtin(name) for name in BUILTINS if name in RESERVED_NAMES or name not in function_names}
     for function in sources.functions:
         if function.content:
             names.check_roles(function.document, function.content.roles)
             bases.setdefault(function.name, _function(function.content, _folder(workspace, function.document)))
-    implementations = {*BUILTINS, *(function.name for function in sources.functions)}
-    tools = dict(bases)
+    implementations = {*BUILTINS, *function_names}
+    tools = {name: base for name, base in bases.items() if not base.builtin or name in names.builtins}
     for source in sources.definitions:
         document = source.document
         wanted = source.content.implementation
@@ -64,6 +71,7 @@ def _folder(workspace: Path, document: Document) -> str:
 
 def _builtin(name: str) -> Tool:
     builtin = BUILTINS[name]
+    settings = builtin.config.model_fields
     return Tool(
         name=name,
         description=builtin.description,
@@ -71,7 +79,7 @@ def _builtin(name: str) -> Tool:
         builtin=True,
         parameters=builtin.parameters,
         returns=builtin.returns,
-        config={key: field.default for key, field in builtin.config.model_fields.items() if not field.is_required()},
+        config={field.alias or key: field.default for key, field in settings.items() if not field.is_required()},
         acts=builtin.acts,
         idempotent=builtin.idempotent,
     )
@@ -110,14 +118,30 @@ def _defined(source: Source[ToolDefinition], base: Tool, names: SymbolTable) -> 
         changes |= _builtin_config(source, names)
     else:
         changes |= _fixed_arguments(source, base)
-    return base.model_copy(update=changes)
+    tool = base.model_copy(update=changes)
+    if isinstance(tool.approval, ApprovalRule):
+        _check_approval(tool.approval, tool, source.document, names)
+    return tool
+
+
+def _check_approval(rule: ApprovalRule, tool: Tool, document: Document, names: SymbolTable) -> None:
+    if rule.to is not None:
+        names.check_addressee(document, ("approval", "to"), rule.to)
+    if rule.when is None:
+        return
+    where = ("approval", "when")
+    ExpressionCheck(document, ("input",)).check_expression(where, rule.when)
+    if expression := try_parse(rule.when):
+        arguments = shape_of(tool.parameters)
+        for message in misreads(expression, lambda path: (arguments if path[0] == "input" else ANY, 1)):
+            document.report(where, message)
 
 
 def _builtin_config(source: Source[ToolDefinition], names: SymbolTable) -> JsonObject:
     """Check the `config` of a built-in, and return the fields of the tool that follow from it."""
     document = source.document
     config = build(BUILTINS[source.content.implementation].config, source.content.config, document, ("config",))
-    changes: JsonObject = {"config": config.model_dump()}
+    changes: JsonObject = {"config": config.model_dump(by_alias=True)}
     if isinstance(config, InterviewConfig):
         names.check_tier(document, ("config", "model_tier"), config.model_tier)
     if isinstance(config, HttpConfig | McpConfig | RemoteConfig):
@@ -133,7 +157,7 @@ def _builtin_config(source: Source[ToolDefinition], names: SymbolTable) -> JsonO
             names.check_addressee(document, ("config", "to"), config.to)
         if config.cardinality == "multiple" and isinstance(config.default, str):
             changes["config"]["default"] = [config.default]
-        changes |= {"parameters": question_parameters(config), "returns": question_result(config)}
+        changes |= {"parameters": question_parameters(config), "returns": question_result(config, value={})}
     return changes
 
 
@@ -144,6 +168,8 @@ def _check_question(config: QuestionConfig, document: Document) -> None:
         document.report(("config", "options"), "A 'text' question has no options. Remove them or the cardinality.")
     if options and len(set(options)) < len(options):
         document.report(("config", "options"), "An option is repeated. List each once.")
+    for where, message in schema_faults(config.form or {}):
+        document.report(("config", "schema", *where), message)
     if config.default is None:
         return
     if config.timeout is None and not document.rejected(("config", "timeout")):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Literal, TypeAlias
 
-from workbench.definitions.builtins import ASK_HUMAN, Builtin, builtin_of
+from workbench.definitions.builtins import ASK_HUMAN, SUBMIT, Builtin, builtin_of, question_result
 from workbench.definitions.dataflow.expression_shapes import Path, Scope, template_shape, tree_shape, try_parse
 from workbench.definitions.dataflow.schema_shapes import shape_of
 from workbench.definitions.dataflow.shapes import (
@@ -28,6 +28,7 @@ from workbench.definitions.graph.routing import label_field
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import ERROR, START, Agent, Node, Tool
 from workbench.definitions.parsing.document import Where
+from workbench.definitions.schemas import nested_under
 from workbench.values import JsonObject
 
 ExpressionKey: TypeAlias = Literal[
@@ -83,6 +84,8 @@ class GraphShapes:
         if source == START:
             return self._input_schema
         callee = self.callee(source)
+        if isinstance(callee, Tool) and builtin_of(callee) is ASK_HUMAN:
+            return _answer_schema(callee, self.topology.nodes[source])
         if isinstance(callee, Tool):
             return callee.returns
         if isinstance(callee, Agent):
@@ -207,3 +210,18 @@ class GraphShapes:
         if is_back and not isinstance(self.callee(edge.to), Tool):
             return union([output, present(member(output, "feedback"))])
         return output
+
+
+def _answer_schema(tool: Tool, node: Node) -> JsonObject:
+    """Return the schema of what a question gives at this node, whose `input` may add a draft and the options."""
+    config = ASK_HUMAN.settings(tool)
+    arguments = node.input if isinstance(node.input, dict) else {}
+    if config.form is None and "draft" not in arguments:
+        return question_result(config, value=None)
+
+    if config.options is None and config.cardinality != "text":
+        options = arguments.get("options", [] if config.form is None else [SUBMIT])
+        if isinstance(options, list) and all(isinstance(option, str) and "{{" not in option for option in options):
+            config = config.model_copy(update={"options": options})
+    schema = question_result(config, value=nested_under("value", config.form or {}))
+    return schema | {"required": ["answer", "value", "edited"]}

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from workbench.definitions.builtins import BUILTINS
+from workbench.definitions.builtins import RESERVED_NAMES
 from workbench.definitions.graph.expansion import expand
 from workbench.definitions.models import Agent, Skill, ToolDefinition
 from workbench.definitions.parsing.document import Document
@@ -65,7 +65,7 @@ def read_sources(workspace: Path, import_tools: Callable[[Path], ToolFile]) -> S
     _report_clashes(sources.named)
     _report_clashes(list(sources.skills))
     for source in sources.named:
-        if source.name in BUILTINS:
+        if source.name in RESERVED_NAMES:
             source.document.report(("name",), f"{source.name!r} is the name of a built-in tool. Choose another.")
     return sources
 

@@ -120,7 +120,11 @@ def result_text(step: Step | None) -> str:
         text = "This call did not finish."
     if (extra := len(text) - MAX_RESULT_CHARACTERS) > 0:
         text = f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut here: {extra} more characters. Ask for less at a time.]"
-    return text if text.strip() else "(no output)"
+    if not text.strip():
+        text = "(no output)"
+    if step and (remarks := step.detail.get("approval_remarks")):
+        text = f"{remarks}\n\n{text}"
+    return text
 
 
 def _result_block(call_id: str, step: Step | None) -> ToolResultBlock:

@@ -4,7 +4,6 @@ If a call that acts was cut short, nobody knows whether it happened, so a person
 """
 
 import asyncio
-import json
 from functools import partial
 
 from workbench.definitions.builtins import Receives, builtin_of, leaves_a_trace
@@ -15,7 +14,7 @@ from workbench.engine.debug import forks
 from workbench.engine.failures import Failure
 from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
-from workbench.engine.tool import remote
+from workbench.engine.tool import approvals, remote
 from workbench.engine.tool.context import tool_context
 from workbench.errors import OutcomeUnknown, ToolError, ToolTimeout, UnusableResult
 from workbench.providers.stub import placeholder
@@ -23,8 +22,6 @@ from workbench.records.enums import ErrorKind
 from workbench.tools.builtin.calling import call_builtin, load_function
 from workbench.tools.file_results import WithFiles
 from workbench.values import Json, JsonObject, to_json
-
-_SETTINGS_SHOWN_FOR_APPROVAL = ("agent", "command", "method", "root")
 
 
 async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
@@ -40,8 +37,8 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         return _stub_result(tool)
     if builtin and builtin.fit_arguments:
         arguments = await load_function(builtin.fit_arguments)(scope, tool, arguments)
-    if tool.approval or scope.approval == "all" or (scope.approval == "acts" and tool.acts):
-        await _require_approval(scope, tool, arguments)
+    if approvals.may_ask(scope, tool):
+        arguments = await approvals.approved_arguments(scope, tool, arguments)
     if builtin and builtin.asks_a_person:
         return await load_function(builtin.function)(scope, tool, arguments)
     try:
@@ -75,26 +72,6 @@ def _require_roles(scope: Scope, tool: Tool) -> None:
             raise Failure(ErrorKind.FORBIDDEN, f"{tool.name} needs the role {needed}, which {holder} does not have.")
 
 
-async def _require_approval(scope: Scope, tool: Tool, arguments: JsonObject) -> None:
-    if tool.builtin:
-        fixed = {key: value for key, value in tool.config.items() if key in _SETTINGS_SHOWN_FOR_APPROVAL and value}
-    else:
-        # Only the names are listed. The values may be secrets, and the question may go out over HTTP.
-        fixed = dict.fromkeys(tool.config, "(fixed by its definition)")
-    spec = QuestionSpec(
-        question=f"Allow {tool.name} with these arguments?",
-        context=_shown(arguments | fixed),
-        options=("approve", "deny"),
-    )
-    number = scope.step.detail.get("denials", 0) + 1
-    path = scope.child("approval", number)
-    if await ask(scope, path, "approval", spec) == "deny":
-        scope.note(denials=number)  # so that a resume asks again
-        reply = scope.run.state.steps[path].detail["reply"]
-        assert reply
-        raise Failure(ErrorKind.DENIED, f"{reply['by']} denied this call of {tool.name}. It was not made.")
-
-
 async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     """Mark the call as in flight on disk, then make it. If that mark is ever met again, a person decides."""
     builtin = builtin_of(tool)
@@ -103,7 +80,9 @@ async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
         tries = scope.step.detail.get("tries", 0)
         if question := _recovery_question(scope, tool):
             tries = max(tries, 1)
-            spec = QuestionSpec(question=question, context=_shown(arguments), options=("retry", "skip", "fail"))
+            spec = QuestionSpec(
+                question=question, context=approvals.shown(arguments), options=("retry", "skip", "fail")
+            )
             choice = await ask(scope, scope.child("recovery", tries), "recovery", spec)
             if choice == "skip":
                 return forks.SKIPPED_OUTPUT
@@ -167,7 +146,3 @@ async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     if task.cancelling():  # The tool caught the cancellation, and went on.
         raise asyncio.CancelledError
     return output
-
-
-def _shown(arguments: JsonObject) -> str:
-    return json.dumps(arguments, ensure_ascii=False, indent=2)

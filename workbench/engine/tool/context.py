@@ -33,7 +33,7 @@ class _StepContext(ToolContext):
         while earlier := state.steps[visits[0]].detail.get("continues"):
             visits.insert(0, earlier)
         return [
-            FinishedCall(input=to_json(step.input), output=to_json(step.output))
+            FinishedCall(input=to_json(step.effective_input), output=to_json(step.output))
             for visit in visits
             for step in state.descendants(visit)
             if step.kind == StepKind.TOOL and step.name == tool and step.status == Status.DONE

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from workbench.definitions.builtins import MCP
 from workbench.definitions.checks.names import MAX_MODEL_NAME, listing
 from workbench.definitions.models import Agent, Tool
+from workbench.definitions.schemas import schema_faults
 from workbench.definitions.servers import UNNAMED, defined_as, is_mcp, is_server, name_on_server
 from workbench.engine.attachments import called_by_a_model
 from workbench.engine.failures import Failure
@@ -81,6 +82,12 @@ async def fitted(scope: Scope, tool: Tool, arguments: JsonObject) -> JsonObject:
     if arguments.keys() == {UNNAMED}:
         return fit_arguments(schema, arguments[UNNAMED], written=False)
     return fit_arguments(schema, arguments, written=True)
+
+
+async def parameters_of(scope: Scope, tool: Tool) -> JsonObject:
+    """Return the schema of the tool's arguments as its server lists it, unless that is not a valid schema."""
+    schema: JsonObject = (await _described(scope, tool))["input_schema"]
+    return tool.parameters if schema_faults(schema) else schema
 
 
 async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:

@@ -25,8 +25,21 @@ async def call_builtin(tool: Tool, arguments: JsonObject, policy: PathPolicy) ->
     builtin = BUILTINS[tool.implementation]
     arguments = _with_integers(arguments, builtin.parameters)
     if builtin.receives is Receives.FILES:
-        return await in_thread(_call_file_tool, tool, arguments, policy)
+        return await in_thread(_call_file_tool, builtin.function, tool, arguments, policy)
     return await load_function(builtin.function)(tool, policy, **arguments)
+
+
+async def preview_call(tool: Tool, arguments: JsonObject, policy: PathPolicy) -> str | None:
+    """Return the diff that a call would make to a file, if any. Raises ToolError if it would be refused."""
+    builtin = builtin_of(tool)
+    if builtin is None or builtin.preview is None:
+        return None
+    diff: str | None
+    if builtin.receives is Receives.FILES:
+        diff = await in_thread(_call_file_tool, builtin.preview, tool, arguments, policy)
+    else:
+        diff = load_function(builtin.preview)(tool, arguments)
+    return diff
 
 
 def preflight_problem(tool: Tool, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
@@ -47,9 +60,8 @@ def _with_integers(arguments: JsonObject, schema: JsonObject) -> JsonObject:
     return converted
 
 
-def _call_file_tool(tool: Tool, arguments: JsonObject, policy: PathPolicy) -> Json:
-    builtin = BUILTINS[tool.implementation]
-    function = load_function(builtin.function)
+def _call_file_tool(reference: str, tool: Tool, arguments: JsonObject, policy: PathPolicy) -> Json:
+    function = load_function(reference)
     path = arguments.get("path", ".")
     try:
         return function(Area(tool, policy), **arguments)

@@ -68,6 +68,13 @@ async def run_command(tool: Tool, policy: PathPolicy, args: Sequence[str] = (), 
     return {"exit_code": code, "stdout": stdout, "stderr": stderr, "route": "pass" if code == 0 else "fail"}
 
 
+def refuse_options(tool: Tool, arguments: JsonObject) -> None:
+    """Raise `ToolError` if the caller gives an option, and the tool allows none."""
+    for argument in arguments.get("args", ()):
+        if argument.startswith("-") and not RUN_COMMAND.settings(tool).allow_options:
+            raise ToolError(f"{argument!r} is refused: this tool takes no options. Write a file name as ./{argument}.")
+
+
 def _cwd(tool: Tool, workspace: Path) -> Path:
     return real(configured_path(tool, workspace, RUN_COMMAND.settings(tool).cwd or "."))
 
@@ -76,9 +83,7 @@ def _prepare(tool: Tool, policy: PathPolicy, args: Sequence[str]) -> tuple[list[
     if reason := command_problem(tool, policy.workspace, policy.allowed):
         raise ToolError(reason)
     settings = RUN_COMMAND.settings(tool)
-    for argument in args:
-        if argument.startswith("-") and not settings.allow_options:
-            raise ToolError(f"{argument!r} is refused: this tool takes no options. Write a file name as ./{argument}.")
+    refuse_options(tool, {"args": args})
     name, *fixed = settings.command
     # Not resolved: a virtual environment's python is a symlink, and must be started as one.
     wanted = str(configured_path(tool, policy.workspace, name)) if "/" in name else name

@@ -83,10 +83,19 @@ def list_files(area: Area, path: str = ".", glob: str = "") -> list[str]:
 
 def write_file(area: Area, path: str, content: str) -> JsonObject:
     """Write a file as UTF-8 in one step, so that nobody ever sees half of it."""
+    return write_bytes(file_to_write(area, path), clean_text(content).encode())
+
+
+def file_to_write(area: Area, path: str) -> Path:
+    """Return the real path, or raise `ToolError` if the tool may not write a file there."""
     target = area.writable(path)
     if target == area.root or path.endswith("/") or (target.exists() and not target.is_file()):
         raise ToolError(f"{path!r} is a folder or a special file. Give the name of a file to write.")
-    data = clean_text(content).encode()
+    return target
+
+
+def write_bytes(target: Path, data: bytes) -> JsonObject:
+    """Replace a file, and return what a writing tool gives."""
     target.parent.mkdir(parents=True, exist_ok=True)
     replace_file(target, data)
     mime_type = mime_type_by_name(target.name) or "text/plain"

@@ -34,7 +34,7 @@ def spec(
 def callees(context: ComposerContext, *kinds: str, but: str | None = None) -> list[Choice]:
     """Offer the definitions of these kinds, except the one named `but`. The workspace's own come before built-ins."""
     entries = [entry for entry in context.catalog.entries() if entry.kind in kinds and entry.name != but]
-    usable = [entry for entry in entries if not needs_definition(entry.name)]
+    usable = [entry for entry in entries if entry.file or not needs_definition(entry.name)]
     usable.sort(key=lambda entry: (entry.file is None, entry.kind == "tool"))
     return [Choice(entry.name, entry.description or entry.kind) for entry in usable]
 
