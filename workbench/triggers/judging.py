@@ -1,0 +1,56 @@
+"""Applies a trigger's `when`, `key` and `input` to an event. No I/O."""
+
+from typing import NamedTuple
+
+from workbench.definitions.triggers import Trigger
+from workbench.errors import WorkbenchError
+from workbench.expressions import ExpressionError, parse, render
+from workbench.records.triggers import Arrival, EventState
+from workbench.values import Json, as_text, digest
+
+
+class Judgement(NamedTuple):
+    """What is to become of an event."""
+
+    key: str
+    """An event with the same key is a repeat."""
+    state: EventState
+    reason: str | None = None
+
+
+def judge(trigger: Trigger, arrival: Arrival) -> Judgement:
+    """Decide whether an event should get a run."""
+    # An event that is ignored must not use up the `key` of a later one that is wanted.
+    key = digest(["source", arrival.identity])
+    if arrival.passed_over:
+        return Judgement(key, "ignored", arrival.passed_over)
+    if trigger.when is not None:
+        verdict = parse(trigger.when).explain({"input": arrival.data})
+        if not verdict.holds:
+            return Judgement(key, "ignored", f"`when` is false: {verdict.why}")
+    try:
+        if trigger.key is not None:
+            key = digest(["key", _key_for(trigger.key, arrival)])
+        input_for(trigger, arrival)
+    except WorkbenchError as error:
+        return Judgement(key, "failed", str(error))
+    return Judgement(key, "failed" if arrival.fault else "waiting", arrival.fault)
+
+
+def input_for(trigger: Trigger, arrival: Arrival) -> Json:
+    """Return the input of the event's run. Raises WorkbenchError if the template does not fit the event."""
+    return arrival.data if trigger.input is None else _filled("input", trigger.input, arrival)
+
+
+def _key_for(template: str, arrival: Arrival) -> str:
+    value = _filled("key", template, arrival)
+    if value is None or value == "":
+        raise WorkbenchError("The template of `key` gives nothing for this event.")
+    return as_text(value)
+
+
+def _filled(setting: str, template: Json, arrival: Arrival) -> Json:
+    try:
+        return render(template, {"input": arrival.data})
+    except ExpressionError as error:
+        raise WorkbenchError(f"The template of `{setting}` does not fit this event: {error}") from None
