@@ -32,6 +32,15 @@ class Arrival(NamedTuple):
     """Why it needs no run, whatever the trigger's `when` says."""
 
 
+class Judgement(NamedTuple):
+    """What is to become of an event."""
+
+    key: str
+    """An event with the same key is a repeat."""
+    state: EventState
+    reason: str | None = None
+
+
 class TriggerEvent(TypedDict):
     """An event that a trigger received, and what became of it."""
 
@@ -46,7 +55,7 @@ class TriggerEvent(TypedDict):
     run_id: str | None
 
 
-class Refused(TypedDict):
+class RefusedDelivery(TypedDict):
     """A delivery to a webhook that was turned away for its signature."""
 
     at: str
@@ -63,7 +72,7 @@ class TriggerStatus(TypedDict):
     """Why the trigger cannot work at present."""
     last_poll: str | None
     last_event: TriggerEvent | None
-    last_refused: Refused | None
+    last_refused: RefusedDelivery | None
     waiting: int
     failed: int
     failures: list[TriggerEvent]

@@ -39,6 +39,7 @@ class Poller(Protocol):
 def is_full(arrivals: list[Arrival]) -> bool:
     """Say whether one look has read as much as should be held in memory."""
     size = sum(len(file.data) for arrival in arrivals for file in arrival.files)
+    size += sum(len(arrival.data.get("text") or "") for arrival in arrivals)
     return len(arrivals) >= _BATCH_EVENTS or size >= _BATCH_BYTES
 
 

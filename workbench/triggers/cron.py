@@ -25,14 +25,14 @@ class Schedule(Poller):
         self._expression = settings.expression
         self._zone = ZoneInfo(settings.zone) if settings.zone else None
         self._clock = clock
-        self._looked_at = clock()
+        self._made_at = clock()
 
     def require_ready(self) -> None:
         """A schedule needs nothing."""
 
     def poll(self, cursor: Json) -> Poll:
         """The first look only notes the time, as a new trigger has missed nothing."""
-        now = self._looked_at = self._clock()
+        now = self._clock()
         last_look = cursor if isinstance(cursor, float | int) else now
         latest = max(takewhile(lambda at: at <= now, self._times_after(last_look)), default=None)
         if latest is None:
@@ -41,8 +41,8 @@ class Schedule(Poller):
         return Poll([Arrival(identity=f"{latest:.0f}", title=at, data={"at": at})], now)
 
     async def pause(self) -> None:
-        """Wait for the next scheduled time."""
-        due = next(self._times_after(self._looked_at), float("inf"))
+        """Wait for the first scheduled time after this object was made."""
+        due = next(self._times_after(self._made_at), float("inf"))
         await asyncio.sleep(min(due - self._clock(), _LONGEST_PAUSE_SECONDS))
 
     def _times_after(self, start: float) -> Iterator[float]:

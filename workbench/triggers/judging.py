@@ -1,33 +1,22 @@
 """Applies a trigger's `when`, `key` and `input` to an event. No I/O."""
 
-from typing import NamedTuple
-
 from workbench.definitions.triggers import Trigger
 from workbench.errors import WorkbenchError
 from workbench.expressions import ExpressionError, parse, render
-from workbench.records.triggers import Arrival, EventState
-from workbench.values import Json, as_text, digest
-
-
-class Judgement(NamedTuple):
-    """What is to become of an event."""
-
-    key: str
-    """An event with the same key is a repeat."""
-    state: EventState
-    reason: str | None = None
+from workbench.records.triggers import Arrival, Judgement
+from workbench.values import Json, as_text, clean_text, digest
 
 
 def judge(trigger: Trigger, arrival: Arrival) -> Judgement:
     """Decide whether an event should get a run."""
     # An event that is ignored must not use up the `key` of a later one that is wanted.
-    key = digest(["source", arrival.identity])
+    key = _own_key(arrival)
     if arrival.passed_over:
         return Judgement(key, "ignored", arrival.passed_over)
     if trigger.when is not None:
         verdict = parse(trigger.when).explain({"input": arrival.data})
         if not verdict.holds:
-            return Judgement(key, "ignored", f"`when` is false: {verdict.why}")
+            return Judgement(key, "ignored", f"`when` is false: {verdict.reason}")
     try:
         if trigger.key is not None:
             key = digest(["key", _key_for(trigger.key, arrival)])
@@ -37,9 +26,18 @@ def judge(trigger: Trigger, arrival: Arrival) -> Judgement:
     return Judgement(key, "failed" if arrival.fault else "waiting", arrival.fault)
 
 
+def unjudged(arrival: Arrival, reason: str) -> Judgement:
+    """Fail an event that came while its trigger had errors."""
+    return Judgement(_own_key(arrival), "failed", reason)
+
+
 def input_for(trigger: Trigger, arrival: Arrival) -> Json:
     """Return the input of the event's run. Raises WorkbenchError if the template does not fit the event."""
     return arrival.data if trigger.input is None else _filled("input", trigger.input, arrival)
+
+
+def _own_key(arrival: Arrival) -> str:
+    return digest(["source", clean_text(arrival.identity)])
 
 
 def _key_for(template: str, arrival: Arrival) -> str:

@@ -1,0 +1,103 @@
+"""Runs the triggers: for as long as a server is up, or once through."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from workbench.api.intake import Intake
+from workbench.api.resources import Resources
+from workbench.api.snapshots import possible_changes
+from workbench.definitions.triggers import Trigger
+from workbench.errors import WorkbenchError
+from workbench.triggers.sources import poller_of
+
+_LOOK_SECONDS = 2
+"""How often waiting events are looked at, for a retry by another process, a mended error or a new day's budget."""
+_IDLE_SECONDS = 5
+
+
+async def keep_listening(intake: Intake, resources: Resources, say: Callable[[str], None]) -> None:
+    """Run every trigger until cancelled, following the changes to `workbench.toml`. `say` is given lines for a log."""
+    running: dict[str, tuple[Trigger, asyncio.Task[None]]] = {}
+    changes = possible_changes(resources.folder, resources.home, resources.closing)
+    async with asyncio.TaskGroup() as group, contextlib.aclosing(changes):
+        async for _ in changes:
+            try:
+                triggers = await intake.defined()
+            except WorkbenchError:
+                continue  # Those that are running say that the settings have errors.
+            for name in [name for name, (trigger, _) in running.items() if triggers.get(name) != trigger]:
+                _, task = running.pop(name)
+                task.cancel()
+            for name in triggers.keys() - running.keys():
+                listener = _Listener(intake, resources, name, say)
+                running[name] = triggers[name], group.create_task(listener.run())
+
+
+class _Listener:
+    """Reads one trigger's source and starts its runs. The two go on apart, so that neither waits for the other."""
+
+    def __init__(self, intake: Intake, resources: Resources, name: str, say: Callable[[str], None]) -> None:
+        self._intake = intake
+        self._folder = resources.folder
+        self._name = name
+        self._say = say
+        self._woken = asyncio.Event()
+        self._last_said: str | None = None
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_polling())
+            group.create_task(self._keep_starting())
+
+    async def _keep_polling(self) -> None:
+        while True:
+            try:
+                # It is made before the poll, so that a schedule cannot sleep past a time that comes during the poll.
+                poller = poller_of(await self._intake.sound(self._name), self._folder)
+                while await self._intake.poll(self._name):
+                    self._woken.set()
+                self._woken.set()
+                self._report((await self._intake.status(self._name))["error"])
+                await (poller.pause() if poller else asyncio.sleep(_IDLE_SECONDS))
+            except WorkbenchError as error:
+                self._report(str(error))
+                await asyncio.sleep(_IDLE_SECONDS)
+
+    async def _keep_starting(self) -> None:
+        while True:
+            self._woken.clear()
+            try:
+                await self._intake.start_waiting(self._name)
+            except WorkbenchError as error:
+                self._report(str(error))
+            woken = asyncio.create_task(self._woken.wait())
+            runs = [active.task for active in self._intake.active_runs(self._name)]
+            try:
+                await asyncio.wait([woken, *runs], timeout=_LOOK_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                woken.cancel()
+
+    def _report(self, error: str | None) -> None:
+        if error == self._last_said:
+            return
+        self._last_said = error
+        if error is None:
+            self._say(f"Trigger {self._name} works again.")
+        else:
+            self._say(f"Trigger {self._name} cannot work, and keeps trying: {error}")
+
+
+async def take_once(intake: Intake, name: str) -> list[str]:
+    """Read the trigger's source, and run its waiting events until none can start. Returns the ids of the runs."""
+    while await intake.poll(name):
+        pass
+    run_ids = []
+    while True:
+        # This comes first, as a run that ends while others are being started may make room for one more.
+        going = intake.active_runs(name)
+        started = await intake.start_waiting(name)
+        run_ids += [active.driver.run.state.run_id for active in started]
+        if not (going or started):
+            return run_ids
+        await asyncio.wait([active.task for active in (*going, *started)], return_when=asyncio.FIRST_COMPLETED)
