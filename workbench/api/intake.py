@@ -45,6 +45,13 @@ class Intake:
         """Return the triggers as they are written now. Raises DefinitionError if the settings have errors."""
         return (await self._catalog()).settings.triggers
 
+    async def names(self, only: str | None) -> list[str]:
+        """Return the names of all the triggers, or only the given one once it is known to exist."""
+        if only is None:
+            return list(await self.defined())
+        _named(await self._catalog(), only)
+        return [only]
+
     async def status(self, name: str) -> TriggerStatus:
         """Say how a trigger is doing."""
         trigger = _named(await self._catalog(), name)

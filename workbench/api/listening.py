@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from workbench.api.intake import Intake
+from workbench.api.intake import Intake, trigger_of
+from workbench.api.client import Client
+from workbench.api.resumer import resumable_runs, try_resume
 from workbench.api.resources import Resources
 from workbench.api.snapshots import possible_changes
 from workbench.definitions.triggers import Trigger
@@ -88,8 +90,22 @@ class _Listener:
             self._say(f"Trigger {self._name} cannot work, and keeps trying: {error}")
 
 
-async def take_once(intake: Intake, name: str) -> list[str]:
-    """Read the trigger's source, and run its waiting events until none can start. Returns the ids of the runs."""
+async def take_once(intake: Intake, client: Client, names: list[str]) -> list[str]:
+    """Read the triggers' sources, and run their events until no more can start. Returns the ids of the runs.
+
+    Their runs that an earlier process left unfinished go on too.
+    """
+    run_ids = []
+    for run_id in await resumable_runs(client):
+        with contextlib.suppress(WorkbenchError):  # It stays as it is, and `resume` says what it lacks.
+            if trigger_of(await client.header(run_id)) in names and await try_resume(client, run_id, wait=False):
+                run_ids.append(run_id)
+    for started in await asyncio.gather(*(_drain(intake, name) for name in names)):
+        run_ids += started
+    return run_ids
+
+
+async def _drain(intake: Intake, name: str) -> list[str]:
     while await intake.poll(name):
         pass
     run_ids = []

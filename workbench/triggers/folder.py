@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from workbench.definitions.parsing.decoding import decode_text
 from workbench.definitions.triggers import Folder
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import WorkbenchError
@@ -115,8 +116,8 @@ class Drop(Poller):
 
 def _text_in(data: bytes) -> str | None:
     try:
-        return None if b"\0" in data else data.decode("utf-8-sig")
-    except UnicodeError:
+        return decode_text(data)
+    except ValueError:
         return None
 
 
