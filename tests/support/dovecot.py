@@ -5,6 +5,7 @@ import grp
 import imaplib
 import os
 import pwd
+import shlex
 import shutil
 import socket
 import subprocess
@@ -75,8 +76,10 @@ class Dovecot:
         os.chown(self.folder / "mail", account.pw_uid, account.pw_gid)
         self.certificate = self.folder / "certificate.pem"
         subprocess.run(
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
-            " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem".split(),
+            shlex.split(
+                "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
+                " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+            ),
             cwd=self.folder,
             check=True,
             capture_output=True,

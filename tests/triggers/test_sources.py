@@ -66,7 +66,7 @@ def test_automatic_mail_is_passed_over(value, passed_over):
 
 
 @settings(max_examples=150)
-@given(st.lists(st.tuples(st.integers(0, 700), st.sampled_from([b"\xff", b"\n", b'"', b"=?", b"*", b"\0", b";", b"'"]))))
+@given(st.lists(st.tuples(st.integers(0, 700), st.sampled_from(b"\xff \n \" =? * \0 ; '".split(b" ")))))
 def test_any_damaged_mail_gives_an_event(damage):
     raw = bytearray(mail("Größe", "Größe", files=[("é.png", b"x")]).replace(b"==", b"b"))
     for place, piece in damage:

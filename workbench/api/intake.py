@@ -162,7 +162,7 @@ class Intake:
         If no run of the trigger could start, the reason is noted, and its events go on waiting.
         """
         events = await self._events()
-        started = []
+        started: list[ActiveRun] = []
         async with self._starting[name]:
             while id := await events.next_waiting(name):
                 try:

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from workbench.api.intake import Intake, trigger_of
 from workbench.api.client import Client
-from workbench.api.resumer import resumable_runs, try_resume
+from workbench.api.intake import Intake, trigger_of
 from workbench.api.resources import Resources
+from workbench.api.resumer import resumable_runs, try_resume
 from workbench.api.snapshots import possible_changes
 from workbench.definitions.triggers import Trigger
 from workbench.errors import WorkbenchError

@@ -9,8 +9,8 @@ from workbench.records.triggers import TriggerEvent, TriggerStatus
 _COLOURS = {"waiting": "yellow", "started": "green", "ignored": "dim", "failed": "red"}
 
 
-def render_triggers(statuses: Sequence[TriggerStatus], width: int) -> list[Line]:
-    """Draw a table of the triggers, and below it whatever someone should know of each."""
+def render_triggers(statuses: Sequence[TriggerStatus], events: Sequence[TriggerEvent], width: int) -> list[Line]:
+    """Draw a table of the triggers, whatever someone should know of each, and then these events."""
     if not statuses:
         return paragraph("There are no triggers. Add one under [triggers.NAME] in workbench.toml.", width)
     titles = ["trigger", "source", "agent", "state", "last poll", "last event"]
@@ -21,10 +21,13 @@ def render_triggers(statuses: Sequence[TriggerStatus], width: int) -> list[Line]
     if any(status["failed"] for status in statuses):
         advice = "Mend the cause, then: workbench triggers --retry EVENT (or all). To give one up: --dismiss EVENT"
         lines += [[], *paragraph(advice, width, "dim")]
+    for status in statuses:
+        if own := [event for event in events if event["trigger"] == status["name"]]:
+            lines += [*heading(f"Latest events of {status['name']}", width), *_event_lines(own, width)]
     return lines
 
 
-def render_events(events: Sequence[TriggerEvent], width: int) -> list[Line]:
+def _event_lines(events: Sequence[TriggerEvent], width: int) -> list[Line]:
     """Draw a line for each event, with its reason below it."""
     rows: list[list[str | Segment]] = [
         [event["id"][:SHORT], local_time(event["received_at"]), _state(event), event["title"]] for event in events
@@ -67,7 +70,7 @@ def _details(status: TriggerStatus, width: int) -> list[Line]:
         lines += paragraph(f"{used} of today's {money(status['daily_budget_micros'])} is spent or reserved.", width)
     if status["waiting"]:
         lines += paragraph(f"Waiting for a run: {count(status['waiting'], 'event')}.", width, "yellow")
-    lines += render_events(status["failures"], width)
+    lines += _event_lines(status["failures"], width)
     if unlisted := status["failed"] - len(status["failures"]):
         lines += paragraph(f"And {unlisted:,} more that failed.", width, "dim")
     return lines

@@ -13,6 +13,8 @@ EventState: TypeAlias = Literal["waiting", "started", "ignored", "failed"]
 
 
 class EventFile(NamedTuple):
+    """A file that came with an event."""
+
     name: str
     data: bytes
 

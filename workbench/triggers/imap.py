@@ -34,7 +34,7 @@ class Mailbox(Poller):
 
     def __init__(self, settings: Imap) -> None:
         self._settings = settings
-        self._port = settings.port or (imaplib.IMAP4_SSL_PORT if settings.tls is True else imaplib.IMAP4_PORT)
+        self._port = settings.port or (993 if settings.tls is True else 143)
 
     def require_ready(self) -> None:
         """It needs its library and its password."""
@@ -43,7 +43,7 @@ class Mailbox(Poller):
 
     def poll(self, cursor: Json) -> Poll:
         """Connect, read what is new, and disconnect."""
-        from imap_tools.errors import ImapToolsError, MailboxFolderSelectError, MailboxLoginError
+        from imap_tools.errors import ImapToolsError, MailboxFolderSelectError
 
         settings = self._settings
         server = f"{settings.host}:{self._port}"
@@ -51,8 +51,7 @@ class Mailbox(Poller):
         try:
             box = self._connect()
             try:
-                log_in = box.login if (settings.user + password).isascii() else box.login_utf8
-                log_in(settings.user, password, initial_folder=None)
+                self._log_in(box, password)
                 return self._read(box, cursor)
             finally:
                 with contextlib.suppress(OSError, imaplib.IMAP4.error):
@@ -60,12 +59,10 @@ class Mailbox(Poller):
         except ssl.SSLCertVerificationError as error:
             advice = "Check `host`. To trust an authority of your own, name its certificate in SSL_CERT_FILE."
             message = f"The certificate of {server} is not trusted: {error.verify_message.rstrip('.')}. {advice}"
-        except MailboxLoginError:
-            message = f"{server} refused the login of {settings.user!r}. Check `user` and {settings.password_env}."
         except MailboxFolderSelectError:
             message = f"{server} cannot open the folder {settings.folder!r}. Check `folder`."
         except (OSError, ValueError, imaplib.IMAP4.error, ImapToolsError) as error:
-            cause = str(error).replace(password, "(password)")
+            cause = str(error).replace(password, "(password)").rstrip(".")
             message = f"Cannot read mail from {server}: {cause}. Check `host`, `port` and `tls`."
         raise WorkbenchError(message)
 
@@ -82,6 +79,19 @@ class Mailbox(Poller):
         secured = MailBoxStartTls if self._settings.tls == "starttls" else MailBox
         # Without a context, the library would accept any certificate.
         return secured(host, self._port, _TIMEOUT_SECONDS, ssl_context=ssl.create_default_context())
+
+    def _log_in(self, box: "BaseMailBox", password: str) -> None:
+        from imap_tools.errors import MailboxLoginError
+
+        settings = self._settings
+        log_in = box.login if (settings.user + password).isascii() else box.login_utf8
+        try:
+            log_in(settings.user, password, initial_folder=None)
+        except imaplib.IMAP4.abort:  # The connection was lost, which says nothing of the password.
+            raise
+        except (MailboxLoginError, imaplib.IMAP4.error):
+            advice = f"Check `user`, `tls` and the password in {settings.password_env}."
+            raise WorkbenchError(f"{settings.host} refused the login of {settings.user!r}. {advice}") from None
 
     def _read(self, box: "BaseMailBox", cursor: Json) -> Poll:
         settings = self._settings

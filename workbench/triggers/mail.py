@@ -11,7 +11,8 @@ from workbench.records.triggers import Arrival, EventFile
 from workbench.triggers.base import require_mail_extra
 from workbench.values import clean_text
 
-MAX_MAIL_BYTES = 64 * 1024 * 1024
+MAX_MAIL_BYTES = 70 * 1024 * 1024
+"""This is room for all that a run may have attached, written in base64."""
 _START_BYTES = 1024 * 1024
 """How much is kept of a mail that is over the limit. Its text comes before its files."""
 # Every header is read as plain text, because the parsers of addresses and ids raise on some malformed ones.

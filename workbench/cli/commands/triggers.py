@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--poll", is_flag=True, help="Take what is waiting once, run it and exit.")
 @click.option("--retry", metavar="EVENT", multiple=True, help="Try an event again, or with `all`, each that failed.")
 @click.option("--dismiss", metavar="EVENT", multiple=True, help="Give an event up, or with `all`, each that failed.")
-@click.option("--limit", type=click.IntRange(1, 1_000_000), metavar="N", default=20, help="Events to list. Default: 20.")
+@click.option("--limit", type=click.IntRange(1, 10**6), metavar="N", default=20, help="Events to list. Default: 20.")
 @json_option
 def triggers(
     invocation: Invocation,
@@ -85,12 +85,7 @@ async def _poll(client: "LocalClient", name: str | None) -> None:
 
 
 def _print(statuses: "list[TriggerStatus]", events: "list[TriggerEvent]") -> None:
-    from workbench.display.lines import heading
-    from workbench.display.triggers import render_events, render_triggers
+    from workbench.display.triggers import render_triggers
 
-    width = output.width()
-    lines = render_triggers(statuses, width)
-    if events:
-        lines += [*heading("Latest events", width), *render_events(events, width)]
-    for line in lines:
+    for line in render_triggers(statuses, events, output.width()):
         output.line(*line)
