@@ -21,7 +21,7 @@ from workbench.records.payloads import RunHeader, TriggerLink
 from workbench.records.triggers import Arrival, BadSignature, Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, MarkKind, TriggerEvents
 from workbench.threads import in_thread
-from workbench.triggers.judging import input_for, judge, unjudged
+from workbench.triggers.judging import input_for, judge, unjudged, within_limits
 from workbench.triggers.sources import poller_of, require_ready
 from workbench.values import MICROS_PER_DOLLAR, to_micros
 
@@ -215,6 +215,7 @@ class Intake:
             request = RunRequest(
                 name=trigger.agent,
                 input=input_for(trigger, arrival),
+                attach=arrival.files,
                 person=trigger.person or self._person,
                 budget=budget,
                 trigger=link,
@@ -245,6 +246,7 @@ class Intake:
         return "\n".join(mark.value for mark in (poll, start) if mark and mark.value) or None
 
     async def _keep(self, name: str, trigger: Trigger, arrival: Arrival, *, revive: bool) -> TriggerEvent:
+        arrival = within_limits(arrival)
         return await (await self._events()).add(name, arrival, judge(trigger, arrival), revive=revive)
 
     async def _note(self, name: str, kind: MarkKind, error: str | None) -> None:

@@ -6,17 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 from typing_extensions import TypedDict
 
 from workbench.errors import WorkbenchError
+from workbench.records.attachments import Attachment
 from workbench.values import JsonObject
 
 EventState: TypeAlias = Literal["waiting", "started", "ignored", "failed"]
 """`failed` says that no run could be made of the event. How a run went is the run's own status."""
-
-
-class EventFile(NamedTuple):
-    """A file that came with an event."""
-
-    name: str
-    data: bytes
 
 
 class Arrival(NamedTuple):
@@ -27,7 +21,7 @@ class Arrival(NamedTuple):
     title: str
     data: JsonObject
     """What `when`, `input` and `key` read as `input`."""
-    files: Sequence[EventFile] = ()
+    files: Sequence[Attachment] = ()
     fault: str | None = None
     """Why it should not run as it is. A retry runs what there is of it."""
     passed_over: str | None = None

@@ -14,7 +14,8 @@ from workbench.definitions.parsing.decoding import decode_text
 from workbench.definitions.triggers import Folder
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import WorkbenchError
-from workbench.records.triggers import Arrival, EventFile
+from workbench.records.attachments import MAX_BYTES, Attachment
+from workbench.records.triggers import Arrival
 from workbench.triggers.base import Poll, Poller, is_full
 from workbench.triggers.mail import MAX_MAIL_BYTES, read_mail
 from workbench.values import Json, clean_text
@@ -109,8 +110,8 @@ class Drop(Poller):
         return Arrival(
             identity=f"{name} {hash}",
             title=name,
-            data={"name": name, "text": _text_in(data)},
-            files=[EventFile(path.name, data)],
+            data={"name": name, "text": _text_in(data) if len(data) <= MAX_BYTES else None},
+            files=[Attachment(path.name, data)],
         )
 
 

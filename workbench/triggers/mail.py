@@ -7,7 +7,9 @@ from email.headerregistry import HeaderRegistry
 from email.message import Message
 from email.utils import parsedate_to_datetime
 
-from workbench.records.triggers import Arrival, EventFile
+from workbench.errors import WorkbenchError
+from workbench.records.attachments import Attachment
+from workbench.records.triggers import Arrival
 from workbench.triggers.base import require_mail_extra
 from workbench.values import clean_text
 
@@ -22,12 +24,14 @@ _POLICY = policy.default.clone(header_factory=HeaderRegistry(use_default_map=Fal
 def read_mail(raw: bytes) -> Arrival:
     """Make the event of a mail. To show that one is over the limit, its first `MAX_MAIL_BYTES + 1` will do."""
     is_too_large = len(raw) > MAX_MAIL_BYTES
-    files: list[EventFile] = []
+    files: list[Attachment] = []
     fault = None
     try:
         message = message_from_bytes(raw[:_START_BYTES] if is_too_large else raw, policy=_POLICY)
         text = _text_of(message, files)
-    except (RecursionError, ValueError) as error:
+    except WorkbenchError:
+        raise
+    except Exception as error:  # The parsers raise almost anything, and one mail must not hold up its mailbox.
         message = message_from_bytes(raw[:_START_BYTES].replace(b"\r\n", b"\n").partition(b"\n\n")[0], policy=_POLICY)
         text = ""
         fault = f"The body of the mail cannot be read: {error}. A retry runs it with only its headers."
@@ -75,7 +79,7 @@ def _is_automatic(message: Message) -> bool:
     return value.strip().lower() not in ("", "no")
 
 
-def _text_of(part: Message, files: list[EventFile]) -> str:
+def _text_of(part: Message, files: list[Attachment]) -> str:
     """Return the text of a part and of all within it, and add their files to the list."""
     kind = part.get_content_type()
     if part.is_multipart():
@@ -95,7 +99,7 @@ def _text_of(part: Message, files: list[EventFile]) -> str:
     # A multipart that comes this far has lost its boundaries, and is best shown as it is.
     is_text = kind in ("text/plain", "text/html") or part.get_content_maintype() == "multipart"
     if name or not is_text or part.get_content_disposition() == "attachment":
-        files.append(EventFile(name or f"part-{len(files) + 1}{mimetypes.guess_extension(kind) or ''}", content))
+        files.append(Attachment(name or f"part-{len(files) + 1}{mimetypes.guess_extension(kind) or ''}", content))
         return ""
     text = _decoded(content, part.get_content_charset())
     if kind == "text/html":

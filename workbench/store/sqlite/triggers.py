@@ -8,7 +8,8 @@ from typing import Literal
 
 from workbench.records.events import now, timestamp
 from workbench.records.payloads import RunHeader
-from workbench.records.triggers import Arrival, EventFile, EventState, Judgement, TriggerEvent
+from workbench.records.attachments import Attachment
+from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEvent
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, Mark, MarkKind, TriggerEvents
 from workbench.store.sqlite.database import NO_LIMIT, Database
 from workbench.store.sqlite.prefixes import expand
@@ -73,7 +74,7 @@ class SqliteTriggerEvents(TriggerEvents):
     async def arrival(self, id: str) -> Arrival | None:
         # The files are read first: if the event's data is still there afterwards, none of them had been dropped.
         sql = "SELECT name, data FROM trigger_files WHERE event_id = ? ORDER BY number"
-        files = [EventFile(name, data) for name, data in await self._database.read(sql, (id,))]
+        files = [Attachment(name, data) for name, data in await self._database.read(sql, (id,))]
         sql = "SELECT title, data FROM trigger_events WHERE id = ? AND data IS NOT NULL"
         for title, data in await self._database.read(sql, (id,)):
             return Arrival(title=title, files=files, **json.loads(data))
