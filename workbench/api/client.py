@@ -5,7 +5,7 @@ on another machine. `LocalClient` adds what needs this machine's files. Wherever
 prefix of its id will do. A request that is refused raises WorkbenchError and changes nothing.
 """
 
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, Self
@@ -33,6 +33,7 @@ from workbench.records.periods import Period
 from workbench.records.plan import Plan
 from workbench.records.results import Question, Result
 from workbench.records.state import RunState
+from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import EventView, Listener, StepView
 from workbench.records.workspace import WorkspaceSnapshot
 
@@ -261,6 +262,22 @@ class Client(Protocol):
     ) -> PruneReport:
         """Delete old runs, but none that a kept fork or conversation needs."""
 
+    # Triggers
+
+    async def triggers(self, name: str | None = None) -> list[TriggerStatus]:
+        """Say how each trigger is doing, or only the one with this name."""
+
+    async def trigger_events(
+        self, name: str, *, state: EventState | None = None, limit: int | None = 50
+    ) -> list[TriggerEvent]:
+        """Return a trigger's events, newest first."""
+
+    async def retry_event(self, id: str) -> TriggerEvent:
+        """Judge a failed or ignored event again, by its trigger as it is now. Whatever runs the triggers starts it."""
+
+    async def dismiss_event(self, id: str) -> TriggerEvent:
+        """Give up an event that has failed or is waiting."""
+
     # Today's definitions
 
     async def check(self, name: str | None = None) -> list[Problem]:
@@ -298,6 +315,15 @@ class LocalClient(Client, Protocol):
 
     def interrupt(self) -> bool:
         """Stop the runs that this process is running, leaving them resumable. Returns whether there were any."""
+
+    async def poll_triggers(self, name: str | None = None) -> list[str]:
+        """Take what waits at every trigger or at one, and run it until it ends or pauses. Returns the runs' ids."""
+
+    async def run_triggers(self, say: Callable[[str], None]) -> None:
+        """Run the triggers until cancelled. `say` is told when one cannot work, and when it works again."""
+
+    async def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> TriggerEvent | Challenge:
+        """Take a delivery to a webhook, whose headers have lower-case names. Raises BadSignature."""
 
     # For the server, which acts for many people
 

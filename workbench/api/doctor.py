@@ -11,6 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.providers.endpoint import endpoint_of
 from workbench.providers.prices import rates_of
 from workbench.records.enums import Status, Word
+from workbench.records.triggers import TriggerStatus
 from workbench.tools.builtin.isolation import offline_wrapper
 
 
@@ -44,6 +45,7 @@ async def diagnose_workspace(client: LocalClient) -> list[Diagnosis]:
     else:
         found.append(Diagnosis("definitions", Health.OK, count(len(catalog.agents), "agent")))
     found += await _diagnose_store(client)
+    found += await _diagnose_triggers(client)
     found += _diagnose_tiers(catalog.settings.models)
     found.append(_diagnose_commands())
     return found
@@ -61,6 +63,23 @@ async def _diagnose_store(client: LocalClient) -> list[Diagnosis]:
         advice = "Some are interrupted. `workbench resume --all` carries them on."
         found.append(Diagnosis("runs", Health.WARNING, advice))
     return found
+
+
+async def _diagnose_triggers(client: LocalClient) -> list[Diagnosis]:
+    try:
+        return [_diagnose_trigger(status) for status in await client.triggers()]
+    except WorkbenchError:  # The settings or the store are at fault, which their own lines say.
+        return []
+
+
+def _diagnose_trigger(status: TriggerStatus) -> Diagnosis:
+    subject = f"trigger {status['name']}"
+    if status["error"]:
+        return Diagnosis(subject, Health.ERROR, status["error"])
+    if status["failed"]:
+        message = f"{count(status['failed'], 'event')} could not be run. `workbench triggers` says why."
+        return Diagnosis(subject, Health.WARNING, message)
+    return Diagnosis(subject, Health.OK, f"{status['source']}, for {status['agent']}")
 
 
 def _diagnose_tiers(tiers: Mapping[str, Tier]) -> Iterator[Diagnosis]:

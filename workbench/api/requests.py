@@ -14,7 +14,7 @@ from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
 from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.records.attachments import Attachment
-from workbench.records.payloads import RunHeader
+from workbench.records.payloads import RunHeader, TriggerLink
 from workbench.records.plan import Plan
 from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, as_text, clean_text, to_json, to_micros
 
@@ -41,6 +41,7 @@ class RunRequest(NamedTuple):
     stub: bool = False
     breaks: Sequence[str] = ()
     fork: ForkRequest | None = None
+    trigger: TriggerLink | None = None
     hops: int = 0
     """How many `remote` calls led to it."""
 
@@ -89,6 +90,8 @@ class RunRequest(NamedTuple):
             header["hops"] = self.hops
         if self.breaks:
             header["breaks"] = [_breakpoint(plan, self.name, name) for name in self.breaks]
+        if self.trigger:
+            header["trigger"] = self.trigger
         if self.fork:
             header["forked_from"] = self.fork.link(plan)
         return header

@@ -62,6 +62,8 @@ class Runner:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self.active: dict[str, ActiveRun] = {}
+        self.was_interrupted = False
+        """Whether the runs were asked to stop. Triggers then start no more."""
         self._tasks: set[asyncio.Task[object]] = set()
         self._polling: asyncio.Task[None] | None = None
 
@@ -76,7 +78,7 @@ class Runner:
         header = request.header(plan, environment)
         providers = await environment.prepare(plan, resources.providers)
         store = await resources.store()
-        run_id = secrets.token_hex(8)
+        run_id = request.trigger["event"] if request.trigger else secrets.token_hex(8)
         setup = RunSetup(plan, environment, providers, await self._original(run_id, header))
         if request.attach:
             is_batch = "batch" in header
@@ -134,6 +136,7 @@ class Runner:
 
     def interrupt(self) -> None:
         """Ask every run to stop, leaving it resumable."""
+        self.was_interrupted = True
         for active in self.active.values():
             active.driver.interrupt()
 

@@ -4,10 +4,11 @@ import asyncio
 import copy
 import getpass
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from workbench.api.answering import require_within_walls
 from workbench.api.client import RUN_AGAIN
@@ -30,10 +31,14 @@ from workbench.records.news import News
 from workbench.records.payloads import AnswerData
 from workbench.records.plan import Plan
 from workbench.records.results import Question, Result
+from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import Listener
 from workbench.store.protocol import KeyTaken
 from workbench.tools.python.printing import stdout_proxy
 from workbench.values import clean_text
+
+if TYPE_CHECKING:
+    from workbench.api.intake import Intake
 
 _WAITING = (Status.PAUSED, Status.INTERRUPTED)
 _REOPENABLE = (Status.FAILED, Status.STOPPED)
@@ -51,6 +56,7 @@ class Workbench(Reader):
         super().__init__(resources, person)
         self._hops = 0
         self._runner = Runner(resources)
+        self._intake = cache(partial(_load_intake, resources, self._runner, person))
 
     @classmethod
     @asynccontextmanager
@@ -268,6 +274,42 @@ class Workbench(Reader):
                 await asyncio.sleep(POLL_SECONDS)
         return await self.result(run_id)
 
+    async def triggers(self, name: str | None = None) -> list[TriggerStatus]:
+        """Say how each trigger is doing, or only the one with this name."""
+        intake = self._intake()
+        return [await intake.status(each) for each in await intake.names(name)]
+
+    async def trigger_events(
+        self, name: str, *, state: EventState | None = None, limit: int | None = 50
+    ) -> list[TriggerEvent]:
+        """Return a trigger's events, newest first."""
+        return await self._intake().latest(name, state, limit)
+
+    async def retry_event(self, id: str) -> TriggerEvent:
+        """Judge a failed or ignored event again, by its trigger as it is now. Whatever runs the triggers starts it."""
+        return await self._intake().retry(id)
+
+    async def dismiss_event(self, id: str) -> TriggerEvent:
+        """Give up an event that has failed or is waiting."""
+        return await self._intake().dismiss(id, self.person)
+
+    async def poll_triggers(self, name: str | None = None) -> list[str]:
+        """Take what waits at every trigger or at one, and run it until it ends or pauses. Returns the runs' ids."""
+        from workbench.api.listening import take_once
+
+        intake = self._intake()
+        return await take_once(intake, self, await intake.names(name))
+
+    async def run_triggers(self, say: Callable[[str], None]) -> None:
+        """Run the triggers until cancelled. `say` is told when one cannot work, and when it works again."""
+        from workbench.api.listening import keep_listening
+
+        await keep_listening(self._intake(), self._resources, say)
+
+    async def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> TriggerEvent | Challenge:
+        """Take a delivery to a webhook, whose headers have lower-case names. Raises BadSignature."""
+        return await self._intake().deliver(name, headers, body)
+
     async def active_runs(self) -> list[str]:
         """Return the ids of the runs that this workbench is running."""
         return list(self._runner.active)
@@ -355,6 +397,12 @@ class Workbench(Reader):
         if cap < least and not may_lower:
             raise WorkbenchError(f"A resume can only raise the budget of run {run_id}. Give at least {money(least)}.")
         return cap
+
+
+def _load_intake(resources: Resources, runner: Runner, person: str) -> "Intake":
+    from workbench.api.intake import Intake  # Most commands have no use for it.
+
+    return Intake(resources, runner, person)
 
 
 async def _outcome(active: ActiveRun, wait: bool) -> Result:

@@ -3,7 +3,7 @@
 import click
 
 from workbench.cli import launch, output
-from workbench.cli.commands import debugging, definitions, history, memory, reports, running, serving, setup
+from workbench.cli.commands import debugging, definitions, history, memory, reports, running, serving, setup, triggers
 from workbench.cli.options import shared_options
 from workbench.cli.session import Invocation
 from workbench.errors import Aborted, WorkbenchError
@@ -11,7 +11,15 @@ from workbench.errors import Aborted, WorkbenchError
 _SECTIONS: dict[str, list[click.Command]] = {
     "Set up": [setup.demo, setup.init, setup.allow, setup.doctor],
     "Definitions": [definitions.list_, definitions.graph, definitions.check, definitions.schema],
-    "Run": [running.run, running.batch, running.pending, running.answer, running.resume, running.cancel],
+    "Run": [
+        running.run,
+        running.batch,
+        running.pending,
+        running.answer,
+        running.resume,
+        running.cancel,
+        triggers.triggers,
+    ],
     "Look back": [
         reports.runs,
         reports.costs,

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from workbench.definitions.checks.agents import check_agents
 from workbench.definitions.checks.names import SymbolTable, listing, needs_definition
 from workbench.definitions.checks.tools import resolve_tools
+from workbench.definitions.checks.triggers import check_triggers
 from workbench.definitions.dataflow import GraphShapes, find_warnings
 from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent, Skill, Tool
@@ -46,9 +47,10 @@ def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile]) -> "Cat
     names = SymbolTable(sources, settings, document)
     names.tools = resolve_tools(folder, sources, names)
     shapes = check_agents(sources.agents, names)
+    trigger_problems = check_triggers(settings, document, names)
     if document.problems:
         settings = default_settings()
-    return Catalog(folder, settings, document.problems, sources, names, shapes)
+    return Catalog(folder, settings, document.problems, sources, names, shapes, trigger_problems)
 
 
 class Catalog:
@@ -65,10 +67,13 @@ class Catalog:
         sources: Sources,
         names: SymbolTable,
         shapes: dict[str, GraphShapes],
+        trigger_problems: dict[str, list[Problem]],
     ) -> None:
         self.folder = folder
         self.settings = settings
         self.shapes = shapes
+        self.trigger_problems = trigger_problems
+        """The problems of each trigger, which stop nothing but that trigger."""
         self.agents: dict[str, Agent] = {
             source.name: source.content
             for source in sources.agents
@@ -164,6 +169,7 @@ class Catalog:
         if name is None:
             documents = [source.document for source in (*self._sources.named, *self._sources.skills)]
             found = [*self._sources.loose_problems, *(p for document in documents for p in document.problems)]
+            found += [problem for problems in self.trigger_problems.values() for problem in problems]
         else:
             found = [problem for reached in self.reach(name) for problem in self._problems_by_name.get(reached, ())]
         return in_order([*self._settings_problems, *found])

@@ -58,6 +58,14 @@ class BacktestLink(TypedDict):
     path: str
 
 
+class TriggerLink(TypedDict):
+    """The trigger and the event that started a run."""
+
+    name: str
+    event: str
+    daily_budget_micros: NotRequired[int]
+
+
 class RunHeader(TypedDict):
     """What was asked for: the data of a run's first event."""
 
@@ -80,6 +88,7 @@ class RunHeader(TypedDict):
     """How many `remote` calls led to this run."""
     breaks: NotRequired[list[str]]
     forked_from: NotRequired[ForkLink]
+    trigger: NotRequired[TriggerLink]
     backtest_of: NotRequired[BacktestLink]
     queued: NotRequired[bool]
     """Its conversation was busy, so the run was recorded first and takes its turn later."""

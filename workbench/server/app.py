@@ -1,8 +1,9 @@
-"""The application: every request passes the token check, and every failure becomes JSON."""
+"""The application: every request but a webhook's passes the token check, and every failure becomes JSON."""
 
 import asyncio
 import contextlib
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from workbench.definitions.problems import DefinitionError
 from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError
 from workbench.server.callers import Service, identify
-from workbench.server.routes import OPERATIONS, Operation
+from workbench.server.routes import OPERATIONS, WEBHOOK_PATH, Operation
+from workbench.server.triggers import receive as receive_delivery
 from workbench.server.wire import HttpError, reply
 from workbench.values import JsonObject
+
+_Handler = Callable[[Request], Awaitable[Response]]
 
 _STOPPING = "The server is stopping. Runs are kept, and go on when it is back."
 
@@ -29,6 +33,7 @@ def make_app(service: Service) -> ASGIApp:
     for operation in OPERATIONS:
         by_path[operation.path][operation.method] = operation
     routes = [_route(service, path, operations) for path, operations in by_path.items()]
+    routes.append(_webhook_route(service))
     app = Starlette(
         routes=routes, exception_handlers={HTTPException: partial(_no_route, service), Exception: _unexpected_error}
     )
@@ -42,13 +47,32 @@ def make_app(service: Service) -> ASGIApp:
 
 
 def _route(service: Service, path: str, operations: dict[str, Operation]) -> Route:
+    async def handle(request: Request) -> Response:
+        operation = operations["GET" if request.method == "HEAD" else request.method]
+        caller = await identify(service, request)
+        _require_running(service)
+        return await operation.handler(caller, request)
+
+    return Route(path, _endpoint(service, handle), methods=list(operations))
+
+
+def _webhook_route(service: Service) -> Route:
+    async def handle(request: Request) -> Response:
+        _require_running(service)
+        return await receive_delivery(service, request)
+
+    return Route(WEBHOOK_PATH, _endpoint(service, handle), methods=["POST"])
+
+
+def _require_running(service: Service) -> None:
+    if service.is_stopping():
+        raise HttpError(503, _STOPPING)
+
+
+def _endpoint(service: Service, handle: _Handler) -> _Handler:
     async def endpoint(request: Request) -> Response:
         try:
-            operation = operations["GET" if request.method == "HEAD" else request.method]
-            caller = await identify(service, request)
-            if service.is_stopping():
-                raise HttpError(503, _STOPPING)
-            return await operation.handler(caller, request)
+            return await handle(request)
         except WorkbenchError as error:
             return _error_reply(error, service.client.folder)
         except ClientDisconnect:
@@ -56,7 +80,7 @@ def _route(service: Service, path: str, operations: dict[str, Operation]) -> Rou
         except asyncio.CancelledError:
             return reply({"error": _STOPPING}, 503)
 
-    return Route(path, endpoint, methods=list(operations))
+    return endpoint
 
 
 def _error_reply(error: WorkbenchError, folder: Path) -> Response:

@@ -34,7 +34,7 @@ class _Server(uvicorn.Server):
 async def serve(
     client: LocalClient, host: str, port: int, is_stopping: Callable[[], bool], say: Callable[[str], None]
 ) -> None:
-    """Serve the workspace, and resume its waiting runs, until `is_stopping` gives true.
+    """Serve the workspace, run its triggers and resume its waiting runs, until `is_stopping` gives true.
 
     Whoever stops the server should also interrupt the client, so that callers who wait for a run get their replies.
     `say` is given each line of the log.
@@ -63,12 +63,13 @@ async def serve(
         say(f"Serving {client.folder} on http://{address}:{port}")
         if not has_tokens:
             say("Every request needs a token, and there is none yet. Make one: workbench token NAME")
-        resuming = asyncio.create_task(resumer.run())
+        background = [asyncio.create_task(resumer.run()), asyncio.create_task(client.run_triggers(say))]
         try:
             await server.serve([listener])
         finally:
-            resuming.cancel()
-            await asyncio.wait([resuming, *server.server_state.tasks], timeout=_GRACE_SECONDS)
+            for task in background:
+                task.cancel()
+            await asyncio.wait([*background, *server.server_state.tasks], timeout=_GRACE_SECONDS)
 
 
 def _log_line(problem: ResumeProblem) -> str:

@@ -25,6 +25,7 @@ class Description(NamedTuple):
     """A status of success besides 200."""
     offers_ndjson: bool = False
     """Whether NDJSON can be asked for."""
+    needs_token: bool = True
 
 
 class ErrorBody(BaseModel):
@@ -60,6 +61,8 @@ def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
             "parameters": _parameters(path, about),
             "responses": responses,
         }
+        if not about.needs_token:
+            operation["security"] = []
         if about.body:
             operation["requestBody"] = {"required": True, "content": content(about.body)}
         paths.setdefault(path.replace(":path", ""), {})[method.lower()] = operation

@@ -11,7 +11,8 @@ from starlette.responses import Response
 from workbench.definitions.models import Agent, ToolDefinition
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.records.results import Question, Result
-from workbench.server import definitions, runs
+from workbench.records.triggers import TriggerEvent, TriggerStatus
+from workbench.server import definitions, runs, triggers
 from workbench.server.callers import Caller
 from workbench.server.openapi import Description, describe
 from workbench.server.wire import reply
@@ -28,7 +29,8 @@ class Operation(NamedTuple):
 
 
 async def _show_description(_caller: Caller, _request: Request) -> Response:
-    return reply(describe((each.method, each.path, each.description) for each in OPERATIONS))
+    routes = [(each.method, each.path, each.description) for each in OPERATIONS]
+    return reply(describe([*routes, ("POST", WEBHOOK_PATH, _WEBHOOK)]))
 
 
 def _definition_routes(kind: definitions.Kind, model: type[BaseModel]) -> list[Operation]:
@@ -40,6 +42,11 @@ def _definition_routes(kind: definitions.Kind, model: type[BaseModel]) -> list[O
         Operation("POST", path, partial(definitions.save_definition, kind), saving),
     ]
 
+
+WEBHOOK_PATH = "/hooks/{name}"
+_WEBHOOK = Description(
+    "deliver", "Deliver a signed event to a trigger.", triggers.Receipt, other_success=202, needs_token=False
+)
 
 OPERATIONS = [
     Operation(
@@ -108,6 +115,35 @@ OPERATIONS = [
         "/api/conversations/{id:path}",
         runs.show_conversation,
         Description("show_conversation", "The whole trail of one of your conversations.", JsonObject),
+    ),
+    Operation(
+        "GET",
+        "/api/triggers",
+        triggers.list_triggers,
+        Description("list_triggers", "How each trigger is doing. For admins.", list[TriggerStatus]),
+    ),
+    Operation(
+        "GET",
+        "/api/triggers/{name}/events",
+        triggers.list_events,
+        Description(
+            "list_trigger_events",
+            "A trigger's events, newest first. For admins.",
+            list[TriggerEvent],
+            query=triggers.TriggerEventsQuery,
+        ),
+    ),
+    Operation(
+        "POST",
+        "/api/events/{id}/retry",
+        triggers.retry_event,
+        Description("retry_event", "Try a trigger's event again. For admins.", TriggerEvent),
+    ),
+    Operation(
+        "POST",
+        "/api/events/{id}/dismiss",
+        triggers.dismiss_event,
+        Description("dismiss_event", "Give a trigger's event up. For admins.", TriggerEvent),
     ),
     *_definition_routes("agent", Agent),
     Operation("GET", "/api/agents/{name:path}", definitions.show_agent, Description("show_agent", "One agent.", Agent)),

@@ -66,8 +66,8 @@ def checked(model: type[M], data: JsonObject) -> M:
         raise invalid("request", [(str(error["loc"][0]), f"{error['msg']}.") for error in failure.errors()]) from None
 
 
-async def read_object(request: Request, *, optional: bool = False) -> JsonObject:
-    """Read the body as a JSON object, within the limit on size. An `optional` body may be empty."""
+async def read_body(request: Request) -> bytes:
+    """Read the body, within the limit on size."""
     too_large = HttpError(413, f"The body is over the limit of {MAX_INPUT_BYTES >> 20} MB.")
     if int(request.headers.get("content-length", 0)) > MAX_INPUT_BYTES:
         raise too_large
@@ -76,6 +76,12 @@ async def read_object(request: Request, *, optional: bool = False) -> JsonObject
         body += chunk
         if len(body) > MAX_INPUT_BYTES:
             raise too_large
+    return bytes(body)
+
+
+async def read_object(request: Request, *, optional: bool = False) -> JsonObject:
+    """Read the body as a JSON object, within the limit on size. An `optional` body may be empty."""
+    body = await read_body(request)
     if optional and not body:
         return {}
     try:

@@ -5,7 +5,7 @@ else reaches the run through its inbox. Any method may raise StoreError.
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple, NotRequired, Protocol
+from typing import Literal, NamedTuple, NotRequired, Protocol, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -28,6 +28,7 @@ from workbench.records.payloads import AnswerData, ReadNote, ReplyData, RunHeade
 from workbench.records.periods import Period
 from workbench.records.results import Question
 from workbench.records.state import RunState
+from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEvent
 from workbench.records.views import Listener
 from workbench.store.log import LiveText, RunLog
 from workbench.values import Json
@@ -48,6 +49,25 @@ class ConversationBusy(Conflict):
 
 class ConversationStalled(Conflict):
     """The run that has the conversation was interrupted."""
+
+
+class EventTaken(Conflict):
+    """The trigger's event no longer waits for a run."""
+
+
+class DailyBudgetUsed(Conflict):
+    """What is left of the trigger's budget for today does not cover one more run."""
+
+
+MarkKind: TypeAlias = Literal["cursor", "poll", "start", "refusal"]
+"""How far a trigger's source has been read, or the error of its last poll, start of a run or refused delivery."""
+
+
+class Mark(NamedTuple):
+    """What was last noted of a trigger, and when."""
+
+    value: Json
+    at: int
 
 
 class ReplyMessage(NamedTuple):
@@ -220,6 +240,40 @@ class Blobs(Protocol):
         """Return the bytes that have this hash, or None if they are gone or were changed."""
 
 
+class TriggerEvents(Protocol):
+    """Keeps the events of triggers. `Store.create` marks one as started, in the transaction that makes its run."""
+
+    async def add(self, trigger: str, arrival: Arrival, judgement: Judgement, *, revive: bool) -> TriggerEvent:
+        """Keep an event, or return the earlier one with its key. `revive` replaces one that failed or was ignored."""
+
+    async def find(self, prefix: str) -> TriggerEvent:
+        """Return the one event whose id starts with the prefix. Refuses if there is none, or several."""
+
+    async def arrival(self, id: str) -> Arrival | None:
+        """Return an event's content, or None once its run has taken that over or it was pruned."""
+
+    async def set_aside(self, id: str, state: Literal["ignored", "failed"], reason: str) -> None:
+        """Say why an event gets no run. Does nothing if it has one."""
+
+    async def latest(self, trigger: str, state: EventState | None, limit: int | None) -> list[TriggerEvent]:
+        """Return a trigger's events, newest first."""
+
+    async def next_waiting(self, trigger: str) -> str | None:
+        """Return the id of the event that has waited longest."""
+
+    async def count(self, trigger: str, state: EventState) -> int:
+        """Count a trigger's events that are in this state."""
+
+    async def used_today(self, trigger: str) -> int:
+        """Return the micros that the runs started since local midnight have spent, or hold in reserve."""
+
+    async def mark(self, trigger: str, kind: MarkKind, value: Json) -> None:
+        """Note something of a trigger, in place of the last note of that kind."""
+
+    async def marked(self, trigger: str, kind: MarkKind) -> Mark | None:
+        """Return the last note of that kind."""
+
+
 class Tokens(Protocol):
     """Keeps the hashes of the HTTP server's bearer tokens."""
 
@@ -246,9 +300,13 @@ class Store(Protocol):
     cache: Cache
     blobs: Blobs
     tokens: Tokens
+    trigger_events: TriggerEvents
 
     async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:
-        """Start a run that this process owns. Raises KeyTaken, or what `Conversations.join` raises."""
+        """Start a run that this process owns. Raises KeyTaken, or what `Conversations.join` raises.
+
+        The run of a trigger's event may also raise EventTaken or DailyBudgetUsed.
+        """
 
     async def claim(self, run_id: str, statuses: Collection[Status], *, rejoin: bool = False) -> RunLog | None:
         """Become a run's owner, if it has one of these statuses and no live process (this one included) has it.

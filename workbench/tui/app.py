@@ -182,6 +182,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self.run_worker(self._feed.keep_verifying())
         self.run_worker(self._operations.keep_resuming(self._show_error))
         self._spawn(self._feed.follow_files())
+        self._spawn(self._feed.follow_triggers())
 
     def _first_pane(self) -> Pane:
         if self._first_run:

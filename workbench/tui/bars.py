@@ -30,8 +30,11 @@ _FEWEST_TRACK_CELLS = 8
 
 
 def header(session: Session, workspace: str, width: int) -> list[Part]:
-    """Draw the top line: the selected run or agent, and how many questions wait."""
+    """Draw the top line: the selected run or agent, triggers that need attention, and how many questions wait."""
     right = []
+    if troubled := sum(bool(trigger["error"] or trigger["failed"]) for trigger in session.triggers):
+        text = f" {GLYPHS[Status.FAILED]} {count(troubled, 'trigger')}: {session.keys['triggers']} "
+        right.append(Part(text, "bold reverse red", click_action("triggers")))
     if waiting := len(session.inbox.questions):
         text = f" {GLYPHS[Status.PAUSED]} {waiting} waiting "
         right.append(Part(text, "bold reverse yellow", click_action("answer")))

@@ -9,13 +9,13 @@ from workbench.definitions.checks.names import SymbolTable, listing
 from workbench.definitions.parsing.document import Document, Where
 from workbench.definitions.parsing.scan import SKIPPED_FOLDERS
 from workbench.definitions.problems import Problem
-from workbench.definitions.servers import VARIABLE
 from workbench.definitions.settings import Settings
 from workbench.definitions.triggers import Cron, Folder, Imap, Trigger
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import suggest
 
 _NAME = re.compile(r"[\w-]{1,64}")
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -63,7 +63,7 @@ def _check_trigger(name: str, trigger: Trigger, settings: Settings, document: Do
 
 
 def _check_variable(name: str, document: Document, where: Where) -> None:
-    if not VARIABLE.fullmatch(name):
+    if not _VARIABLE.fullmatch(name):
         document.report(where, "Give the name of the environment variable that holds the secret, without a '$'.")
 
 

@@ -81,6 +81,21 @@ FROM (
         AND run_id IN (SELECT id FROM runs WHERE NOT scripted)
 )
 WHERE type = 'charged' AND (cost_micros > 0 OR usage GLOB '*[1-9]*');
+
+CREATE TABLE trigger_events (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, trigger_name TEXT NOT NULL, key TEXT NOT NULL,
+    title TEXT NOT NULL, received_at INTEGER NOT NULL, state TEXT NOT NULL, reason TEXT, started_at INTEGER,
+    micros INTEGER, data TEXT, UNIQUE (trigger_name, key)
+);
+CREATE INDEX trigger_events_by_trigger ON trigger_events (trigger_name);
+CREATE INDEX trigger_events_by_state ON trigger_events (trigger_name, state);
+CREATE INDEX trigger_events_by_start ON trigger_events (trigger_name, started_at);
+CREATE TABLE trigger_files (number INTEGER PRIMARY KEY, event_id TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL);
+CREATE INDEX trigger_files_by_event ON trigger_files (event_id);
+CREATE TABLE trigger_marks (
+    trigger_name TEXT NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL, at INTEGER NOT NULL,
+    PRIMARY KEY (trigger_name, kind)
+);
 """
 
 MIGRATIONS = (("journal", _JOURNAL), ("version 2", _VERSION_2))

@@ -9,6 +9,7 @@ from workbench.store.protocol import PrunedRuns
 from workbench.store.sqlite import blobs, words
 from workbench.store.sqlite.database import Database
 from workbench.store.sqlite.history import status_if_unowned
+from workbench.store.sqlite.triggers import prune_events
 from workbench.values import compact
 
 _OUTPUT_FOLDER = re.compile(r"/output/([0-9a-f]+)")
@@ -30,6 +31,7 @@ async def prune(
         needed = _needed(db, set(old))
         doomed = [run_id for run_id in old if run_id not in needed]
         if not dry_run:
+            prune_events(db, doomed, before)
             _delete(db, doomed)
             if cache:
                 db.execute("DELETE FROM cache WHERE at <= ?", (before,))

@@ -23,6 +23,7 @@ from workbench.store.sqlite.notes import SqliteNotes
 from workbench.store.sqlite.projections import SqliteRunWriter
 from workbench.store.sqlite.pruning import prune
 from workbench.store.sqlite.tokens import SqliteTokens
+from workbench.store.sqlite.triggers import SqliteTriggerEvents, start_event
 
 
 class SqliteStore(Store):
@@ -38,6 +39,7 @@ class SqliteStore(Store):
         self.cache = SqliteCache(database)
         self.blobs = SqliteBlobs(database)
         self.tokens = SqliteTokens(database)
+        self.trigger_events = SqliteTriggerEvents(database)
 
     @classmethod
     async def open(cls, home: Path) -> "SqliteStore":
@@ -67,6 +69,8 @@ class SqliteStore(Store):
                 raise KeyTaken
             if fork := header.get("forked_from"):
                 still_there(db.execute("SELECT 1 FROM runs WHERE id = ?", (fork["run_id"],)))
+            if "trigger" in header:  # Its conversation is a new one, so nothing after this can refuse it.
+                start_event(db, header)
             if conversation is not None and not header.get("queued"):
                 take_turn(db, self._database.owner, person, conversation, run_id, ROOT, header["agent"])
             writer.create(db, header, first.row, plan)

@@ -6,9 +6,9 @@ import sqlite3
 from datetime import datetime
 from typing import Literal
 
+from workbench.records.attachments import Attachment
 from workbench.records.events import now, timestamp
 from workbench.records.payloads import RunHeader
-from workbench.records.attachments import Attachment
 from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEvent
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, Mark, MarkKind, TriggerEvents
 from workbench.store.sqlite.database import NO_LIMIT, Database

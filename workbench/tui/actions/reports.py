@@ -18,7 +18,7 @@ async def diff(screen: ActionScreen) -> None:
     assert timeline
 
     async def compare(a: str, b: str) -> None:
-        await _report(screen, f"Diff · {a[:SHORT]} and {b[:SHORT]}", partial(reports.diff, a, b))
+        await open_report(screen, f"Diff · {a[:SHORT]} and {b[:SHORT]}", partial(reports.diff, a, b))
 
     if timeline.original:
         await compare(timeline.original, timeline.run_id)
@@ -39,18 +39,18 @@ async def diff(screen: ActionScreen) -> None:
 async def whatif(screen: ActionScreen) -> None:
     """Show which past runs of the drawn graph would go another way today."""
     name = screen.session.levels[-1].agent
-    await _report(screen, f"What if · {name}", partial(reports.whatif, name))
+    await open_report(screen, f"What if · {name}", partial(reports.whatif, name))
 
 
 async def stats(screen: ActionScreen) -> None:
     """Show the statistics of the drawn agent."""
     name = screen.session.levels[-1].agent
-    await _report(screen, f"Stats · {name}", partial(reports.stats, name))
+    await open_report(screen, f"Stats · {name}", partial(reports.stats, name))
 
 
 async def costs(screen: ActionScreen) -> None:
     """Show what all runs have spent lately."""
-    await _report(screen, f"Costs · the last {reports.COST_DAYS} days", reports.costs)
+    await open_report(screen, f"Costs · the last {reports.COST_DAYS} days", reports.costs)
 
 
 async def exams(screen: ActionScreen) -> None:
@@ -58,7 +58,7 @@ async def exams(screen: ActionScreen) -> None:
     name = screen.session.agent
     assert name
     operations = screen.operations
-    run_exams = partial(_report, screen, f"Exams · {name}", partial(reports.exam, name))
+    run_exams = partial(open_report, screen, f"Exams · {name}", partial(reports.exam, name))
     if risks := await operations.off_screen(partial(reports.exam_risks, name, operations.client)):
         await confirm(screen, ConfirmDialog(" ".join(["Run these exams?", *risks]), "Run them", "Leave it"), run_exams)
     else:
@@ -69,12 +69,13 @@ async def save_exam(screen: ActionScreen) -> None:
     """Save the open run as an exam, once the user agrees."""
     assert screen.session.timeline
     run_id = screen.session.timeline.run_id
-    save = partial(_report, screen, "Save as an exam", partial(reports.recording, run_id))
+    save = partial(open_report, screen, "Save as an exam", partial(reports.recording, run_id))
     question = f"Save run {run_id[:SHORT]} as an exam? A task and a script with its text go into the workspace."
     await confirm(screen, ConfirmDialog(question, "Save it", "Leave it"), save)
 
 
-async def _report(screen: ActionScreen, title: str, maker: reports.ReportMaker) -> None:
+async def open_report(screen: ActionScreen, title: str, maker: reports.ReportMaker) -> None:
+    """Make a report and show it. If the user picks one of its runs, go to that."""
     from workbench.tui.dialogs.report import ReportView
 
     def closed(selection: RunSelection | None) -> None:

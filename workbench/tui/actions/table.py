@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from workbench.records.enums import Status
-from workbench.tui.actions import debugging, reports, runs
+from workbench.tui.actions import debugging, reports, runs, triggers
 from workbench.tui.actions.screen import ActionScreen
 
 _FAR = 10**9
@@ -112,6 +112,8 @@ GROUPS = {
             lambda screen: screen.detail.model_call,
             "prompt",
         ),
+        Action("triggers", "I", "Show the triggers and their events", triggers.show, _is_loaded, "triggers"),
+        Action("retry_event", "ctrl+r", "Retry an event of a trigger", triggers.retry, triggers.failures),
         Action("copy", "y", "Copy what is selected", runs.copy, hint="copy"),
     ],
     "Replay": [

@@ -21,6 +21,7 @@ from workbench.tui.state.timeline import Timeline
 
 _BUSY_SECONDS = 0.1
 _IDLE_SECONDS = 0.25
+_TRIGGER_SECONDS = 3
 _REREAD_SECONDS = 20
 """The lists are read this often even if nothing has changed, so that ages such as "2m" stay true."""
 
@@ -126,6 +127,18 @@ class Feed:
                 if session.selection is None and session.agent not in snapshot.listed:
                     session.select_agent(next(iter(snapshot.listed), None))
                 session.on_change()
+
+    async def follow_triggers(self) -> None:
+        """Keep what is known of the triggers up to date, until cancelled."""
+        session = self._session
+        while True:
+            # Errors in the settings and the store are shown elsewhere.
+            with contextlib.suppress(WorkbenchError):
+                triggers = await self._client.triggers()
+                if triggers != session.triggers:
+                    session.triggers = triggers
+                    session.on_change()
+            await asyncio.sleep(_TRIGGER_SECONDS)
 
     async def keep_verifying(self) -> None:
         """Check the open run's hash chain whenever it has come to rest. That is slow for a long run."""

@@ -74,6 +74,16 @@ async def costs(client: Client, _progress: Progress) -> Report:
     return Report(render)
 
 
+async def triggers(client: Client, _progress: Progress) -> Report:
+    """Say how each trigger is doing, with its latest events."""
+    from workbench.display.triggers import render_triggers
+
+    statuses = await client.triggers()
+    events = [event for status in statuses for event in await client.trigger_events(status["name"], limit=20)]
+    runs = [RunSelection(event["run_id"]) for event in events if event["run_id"]]
+    return Report(partial(render_triggers, statuses, events), runs)
+
+
 async def exam_risks(name: str, client: LocalClient) -> list[str]:
     """Return what a person should agree to before an agent's exams are run."""
     from workbench import evals

@@ -10,6 +10,7 @@ from workbench.records.enums import Status, StepKind
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step
+from workbench.records.triggers import TriggerStatus
 from workbench.records.workspace import Listed, WorkspaceSnapshot
 from workbench.tui.state.breakpoints import Breakpoints
 from workbench.tui.state.inbox import Inbox
@@ -37,6 +38,7 @@ class Session:
         self.snapshot = WorkspaceSnapshot()
         self.runs = RunList()
         self.inbox = Inbox()
+        self.triggers: list[TriggerStatus] = []
         self.breakpoints = Breakpoints()
         self.is_loaded = False
         self.on_change: Callable[[], None] = lambda: None
