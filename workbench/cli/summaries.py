@@ -1,6 +1,8 @@
 """One-line accounts of runs and steps, shared by live progress, `show` and `replay`."""
 
+from workbench.display.diffs import diff_colour
 from workbench.display.formatting import GLYPHS, SHORT, count, duration, money
+from workbench.display.questions import edit_diff
 from workbench.display.text import one_line
 from workbench.records.enums import Status, StepKind
 from workbench.records.messages import ModelOutput, text_of, tool_calls_of
@@ -47,7 +49,8 @@ def outcome(step: StepView, width: int) -> str:
     if status != Status.DONE:
         return status.value
     if "answered_by" in step:
-        return one_line(f"{step['answered_by']}: {one_line(step['answer'], width)}", width)
+        edited = " (edited)" if "value" in step else ""
+        return one_line(f"{step['answered_by']}: {one_line(step['answer'], width)}{edited}", width)
     if kind == StepKind.MODEL:
         reply: ModelOutput = step["output"]
         if calls := tool_calls_of(reply["content"]):
@@ -59,6 +62,17 @@ def outcome(step: StepView, width: int) -> str:
             return one_line(f"rejected: {verdict['feedback']}", width)
         return "passed" if verdict.get("sampled", True) else "not sampled"
     return one_line(step["output"], width)
+
+
+def review_lines(step: StepView) -> list[tuple[str, str]]:
+    """Give a person's feedback, and their edit as a diff, as lines with their colours."""
+    lines = []
+    if "feedback" in step:
+        lines += [(line, "") for line in f"feedback: {step['feedback']}".splitlines()]
+    if "value" in step:
+        diff = edit_diff(step.get("draft"), step["value"])
+        lines += [(line, diff_colour(line)) for line in diff.splitlines()]
+    return lines
 
 
 def edge_decisions(step: StepView) -> list[str]:

@@ -13,6 +13,7 @@ from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.models import Agent
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.errors import NotFound, suggest
+from workbench.records.answers import UNCHANGED
 from workbench.records.enums import RUN_STATUSES
 from workbench.records.listings import RunQuery
 from workbench.records.results import Result
@@ -48,6 +49,8 @@ class Answer(Model):
     """Answers a question."""
 
     answer: Json = Field(description="Text, or a list of texts for a question that takes several.")
+    value: Json = Field(default=None, description="The draft as you leave it. Left out, the draft stands.")
+    feedback: str | None = Field(default=None, description="Why you answer so. It goes to whoever wrote the draft.")
 
 
 class Query(BaseModel):
@@ -170,12 +173,14 @@ async def answer_question(caller: Caller, request: Request) -> Response:
     """Record an answer. If the run is the caller's own, wait for it and give its result."""
     client = caller.client
     question = await caller.find_question(request.path_params["token"])
-    answer = checked(Answer, await read_object(request)).answer
+    given = checked(Answer, await read_object(request))
+    value = given.value if "value" in given.model_fields_set else UNCHANGED
+    answer = partial(client.answer, question.token, given.answer, value=value, feedback=given.feedback)
     if (await client.result(question.run_id)).person == client.person:
-        await client.answer(question.token, answer, wait=False)
+        await answer(wait=False)
         return reply((await client.wait(question.run_id)).to_dict())
     # Resuming here could fail, and the reason would tell of another's run.
-    await client.answer(question.token, answer, resume=False)
+    await answer(resume=False)
     caller.service.wake_resumer()
     return reply({"token": question.token, "answered": True})
 
