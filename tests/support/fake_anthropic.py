@@ -1,7 +1,6 @@
-#!/usr/bin/env python3
-"""A strict, scripted stand-in for the Anthropic Messages API, on 127.0.0.1. Standard library only.
+"""A strict, scripted stand-in for the Anthropic Messages API, on 127.0.0.1.
 
-    fake_anthropic.py RULES.json [--port 0] [--log FILE]     the first stdout line is the base URL
+    python -m tests.support.fake_anthropic RULES.json [--port 0] [--log FILE]     it prints its base URL
     with FakeAnthropic(rules) as api: ...                    api.url, api.requests
 
 A rule is {"when": {...}, "times": max uses, "reply": {...}}. The first match wins; no match is a 400.
@@ -35,6 +34,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
+from tests.support import file_rules
+
 Json = dict[str, Any]
 
 
@@ -47,6 +48,8 @@ REPLY = words("""thinking text json tools stop_reason usage delay chunk_delay ch
     stream_error drop_after""")
 FIELDS = words("""model messages max_tokens system tools tool_choice thinking output_config cache_control stream
     stop_sequences metadata service_tier speed container diagnostics inference_geo temperature top_p top_k""")
+BLOCKS = words("text image document thinking redacted_thinking tool_use tool_result")
+RESULT_FIELDS = words("type tool_use_id content is_error cache_control")
 REFUSED = words("""minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength maxItems
     uniqueItems contains oneOf not""")
 FORMATS = words("date-time time date duration email hostname uri ipv4 ipv6 uuid")
@@ -159,6 +162,14 @@ def check_schemas(schemas: dict[str, Json], model: str) -> None:
     refuse(sum(not needed for _, needed in properties.values()) > 24, "Too many optional parameters (limit: 24)")
 
 
+def file_tokens(body: Json) -> int:
+    """Check a request's images and PDFs, and return what they add to a count of its tokens by size."""
+    try:
+        return file_rules.check_files(body["messages"])
+    except ValueError as error:
+        raise ApiError(str(error)) from None
+
+
 def check_messages(body: Json) -> None:
     messages, model = body["messages"], family(body)
     binding = (body.get("thinking") or {}).get("block_binding") or {}
@@ -174,7 +185,12 @@ def check_messages(body: Json) -> None:
         refuse(not content and not may_be_empty, f"messages.{i}: all messages must have non-empty content")
         for j, block in enumerate(content):
             at, kind = f"messages.{i}.content.{j}", block["type"]
+            refuse(kind not in BLOCKS, f"{at}: Input tag '{kind}' does not match any of the expected tags")
             if kind == "tool_result":
+                refuse(block.keys() - RESULT_FIELDS, f"{at}.tool_result: Extra inputs are not permitted")
+                for part in blocks(block.get("content")):
+                    refuse(part["type"] not in ("text", "image", "document"), f"{at}.content: unexpected block type")
+                    refuse(part.get("text") == "", f"{at}.content: text content blocks must be non-empty")
                 known = role == "user" and block["tool_use_id"] in pending
                 refuse(not known, f"{at}: unexpected `tool_use_id` found in `tool_result` blocks")
                 pending.remove(block["tool_use_id"])
@@ -352,7 +368,7 @@ class Handler(BaseHTTPRequestHandler):
         refuse(not (self.headers["x-api-key"] or self.headers["authorization"]), "x-api-key header is required", 401)
         refuse(not version, "anthropic-version: header is required")
         check(body, counting=counting, version=version, beta="anthropic-beta" in self.headers)
-        tokens = len(dumps([body.get(key) for key in ("system", "tools", "messages")])) // 4
+        tokens = len(dumps([body.get(key) for key in ("system", "tools", "messages")])) // 4 + file_tokens(body)
         if counting:
             return self.send(200, {"input_tokens": tokens})
         record.rule, reply = self.server.match(body)

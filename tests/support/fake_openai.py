@@ -4,6 +4,7 @@ A rule's usage and stop reason are written as for the Messages API, and so is th
 that is text is sent as written. `quirks` makes it behave like one of the servers that imitate OpenAI:
 
 no_usage, zero_usage   the usage chunk is missing, or holds zeros
+text_only              images and files are refused
 no_ids, one_index      tool calls have no id; all come whole, with index 0
 reasoning              reasoning comes in the field of that name, not in `reasoning_content`
 new_limit_name         `max_tokens` is refused (otherwise `max_completion_tokens` is ignored)
@@ -13,8 +14,8 @@ plain                  `stream_options`, `reasoning_effort` and `response_format
 import json
 import re
 
-from tests.support import fake_anthropic
-from tests.support.fake_anthropic import ApiError, compose, dumps, refuse, subschemas, words
+from tests.support import fake_anthropic, file_rules
+from tests.support.fake_anthropic import ApiError, compose, dumps, file_tokens, refuse, subschemas, words
 
 EXTRAS = words("stream_options reasoning_effort response_format")
 FIELDS = words("model messages tools stream max_tokens max_completion_tokens") | EXTRAS
@@ -38,6 +39,7 @@ def check(body, quirks):
     if "response_format" in body:
         check_schema(**body["response_format"]["json_schema"])
     check_messages(body["messages"])
+    check_parts(body["messages"], quirks)
 
 
 def check_schema(name, schema, strict):
@@ -56,7 +58,8 @@ def check_messages(messages):
     for place, message in enumerate(messages):
         role = message["role"]
         refuse(message.keys() - {"role", "content"} - MESSAGE_FIELDS[role], f"messages[{place}]: unknown field")
-        refuse(not isinstance(message["content"], str), f"messages[{place}]: content must be text")
+        is_text = isinstance(message["content"], str)
+        refuse(not is_text and role != "user", f"messages[{place}]: only a user's content may be other than text")
         refuse(role == "system" and place, "The system message must come first")
         if role == "tool":
             refuse(message["tool_call_id"] not in pending, f"messages[{place}]: answers no tool call")
@@ -78,7 +81,7 @@ def as_blocks(body):
     messages = converted["messages"]
     for message in body["messages"]:
         role, text = message["role"], message["content"]
-        content = [{"type": "text", "text": text}] if text else []
+        content = [part_block(part) for part in fake_anthropic.blocks(text)]
         if role == "system":
             converted["system"] = content
         elif role == "tool":
@@ -99,6 +102,21 @@ def as_blocks(body):
             {"name": f["name"], "description": f["description"], "input_schema": f["parameters"]} for f in functions
         ]
     return converted
+
+
+def part_block(part):
+    if part["type"] == "image_url":
+        return file_rules.from_data_url("image", part["image_url"]["url"])
+    if part["type"] == "file":
+        return file_rules.from_file_part(part["file"])
+    refuse(part.keys() != {"type", "text"} or part["type"] != "text", "Invalid content part")
+    return part
+
+
+def check_parts(messages, quirks):
+    kinds = {part["type"] for message in messages for part in fake_anthropic.blocks(message["content"])}
+    refuse("text_only" in quirks and "image_url" in kinds, "This model is not a multimodal model")
+    refuse("text_only" in quirks and "file" in kinds, "Unknown part type: file")
 
 
 def result_block(id, text):
@@ -148,7 +166,11 @@ class Handler(fake_anthropic.Handler):
             raise ApiError("Scripted error", reply["status"], reply.get("retry_after"))
         limit = body.get("max_completion_tokens" if "new_limit_name" in quirks else "max_tokens", 10**9)
         thinking = {"type": "disabled" if body.get("reasoning_effort") == "none" else "adaptive"}
-        message, wire = compose(request | {"max_tokens": limit, "thinking": thinking}, reply, len(dumps(request)) // 4)
+        message, wire = compose(
+            request | {"max_tokens": limit, "thinking": thinking},
+            reply,
+            len(dumps(request)) // 4 + file_tokens(request),
+        )
         self.stream_chunks(message, list(deltas(message, wire, reply.get("chunk_size", 16), quirks)), reply)
 
     def stream_chunks(self, message, parts, reply):

@@ -18,8 +18,8 @@ from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
-from tests.support import fake_anthropic, fake_openai
-from tests.support.fake_anthropic import ApiError, compose, digest, dumps, refuse
+from tests.support import fake_anthropic, fake_openai, file_rules
+from tests.support.fake_anthropic import ApiError, compose, digest, dumps, file_tokens, refuse
 
 INCOMPLETE = {"max_tokens": "max_output_tokens", "model_context_window_exceeded": "max_output_tokens"}
 INCOMPLETE["refusal"] = "content_filter"
@@ -151,9 +151,19 @@ def blocks_of(item):
     if item["type"] == "function_call":
         arguments = json.loads(item["arguments"])
         return [{"type": "tool_use", "id": item["call_id"], "name": item["name"], "input": arguments}]
+    if item["type"] == "function_call_output" and isinstance(item["output"], list):
+        return [{"type": "tool_result", "tool_use_id": item["call_id"], "content": [*map(part_block, item["output"])]}]
     if item["type"] == "function_call_output":
         return [fake_openai.result_block(item["call_id"], item["output"])]
-    return [{"type": "text", "text": part["text"]} for part in item["content"]]
+    return [part_block(part) for part in item["content"]]
+
+
+def part_block(part):
+    if part["type"] == "input_image":
+        return file_rules.from_data_url("image", part["image_url"])
+    if part["type"] == "input_file":
+        return file_rules.from_file_part(part)
+    return {"type": "text", "text": part["text"]}
 
 
 def output_items(message, wire, body):
@@ -213,7 +223,7 @@ class Handler(fake_anthropic.Handler):
         refuse(not self.headers.get("authorization", "").startswith("Bearer "), "No API key was given", 401)
         check(body, self.server.quirks, counting=counting)
         request = as_blocks(body)
-        tokens = len(dumps(request)) // 4
+        tokens = len(dumps(request)) // 4 + file_tokens(request)
         if counting:
             return self.send(200, {"object": "response.input_tokens", "input_tokens": tokens})
         record.rule, reply = self.server.match(request)

@@ -61,6 +61,15 @@ def duration(ms: int) -> str:
     return f"{seconds // _DAY}d {seconds % _DAY // _HOUR:02}h"
 
 
+def file_size(size: int) -> str:
+    """Write a number of bytes as people read it, such as 12.3 KB."""
+    if size < 1024:
+        return f"{size} B"
+    if size < 1024 * 1024:
+        return f"{size / 1024:.1f} KB"
+    return f"{size / (1024 * 1024):,.1f} MB"
+
+
 def ago(ms: int) -> str:
     """Write elapsed time in its largest whole unit, or as "now" within the first minute."""
     for unit, seconds in (("d", _DAY), ("h", _HOUR), ("m", _MINUTE)):

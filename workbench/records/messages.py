@@ -10,6 +10,7 @@ from typing import Literal, NotRequired, TypeAlias
 # Before Python 3.12, pydantic can describe and validate only this TypedDict.
 from typing_extensions import TypedDict
 
+from workbench.records.attachments import FileBlock
 from workbench.records.enums import Word
 from workbench.records.steps import Step
 from workbench.values import Json, JsonObject
@@ -63,9 +64,11 @@ class ToolResultBlock(TypedDict):
     tool_use_id: str
     content: str
     is_error: NotRequired[bool]
+    files: NotRequired[list[TextBlock | FileBlock]]
+    """The files that came with the result, each after a line that names it."""
 
 
-Block: TypeAlias = TextBlock | ThinkingBlock | RedactedThinkingBlock | ToolCallBlock | ToolResultBlock
+Block: TypeAlias = TextBlock | ThinkingBlock | RedactedThinkingBlock | ToolCallBlock | ToolResultBlock | FileBlock
 """One part of a message. Comparing `block["type"]` tells a type checker which it is."""
 
 

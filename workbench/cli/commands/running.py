@@ -3,6 +3,7 @@
 import os
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -33,6 +34,13 @@ if TYPE_CHECKING:
 @click.argument("name", shell_complete=completion.agents)
 @click.argument("input", required=False)
 @click.option("--input-json", is_flag=True, help="Read the input as JSON.")
+@click.option(
+    "--attach",
+    multiple=True,
+    metavar="FILE",
+    shell_complete=completion.files,
+    help="Give the run an image, a PDF or another file. May be repeated.",
+)
 @budget_option
 @click.option("--conversation", metavar="ID", help="Continue your conversation of this id, or start it.")
 @key_option
@@ -45,6 +53,7 @@ def run(
     name: str,
     input: str | None,
     input_json: bool,
+    attach: tuple[str, ...],
     budget: float | None,
     conversation: str | None,
     key: str | None,
@@ -57,6 +66,8 @@ def run(
     from workbench.cli.report import Reporter, warning_of_a_repeat
 
     reporter = Reporter(invocation.signals, **reporting)
+    if input is None and attach and os.isatty(0):
+        input = ""  # The files are the input, so nobody is kept waiting to type one.
     text = _read_stdin() if input is None else input
     value = _parse_input(text) if input_json else text
 
@@ -66,6 +77,7 @@ def run(
             client.run,
             name,
             value,
+            attach=attach,
             budget=budget,
             conversation=conversation,
             key=key,
@@ -104,19 +116,35 @@ def batch(
     stub: bool,
     **reporting: bool,
 ) -> int:
-    """Run an agent on each item of FILE (- for standard input)."""
+    """Run an agent on each item of FILE (- for standard input), or on each file of a folder."""
+    from workbench.cli.batch_folder import files_of
     from workbench.cli.report import Reporter, warning_of_a_repeat
     from workbench.definitions.datasets import inputs_from, read_items
 
     reporter = Reporter(invocation.signals, **reporting)
-    items = read_items(file, format, encoding, warn=partial(output.say, colour="yellow"))
+    files: list[Path] = []
+    if file != "-" and os.path.isdir(folder := os.path.expanduser(file)):  # noqa: PTH111, PTH112 (these never raise)
+        if format or encoding:
+            raise click.UsageError(f"{file} is a folder, and --format and --encoding are for a file of items.")
+        files = files_of(Path(folder))
+        items: list[Json] = [each.name for each in files]
+    else:
+        items = read_items(file, format, encoding, warn=partial(output.say, colour="yellow"))
     if template is not None:
         items = inputs_from(_parse_template(template), items)
 
     async def work(client: "LocalClient") -> int:
         await warn_of_unknown_names(client, script)
         start = partial(
-            client.batch, name, items, concurrency=concurrency, budget=budget, key=key, script=script, stub=stub
+            client.batch,
+            name,
+            items,
+            attach=files,
+            concurrency=concurrency,
+            budget=budget,
+            key=key,
+            script=script,
+            stub=stub,
         )
         return await reporter.follow(client, warning_of_a_repeat(key, items, start))
 
