@@ -77,7 +77,7 @@ class Replay:
 
         failed = step.error is not None
         visit = self._walker.arrive(start)
-        decisions = self._walker.decide(visit, step.output, failed=failed)
+        decisions = self._walker.decide(visit, step.output, failed=failed, draw=step.detail.get("draw"))
         if departure := self._compare(step.path, node, was, decisions, ok=not failed):
             return departure
         if failed and not step.handled:

@@ -7,6 +7,7 @@ from statistics import median
 from workbench.analysis.confidence import Band, Guess, bands_of, guess_of
 from workbench.analysis.history import DEFAULT_LIMIT, PastRun, graph_around, runs_of, went_to
 from workbench.api.client import Client
+from workbench.records.autonomy import Autonomy
 from workbench.records.enums import ErrorKind, Status, StepKind
 from workbench.records.steps import Step
 from workbench.values import JsonObject
@@ -38,6 +39,8 @@ class NodeStats:
     """The histogram of its confidence. It is empty unless the node is a classifier."""
     min_confidence: float | None
     """Its threshold in the latest run."""
+    autonomy: Autonomy | None = None
+    """Where it stands today, if it has `min_confidence: auto`."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,11 @@ class Stats:
 
     def to_dict(self) -> JsonObject:
         """Return the report as `stats --json` prints it."""
-        return asdict(self)
+        report = asdict(self)
+        for node in (report["whole"], *report["nodes"]):
+            if node["autonomy"] is None:
+                del node["autonomy"]
+        return report
 
 
 @dataclass
@@ -93,7 +100,7 @@ class _Tally:
         if guess := guess_of(run, step):
             self.guesses.append(guess)
 
-    def summed(self, name: str) -> NodeStats:
+    def summed(self, name: str, autonomy: Autonomy | None = None) -> NodeStats:
         return NodeStats(
             name=name,
             runs=self.runs,
@@ -104,7 +111,8 @@ class _Tally:
             cost_micros=self.cost,
             routes=[Route(list(to), count) for to, count in self.routes.most_common()],
             confidence=bands_of(self.guesses) if self.guesses else [],
-            min_confidence=self.guesses[0].threshold if self.guesses else None,
+            min_confidence=self.guesses[0].threshold if self.guesses and not autonomy else None,
+            autonomy=autonomy,
         )
 
 
@@ -143,11 +151,14 @@ async def stats(client: Client, name: str, *, limit: int = DEFAULT_LIMIT) -> Sta
                     parts[_row_name(step)].add(run, step)
     if not found:
         await client.check(name)  # This refuses a name that is unknown, but not one whose definition is faulty.
+    standings = await client.autonomy(name)
+    for node in standings:
+        parts.setdefault(node, _Tally())
     return Stats(
         name=name,
         runs=runs,
         scripted=scripted,
         left_out=sum(tally.left_out for tally in (whole, *parts.values())),
         whole=whole.summed(name),
-        nodes=[tally.summed(part) for part, tally in parts.items()],
+        nodes=[tally.summed(part, standings.get(part)) for part, tally in parts.items()],
     )

@@ -4,6 +4,7 @@ from workbench.analysis.history import arrow, counted
 from workbench.analysis.stats import NodeStats, Stats
 from workbench.display.formatting import count, duration, money
 from workbench.display.lines import Line, Segment, bar, heading, paragraph, percent, table
+from workbench.records.autonomy import RECENT, Autonomy
 
 _LONGEST_BAR = 24
 
@@ -21,6 +22,8 @@ def render_stats(report: Stats, width: int) -> list[Line]:
     every = [report.whole, *report.nodes]
     lines += [[], *_figures(every, width)]
     for node in every:
+        if node.autonomy:
+            lines += _autonomy(node.name, node.autonomy, width)
         if node.routes:
             lines += _routes(node, width)
         if node.confidence:
@@ -46,6 +49,39 @@ def _figures(nodes: list[NodeStats], width: int) -> list[Line]:
         for node in nodes
     ]
     return table(["", "runs", "failed", "median", "", "slowest", "cost", ""], rows, width)
+
+
+def _autonomy(name: str, standing: Autonomy, width: int) -> list[Line]:
+    cells = min(_LONGEST_BAR, width // 4)
+    threshold = "none yet: every message goes to a person" if standing.threshold is None else f"{standing.threshold:g}"
+    unasked = f"{standing.automated:.0%} of {count(standing.messages, 'message')}"
+    evidence = f"{count(standing.labels, 'label')}, of which {standing.disagreements:,} disagreed"
+    rows: list[list[str | Segment]] = [
+        ["threshold", (threshold, "bold"), ""],
+        ["evidence", evidence, ""],
+        ["unasked", unasked, (bar(standing.automated, 1, cells), "green")],
+    ]
+    if standing.messages > RECENT:
+        recent = standing.recently_automated
+        rows.append(["", f"{recent:.0%} of the last {RECENT}", (bar(recent, 1, cells), "green")])
+    lines = heading(f"Autonomy of {name} (at most {100 * standing.max_error:g}% errors)", width) + table(
+        [], rows, width
+    )
+    if (needed := standing.labels_needed) is not None:
+        next_threshold = standing.next_threshold
+        note = f"The first threshold takes at least {count(needed, 'more label')}."
+        if next_threshold is not None:
+            note = (
+                f"A threshold of {next_threshold:g} takes at least {count(needed, 'more label')} at that confidence "
+                "or above, and more if any disagrees."
+            )
+        lines += paragraph(note, width)
+    if standing.held_back:
+        note = f"An older open question holds back {count(standing.held_back, 'answer')}. Answer the oldest first."
+        lines += paragraph(note, width, "yellow")
+    if standing.resets:
+        lines += paragraph(f"It has started afresh {count(standing.resets, 'time')}, as errors rose.", width, "yellow")
+    return lines
 
 
 def _routes(node: NodeStats, width: int) -> list[Line]:

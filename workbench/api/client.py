@@ -14,6 +14,7 @@ from workbench.definitions.problems import Problem
 from workbench.definitions.script import Script
 from workbench.records.answers import UNCHANGED, AnsweredQuestion
 from workbench.records.attachments import Attachment
+from workbench.records.autonomy import Autonomy
 from workbench.records.events import Event
 from workbench.records.listings import (
     BearerToken,
@@ -285,6 +286,9 @@ class Client(Protocol):
 
     async def current_plan(self, name: str) -> Plan:
         """Return the definitions that a run of `name` would start with now."""
+
+    async def autonomy(self, graph: str) -> dict[str, Autonomy]:
+        """Return where each of a graph's nodes with `min_confidence: auto` stands, by its id."""
 
     async def workspace(self) -> WorkspaceSnapshot:
         """Return what the workspace defines, quickly: with its errors, but perhaps not yet its warnings."""

@@ -6,16 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from workbench.api import snapshots
+from workbench.api import autonomy, snapshots
 from workbench.api.pruning import prune
 from workbench.api.resources import Resources
 from workbench.api.watching import EventReader
 from workbench.definitions.catalog import Catalog
-from workbench.definitions.problems import Problem
+from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.saving import problems_if_written
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.records import events
 from workbench.records.answers import AnsweredQuestion
+from workbench.records.autonomy import Autonomy, Evidence, Subject
 from workbench.records.enums import FINISHED, RUN_STATUSES, Status
 from workbench.records.events import Event
 from workbench.records.listings import (
@@ -250,17 +251,21 @@ class Reader:
     async def check(self, name: str | None = None) -> list[Problem]:
         """Return every problem in the workspace, or in what a run of `name` would reach."""
         catalog = await self.catalog()
-        return problems_of(catalog.folder, catalog, name)
+        return _problems(catalog.folder, await self._latest_evidence(catalog), catalog, name)
 
     async def check_draft(self, path: Path, text: str) -> list[Problem]:
         """Return what `check` would say once this file is saved with this text."""
-        folder = (await self.catalog()).folder
-        check = partial(problems_of, folder)
-        return await in_thread(problems_if_written, folder, path, text, PythonTools().import_file, check)
+        catalog = await self.catalog()
+        check = partial(_problems, catalog.folder, await self._latest_evidence(catalog))
+        return await in_thread(problems_if_written, catalog.folder, path, text, PythonTools().import_file, check)
 
     async def current_plan(self, name: str) -> Plan:
         """Return the definitions that a run of `name` would start with now."""
         return self._resources.plan_for(await self._resources.environment(), name, script=None, stub=False)
+
+    async def autonomy(self, graph: str) -> dict[str, Autonomy]:
+        """Return where each of a graph's nodes with `min_confidence: auto` stands."""
+        return await autonomy.standings(await self.catalog(), (await self._resources.store()).evidence, graph)
 
     async def workspace(self) -> WorkspaceSnapshot:
         """List what the workspace defines, with its errors."""
@@ -280,6 +285,12 @@ class Reader:
                     snapshot = await snapshots.checked_snapshot(catalog)
                     self._last_checked = catalog, snapshot
                     yield snapshot
+
+    async def _latest_evidence(self, catalog: Catalog) -> dict[Subject, Evidence]:
+        """A check needs the store for nothing else, so it opens one only if there can be evidence."""
+        if not (any(autonomy.auto_nodes(catalog)) and self.home.exists()):
+            return {}
+        return await (await self._resources.store()).evidence.latest()
 
     async def _history(self) -> History:
         return (await self._resources.store()).history
@@ -315,3 +326,10 @@ class Reader:
             updated_at=run.updated_at,
             now=events.now(),
         )
+
+
+def _problems(
+    folder: Path, latest: dict[Subject, Evidence], catalog: Catalog, name: str | None = None
+) -> list[Problem]:
+    problems = problems_of(folder, catalog, name)
+    return in_order([*problems, *autonomy.fresh_starts(catalog, latest, name)]) if latest else problems

@@ -4,7 +4,7 @@ A run stores these with `model_dump(exclude_unset=True)` and validates them agai
 version must go on accepting whatever an earlier one did.
 """
 
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,8 @@ END = "END"
 # These two routes are not labels: one fires when no other edge does, and the other when the node fails.
 ELSE = "else"
 ERROR = "error"
+AUTO: Final = "auto"
+"""The `min_confidence` of a node that earns its threshold from people's answers."""
 
 
 class Cache(Model):
@@ -57,7 +59,9 @@ class Node(Model):
     input: Json = None
     merge: Literal["concat", "list", "object", "majority"] = "concat"
     route_on: str | None = None
-    min_confidence: float | None = None
+    min_confidence: float | Literal["auto"] | None = None
+    max_error: float = Field(default=0.05, gt=0, le=0.25)
+    audit: float = Field(default=0.05, gt=0, le=1)
     forward: Json = None
     files: str | list[str] | None = None
     attach: str | list[str] | None = None

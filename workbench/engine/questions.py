@@ -8,6 +8,7 @@ from workbench.definitions.builtins import SUBMIT
 from workbench.definitions.schemas import violations
 from workbench.engine.activity import Signal
 from workbench.engine.failures import Failure
+from workbench.engine.graph.autonomy import make_audit
 from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.records import events
@@ -125,6 +126,7 @@ def _post(scope: Scope, spec: QuestionSpec) -> str:
         asked["schema"] = spec.schema
     if spec.call:
         asked["call"] = spec.call
+    make_audit(scope, asked)
     run.log.append(events.QuestionAsked, scope.here, asked)
     if spec.timeout is not None:
         run.attention.set()  # The driver has a new deadline to wake up for.

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired, Required
 # Before Python 3.12, pydantic can describe and validate only this TypedDict.
 from typing_extensions import TypedDict
 
-from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.routing import Draw, EdgeDecision
 from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import Cardinality, StatusName, StepKindName, TextKind
 from workbench.values import Json, JsonObject
@@ -158,6 +158,15 @@ class CallData(TypedDict):
     """What the call would do to a file, as a whole unified diff."""
 
 
+class AuditData(TypedDict):
+    """What a classifier made of the message that a question asks a person to label."""
+
+    evidence: str
+    """The key of the evidence to which the answer adds."""
+    confidence: float | None
+    labels: list[str]
+
+
 class QuestionData(TypedDict):
     """A question as it was put."""
 
@@ -172,6 +181,7 @@ class QuestionData(TypedDict):
     draft: NotRequired[Json]
     schema: NotRequired[JsonObject]
     call: NotRequired[CallData]
+    audit: NotRequired[AuditData]
 
 
 class AnswerData(TypedDict):
@@ -261,6 +271,9 @@ class StepDetail(TypedDict, total=False):
     # Graphs and their nodes
     start_edges: list[EdgeDecision]
     edges: list[EdgeDecision]
+    draw: Draw
+    audited: bool
+    """A person has been asked to label the message that was drawn here."""
     items: int
     items_ended: int
     """How many items of a fan-out had ended when it was last started or resumed."""

@@ -8,7 +8,7 @@ from pydantic import Field
 from workbench.definitions.builtins import ASK_HUMAN, builtin_of
 from workbench.definitions.fields import Model
 from workbench.definitions.graph.topology import Topology, reachable
-from workbench.definitions.models import Agent, Tool
+from workbench.definitions.models import AUTO, Agent, Tool
 from workbench.definitions.script import Case, Script
 from workbench.definitions.servers import defined_as, is_remote, is_server, member, server_of
 from workbench.records.enums import StepKind
@@ -56,6 +56,11 @@ class Plan(Model):
     def calls_remote(self) -> bool:
         """Whether the run can start a run on another server."""
         return any(map(is_remote, self.tools.values()))
+
+    @cached_property
+    def earns_autonomy(self) -> bool:
+        """Whether any node has `min_confidence: auto`."""
+        return any(node.min_confidence == AUTO for graph in self.topologies.values() for node in graph.nodes.values())
 
     def tool(self, name: str) -> Tool | None:
         """Find a tool by name, also one of an MCP server that no definition names but a model can call."""

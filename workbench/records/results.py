@@ -9,6 +9,7 @@ from workbench.records.payloads import CallData, ErrorData, QuestionData, RunHea
 from workbench.values import Json, JsonObject
 
 # Recoveries, and the approvals that format 1 of the store holds, have no `call`, and are known by their wording.
+_AUDIT_NOTICE = "The model's guess is hidden, because your own answer is what tests whether it can be trusted."
 _FORMAT_1_APPROVAL = re.compile(r"Allow (\S+) with these arguments\?")
 _RECOVERY = re.compile(r"(?:The original run already called )?([^\s:]+)")
 
@@ -90,6 +91,8 @@ class Question:
     """The JSON Schema that the value must fit."""
     call: CallData | None = None
     """The call as it was recorded with the question. `about` knows it for older questions too."""
+    notice: str | None = None
+    """What the person should know about the question itself: that a model's guess is hidden, and why."""
 
     @property
     def takes_value(self) -> bool:
@@ -127,12 +130,13 @@ class Question:
             draft=data.get("draft"),
             schema=data.get("schema"),
             call=data.get("call"),
+            notice=_AUDIT_NOTICE if "audit" in data else None,
         )
 
     def to_dict(self) -> JsonObject:
         """Return the question object that `--json` prints."""
         shown = asdict(self)
-        for key in ("draft", "schema", "call"):
+        for key in ("draft", "schema", "call", "notice"):
             if shown[key] is None:
                 del shown[key]
         return shown

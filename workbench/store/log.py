@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
 from workbench.records import events
+from workbench.records.autonomy import Classified
 from workbench.records.enums import TextKind
 from workbench.records.events import BaseEvent, Event, LastEvent
 from workbench.records.news import StreamedText
@@ -59,6 +60,7 @@ class Batch:
     root: Step | None = None
     """The root step after these events, which holds the run's totals."""
     charges: list[Charge] = field(default_factory=list)
+    classified: list[Classified] = field(default_factory=list)
     closed_turns: list[str] = field(default_factory=list)
     """The paths of the steps that have finished their turn in a conversation."""
     ended_streams: list[str] = field(default_factory=list)
@@ -125,6 +127,10 @@ class RunLog:
         if not (self._lingering or self._submitted):
             self._lingering = True
             self._writer.linger(self._submit_lingering)
+
+    def count(self, classified: Classified) -> None:
+        """Count a message towards a node's evidence. It is written with the event that is appended next."""
+        self._batch.classified.append(classified)
 
     def commit(self) -> "asyncio.Future[bool]":
         """Return a future that is done when everything appended so far is on disk."""

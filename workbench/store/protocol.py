@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from workbench.errors import Conflict
 from workbench.records.answers import AnsweredQuestion
 from workbench.records.attachments import StoredAttachment
+from workbench.records.autonomy import Evidence, Subject
 from workbench.records.enums import Status
 from workbench.records.events import Event
 from workbench.records.listings import (
@@ -290,6 +291,19 @@ class Tokens(Protocol):
         """Delete a token, named by a unique start of its id or by the secret itself."""
 
 
+class EvidenceStore(Protocol):
+    """Reads what `min_confidence: auto` nodes have learnt. It is written with the events of their runs."""
+
+    async def of(self, subject: Subject) -> Evidence:
+        """Return a node's running figures, which are empty if it has had no message yet."""
+
+    async def held_back(self, subject: Subject) -> int:
+        """Count the answers that wait behind a question which is still open."""
+
+    async def latest(self) -> dict[Subject, Evidence]:
+        """Return, for each node, the evidence to which its latest message added."""
+
+
 class Store(Protocol):
     """Everything that workbench keeps between processes."""
 
@@ -300,6 +314,7 @@ class Store(Protocol):
     cache: Cache
     blobs: Blobs
     tokens: Tokens
+    evidence: EvidenceStore
     trigger_events: TriggerEvents
 
     async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:

@@ -17,6 +17,8 @@ from workbench.errors import NotFound, WorkbenchError, suggest
 if TYPE_CHECKING:
     from workbench.api.client import LocalClient
 
+_AUTONOMY_DEMO = "autonomy"
+
 
 @command("demo")
 @click.argument("name", required=False)
@@ -27,7 +29,10 @@ def demo(invocation: Invocation, name: str | None, **reporting: bool) -> int:
 
     names = [example.name for example in bundled_examples()]
     name = name or STARTER
+    if name == _AUTONOMY_DEMO:
+        return _demo_autonomy(invocation)
     if name not in names:
+        names.append(_AUTONOMY_DEMO)
         raise NotFound(f"There is no example {name!r}.{suggest(name, names)} The examples: {', '.join(names)}.")
     workspace, remarks = demo_workspace()
     example = next(example for example in examples_in(workspace) if example.name == name)
@@ -50,6 +55,21 @@ def demo(invocation: Invocation, name: str | None, **reporting: bool) -> int:
         return await reporter.follow(client, start)
 
     return with_client(replace(invocation, dir=str(workspace)), work)
+
+
+def _demo_autonomy(invocation: Invocation) -> int:
+    from workbench.evals import autonomy_demo
+
+    workspace = autonomy_demo.write_workspace()
+    output.say("These messages are generated, and the person who answers is simulated. The graph really runs.\n")
+
+    async def work(client: "LocalClient") -> None:
+        output.line((autonomy_demo.HEADING, "dim"))
+        async for round in autonomy_demo.simulate(client):
+            output.line(*autonomy_demo.render_round(round))
+        output.say(f"\nFor the evidence: workbench --dir {shlex.quote(str(workspace))} stats {autonomy_demo.GRAPH}")
+
+    return with_client(replace(invocation, dir=str(workspace), person=autonomy_demo.PERSON), work)
 
 
 @command("init")

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from workbench.definitions.checks.autonomy import autonomy_faults
 from workbench.definitions.checks.expressions import ExpressionCheck
 from workbench.definitions.checks.names import SymbolTable, listing
 from workbench.definitions.checks.tools import unknown_argument
@@ -41,6 +42,9 @@ class GraphCheck:
             self._check_keys(node, (*NODES, index))
             self._check_target(node, (*NODES, index))
             self._check_templates(node, (*NODES, index))
+            if self.topology and not self.document.rejected((*NODES, index, "min_confidence")):
+                for key, fault in autonomy_faults(node, self.topology, self._names):
+                    self.document.report((*NODES, index, key), fault)
         for index, edge in enumerate(self._edges):
             self._check_guard(edge, (*EDGES, index))
 

@@ -6,7 +6,7 @@ from math import prod
 
 from workbench.definitions.dataflow.expression_shapes import Path, Scope, path_shape
 from workbench.definitions.dataflow.graph_shapes import GraphShapes
-from workbench.definitions.dataflow.route_checks import label_shape, routes_from
+from workbench.definitions.dataflow.route_checks import label_shape
 from workbench.definitions.dataflow.samples import numbers_around
 from workbench.definitions.dataflow.shapes import Variant, listed_values
 from workbench.definitions.graph.expansion import EDGES
@@ -26,10 +26,10 @@ def find_dead_edges(graph: GraphShapes) -> Iterator[Fault]:
     topology = graph.topology
     for source, outgoing in topology.outgoing.items():
         scope = graph.scope(source, "condition")
-        routes = routes_from(graph, source)
+        routes = graph.topology.routes_from(source)
         node = topology.nodes.get(source)
         threshold = node.min_confidence if node and routes else None
-        never_sure = threshold is not None and _never_holds(f"output.confidence >= {threshold}", scope)
+        never_sure = isinstance(threshold, float) and _never_holds(f"output.confidence >= {threshold}", scope)
         for index in outgoing:
             edge = topology.edges[index]
             if edge.condition is not None and _never_holds(edge.condition, scope):
@@ -45,11 +45,11 @@ def find_dead_edges(graph: GraphShapes) -> Iterator[Fault]:
             yield (*EDGES, index, key), message
 
 
-def _other_edges_take_all(graph: GraphShapes, source: str, threshold: float | None) -> bool:
+def _other_edges_take_all(graph: GraphShapes, source: str, threshold: float | str | None) -> bool:
     # Nothing holds a Python tool to its return type, so an `else` after one is a fair precaution.
     if isinstance(graph.callee(source), Tool) and not graph.builtin(source):
         return False
-    routes = set(routes_from(graph, source).values())
+    routes = set(graph.topology.routes_from(source).values())
     values = listed_values(label_shape(graph, source))
     if threshold is None and values and all(routes.intersection(labels_of(value, "")) for value in values):
         return True

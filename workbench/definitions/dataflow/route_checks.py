@@ -7,21 +7,15 @@ from workbench.definitions.dataflow.messages import no_field, no_value
 from workbench.definitions.dataflow.shapes import Shape, listed_values, may_have, member, present, union
 from workbench.definitions.graph.expansion import EDGES
 from workbench.definitions.graph.routing import labels_of
-from workbench.definitions.models import ELSE, ERROR, START
+from workbench.definitions.models import START
 from workbench.definitions.parsing.document import Fault
 
 
 def find_bad_routes(graph: GraphShapes) -> Iterator[Fault]:
     """Find the routes that can never match their source's output."""
     for source in graph.topology.outgoing:
-        if routes := routes_from(graph, source):
+        if routes := graph.topology.routes_from(source):
             yield from _check_source(graph, source, routes)
-
-
-def routes_from(graph: GraphShapes, source: str) -> dict[int, str]:
-    """Return the label that each edge from the source waits for, by the edge's index."""
-    routes = {index: graph.topology.edges[index].route for index in graph.topology.outgoing[source]}
-    return {index: route for index, route in routes.items() if route is not None and route not in (ELSE, ERROR)}
 
 
 def label_shape(graph: GraphShapes, source: str) -> Shape:

@@ -10,7 +10,6 @@ from itertools import islice
 from workbench.definitions.builtins import ASK_HUMAN, RUN_COMMAND
 from workbench.definitions.dataflow.expression_shapes import path_shape
 from workbench.definitions.dataflow.graph_shapes import GraphShapes
-from workbench.definitions.dataflow.route_checks import routes_from
 from workbench.definitions.dataflow.samples import Reads, Sampler, numbers_around
 from workbench.definitions.graph.expansion import EDGES
 from workbench.definitions.graph.routing import EdgeDecision, decide
@@ -124,11 +123,11 @@ class _Search:
 def _reads_of(graph: GraphShapes, source: str) -> Reads:
     """Collect what the source's edges read. The parts of the result are names such as `output` and `visits`."""
     reads = Reads()
-    if routes := routes_from(graph, source).values():
+    if routes := graph.topology.routes_from(source).values():
         reads.add(("output",), routes)
         reads.add(("output", graph.label_field(source)), routes)
         node = graph.topology.nodes.get(source)
-        if node and node.min_confidence is not None:
+        if node and isinstance(node.min_confidence, float):
             reads.add(("output", "confidence"), [node.min_confidence])
     for edge in graph.topology.edges_from(source):
         if edge.condition:

@@ -6,7 +6,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from workbench.definitions.graph.topology import Topology
-from workbench.definitions.models import ELSE, ERROR, Node
+from workbench.definitions.models import AUTO, ELSE, ERROR, Node
 from workbench.expressions import parse
 from workbench.values import Json, JsonObject, as_text
 
@@ -27,6 +27,16 @@ class EdgeDecision(TypedDict):
     """The values that a condition or a route looked at."""
 
 
+class Draw(TypedDict):
+    """What was settled for one message of a node with `min_confidence: auto`. Runs store it as it is."""
+
+    threshold: float | None
+    drawn: bool
+    """The message goes to a person, however sure the classifier is."""
+    evidence: NotRequired[str]
+    """The key of the evidence that the message counts towards. A script's or a fork's counts towards none."""
+
+
 def label_field(node: Node | None, is_question: bool) -> str:
     """Return the field of the node's output that routes look at. Pass None for START, which is not a node."""
     if node and node.route_on:
@@ -42,14 +52,31 @@ def labels_of(value: Json, field: str) -> list[str]:
 
 
 def is_sure(node: Node, output: Json) -> bool:
-    """Say whether the output meets the node's `min_confidence`, so that its labels count."""
-    if node.min_confidence is None:
-        return True
-    confidence = _confidence(output)
-    return confidence is not None and confidence >= node.min_confidence
+    """Say whether the output meets a fixed `min_confidence`, so that its labels count."""
+    return _doubt(node, output, None) is None
 
 
-def decide(topology: Topology, source: str, names: Mapping[str, Json], field: str, failed: bool) -> list[EdgeDecision]:
+def _doubt(node: Node, output: Json, draw: Draw | None) -> str | None:
+    """Say why the output's labels do not count, or return None if they do."""
+    threshold = node.min_confidence
+    if threshold is None:
+        return None
+    earned = ""
+    if threshold == AUTO:
+        if draw is None or draw["threshold"] is None:
+            return "no threshold has been earned yet, so a person labels every message"
+        if draw["drawn"]:
+            return "this message was drawn at random for an audit"
+        threshold, earned = draw["threshold"], "the earned threshold of "
+    confidence = confidence_of(output)
+    if confidence is None:
+        return "the output has no confidence"
+    return f"confidence {confidence} is below {earned}{threshold}" if confidence < threshold else None
+
+
+def decide(
+    topology: Topology, source: str, names: Mapping[str, Json], field: str, failed: bool, draw: Draw | None = None
+) -> list[EdgeDecision]:
     """Decide each edge that leaves `source`. `names` holds what conditions may read, and `field` holds the label."""
     decisions: list[EdgeDecision] = []
     else_decisions: list[EdgeDecision] = []
@@ -71,27 +98,28 @@ def decide(topology: Topology, source: str, names: Mapping[str, Json], field: st
             decision.update({"fired": verdict.holds, "why": verdict.reason, "read": verdict.reads})
             guarded_edge_fired |= verdict.holds
         elif edge.route is not None:
-            fired, why, read = _match_route(topology.nodes.get(source), names["output"], field, edge.route)
+            fired, why, read = _match_route(topology.nodes.get(source), names["output"], field, edge.route, draw)
             decision.update({"fired": fired, "why": why, "read": read})
             guarded_edge_fired |= fired
     for decision in else_decisions:
         decision["fired"] = not guarded_edge_fired
         decision["why"] = "another edge fired" if guarded_edge_fired else "no other edge fired"
+        if decision["fired"] and draw and (doubt := _doubt(topology.nodes[source], names["output"], draw)):
+            decision["why"] = doubt
     return decisions
 
 
-def _match_route(node: Node | None, output: Json, field: str, route: str) -> tuple[bool, str, JsonObject]:
+def _match_route(
+    node: Node | None, output: Json, field: str, route: str, draw: Draw | None
+) -> tuple[bool, str, JsonObject]:
     """Return whether the output has the route as a label, the reason in words, and the values that were read."""
     labels = labels_of(output, field)
     shown = [_shortened(label) for label in labels[:_MAX_LABELS_SHOWN]]
     read: JsonObject = {"labels": shown}
     if node and node.min_confidence is not None:
-        confidence = _confidence(output)
-        read["output.confidence"] = confidence
-        if confidence is None:
-            return False, "the output has no confidence", read
-        if not is_sure(node, output):
-            return False, f"confidence {confidence} is below {node.min_confidence}", read
+        read["output.confidence"] = confidence_of(output)
+        if doubt := _doubt(node, output, draw):
+            return False, doubt, read
     if route in labels:
         return True, f"the label is {route!r}", read
     if labels:
@@ -99,7 +127,8 @@ def _match_route(node: Node | None, output: Json, field: str, route: str) -> tup
     return False, f"the output has no {field!r}", read
 
 
-def _confidence(output: Json) -> float | None:
+def confidence_of(output: Json) -> float | None:
+    """Return the number in the output's `confidence`, if it has one."""
     if not isinstance(output, dict):
         return None
     confidence = output.get("confidence")

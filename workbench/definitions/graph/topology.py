@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from workbench.definitions.models import END, ERROR, START, Edge, Graph
+from workbench.definitions.models import ELSE, END, ERROR, START, Edge, Graph
 
 
 @dataclass(eq=False)
@@ -61,6 +61,11 @@ class Topology:
     def edges_from(self, source: str) -> list[Edge]:
         """List the edges that leave a node, or START."""
         return [self.edges[index] for index in self.outgoing[source]]
+
+    def routes_from(self, source: str) -> dict[int, str]:
+        """Return the label that each edge from the source waits for, by the edge's index."""
+        routes = {index: self.edges[index].route for index in self.outgoing[source]}
+        return {index: route for index, route in routes.items() if route is not None and route not in (ELSE, ERROR)}
 
     def shared_loops(self, one: str, other: str) -> list[Loop]:
         """List the loops that hold both nodes, outermost first."""

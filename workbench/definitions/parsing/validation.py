@@ -37,7 +37,11 @@ _LABEL_FIELDS = {
     "text",
 }
 _TYPE_NAMES = {str: "text", bool: "true or false", int: "a whole number", float: "a number", list: "a list"}
-_LIMITS = {"greater_than_equal": "at least {ge:,.0f}", "less_than_equal": "at most {le:,.0f}"}
+_LIMITS = {
+    "greater_than_equal": "at least {ge:,.12g}",
+    "less_than_equal": "at most {le:,.12g}",
+    "greater_than": "above {gt:,.12g}",
+}
 
 
 def snake_case(key: str) -> str:

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from workbench.definitions.graph.routing import EdgeDecision
-from workbench.definitions.models import START, Agent
+from workbench.definitions.graph.routing import Draw, EdgeDecision
+from workbench.definitions.models import AUTO, START, Agent
 from workbench.engine.activity import Group
 from workbench.engine.failures import Failure
-from workbench.engine.graph import fanout, merging, nodes
+from workbench.engine.graph import autonomy, fanout, merging, nodes
 from workbench.engine.graph.schedule import Action, Skip, Start
 from workbench.engine.graph.walker import Outcome, Visit, Walker
 from workbench.engine.scope import Scope, StepCall
@@ -114,6 +114,7 @@ class _GraphRun:
         input = visit.input
         if compiled.bare and compiled.tool:
             input = arguments_for(compiled.tool, input, written=False)
+        draw = await autonomy.draw(scope, node, path) if node.min_confidence == AUTO else None
         call = StepCall(
             path=path,
             kind=compiled.kind,
@@ -122,7 +123,7 @@ class _GraphRun:
             node=node.id,
             handled=compiled.handled,
             detail=detail,
-            conclude=partial(self._conclude, visit) if compiled.fixed_detail is None else compiled.fixed_detail,
+            conclude=partial(self._conclude, visit, draw) if compiled.fixed_detail is None else compiled.fixed_detail,
         )
         if visit.merge_failure:
             return await fail_step(scope, call, visit.merge_failure)
@@ -133,15 +134,18 @@ class _GraphRun:
             return await run_step(scope, call, partial(fanout.fan_out, node, names))
         return await nodes.call_node(scope, node, call, names | {"input": self._fresh_inputs[node.id]})
 
-    def _conclude(self, visit: Visit, result: Json | Failure) -> StepDetail:
+    def _conclude(self, visit: Visit, draw: Draw | None, result: Json | Failure) -> StepDetail:
         """Decide a node's edges as its step ends, so that one event holds both its result and the decisions."""
         if isinstance(result, Failure):
             return {"edges": self._walker.decide(visit, None, failed=True)}
-        decisions = self._walker.decide(visit, result)
+        decisions = self._walker.decide(visit, result, draw=draw)
         if visit.compiled.forwards:
             # A `forward` that cannot be filled in must fail the node, so try it before the step is recorded as done.
             self._walker.outcome(visit, result, decisions)
-        return {"edges": decisions}
+        if draw is None:
+            return {"edges": decisions}
+        autonomy.count(self._scope, visit.compiled.node, draw, decisions)
+        return {"edges": decisions, "draw": draw}
 
     def _check_visit_limit(self, start: Start) -> None:
         limit = self._topology.nodes[start.node].max_visits or self._max_visits

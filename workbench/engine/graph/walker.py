@@ -12,7 +12,7 @@ The engine gets `output` by running the node, and `whatif` by reading it from a 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from workbench.definitions.graph.routing import EdgeDecision, decide, label_field
+from workbench.definitions.graph.routing import Draw, EdgeDecision, decide, label_field
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import START, Node
 from workbench.engine.failures import Failure
@@ -99,10 +99,14 @@ class Walker:
         nodes = NodesView(self._schedule, self._topology, visit.compiled.node.id)
         return self._names | {"input": visit.input, "visits": visit.number, "nodes": nodes}
 
-    def decide(self, visit: Visit, output: Json, *, failed: bool = False) -> list[EdgeDecision]:
+    def decide(
+        self, visit: Visit, output: Json, *, failed: bool = False, draw: Draw | None = None
+    ) -> list[EdgeDecision]:
         """Decide which of the node's edges fire. A node that failed has no output for conditions to read."""
         names = self._names_after(visit, None if failed else output)
-        return decide(self._topology, visit.compiled.node.id, names, visit.compiled.label_field, failed=failed)
+        return decide(
+            self._topology, visit.compiled.node.id, names, visit.compiled.label_field, failed=failed, draw=draw
+        )
 
     def outcome(
         self, visit: Visit, output: Json, decisions: Iterable[EdgeDecision], *, failed: bool = False

@@ -96,6 +96,15 @@ CREATE TABLE trigger_marks (
     trigger_name TEXT NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL, at INTEGER NOT NULL,
     PRIMARY KEY (trigger_name, kind)
 );
+
+CREATE TABLE evidence (
+    key TEXT PRIMARY KEY, graph TEXT NOT NULL, node TEXT NOT NULL, figures TEXT NOT NULL, used_at INTEGER NOT NULL
+);
+CREATE TABLE audits (
+    number INTEGER PRIMARY KEY, evidence TEXT NOT NULL, run_id TEXT NOT NULL, token TEXT NOT NULL UNIQUE,
+    data TEXT NOT NULL, verdict TEXT
+);
+CREATE INDEX audits_in_order ON audits (evidence, number);
 """
 
 MIGRATIONS = (("journal", _JOURNAL), ("version 2", _VERSION_2))

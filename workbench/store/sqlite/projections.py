@@ -11,7 +11,7 @@ from workbench.records.payloads import RunHeader
 from workbench.records.steps import ROOT, Step
 from workbench.store.chain import Row
 from workbench.store.log import Batch, Entry, RunWriter, joined
-from workbench.store.sqlite import charges, words
+from workbench.store.sqlite import autonomy, charges, words
 from workbench.store.sqlite.database import Database
 from workbench.values import as_text, compact
 
@@ -70,6 +70,8 @@ class SqliteRunWriter(RunWriter):
         """Write a batch, and return whether it gave the run up."""
         if batch.rows:
             self._append(db, batch.rows)
+        for classified in batch.classified:
+            autonomy.count(db, classified, events.now())
         was_charged = False
         for event, row in zip(batch.events, batch.rows, strict=True):
             if type(event) in _PROJECTED:
@@ -105,9 +107,12 @@ class SqliteRunWriter(RunWriter):
                 asked = event.data
                 question = (asked["token"], run_id, event.path, event.at, asked["deadline"], compact(asked))
                 db.execute("INSERT INTO questions VALUES (?, ?, ?, ?, ?, ?, NULL)", question)
+                if "audit" in asked:
+                    autonomy.open_audit(db, run_id, asked["token"], asked["audit"])
             case events.QuestionClosed():
                 token = event.data["token"]
                 db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (row.data, token))
+                autonomy.close_audit(db, event.data)
                 # An answer that came just before a withdrawal stays in the inbox, and is recorded next.
                 if event.data["outcome"] != "withdrawn":
                     db.execute(_DELETE_MESSAGE, (run_id, token))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from workbench.store.protocol import PrunedRuns
-from workbench.store.sqlite import blobs, words
+from workbench.store.sqlite import autonomy, blobs, words
 from workbench.store.sqlite.database import Database
 from workbench.store.sqlite.history import status_if_unowned
 from workbench.store.sqlite.triggers import prune_events
@@ -69,6 +69,7 @@ def _delete(db: sqlite3.Connection, run_ids: list[str]) -> None:
     for table in ("events", "questions", "inbox", "live", "turns", "charges"):
         db.execute(f"DELETE FROM {table} WHERE run_id {_CHOSEN}", chosen)
     db.execute(f"DELETE FROM runs WHERE id {_CHOSEN}", chosen)
+    autonomy.abandon_audits(db, run_ids)
     blobs.release(db, run_ids)
     db.execute("DELETE FROM plans WHERE hash NOT IN (SELECT plan FROM runs)")
 

@@ -13,6 +13,7 @@ from workbench.records.views import Listener
 from workbench.store.log import RunLog
 from workbench.store.protocol import KeyTaken, PrunedRuns, Store
 from workbench.store.sqlite import charges
+from workbench.store.sqlite.autonomy import SqliteEvidence
 from workbench.store.sqlite.blobs import SqliteBlobs
 from workbench.store.sqlite.cache import SqliteCache
 from workbench.store.sqlite.conversations import SqliteConversations, take_turn
@@ -39,6 +40,7 @@ class SqliteStore(Store):
         self.cache = SqliteCache(database)
         self.blobs = SqliteBlobs(database)
         self.tokens = SqliteTokens(database)
+        self.evidence = SqliteEvidence(database)
         self.trigger_events = SqliteTriggerEvents(database)
 
     @classmethod

@@ -81,7 +81,7 @@ class NodeForm(_PartForm):
             field("input", "Input", VALUE, self._inputs, "what reaches it, as it is"),
             field("attach", "Attach", VALUE, lambda: ["{{run.attachments}}"], "no files"),
             field("route_on", "Route on", TEXT, self._fields, "route; for a question, answer"),
-            field("min_confidence", "Min confidence", SCALAR),
+            field("min_confidence", "Min confidence", SCALAR, placeholder="a number, or auto"),
             field("over", "For each", EXPRESSION),
             field("merge", "Merge", TEXT, lambda: merges, "concat"),
             field("retries", "Retries", SCALAR, placeholder="0"),

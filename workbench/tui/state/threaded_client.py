@@ -164,6 +164,7 @@ class ThreadedClient:
     run_triggers = _forward(LocalClient.run_triggers)
     deliver = _forward(LocalClient.deliver)
     check = _forward(LocalClient.check)
+    autonomy = _forward(LocalClient.autonomy)
     current_plan = _forward(LocalClient.current_plan)
     workspace = _forward(LocalClient.workspace)
     catalog = _forward(LocalClient.catalog)
