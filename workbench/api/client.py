@@ -29,6 +29,7 @@ from workbench.records.listings import (
 )
 from workbench.records.messages import Prompt
 from workbench.records.news import News
+from workbench.records.notices import ChannelStatus
 from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.plan import Plan
@@ -328,6 +329,12 @@ class LocalClient(Client, Protocol):
 
     async def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> TriggerEvent | Challenge:
         """Take a delivery to a webhook, whose headers have lower-case names. Raises BadSignature."""
+
+    async def send_notices(self) -> None:
+        """Begin to send the notifications and reminders that are due, whichever process left them. Closing waits."""
+
+    async def channel_status(self, url_env: str) -> ChannelStatus:
+        """Say how sending to the URL in this variable is going."""
 
     # For the server, which acts for many people
 

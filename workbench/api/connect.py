@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 def open_local(
     dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None
 ) -> "AbstractAsyncContextManager[LocalClient]":
-    """Open a workspace on this machine. When the block ends, runs that are still going are interrupted."""
+    """Open a workspace on this machine. When the block ends, runs that are still going are interrupted.
+
+    A `home` of its own is for a rehearsal, such as an exam, so nobody is notified of its runs.
+    """
     from workbench.api.workbench import Workbench
 
-    return Workbench.open(dir, person=person, home=home)
+    return Workbench.open(dir, person=person, home=home, notify=home is None)

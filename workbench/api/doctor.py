@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from workbench.api.client import LocalClient
+from workbench.api.notifier import services_in
 from workbench.definitions.settings import Tier
 from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
@@ -46,6 +47,8 @@ async def diagnose_workspace(client: LocalClient) -> list[Diagnosis]:
         found.append(Diagnosis("definitions", Health.OK, count(len(catalog.agents), "agent")))
     found += await _diagnose_store(client)
     found += await _diagnose_triggers(client)
+    for url_env in dict.fromkeys(rule.url_env for rule in catalog.settings.notify):
+        found.append(await _diagnose_channel(client, url_env))
     found += _diagnose_tiers(catalog.settings.models)
     found.append(_diagnose_commands())
     return found
@@ -80,6 +83,17 @@ def _diagnose_trigger(status: TriggerStatus) -> Diagnosis:
         message = f"{count(status['failed'], 'event')} could not be run. `workbench triggers` says why."
         return Diagnosis(subject, Health.WARNING, message)
     return Diagnosis(subject, Health.OK, f"{status['source']}, for {status['agent']}")
+
+
+async def _diagnose_channel(client: LocalClient, url_env: str) -> Diagnosis:
+    try:
+        services = services_in(url_env)
+        status = await client.channel_status(url_env)
+    except WorkbenchError as error:
+        return Diagnosis("notify", Health.ERROR, str(error))
+    if status["error"]:
+        return Diagnosis("notify", Health.ERROR, f"{count(status['waiting'], 'notice')} unsent. {status['error']}")
+    return Diagnosis("notify", Health.OK, f"{url_env}, to {', '.join(str(each.service_name) for each in services)}")
 
 
 def _diagnose_tiers(tiers: Mapping[str, Tier]) -> Iterator[Diagnosis]:

@@ -25,8 +25,9 @@ _PLANS_KEPT = 64
 class Resources:
     """Opens each resource when it is first needed, and closes them all at the end."""
 
-    def __init__(self, folder: Path, home: Path | None) -> None:
+    def __init__(self, folder: Path, home: Path | None, *, notifies: bool = True) -> None:
         self.folder = folder
+        self.notifies = notifies
         self.home = home or state_folder(folder)
         self.providers = Providers()
         self.servers = McpServers(self.home)

@@ -5,6 +5,7 @@ import contextlib
 import secrets
 import shutil
 from collections.abc import Awaitable, Collection, Coroutine
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -15,6 +16,7 @@ from workbench.engine.planning import RunSetup
 from workbench.errors import StoreError, WorkbenchError
 from workbench.records.attachments import hashes_of
 from workbench.records.enums import Status
+from workbench.records.notices import deliveries_of
 from workbench.records.payloads import RunHeader
 from workbench.records.results import Result
 from workbench.records.run_files import attachments_of
@@ -25,6 +27,7 @@ from workbench.store.protocol import ConversationBusy, Store
 from workbench.threads import in_thread
 
 if TYPE_CHECKING:
+    from workbench.api.notifier import Notifier
     from workbench.engine.driver import Driver
 
 POLL_SECONDS = 0.1
@@ -61,6 +64,7 @@ class Runner:
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
+        self._notifier: Notifier | None = None
         self.active: dict[str, ActiveRun] = {}
         self.was_interrupted = False
         """Whether the runs were asked to stop. Triggers then start no more."""
@@ -134,6 +138,11 @@ class Runner:
 
         return await self._uninterrupted(take())
 
+    async def send_notices(self) -> None:
+        """From now on, send what waits in the outbox, whichever process left it there."""
+        if self._resources.notifies and (await self._resources.environment()).catalog.settings.notify:
+            self._start_notifier()
+
     def interrupt(self) -> None:
         """Ask every run to stop, leaving it resumable."""
         self.was_interrupted = True
@@ -148,6 +157,13 @@ class Runner:
             self._polling.cancel()
         while going := [task for task in self._tasks if not task.done()]:
             await asyncio.gather(*going, return_exceptions=True)
+        if self._notifier:
+            await self._notifier.close()
+
+    def _start_notifier(self) -> None:
+        from workbench.api.notifier import Notifier
+
+        self._notifier = self._notifier or Notifier(self._resources)
 
     async def _uninterrupted(self, taking: Coroutine[None, None, MaybeActive]) -> MaybeActive:
         """A cancel between the commit and `_activate` would leave a run that this process owns and nothing drives."""
@@ -179,6 +195,10 @@ class Runner:
         from workbench.engine.driver import Driver  # with most of the engine, which only looking does not need
 
         run_id = log.state.run_id
+        settings = setup.environment.catalog.settings
+        if settings.notify and self._resources.notifies and not log.state.header["scripted"]:
+            log.route_notice = partial(deliveries_of, settings)
+            self._start_notifier()
         driver = Driver(log, store, setup)
         active = self.active[run_id] = ActiveRun(driver, self._track(driver.drive()))
 

@@ -28,6 +28,7 @@ from workbench.records.answers import UNCHANGED, validate_answer
 from workbench.records.attachments import Attachment
 from workbench.records.enums import Status
 from workbench.records.news import News
+from workbench.records.notices import ChannelStatus
 from workbench.records.payloads import AnswerData
 from workbench.records.plan import Plan
 from workbench.records.results import Question, Result
@@ -61,10 +62,20 @@ class Workbench(Reader):
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None
+        cls,
+        dir: str | Path | None = None,
+        *,
+        person: str | None = None,
+        home: str | Path | None = None,
+        notify: bool = True,
     ) -> AsyncIterator[Self]:
-        """Open a workspace. When the block ends, runs that are still going are interrupted, and can be resumed."""
-        resources = Resources(find_workspace(dir), None if home is None else resolve_path(Path(), home))
+        """Open a workspace. When the block ends, runs that are still going are interrupted, and can be resumed.
+
+        With `notify=False`, `[[notify]]` in the settings is passed over.
+        """
+        resources = Resources(
+            find_workspace(dir), None if home is None else resolve_path(Path(), home), notifies=notify
+        )
         if person is not None:
             _require_person(person, (await resources.environment()).catalog.settings.people)
         bench = cls(resources, clean_text(person or _login_name()))
@@ -297,6 +308,7 @@ class Workbench(Reader):
         """Take what waits at every trigger or at one, and run it until it ends or pauses. Returns the runs' ids."""
         from workbench.api.listening import take_once
 
+        await self.send_notices()
         intake = self._intake()
         return await take_once(intake, self, await intake.names(name))
 
@@ -304,11 +316,20 @@ class Workbench(Reader):
         """Run the triggers until cancelled. `say` is told when one cannot work, and when it works again."""
         from workbench.api.listening import keep_listening
 
+        await self.send_notices()
         await keep_listening(self._intake(), self._resources, say)
 
     async def deliver(self, name: str, headers: Mapping[str, str], body: bytes) -> TriggerEvent | Challenge:
         """Take a delivery to a webhook, whose headers have lower-case names. Raises BadSignature."""
         return await self._intake().deliver(name, headers, body)
+
+    async def send_notices(self) -> None:
+        """Begin to send the notifications and reminders that are due, whichever process left them. Closing waits."""
+        await self._runner.send_notices()
+
+    async def channel_status(self, url_env: str) -> ChannelStatus:
+        """Say how sending to the URL in this variable is going."""
+        return await (await self._resources.store()).outbox.status(url_env)
 
     async def active_runs(self) -> list[str]:
         """Return the ids of the runs that this workbench is running."""

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.definitions.checks.agents import check_agents
 from workbench.definitions.checks.names import SymbolTable, listing, needs_definition
+from workbench.definitions.checks.notify import check_notify
 from workbench.definitions.checks.tools import resolve_tools
 from workbench.definitions.checks.triggers import check_triggers
 from workbench.definitions.dataflow import GraphShapes, find_warnings
@@ -47,6 +48,7 @@ def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile]) -> "Cat
     names = SymbolTable(sources, settings, document)
     names.tools = resolve_tools(folder, sources, names)
     shapes = check_agents(sources.agents, names)
+    sources.loose_problems += check_notify(settings, document, names)
     trigger_problems = check_triggers(settings, document, names)
     if document.problems:
         settings = default_settings()

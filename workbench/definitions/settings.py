@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from workbench.definitions.fields import Count, Dollars, Duration, Effort, Model
+from workbench.definitions.notify import NotifyRule
 from workbench.definitions.triggers import Trigger
 
 SETTINGS_FILE = "workbench.toml"
@@ -77,3 +78,4 @@ class Settings(Model):
     models: dict[str, Tier] = Field(default_factory=dict)
     people: dict[str, Person] = Field(default_factory=dict)
     triggers: dict[str, Trigger] = Field(default_factory=dict)
+    notify: list[NotifyRule] = Field(default_factory=list)

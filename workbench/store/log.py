@@ -15,6 +15,7 @@ from workbench.records.autonomy import Classified
 from workbench.records.enums import TextKind
 from workbench.records.events import BaseEvent, Event, LastEvent
 from workbench.records.news import StreamedText
+from workbench.records.notices import Delivery, Notice, notice_of
 from workbench.records.payloads import RunHeader
 from workbench.records.results import Usage
 from workbench.records.state import RunState
@@ -66,6 +67,10 @@ class Batch:
     ended_streams: list[str] = field(default_factory=list)
     """The paths whose live text is to be deleted, before `live` is added."""
     live: list[StreamedText] = field(default_factory=list)
+    deliveries: Sequence[Delivery] = ()
+    """What to add to the outbox."""
+    last_deliveries: Sequence[Delivery] = ()
+    """What to add to it only if `last` is written."""
 
 
 class RunWriter(Protocol):
@@ -93,6 +98,8 @@ class RunLog:
         """The number of the last event that is on disk."""
         self.watchers: list[Watcher] = []
         """Each is told of every event once it is on disk, and of streamed text at once."""
+        self.route_notice: Callable[[Notice], list[Delivery]] | None = None
+        """Says where a notice goes. Without it, nobody is notified of this run."""
         self._listeners: list[Listener] = []
         self._writer = writer
         self._loop = asyncio.get_running_loop()
@@ -124,6 +131,8 @@ class RunLog:
         ends_step = type is events.StepFinished and not data.get("will_retry")
         if ends_step and "conversation" in self.state.steps[path].detail:
             self._batch.closed_turns.append(path)
+        if self.route_notice and (notice := notice_of(self.state, event)):
+            self.notify(notice)
         if not (self._lingering or self._submitted):
             self._lingering = True
             self._writer.linger(self._submit_lingering)
@@ -131,6 +140,14 @@ class RunLog:
     def count(self, classified: Classified) -> None:
         """Count a message towards a node's evidence. It is written with the event that is appended next."""
         self._batch.classified.append(classified)
+
+    def notify(self, notice: Notice) -> None:
+        """Tell whoever `[[notify]]` names. The notice is stored in one transaction with the next commit's events.
+
+        A resume runs from the top, so call this straight after recording the cause, where that is done only once.
+        """
+        if self.route_notice:
+            self._batch.deliveries = [*self._batch.deliveries, *self.route_notice(notice)]
 
     def commit(self) -> "asyncio.Future[bool]":
         """Return a future that is done when everything appended so far is on disk."""
@@ -153,6 +170,8 @@ class RunLog:
         """Append a last event and give the run up. Returns False if its inbox must be read first."""
         entry = self._batch.last = Entry(*self._chain(type, ROOT, data, is_last=True))
         assert isinstance(entry.event, LastEvent)
+        if self.route_notice and (notice := notice_of(self.state, entry.event)):
+            self._batch.last_deliveries = self.route_notice(notice)
         if not await self.commit():
             return False
         self.confirm(entry)

@@ -25,6 +25,7 @@ from workbench.records.listings import (
     Turn,
     Verification,
 )
+from workbench.records.notices import Backlog, ChannelStatus, Delivery
 from workbench.records.payloads import AnswerData, ReadNote, ReplyData, RunHeader
 from workbench.records.periods import Period
 from workbench.records.results import Question
@@ -275,6 +276,28 @@ class TriggerEvents(Protocol):
         """Return the last note of that kind."""
 
 
+class Outbox(Protocol):
+    """Keeps notices until they are sent. They enter with a run's events, through `RunLog.notify`."""
+
+    async def backlogs(self) -> list[Backlog]:
+        """Return the channels on which something is due."""
+
+    async def take(self, channel: str) -> dict[int, Delivery]:
+        """Hold what is due on a channel, unless another live process holds it, and return it by number."""
+
+    async def drop(self, numbers: Collection[int]) -> None:
+        """Delete deliveries that are no longer wanted."""
+
+    async def mark_sent(self, channel: str) -> None:
+        """Delete what this process holds of a channel. What has a reminder stays, and is due again then."""
+
+    async def put_back(self, channel: str, error: str) -> None:
+        """Let go of what this process holds of a channel, with the reason why it was not sent."""
+
+    async def status(self, channel: str) -> ChannelStatus:
+        """Say how much is due on a channel, and why it has not been sent."""
+
+
 class Tokens(Protocol):
     """Keeps the hashes of the HTTP server's bearer tokens."""
 
@@ -316,6 +339,7 @@ class Store(Protocol):
     tokens: Tokens
     evidence: EvidenceStore
     trigger_events: TriggerEvents
+    outbox: Outbox
 
     async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:
         """Start a run that this process owns. Raises KeyTaken, or what `Conversations.join` raises.

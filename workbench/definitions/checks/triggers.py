@@ -53,7 +53,7 @@ def _check_trigger(name: str, trigger: Trigger, settings: Settings, document: Do
         document.report((*where, "key"), message)
 
     if trigger.webhook:
-        _check_variable(trigger.webhook.secret_env, document, (*where, "webhook", "secret_env"))
+        check_variable(trigger.webhook.secret_env, document, (*where, "webhook", "secret_env"))
     if trigger.folder:
         _check_folder(trigger.folder, document, (*where, "folder"))
     if trigger.imap:
@@ -62,7 +62,8 @@ def _check_trigger(name: str, trigger: Trigger, settings: Settings, document: Do
         _check_cron(trigger.cron, document, (*where, "cron"))
 
 
-def _check_variable(name: str, document: Document, where: Where) -> None:
+def check_variable(name: str, document: Document, where: Where) -> None:
+    """Report a value that is not a variable's name, without repeating it: it may be the secret itself."""
     if not _VARIABLE.fullmatch(name):
         document.report(where, "Give the name of the environment variable that holds the secret, without a '$'.")
 
@@ -83,7 +84,7 @@ def _check_folder(folder: Folder, document: Document, where: Where) -> None:
 
 
 def _check_imap(imap: Imap, document: Document, where: Where) -> None:
-    _check_variable(imap.password_env, document, (*where, "password_env"))
+    check_variable(imap.password_env, document, (*where, "password_env"))
     if imap.tls is False and imap.host not in _THIS_MACHINE:
         message = 'The password and the mail cross the network unencrypted. Use true or "starttls".'
         document.report((*where, "tls"), message, severity="warning")

@@ -166,16 +166,19 @@ def _prepared_item(annotation: Any, value: Json, document: Document, where: Wher
     if _is_model(annotation):
         return build(annotation, value, document, where)
     prepared = _prepared(annotation, value, document, where, label)
-    if isinstance(prepared, _choices(annotation)):
+    if get_origin(annotation) is Literal:
+        if prepared in get_args(annotation):
+            return prepared
+    elif isinstance(prepared, _choices(annotation)):
         return prepared
     document.reject(where, _mismatch(annotation, value))
-    return ""
+    return _blank(annotation) if get_origin(annotation) is Literal else ""
 
 
 def _blank(annotation: Any) -> Any:
-    """Return the empty value of a type, such as `""` or `[]`."""
+    """Return the empty value of a type, such as `""` or `[]`, or the first of its fixed words."""
     value_type = get_origin(annotation) or annotation
-    return value_type()
+    return get_args(annotation)[0] if value_type is Literal else value_type()
 
 
 def _explained(error: ErrorDetails, key: str, field: FieldInfo, data: JsonObject, value: Json) -> str:
@@ -187,7 +190,7 @@ def _explained(error: ErrorDetails, key: str, field: FieldInfo, data: JsonObject
         return f"The key {key!r} is missing."
     if kind == "value_error":
         return f"{context['error']}."
-    if kind == "too_short":
+    if kind in ("too_short", "string_too_short"):
         return "This must not be empty."
     if kind in _LIMITS:
         return f"This must be {_LIMITS[kind].format(**context)}, but it is {_shown(value)}."

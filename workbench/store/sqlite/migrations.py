@@ -105,6 +105,12 @@ CREATE TABLE audits (
     data TEXT NOT NULL, verdict TEXT
 );
 CREATE INDEX audits_in_order ON audits (evidence, number);
+
+CREATE TABLE outbox (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, channel TEXT NOT NULL, run_id TEXT NOT NULL, notice TEXT NOT NULL,
+    remind_ms INTEGER, times_sent INTEGER NOT NULL DEFAULT 0, due_at INTEGER NOT NULL, sender TEXT, error TEXT
+);
+CREATE INDEX outbox_by_time ON outbox (due_at);
 """
 
 MIGRATIONS = (("journal", _JOURNAL), ("version 2", _VERSION_2))

@@ -13,6 +13,7 @@ from workbench.store.chain import Row
 from workbench.store.log import Batch, Entry, RunWriter, joined
 from workbench.store.sqlite import autonomy, charges, words
 from workbench.store.sqlite.database import Database
+from workbench.store.sqlite.outbox import enqueue
 from workbench.values import as_text, compact
 
 CANCEL = "cancel"
@@ -88,7 +89,12 @@ class SqliteRunWriter(RunWriter):
         if batch.live:
             for (path, kind), text in joined(batch.live).items():
                 db.execute("INSERT INTO live VALUES (?, ?, ?, ?)", (self._run_id, path, kind, text))
-        return batch.last is not None and self._give_up(db, batch.last)
+        was_given_up = batch.last is not None and self._give_up(db, batch.last)
+        if batch.deliveries:
+            enqueue(db, batch.deliveries)
+        if was_given_up and batch.last_deliveries:
+            enqueue(db, batch.last_deliveries)
+        return was_given_up
 
     def _append(self, db: sqlite3.Connection, rows: list[Row]) -> None:
         last = rows[-1]

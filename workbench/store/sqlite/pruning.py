@@ -66,7 +66,7 @@ def _delete(db: sqlite3.Connection, run_ids: list[str]) -> None:
     indexed = db.execute(f"SELECT number, id, agent, preview FROM runs WHERE id {_CHOSEN}", chosen).fetchall()
     db.executemany(words.DELETE, (words.entry(*run) for run in indexed))
     db.execute("INSERT INTO run_words (run_words) VALUES ('optimize')")
-    for table in ("events", "questions", "inbox", "live", "turns", "charges"):
+    for table in ("events", "questions", "inbox", "live", "outbox", "turns", "charges"):
         db.execute(f"DELETE FROM {table} WHERE run_id {_CHOSEN}", chosen)
     db.execute(f"DELETE FROM runs WHERE id {_CHOSEN}", chosen)
     autonomy.abandon_audits(db, run_ids)

@@ -21,6 +21,7 @@ from workbench.store.sqlite.database import Database, still_there
 from workbench.store.sqlite.history import KEYED, SqliteHistory, status_if_unowned
 from workbench.store.sqlite.inbox import SqliteInbox
 from workbench.store.sqlite.notes import SqliteNotes
+from workbench.store.sqlite.outbox import SqliteOutbox
 from workbench.store.sqlite.projections import SqliteRunWriter
 from workbench.store.sqlite.pruning import prune
 from workbench.store.sqlite.tokens import SqliteTokens
@@ -42,6 +43,7 @@ class SqliteStore(Store):
         self.tokens = SqliteTokens(database)
         self.evidence = SqliteEvidence(database)
         self.trigger_events = SqliteTriggerEvents(database)
+        self.outbox = SqliteOutbox(database)
 
     @classmethod
     async def open(cls, home: Path) -> "SqliteStore":

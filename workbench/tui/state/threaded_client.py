@@ -163,6 +163,8 @@ class ThreadedClient:
     poll_triggers = _forward(LocalClient.poll_triggers)
     run_triggers = _forward(LocalClient.run_triggers)
     deliver = _forward(LocalClient.deliver)
+    send_notices = _forward(LocalClient.send_notices)
+    channel_status = _forward(LocalClient.channel_status)
     check = _forward(LocalClient.check)
     autonomy = _forward(LocalClient.autonomy)
     current_plan = _forward(LocalClient.current_plan)
