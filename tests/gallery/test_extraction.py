@@ -134,3 +134,12 @@ async def test_a_judge_cannot_agree_without_reading_the_page(extraction):
     extraction.say("extraction-judge", *[{"output": {"feedback": "It looks right.", "route": "pass"}}] * 3)
     result = await extraction.run("march")
     assert "agreed with 0 of the 3" in result.output and "You have not read page 1" in result.output
+
+
+async def test_a_scan_is_shown_to_the_models_and_its_rows_are_checked_against_a_transcript(extraction):
+    result = await extraction.run("scans")
+    steps = await extraction.steps(result)
+    assert [(row["weight_kg"], row["problems"]) for row in rows_of(result).values()] == [("18.0", ""), ("0.5", "")]
+    assert steps["read[0]/validate"]["input"]["text"] == steps["read[0]/transcribe"]["output"]
+    prompt = await extraction.bench.prompt(result.run_id, "read[0]/extract/model#2")
+    assert prompt["messages"][-1]["content"][0]["files"][-1]["type"] == "document"

@@ -1,3 +1,3 @@
 agent: extraction
 script: ../scripts/extraction.yaml
-inputs: [march, april]
+inputs: [march, april, scans]

@@ -1,5 +1,36 @@
 # Stands in for the models. Any other PDF is left out of the table, as the script has no case for it.
+extraction-transcriber:
+  - when: '^scans/apiary\.pdf$'
+    turns:
+      - calls: [{tool: extraction-read-pdf, input: {path: scans/apiary.pdf}}]
+        usage: {input_tokens: 702, output_tokens: 58}
+        duration: 400ms
+      - text: |
+          [page 1]
+          Bramblecote Apiary
+          Delivery note 0412
+          Delivered 21 April 2026
+          Item Net weight
+          Heather honey 18 kg
+          Baker's beeswax 500 g
+          Received in good order
+        usage: {input_tokens: 2391, output_tokens: 54}
+        duration: 1s
+  - turns: [{error: the script knows only the sample PDFs}]
 extraction-reader:
+  - when: '^scans/apiary\.pdf$'
+    turns:
+      - calls: [{tool: extraction-read-pdf, input: {path: scans/apiary.pdf}}]
+        usage: {input_tokens: 1124, output_tokens: 58}
+        duration: 400ms
+      - output:
+          records:
+            - {supplier: Bramblecote Apiary, date: 21 April 2026, item: Heather honey,
+               weight: 18 kg, page: 1, confidence: 0.94}
+            - {supplier: Bramblecote Apiary, date: 21 April 2026, item: "Baker's beeswax",
+               weight: 500 g, page: 1, confidence: 0.91}
+        usage: {input_tokens: 2813, output_tokens: 118}
+        duration: 1200ms
   - when: '^march/dairy\.pdf$'
     turns:
       - calls: [{tool: extraction-read-pdf, input: {path: march/dairy.pdf}}]
@@ -98,6 +129,15 @@ extraction-repairer:
 
   - turns: [{error: the script knows only the sample PDFs}]
 extraction-judge:
+  - when: '"scans/apiary\.pdf"'
+    turns:
+      - reasoning: This note is a scan, so I will look at the page itself.
+        calls: [{tool: extraction-read-pdf, input: {path: scans/apiary.pdf, pages: 1}}]
+        usage: {input_tokens: 982, output_tokens: 84}
+        duration: 500ms
+      - output: {feedback: "The scan shows this weight on the item's line, and 21 April 2026.", route: pass}
+        usage: {input_tokens: 2710, output_tokens: 47}
+        duration: 700ms
   - when: '"march/dairy\.pdf".*"item":\s*"Butter'
     turns:
       - reasoning: The note is German, so the decimal comma needs a look.

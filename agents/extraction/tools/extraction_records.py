@@ -8,7 +8,7 @@ from typing import Literal
 from extraction_units import iso_date, kilograms
 from pydantic import BaseModel, Field, ValidationError
 
-from workbench import tool
+from workbench import ToolError, tool
 
 LEAST_CONFIDENCE = 0.8
 
@@ -41,6 +41,14 @@ class Fix(BaseModel):
     row: int
     field: str
     value: str | int | float
+
+
+@tool
+def extraction_require_scan(reason: str) -> str:
+    """Passes on the failure of a PDF that could not be read, unless that was only because it is a scan."""
+    if "It may be a scan" not in reason:
+        raise ToolError(reason)
+    return reason
 
 
 @tool
