@@ -18,7 +18,7 @@ from tests.support import fake_anthropic, file_rules
 from tests.support.fake_anthropic import ApiError, compose, dumps, file_tokens, refuse, subschemas, words
 
 EXTRAS = words("stream_options reasoning_effort response_format")
-FIELDS = words("model messages tools stream max_tokens max_completion_tokens") | EXTRAS
+FIELDS = words("model messages tools stream max_tokens max_completion_tokens prompt_cache_options") | EXTRAS
 MESSAGE_FIELDS = {"system": set(), "user": set(), "tool": {"tool_call_id"}}
 MESSAGE_FIELDS["assistant"] = words("tool_calls reasoning reasoning_content")
 FINISH = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length", "refusal": "content_filter"}

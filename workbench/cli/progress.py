@@ -51,9 +51,12 @@ class Progress:
         self._working: dict[str, str] = {}
         """The title of each step that is at work, by its path."""
         self._tails: dict[str, _Tail] = {}
+        self._waits: dict[str, str] = {}
+        """Why each model call that is held back has to wait."""
         self._fanouts: dict[str, _Fanout] = {}
         self._lines: list[Text] = []
         """Lines to print for good at the next redraw."""
+        self._last_retry = ""
         self._frame = 0
 
     def __enter__(self) -> Self:
@@ -78,12 +81,18 @@ class Progress:
             self._add((event["agent"], "bold"), (f" · {event['run_id'][:SHORT]}{scripted}", "dim"))
         elif event["type"] == "step_noted" and "items" in event:
             self._fanouts[path] = _Fanout(items=event["items"], ended=event["items_ended"])
+        elif event["type"] == "step_noted" and "waiting" in event:
+            self._working.setdefault(path, path)
+            self._waits[path] = event["waiting"] or ""
         elif event["type"] == "step_started" and event["kind"] in _KINDS_WITH_A_SPINNER:
             arguments = f"  {one_line(event['input'], 80)}" if StepKind(event["kind"]) == StepKind.TOOL else ""
             self._working[path] = (path or event["name"]) + arguments
         elif event["type"] == "retry":
             self._tails.pop(path, None)
-            self._add((f"↻ {path}  {event['message']}; again in {duration(event['delay_ms'])}", "yellow"))
+            # In a large batch, the same refusal of one item after another would bury everything else.
+            if not (self._is_quiet(path) and event["message"] == self._last_retry):
+                self._add((f"↻ {path}  {event['message']}; again in {duration(event['delay_ms'])}", "yellow"))
+            self._last_retry = event["message"]
         elif event["type"] == "question_asked":
             parent, _, _ = path.rpartition("/")
             self._working.pop(parent, None)
@@ -108,6 +117,7 @@ class Progress:
         kind = StepKind(step["kind"])
         self._working.pop(path, None)
         self._tails.pop(path, None)
+        self._waits.pop(path, None)
         self._fanouts.pop(path, None)
         fanout = None if step["parent"] is None else self._fanouts.get(step["parent"])
         if fanout and not step.get("will_retry"):
@@ -157,9 +167,12 @@ class Progress:
         shown = list(self._working.items())[:_STEPS_SHOWN]
         spinner = (f"{_SPINNER[self._frame % len(_SPINNER)]} ", COLOURS[Status.RUNNING])
         for path, title in shown:
-            parts.append(Text.assemble(spinner, safe(title), no_wrap=True, overflow="ellipsis"))
+            row = Text.assemble(spinner, safe(title), no_wrap=True, overflow="ellipsis")
+            parts.append(row)
             if tail := self._tails.get(path):
                 parts += self._last_lines(tail, _TEXT_LINES // len(shown))
+            elif reason := self._waits.get(path):
+                row.append(f"  waiting: {safe(reason)}", "yellow")
         if (more := len(self._working) - len(shown)) > 0:
             parts.append(Text(f"  and {more} more", "dim"))
         return Group(*parts)

@@ -17,7 +17,7 @@ counts that task in at once, before the event loop has run it and before countin
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Generic, Self, TypeVar
 
 T = TypeVar("T")
@@ -26,12 +26,14 @@ T = TypeVar("T")
 class Activity:
     """Counts the tasks of one part of a run that can make progress.
 
-    `on_change` is called with True when the count leaves zero, and with False when it reaches zero.
+    `on_change` is called with True when the count leaves zero, and with False when it reaches zero. `is_item` marks the
+    activity of one item of a fan-out.
     """
 
-    __slots__ = ("_count", "_on_change", "_parent")
+    __slots__ = ("_count", "_is_item", "_on_change", "_parent")
 
-    def __init__(self, parent: "Activity | None", on_change: Callable[[bool], None]) -> None:
+    def __init__(self, parent: "Activity | None", on_change: Callable[[bool], None], *, is_item: bool = False) -> None:
+        self._is_item = is_item
         self._parent = parent
         self._on_change = on_change
         self._count = 0
@@ -57,8 +59,7 @@ class Activity:
             if self._parent:
                 self._parent.leave()
 
-    @contextmanager
-    def waiting_for_person(self) -> Iterator[None]:
+    def waiting_for_person(self) -> AbstractContextManager[None]:
         """Count a task out everywhere but at the root, while it polls for something that waits for a person.
 
         Its time-outs stop and its place in a fan-out is freed, but the run does not pause.
@@ -66,13 +67,27 @@ class Activity:
         root = self
         while root._parent:
             root = root._parent
-        root.enter()
+        return self._counted_only_in(root)
+
+    def waiting_for_provider(self) -> AbstractContextManager[None]:
+        """Stop the time-outs within the nearest item of a fan-out, if there is one. The item keeps its place.
+
+        Otherwise an outage would time out one item after another, until none was left.
+        """
+        item: Activity | None = self
+        while item and not item._is_item:
+            item = item._parent
+        return self._counted_only_in(item or self)
+
+    @contextmanager
+    def _counted_only_in(self, ancestor: "Activity") -> Iterator[None]:
+        ancestor.enter()
         self.leave()
         try:
             yield
         finally:
             self.enter()
-            root.leave()
+            ancestor.leave()
 
 
 class Signal:

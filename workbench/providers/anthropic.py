@@ -6,7 +6,7 @@ from typing import Any
 
 import anthropic
 
-from workbench.providers.anthropic_request import CACHE, parameters
+from workbench.providers.anthropic_request import cache_mark, parameters
 from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.faults import ServerError
@@ -18,10 +18,13 @@ from workbench.providers.streaming import (
     read_arguments,
 )
 from workbench.records.messages import Block
+from workbench.records.model_config import Billing
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, clean_text, compact
 
 _TOO_COMPLEX = re.compile(r"too complex|grammar is too large|grammar compilation timed out", re.IGNORECASE)
+# A refusal in one of these categories is free if it comes before any output.
+_UNBILLED_REFUSALS = (None, "cyber", "cryptanalysis", "general_harms")
 _REQUIRED_TEXT_FIELDS = {"text": ("text",), "thinking": ("thinking",), "tool_use": ("id", "name")}
 
 
@@ -40,12 +43,15 @@ class _EventReader(StreamReader):
         if event.type == "message_start":
             self._take_usage(event.message.usage)
         elif event.type == "content_block_start":
+            self._meter.output_began = True
             self._blocks[event.index] = event.content_block.to_dict(exclude_none=True, warnings=False)
         elif event.type == "content_block_delta":
             self._take_delta(event.index, event.delta)
         elif event.type == "message_delta":
             self._take_usage(event.usage)
             self._stop = event.delta
+            if self._is_unbilled_refusal():
+                self._meter.billing = self._meter.billing._replace(waived=True)
         elif event.type == "message_stop":
             self._is_closed = True
         return True  # The SDK drops pings, so every event is a sign of progress.
@@ -66,6 +72,11 @@ class _EventReader(StreamReader):
             return ModelReply(content, self._why_ended_unsaid(content))
         explanation = getattr(self._stop.stop_details, "explanation", None)
         return ModelReply(content, reason, explanation)
+
+    def _is_unbilled_refusal(self) -> bool:
+        if getattr(self._stop, "stop_reason", None) != "refusal" or self._blocks:
+            return False
+        return getattr(self._stop.stop_details, "category", None) in _UNBILLED_REFUSALS
 
     def _take_delta(self, index: int, delta: Any) -> None:
         field = "partial_json" if delta.type == "input_json_delta" else delta.type.removesuffix("_delta")
@@ -93,6 +104,10 @@ class _EventReader(StreamReader):
             cache_write_tokens=reported.get("cache_creation_input_tokens", 0),
         )
         self._record_usage(reported, counts)
+        self._meter.billing = Billing(
+            hour_write_tokens=max(0, int(reported.get("cache_creation", {}).get("ephemeral_1h_input_tokens", 0))),
+            regional=reported.get("inference_geo") == "us",
+        )
 
 
 def _as_block(received: Json) -> Block:
@@ -135,9 +150,9 @@ class AnthropicProvider(StreamingProvider):
 
     async def _open(self, request: ModelRequest) -> Any:
         """Start the stream. A schema that is too complex to enforce is left to the prompt and to our own check."""
-        body = self._parameters(request)
+        body = self._parameters(request) | cache_mark(request.config)
         try:
-            return await self._messages.create(**body, max_tokens=request.max_tokens, cache_control=CACHE, stream=True)
+            return await self._messages.create(**body, max_tokens=request.max_tokens, stream=True)
         except anthropic.BadRequestError as error:
             if "format" not in body.get("output_config", {}) or not _TOO_COMPLEX.search(error.message):
                 raise

@@ -8,8 +8,6 @@ from workbench.records.messages import Block, Message
 from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject
 
-CACHE = {"type": "ephemeral"}
-
 _THINKS_TO_A_BUDGET = {"haiku-4-5", "sonnet-4-5", "opus-4-5"}
 _THINKS_UNLESS_DISABLED = {"haiku-5-5", "opus-5", "sonnet-5"}
 _THINKS_ONLY_IF_ASKED = _THINKS_TO_A_BUDGET | {"opus-4-6", "opus-4-7", "opus-4-8", "sonnet-4-6"}
@@ -23,7 +21,7 @@ def parameters(request: ModelRequest) -> JsonObject:
     body: JsonObject = {"model": config.model, "messages": [_message(message) for message in request.messages]}
     if config.system.strip():
         # A cache mark of its own lets every run of the agent share the tools and the system prompt.
-        body["system"] = [{"type": "text", "text": config.system, "cache_control": CACHE}]
+        body["system"] = [{"type": "text", "text": config.system, **cache_mark(config)}]
     if config.tools:
         body["tools"] = config.tools
     if thinking := _thinking(config, request.max_tokens):
@@ -31,6 +29,11 @@ def parameters(request: ModelRequest) -> JsonObject:
     if output_config := _output_config(config):
         body["output_config"] = output_config
     return body
+
+
+def cache_mark(config: ModelConfig) -> JsonObject:
+    """Return the field that asks for all up to this point to be cached, unless the tier has turned that off."""
+    return {"cache_control": {"type": "ephemeral"}} if config.prompt_cache else {}
 
 
 def _message(message: Message) -> JsonObject:

@@ -85,6 +85,7 @@ class Meter:
     """The usage as the server wrote it."""
     billing: Billing = field(default_factory=Billing)
     output_began: bool = False
+    """The model has begun to write, whether or not any of that can be seen."""
     streamed: dict[TextKind, list[str]] = field(default_factory=dict)
     unreported_bytes: int = 0
     """Output received since the provider last gave a count. Unless it is zero, the call is charged by estimate."""
@@ -92,7 +93,6 @@ class Meter:
     def delta(self, kind: TextKind, text: str) -> None:
         """Keep the next piece of the reply, and pass it on to whoever follows the run."""
         if text:
-            self.output_began = True
             self.streamed.setdefault(kind, []).append(text)
             self.on_delta(kind, text)
 

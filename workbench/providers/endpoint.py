@@ -116,9 +116,14 @@ def api_of(tier: Tier) -> OpenAIApi:
     """Return the API that a new run on an `openai` tier uses. Few servers but OpenAI's own have all of Responses."""
     if tier.api:
         return tier.api
-    url = _given_url(tier) or _VENDORS[tier.provider].url
+    url = address_of(tier)
     host = urlsplit(url).hostname if is_web_address(url) else None
     return "responses" if f".{host}".endswith(".api.openai.com") else "chat"
+
+
+def address_of(tier: Tier) -> str:
+    """Return the address to which the tier's calls go."""
+    return _given_url(tier) or _VENDORS[tier.provider].url
 
 
 def _given_url(tier: Tier) -> str | None:

@@ -16,12 +16,14 @@ class Fault(Enum):
     """The provider wants fewer calls. They slow down, and wait for as long as the tier's patience lasts."""
     OVERLOAD = auto()
     """The provider is too busy. Calls wait for as long as the tier's patience lasts."""
+    OVERLOAD_IN_REPLY = auto()
+    """The provider broke a reply off for being too busy. Such tries are paid for, so they are limited in number."""
     TRANSIENT = auto()
     """A server error, a broken stream or silence, which another try may not meet."""
     NO_CONNECTION = auto()
-    """The server could not be reached. If that lasts through every try, it is a fault of the whole provider."""
+    """The server could not be reached."""
     NO_ACCESS = auto()
-    """A bad key, no credit or a spend limit: a fault of the whole provider, which no wait will mend."""
+    """A bad key, no credit or a spend limit, which no wait will mend."""
     CONTEXT_OVERFLOW = auto()
     """The prompt is too long for the model."""
     SCHEMA_BROKEN = auto()
@@ -33,6 +35,11 @@ class Fault(Enum):
     def is_waited_out(self) -> bool:
         """Whether the provider is only turning calls away for now."""
         return self in (Fault.RATE_LIMIT, Fault.OVERLOAD)
+
+    @property
+    def is_of_whole_provider(self) -> bool:
+        """Whether any other call would fail too, if this is how a call's last try ended."""
+        return self in (Fault.NO_ACCESS, Fault.NO_CONNECTION, Fault.OVERLOAD_IN_REPLY)
 
 
 class ServerError(NamedTuple):

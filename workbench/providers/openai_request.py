@@ -1,6 +1,7 @@
 """Translates a request, and our message blocks, into what Chat Completions wants."""
 
 from workbench.providers.base import ModelRequest
+from workbench.providers.prices import gpt_bills_cache_writes
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
 from workbench.records.messages import (
@@ -45,7 +46,14 @@ def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
         body["reasoning_effort"] = config.effort or "none"
     if described := answer_format(config, official=official):
         body["response_format"] = {"type": "json_schema", "json_schema": described}
-    return body
+    return body | cache_options(config)
+
+
+def cache_options(config: ModelConfig) -> JsonObject:
+    """Return what turns prompt caching off, if the tier asks for that. Models whose cache is free have no switch."""
+    if config.prompt_cache or not gpt_bills_cache_writes(config.model):
+        return {}
+    return {"prompt_cache_options": {"mode": "explicit"}}  # Only marked blocks are then cached, and none is marked.
 
 
 def answer_format(config: ModelConfig, *, official: bool) -> JsonObject | None:

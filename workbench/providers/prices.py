@@ -3,25 +3,28 @@
 import re
 from fractions import Fraction
 
-from workbench.definitions.settings import Tier
-from workbench.records.model_config import Rates, exact
+from workbench.definitions.settings import Price, Tier, TokenPrices
+from workbench.providers.endpoint import address_of
+from workbench.records.model_config import Rates, TokenRates, exact
 
-# Input, output, cache read and five-minute cache write, as of December 2026.
+# Input, output and cache read, as of December 2026.
 _TABLE = {
-    "haiku-5-5": (0.10, 0.50, 0.01, 0.125),
-    "haiku-4-5": (1, 5, 0.10, 1.25),
-    **dict.fromkeys(("sonnet-5-6", "sonnet-5-5"), (2, 10, 0.10, 2.50)),
-    "sonnet-5": (2, 10, 0.20, 2.50),
-    "sonnet-4-6": (3, 15, 0.30, 3.75),
-    **dict.fromkeys(("opus-5-6", "opus-5-5"), (4, 20, 0.20, 5)),
-    **dict.fromkeys(("opus-5", "opus-4-8", "opus-4-7", "opus-4-6", "opus-4-5"), (5, 25, 0.50, 6.25)),
-    "fable-5-2": (8, 40, 0.20, 10),
-    "fable-5-1": (10, 50, 0.25, 12.50),
-    "fable-5": (10, 50, 1, 12.50),
+    "haiku-5-5": (0.10, 0.50, 0.01),
+    "haiku-4-5": (1, 5, 0.10),
+    **dict.fromkeys(("sonnet-5-6", "sonnet-5-5"), (2, 10, 0.10)),
+    "sonnet-5": (2, 10, 0.20),
+    "sonnet-4-6": (3, 15, 0.30),
+    **dict.fromkeys(("opus-5-6", "opus-5-5"), (4, 20, 0.20)),
+    **dict.fromkeys(("opus-5", "opus-4-8", "opus-4-7", "opus-4-6", "opus-4-5"), (5, 25, 0.50)),
+    "fable-5-2": (8, 40, 0.20),
+    "fable-5-1": (10, 50, 0.25),
+    "fable-5": (10, 50, 1),
 }
-_CLAUDE_WRITE_FACTOR = Fraction(5, 4)
-# Above this many prompt tokens, every rate is multiplied.
-_LONG_PROMPTS = {"haiku-5-5": (100_000, 5)}
+_LONG_PROMPTS = {"haiku-5-5": {"tokens": 100_000, "input": 0.50, "output": 2.50, "cache_read": 0.05}}
+_WRITE_FACTOR = Fraction(5, 4)
+_HOUR_WRITE_FACTOR = 2
+_FIRST_GPT_TO_BILL_WRITES = (5, 6)
+_CLAUDE_REGIONAL_FACTOR = 1.1
 
 
 def family(model: str) -> str | None:
@@ -32,21 +35,49 @@ def family(model: str) -> str | None:
 
 def rates_of(tier: Tier) -> Rates | None:
     """Return the tier's own prices, or else the known ones of its model, or None if it has neither."""
-    if price := tier.price:
-        usual_write = float(exact(price.input) * _CLAUDE_WRITE_FACTOR) if family(tier.model) else price.input
-        read = price.input if price.cache_read is None else price.cache_read
-        write = usual_write if price.cache_write is None else price.cache_write
-        return Rates(input=price.input, output=price.output, cache_read=read, cache_write=write)
-    name = family(tier.model) or ""
-    if name not in _TABLE:
+    price = tier.price or _known_price(tier)
+    if price is None:
         return None
-    input, output, read, write = _TABLE[name]
-    long_prompt, factor = _LONG_PROMPTS.get(name, (None, 1))
     return Rates(
-        input=input,
-        output=output,
-        cache_read=read,
-        cache_write=write,
-        long_prompt=long_prompt,
-        long_prompt_factor=factor,
+        **dict(_completed(price, tier.model)),
+        long_prompt=price.above.tokens if price.above else None,
+        above=_completed(price.above, tier.model) if price.above else None,
+        regional_factor=_CLAUDE_REGIONAL_FACTOR if family(tier.model) else 1,
+        may_be_regional=not (tier.base_url and tier.price),
     )
+
+
+def _known_price(tier: Tier) -> Price | None:
+    name = family(tier.model)
+    if name in _TABLE:
+        input, output, read = _TABLE[name]
+        return Price.model_validate(
+            {"input": input, "output": output, "cache_read": read, "above": _LONG_PROMPTS.get(name)}
+        )
+
+    from workbench.providers.listed_prices import listed_price
+
+    # An address that is not listed may be a gateway's, which passes on the price of the model's maker.
+    maker = "anthropic" if name else tier.provider
+    return listed_price(tier.model, url=address_of(tier)) or listed_price(tier.model, vendor=maker)
+
+
+def _completed(prices: TokenPrices, model: str) -> TokenRates:
+    """Work out the cache rates that are left out from the input rate, as the model's maker does."""
+    write = (
+        float(exact(prices.input) * _WRITE_FACTOR) if family(model) or gpt_bills_cache_writes(model) else prices.input
+    )
+    hour_write = prices.input * _HOUR_WRITE_FACTOR if family(model) else None
+    return TokenRates(
+        input=prices.input,
+        output=prices.output,
+        cache_read=prices.input if prices.cache_read is None else prices.cache_read,
+        cache_write=write if prices.cache_write is None else prices.cache_write,
+        cache_write_1h=hour_write if prices.cache_write_1h is None else prices.cache_write_1h,
+    )
+
+
+def gpt_bills_cache_writes(model: str) -> bool:
+    """Tell whether this is one of OpenAI's models that write to the cache by default, and charge for it."""
+    found = re.search(r"\bgpt-(\d)(?:\.(\d+))?\b", model)
+    return found is not None and (int(found[1]), int(found[2] or 0)) >= _FIRST_GPT_TO_BILL_WRITES

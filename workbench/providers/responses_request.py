@@ -1,7 +1,7 @@
 """Translates a request, and our message blocks, into what the Responses API wants."""
 
 from workbench.providers.base import ModelRequest
-from workbench.providers.openai_request import answer_format, function_call, function_of, result_text
+from workbench.providers.openai_request import answer_format, cache_options, function_call, function_of, result_text
 from workbench.records.messages import Block, opaque_data
 from workbench.values import JsonObject
 
@@ -39,6 +39,7 @@ def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
         "reasoning": reasoning,
         "include": ["reasoning.encrypted_content"],
         "store": False,
+        **cache_options(config),
     }
 
 

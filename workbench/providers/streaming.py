@@ -91,7 +91,9 @@ class StreamReader(ABC):
     def _receive(self, text: str, shown_as: TextKind | None = None) -> str:
         """Count a piece of output, stream it if it is to be shown, and return it as valid Unicode."""
         text = clean_text(text)
-        self._has_output = self._has_output or bool(text)
+        if text:
+            self._has_output = True
+            self._meter.output_began = True
         self._meter.unreported_bytes += len(text.encode())
         if shown_as == "text":
             self._tags.feed(text)

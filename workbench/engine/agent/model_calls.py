@@ -75,7 +75,7 @@ def _failure(scope: Scope, config: ModelConfig, error: ModelError, tries: int) -
     message = f"{config.name}: {error}"
     if tries > 1:
         message += f" (tried {tries} times)"
-    if error.fault in (Fault.NO_ACCESS, Fault.NO_CONNECTION):
+    if error.fault.is_of_whole_provider:
         return Failure(ErrorKind.MODEL, message, caught_at=scope.provider_boundary)
     return Failure(ErrorKind.MODEL, message)
 
@@ -149,7 +149,7 @@ async def _attempt(scope: Scope, request: ModelRequest, grant: ledger.Grant | No
         return reply
     except ModelError as error:
         if error.fault.is_waited_out and meter.output_began:
-            error.fault = Fault.TRANSIENT  # Such a try is paid for, so it is not repeated without limit.
+            error.fault = Fault.OVERLOAD_IN_REPLY
         was_cut_off = reply is None and meter.usage is not None and not error.fault.is_waited_out
         raise
     except asyncio.CancelledError:

@@ -88,6 +88,7 @@ def _config(catalog: Catalog, name: str, tier_name: str, parts: list[str], schem
         thinking=tier.thinking,
         effort=tier.effort,
         rates=rates_of(tier),
+        prompt_cache=tier.prompt_cache,
         system="\n\n".join(part.strip() for part in parts if part.strip()),
         tools=[],
         output_schema=schema,

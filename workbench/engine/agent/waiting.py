@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from workbench.engine.scope import Scope
 from workbench.providers.gate import NOTICEABLE_SECONDS, Caller, Gate
@@ -30,12 +30,19 @@ def caller_for(scope: Scope, config: ModelConfig) -> Caller:
 
 async def wait_for_turn(scope: Scope, caller: Caller, config: ModelConfig) -> None:
     """Wait until the call may be tried, and record why if that takes a while. Raises OutOfPatience or Halted."""
+    stopped_clocks = ExitStack()
+    is_noticed = False
 
     def on_wait(hold: Hold) -> None:
+        nonlocal is_noticed
         scope.raise_if_halted()
+        if not is_noticed:
+            is_noticed = True
+            stopped_clocks.enter_context(scope.activity.waiting_for_provider())
         _show(scope, _REASONS[hold].format(model=config.model, tier=config.tier))
 
-    await caller.wait_for_turn(on_wait)
+    with stopped_clocks:
+        await caller.wait_for_turn(on_wait)
     scope.raise_if_halted()
 
 

@@ -160,9 +160,13 @@ def _has_work_to_keep(original: RunState, failed: Step) -> bool:
     """Tell whether the steps that had finished below a failed one may be copied.
 
     They may not if they led to the failure, as they would again: an agent's turns, or outputs that no edge accepts.
+    But an agent's turns are not to blame if a model call failed, or if a failure elsewhere cut it short.
     """
     assert failed.error
-    if failed.kind not in _KINDS_WITH_INDEPENDENT_STEPS or failed.error.kind in _ERRORS_FROM_EARLIER_OUTPUTS:
+    if failed.error.kind in _ERRORS_FROM_EARLIER_OUTPUTS:
+        return False
+    turns_are_sound = failed.kind == StepKind.AGENT and failed.error.kind in (ErrorKind.MODEL, ErrorKind.HALTED)
+    if failed.kind not in _KINDS_WITH_INDEPENDENT_STEPS and not turns_are_sound:
         return False
     was_cut_short = failed.status != Status.FAILED
     return was_cut_short or any(step.error and not step.handled for step in original.below(failed.path))

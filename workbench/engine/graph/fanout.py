@@ -66,7 +66,7 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
                 if isinstance(outcome := group.finished.popleft(), Exception):
                     failures.add(outcome)
             while started < len(items) and working < node.concurrency and not failures.error:
-                activity = Activity(scope.activity, on_change)
+                activity = Activity(scope.activity, on_change, is_item=True)
                 group.spawn(partial(run_item, started, activity), activity)
                 started += 1
             if not group:

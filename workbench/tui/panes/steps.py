@@ -11,11 +11,12 @@ from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.trail import preview
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.session import Session
-from workbench.tui.state.tree import Origin, Tree, has_rows, label_of, origin_of, remote_wait, tree_of
+from workbench.tui.state.tree import Origin, Tree, has_rows, label_of, origin_of, provider_wait, remote_wait, tree_of
 from workbench.tui.text import BREAKPOINT, DIM, FORKED, Part, elapsed, glyph, spread, width_of
 from workbench.tui.widgets.rows import Rows
 
 _KIND_REMARKS = {StepKind.QUESTION: "person", StepKind.MODEL: ""}
+_KINDS_THAT_SHOW_A_WAIT = (StepKind.MODEL, StepKind.AGENT, StepKind.EVALUATOR)
 _MOST_REMARK_CELLS = 60
 _FEWEST_REMARK_CELLS = 8
 _WIDTH_FOR_TIME_BAR = 40
@@ -124,7 +125,10 @@ class StepsPane(Pane):
             return spread(left, [], width)
         right = self._figures(state, step, width)
         if not origin and width - width_of([*left, *right]) >= _FEWEST_REMARK_CELLS:
-            left.append(Part(f" {_remark(state, step)}", DIM))
+            if step.kind in _KINDS_THAT_SHOW_A_WAIT and (reason := provider_wait(state, step)):
+                left.append(Part(f" waiting: {reason}", "yellow"))
+            else:
+                left.append(Part(f" {_remark(state, step)}", DIM))
         return spread(left, right, width)
 
     def _title(self, state: RunState, step: Step, number: int) -> list[Part]:

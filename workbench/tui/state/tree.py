@@ -7,6 +7,7 @@ from itertools import groupby
 from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status, StepKind
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
+from workbench.records.views import waiting_reason
 
 
 class Origin(StrEnum):
@@ -128,6 +129,16 @@ def remote_wait(state: RunState, step: Step) -> str | None:
         return None
     notices = (child.output for child in reversed(state.below(step.path)) if child.kind == StepKind.VALUE)
     return next(notices, None)
+
+
+def provider_wait(state: RunState, step: Step) -> str | None:
+    """Return why the step, or the latest model call in hand below it, is being held back."""
+    if step.finished:
+        return None
+    for child in reversed(state.children.get(step.path, ())):
+        if state.steps[child].status == Status.RUNNING:
+            return provider_wait(state, state.steps[child])
+    return waiting_reason(state, step)
 
 
 def live_step(state: RunState) -> str | None:
