@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.support.workspace import call, rule, until
+from tests.support.workspace import call, rule, statuses, until
 
 ITEMS = [f"item {number}" for number in range(12)]
 BUSY = {"status": 529, "retry_after": 60}
@@ -111,3 +111,17 @@ async def test_a_fork_of_failed_items_keeps_the_turns_before_the_model_failed(ws
     assert (await bench.fork(original.run_id, failed=True)).output == ["sent"] * 3
     assert len(ws.calls()) == before + (3 - before) * 3
     assert len(ws.marks()) == len(set(ws.marks())) == 6
+
+
+async def test_an_item_that_is_always_refused_does_not_keep_the_others_from_their_turn(ws, bench, monkeypatch):
+    monkeypatch.setattr("workbench.providers.gate._STUCK_SECONDS", 0)
+    monkeypatch.setattr("workbench.providers.gate._STUCK_REFUSALS", 1)
+    ws.agent("talker")
+    ws.serve(rule("talker", {"status": 429, "retry_after": 1}, user="huge"), rule("talker", "ok"))
+    batch = await bench.batch("talker", ["huge", "small"], concurrency=1, wait=False)
+
+    async def small_is_done():
+        return (await statuses(bench, batch)).get("[1]") == "done"
+
+    await until(small_is_done)
+    await bench.cancel(batch.run_id)

@@ -3,100 +3,14 @@
 import asyncio
 import itertools
 import math
-import selectors
-from random import Random
 
 import pytest
 
 from tests.support.limits import Bucket, Outage, Refusal, Window
-from workbench.providers.base import ModelError
-from workbench.providers.faults import Fault
-from workbench.providers.gate import Caller, Gate, OutOfPatience
+from tests.support.simulation import LATENCY, Simulation
 from workbench.providers.pacing import Hold
 
-LATENCY = 2
-ROUND_TRIP = 0.1
 SEEDS = range(3)
-
-
-class SkippingSelector(selectors.SelectSelector):
-    now = 0.0
-
-    def select(self, timeout=None):
-        assert timeout is not None, "every task waits for ever"
-        self.now += timeout + 1e-9
-        return []
-
-
-class VirtualLoop(asyncio.SelectorEventLoop):
-    """An event loop whose clock jumps to the next timer."""
-
-    def __init__(self):
-        self.skipping = SkippingSelector()
-        super().__init__(self.skipping)
-
-    def time(self):
-        return self.skipping.now
-
-
-class Simulation:
-    def __init__(self, limit, seed=0, patience=600, **ceilings):
-        self.limit = limit
-        self.random = Random(seed)
-        self.gate = Gate(**ceilings, random=self.random)
-        self.patience = patience
-        self.loop = VirtualLoop()
-        self.accepted = []
-        self.refused = []
-        self.gave_up = []
-        self.holds = set()
-        self.in_flight = 0
-        self.most_in_flight = 0
-
-    def run(self, *work):
-        """Return the time at which all the work is done."""
-
-        async def together():
-            await asyncio.gather(*work)
-            return self.loop.time()
-
-        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
-            return runner.run(together())
-
-    async def batch(self, items, workers=8, after=0):
-        left = iter(range(items))
-
-        async def work():
-            for _ in left:
-                await self.call()
-
-        await asyncio.sleep(after)
-        await asyncio.gather(*(work() for _ in range(workers)))
-
-    async def call(self, limit=None):
-        caller = Caller(self.gate, self.patience)
-        while True:
-            try:
-                await caller.wait_for_turn(self.holds.add)
-                with caller.trying():
-                    return await self.answer(limit or self.limit)
-            except ModelError:
-                continue
-            except OutOfPatience:
-                return self.gave_up.append(self.loop.time())
-
-    async def answer(self, limit):
-        now = self.loop.time()
-        if refusal := limit.refusal(now):
-            self.refused.append(now)
-            await asyncio.sleep(ROUND_TRIP)
-            fault = Fault.RATE_LIMIT if refusal.status == 429 else Fault.OVERLOAD
-            raise ModelError("refused", fault, retry_after=refusal.retry_after)
-        self.accepted.append(now)
-        self.in_flight += 1
-        self.most_in_flight = max(self.most_in_flight, self.in_flight)
-        await asyncio.sleep(LATENCY * self.random.uniform(0.5, 1.5))
-        self.in_flight -= 1
 
 
 def never():
@@ -206,3 +120,11 @@ def test_a_cancelled_call_gives_up_its_place():
 
     simulation.run(impatient(), impatient(), simulation.batch(3, after=0.1))
     assert len(simulation.accepted) == 4 and simulation.accepted[1] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("status", "successes", "stuck"), [(529, 0, 0), (429, 0, 1), (429, 300, 4)])
+def test_calls_count_as_stuck_only_under_a_rate_limit_and_only_one_unless_others_succeed(status, successes, stuck):
+    simulation = Simulation(never(), patience=200)
+    refused = [simulation.call(Outage(0, math.inf, status)) for _ in range(4)]
+    simulation.run(*refused, simulation.batch(successes, workers=2))
+    assert sum(caller.is_stuck for caller in simulation.callers) == stuck

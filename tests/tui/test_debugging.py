@@ -99,6 +99,19 @@ async def test_a_model_call_that_is_tried_again_says_why(folder, monkeypatch):
         await user.sees("Here at last.", "↻", "answered 429", within="#detail")
 
 
+async def test_a_wait_for_the_provider_shows_its_reason_and_can_be_cancelled(folder, monkeypatch):
+    with FakeAnthropic([{"when": {}, "reply": {"status": 429, "retry_after": 60}}]) as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
+        async with opened(folder, agent="fixer") as user:
+            await start(user, "Go")
+            await user.sees("Waiting: claude-", within="#detail")
+            await user.sees("waiting: claude-", within="#steps")
+            await user.press("x", "enter")
+            await user.sees("cancelled", within="#header")
+            await user.stops_seeing("aiting: claude-")
+
+
 async def test_a_run_of_another_workbench_streams_here_and_can_be_cancelled(folder):
     async with opened(folder) as user, Workbench.open(folder) as elsewhere:
         run = await elsewhere.run("desk", "slow", script=folder / "desk/scripts/desk.yaml", wait=False)

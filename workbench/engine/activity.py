@@ -69,13 +69,15 @@ class Activity:
             root = root._parent
         return self._counted_only_in(root)
 
-    def waiting_for_provider(self) -> AbstractContextManager[None]:
-        """Stop the time-outs within the nearest item of a fan-out, if there is one. The item keeps its place.
+    def waiting_for_provider(self, *, frees_place: bool) -> AbstractContextManager[None]:
+        """Stop the time-outs within the nearest item of a fan-out, if there is one, and perhaps free its place.
 
         Otherwise an outage would time out one item after another, until none was left.
         """
         item: Activity | None = self
         while item and not item._is_item:
+            item = item._parent
+        if item and frees_place:
             item = item._parent
         return self._counted_only_in(item or self)
 

@@ -9,10 +9,13 @@ from random import Random
 
 from workbench.definitions.settings import Tier
 from workbench.providers.base import ModelError
+from workbench.providers.faults import Fault
 from workbench.providers.pacing import Hold, Pace, pause_after
 
 NOTICEABLE_SECONDS = 1.0
 """A shorter wait is not worth showing. A waiting call also looks up this often, to see if it is still wanted."""
+_STUCK_SECONDS = 30
+_STUCK_REFUSALS = 5
 
 
 class OutOfPatience(Exception):
@@ -29,6 +32,8 @@ class Gate:
         self.pace = Pace(concurrency, requests_per_minute, self.random)
         self.last_success = -math.inf
         self.last_refusal = ""
+        self.may_call_one_stuck = True
+        """A call has succeeded since the last was found stuck. So an outage makes only one count as such."""
         self.line: deque[asyncio.Event] = deque()
         """Each waiting call, as the event that wakes it."""
 
@@ -60,10 +65,13 @@ class Caller:
         self.refusals = 0
         self.pause = 0.0
         """The seconds for which the call stays out of the line after its latest refusal."""
+        self.is_stuck = False
+        """A rate limit keeps refusing this call, perhaps for its size alone, so other work should go on without it."""
         self._gate = gate
         self._clock = asyncio.get_running_loop().time
         self._back_at = -math.inf
         self._held_since = math.inf
+        self._first_refused_at = math.inf
 
     async def wait_for_turn(self, on_wait: Callable[[Hold], None]) -> None:
         """Return when a try may start, which it must then do without an `await` in between. Raises OutOfPatience.
@@ -113,6 +121,7 @@ class Caller:
             raise
         else:
             gate.last_success = self._clock()
+            gate.may_call_one_stuck = True
         finally:
             gate.pace.finish()
             gate.wake_first()
@@ -126,6 +135,11 @@ class Caller:
         self.pause = pause_after(self.refusals, retry_after, self._gate.random)
         self._back_at = now + self.pause
         self._gate.pace.refused(now, number, error.fault, retry_after)
+        self._first_refused_at = min(self._first_refused_at, now)
+        has_lasted = self.refusals >= _STUCK_REFUSALS and now - self._first_refused_at >= _STUCK_SECONDS
+        if error.fault is Fault.RATE_LIMIT and has_lasted and not self.is_stuck and self._gate.may_call_one_stuck:
+            self.is_stuck = True
+            self._gate.may_call_one_stuck = False
 
     def _patience_left(self, now: float) -> float:
         """Return how much longer the call may wait. It never gives up while it only waits behind other calls."""

@@ -38,7 +38,7 @@ async def wait_for_turn(scope: Scope, caller: Caller, config: ModelConfig) -> No
         scope.raise_if_halted()
         if not is_noticed:
             is_noticed = True
-            stopped_clocks.enter_context(scope.activity.waiting_for_provider())
+            stopped_clocks.enter_context(scope.activity.waiting_for_provider(frees_place=caller.is_stuck))
         _show(scope, _REASONS[hold].format(model=config.model, tier=config.tier))
 
     with stopped_clocks:

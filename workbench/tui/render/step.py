@@ -17,7 +17,7 @@ from workbench.tui.render.question import context_blocks
 from workbench.tui.render.trail import latest_words, preview, reply_blocks, trail_blocks
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.timeline import Streams
-from workbench.tui.state.tree import Origin, cause_of, is_one_call, label_of, origin_of, remote_wait
+from workbench.tui.state.tree import Origin, cause_of, is_one_call, label_of, origin_of, provider_wait, remote_wait
 from workbench.tui.text import DIM, FORKED, PENDING, Part, elapsed, glyph, joined, status_part
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
     grows.
     """
     page = [line(*_facts(state, step, clock)), *_model_and_tokens(state, step)]
+    if reason := provider_wait(state, step):
+        page.append(note(f"Waiting: {reason}", "yellow"))
     if step.path == ROOT and (fork := state.header.get("forked_from")):
         page.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
     if step.path == ROOT and step.kind == StepKind.FANOUT:
