@@ -2,7 +2,7 @@ import io
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject, NumberObject, TextStringObject
 
 from workbench.errors import ToolError
 
@@ -60,3 +60,36 @@ async def test_what_cannot_be_read_says_why_and_logs_nothing(site, caplog, conte
     with pytest.raises(ToolError, match=message):
         await site.call("read_pdf", path="a.pdf", pages=pages)
     assert not caplog.records
+
+
+async def test_a_file_that_is_encrypted_without_a_password_opens(site):
+    writer = PdfWriter(io.BytesIO(pdf("open to all")))
+    writer.encrypt("", "owner", algorithm="AES-256")
+    writer.write(file := io.BytesIO())
+    site.write("a.pdf", file.getvalue())
+    assert await site.call("read_pdf", path="a.pdf") == "[page 1]\nopen to all"
+
+
+async def test_ligatures_are_spelt_out_and_a_forms_values_stand_on_their_page(site):
+    writer = PdfWriter(io.BytesIO(pdf("\\256ne", "Form")))
+    writer.pages[0]["/Resources"]["/Font"]["/F1"][NameObject("/Encoding")] = NameObject("/StandardEncoding")
+    name, text = NameObject, TextStringObject
+    fields = [
+        entries(Parent=entries(FT=name("/Tx"), T=text("Town"), V=text("Tartu, 10 m²"))),
+        entries(FT=name("/Btn"), T=text("c1"), TU=text("Urgent"), V=name("/Yes")),
+        entries(FT=name("/Btn"), T=text("Paid"), V=name("/Off")),
+        entries(
+            FT=name("/Ch"), T=text("Land"), V=text("EE"), Opt=ArrayObject([ArrayObject([text("EE"), text("Estonia")])])
+        ),
+        entries(FT=name("/Tx"), T=text("Hidden"), V=text("unseen"), F=NumberObject(2)),
+        entries(FT=name("/Tx"), T=text("Blank")),
+    ]
+    for field in fields:
+        field[name("/Subtype")] = name("/Widget")
+    writer.pages[1][name("/Annots")] = ArrayObject(fields)
+    writer.write(file := io.BytesIO())
+    site.write("a.pdf", file.getvalue())
+    assert await site.call("read_pdf", path="a.pdf") == (
+        "[page 1]\nfine\n\n[page 2]\nForm\n[Filled in on this page]\n"
+        "Town: Tartu, 10 m²\nUrgent: Yes\nPaid: (not ticked)\nLand: Estonia"
+    )

@@ -12,6 +12,7 @@ from workbench.engine.scope import Scope
 from workbench.errors import ToolError
 from workbench.records.attachments import Attachment, AttachmentInfo, StoredAttachment
 from workbench.records.enums import ErrorKind, Status, StepKind
+from workbench.records.run_files import given_to
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step
 from workbench.tools.file_results import WithFiles
@@ -55,22 +56,13 @@ def _find(wanted: Json, files: Sequence[StoredAttachment]) -> StoredAttachment |
 
 def produced_in(state: RunState, step: Step) -> list[StoredAttachment]:
     """Return the files that tools gave at or below a step."""
-    steps = (step, *state.descendants(step.path))
-    return [file for each in steps if each is step or each.status == Status.DONE for file in _produced_by(each)]
-
-
-def _produced_by(step: Step) -> list[StoredAttachment]:
-    return step.detail.get("produced", [])
+    done = [each for each in state.descendants(step.path) if each.status == Status.DONE]
+    return [file for each in (step, *done) for file in each.detail.get("produced", [])]
 
 
 def of_the_run(scope: Scope) -> list[StoredAttachment]:
     """Return the files that the caller gave this run or, in a batch, this item."""
-    state = scope.run.state
-    files = state.header.get("attachments", [])
-    if not files or "batch" not in state.header:
-        return files
-    item = scope.error_boundaries[1]
-    return state.steps[item].detail.get("attached", [])
+    return given_to(scope.run.state, scope.here)
 
 
 async def read(scope: Scope, file: AttachmentInfo, kind: ErrorKind) -> bytes:

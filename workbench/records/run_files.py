@@ -43,6 +43,17 @@ def attachments_of(state: RunState) -> list[tuple[str | None, StoredAttachment]]
     return files
 
 
+def given_to(state: RunState, path: str) -> list[StoredAttachment]:
+    """Return the files that the caller gave the run or, in a batch, the item that the step at `path` belongs to."""
+    files = state.header.get("attachments", [])
+    if not files or "batch" not in state.header:
+        return files
+    step = state.steps.get(path)
+    while step and step.parent:
+        step = state.steps[step.parent]
+    return step.detail.get("attached", []) if step else []
+
+
 def safe_name(name: str) -> str:
     """Turn a sender's name for a file into one that names a plain, visible file in the folder where it is saved."""
     last = re.split(r"[/\\]", name)[-1]
