@@ -1,5 +1,6 @@
 """One-line accounts of runs and steps, shared by live progress, `show` and `replay`."""
 
+from workbench.display.compaction import compaction_reason, compaction_summary
 from workbench.display.diffs import diff_colour
 from workbench.display.formatting import GLYPHS, SHORT, count, duration, money
 from workbench.display.questions import edit_diff
@@ -56,6 +57,8 @@ def outcome(step: StepView, width: int) -> str:
         if calls := tool_calls_of(reply["content"]):
             return one_line(f"calls {', '.join(call['name'] for call in calls)}", width)
         return one_line(text_of(reply["content"]), width)
+    if kind == StepKind.COMPACTION:
+        return one_line(f"{compaction_summary(step['input'])}, at {compaction_reason(step['input'])}", width)
     if kind == StepKind.EVALUATOR:
         verdict = step["output"]
         if not verdict["passed"]:

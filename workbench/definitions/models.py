@@ -125,6 +125,7 @@ class Agent(Model):
     input_schema: JsonObject | None = None
     output_schema: JsonObject | None = None
     max_steps: Count = 10
+    compact: bool = True
     budget: Dollars | None = None
     token_budget: Count | None = None
     timeout: Duration | None = None

@@ -45,6 +45,8 @@ class Tier(Model):
     base_url: str | None = None
     api_key_env: str | None = None
     max_output_tokens: Count = 16_000
+    context_window: Annotated[int, Field(ge=256)] | None = None
+    """In tokens. If it is not given or known, it is learnt from the first prompt that is refused as too long."""
     price: Price | None = None
     thinking: bool = True
     effort: Effort | None = None

@@ -23,6 +23,7 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "budget": "The most that it and everything below it may cost, in dollars.",
         "token_budget": "The most tokens that it and everything below it may use.",
         "timeout": f"How long it may work. {_DURATION}",
+        "compact": "Whether old turns are dropped or summarised when the prompt nears the model's window.",
         "max_conversation_steps": "The most model calls in a whole conversation.",
         "evaluators": "Checks and judges that an answer must pass.",
         "max_attempts": "How many answers the evaluators may turn down before it fails.",

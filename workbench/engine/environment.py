@@ -36,6 +36,8 @@ class Environment:
     home: Path
     servers: McpServers
     gates: Gates
+    learnt_windows: dict[tuple[str, str], int] = field(default_factory=dict, init=False, compare=False)
+    """The context window that a server has named in refusing a prompt, by tier and model."""
     _compiled: WeakKeyDictionary[Topology, CompiledNodes] = field(
         default_factory=WeakKeyDictionary, init=False, repr=False, compare=False
     )

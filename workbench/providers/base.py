@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from workbench.providers.faults import Fault
 from workbench.records.enums import TextKind
-from workbench.records.messages import Block, Message
+from workbench.records.messages import Block, Message, tool_calls_of
 from workbench.records.model_config import Billing, ModelConfig
 from workbench.records.results import Usage
 from workbench.values import JsonObject, compact
@@ -134,5 +134,9 @@ def likely_tokens(size: int) -> int:
 
 
 def made_up_call_id(request: ModelRequest, index: int) -> str:
-    """Return an id for the reply's tool call at `index`. No earlier reply of the conversation gets the same one."""
-    return f"call_{len(request.messages)}_{index}"
+    """Return an id for the reply's tool call at `index`. No call among the request's messages has the same one."""
+    taken = {call["id"] for message in request.messages for call in tool_calls_of(message["content"])}
+    turn = len(request.messages)
+    while f"call_{turn}_{index}" in taken:  # After a compaction, the same number of messages comes round again.
+        turn += 1
+    return f"call_{turn}_{index}"

@@ -65,6 +65,8 @@ class ScriptedProvider:
         name = request.config.name
         # The judges of `writer` answer to `writer/judge`, or else to `judge`.
         cases = self._script.get(name, self._script.get(name.rpartition("/")[2]))
+        if cases is None and name.endswith("/compaction"):
+            return Turn(text=f"[scripted summary of {name}]")
         if cases is None:
             raise Unscripted(f"The script has no replies for {name!r}. Add them under that name.")
         problem = ""

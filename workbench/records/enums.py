@@ -48,6 +48,8 @@ class StepKind(Word):
     QUESTION = "question"
     EVALUATOR = "evaluator"
     VALUE = "value"
+    COMPACTION = "compaction"
+    """It shortens an agent's prompt, so that the next model call fits the window."""
 
 
 class ErrorKind(Word):
@@ -65,6 +67,8 @@ class ErrorKind(Word):
     ABANDONED = "abandoned"
     # Agents and tools
     MODEL = "model"
+    CONTEXT = "context"
+    """The prompt does not fit the model's window."""
     TOOL = "tool"
     TIMEOUT = "timeout"
     INVALID_INPUT = "invalid_input"
@@ -87,7 +91,9 @@ class ErrorKind(Word):
 
 
 StatusName: TypeAlias = Literal["done", "failed", "stopped", "cancelled", "paused", "interrupted", "running", "skipped"]
-StepKindName: TypeAlias = Literal["agent", "graph", "fanout", "model", "tool", "question", "evaluator", "value"]
+StepKindName: TypeAlias = Literal[
+    "agent", "graph", "fanout", "model", "tool", "question", "evaluator", "value", "compaction"
+]
 Cardinality: TypeAlias = Literal["single", "multiple", "text"]
 """How many of its options a question takes, or that it takes free text."""
 TextKind: TypeAlias = Literal["text", "reasoning"]

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from workbench.definitions.graph.routing import Draw, EdgeDecision
 from workbench.records.attachments import StoredAttachment
+from workbench.records.compaction import ContextNote
 from workbench.records.enums import Cardinality, StatusName, StepKindName, TextKind
 from workbench.values import Json, JsonObject
 
@@ -310,6 +311,16 @@ class StepDetail(TypedDict, total=False):
     incomplete: bool
     partial: dict[TextKind, str] | None
     """What had been streamed when the call was cut short."""
+
+    context: ContextNote
+    refused: bool
+    """The model refused, so this exchange is left out of the conversation's later prompts."""
+
+    # Compactions, which also have the keys of a model call
+    shown_characters: int
+    """How much of the old turns the model was shown when it was asked for the summary."""
+    excerpted: bool
+    """The model gave no summary, so excerpts of the turns stand in for one."""
 
     # Questions
     asked: QuestionData | None

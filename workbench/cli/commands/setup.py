@@ -110,15 +110,20 @@ def allow(invocation: Invocation, folder: str) -> None:
 
 
 @command("doctor")
+@click.option("--probe", is_flag=True, help="Also make a few tiny calls on each tier, to see what its model can do.")
 @json_option
-def doctor(invocation: Invocation, as_json: bool) -> int:
-    """Say what is set up and what is missing. It calls no model."""
+def doctor(invocation: Invocation, probe: bool, as_json: bool) -> int:
+    """Say what is set up and what is missing. It calls no model, unless asked to."""
     from workbench.api.doctor import Diagnosis, Health, diagnose_python, diagnose_workspace
 
     found = [diagnose_python()]
 
     async def work(client: "LocalClient") -> None:
         found.extend(await diagnose_workspace(client))
+        if probe:
+            from workbench.api.probe import probe_tiers
+
+            found.extend(await probe_tiers(await client.catalog()))
 
     try:
         with_client(invocation, work)
@@ -130,7 +135,7 @@ def doctor(invocation: Invocation, as_json: bool) -> int:
         marks = {Health.OK: ("✓", "green"), Health.WARNING: ("!", "yellow"), Health.ERROR: ("✗", "red")}
         for diagnosis in found:
             message = diagnosis.message.replace("\n", "\n" + " " * 16)
-            output.line(marks[diagnosis.status], f" {diagnosis.subject:14}", message)
+            output.line(marks[diagnosis.status], f" {diagnosis.subject:13} ", message)
     return 1 if any(diagnosis.status == Health.ERROR for diagnosis in found) else 0
 
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from workbench.engine.activity import Signal
-from workbench.engine.agent.transcript import rebuild
+from workbench.engine.agent.transcript import continued
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.errors import Conflict
@@ -40,6 +40,18 @@ class Exchange(NamedTuple):
         """How many times the model replied."""
         return sum(step.kind == StepKind.MODEL and step.status == Status.DONE for step in self.state.below(self.path))
 
+    @property
+    def last_call(self) -> Step | None:
+        """The last model call, if there was one."""
+        return next((step for step in reversed(self.state.below(self.path)) if step.kind == StepKind.MODEL), None)
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether it was too long or was refused. Every later prompt that held it would fail in the same way."""
+        if self.step.error is None or (call := self.last_call) is None or call.error is None or call.handled:
+            return False
+        return call.error.kind == ErrorKind.CONTEXT or call.detail.get("refused", False)
+
 
 class History(NamedTuple):
     """What was said before an agent's step began."""
@@ -48,6 +60,8 @@ class History(NamedTuple):
     openings: list[Opening]
     """The first message of the conversation, then that of this step's first visit, as far as they came before."""
     replies: int
+    last_call: Step | None = None
+    """The model call that was last sent these messages."""
 
 
 def fingerprint(config: ModelConfig) -> str:
@@ -73,10 +87,12 @@ async def load_history(scope: Scope, config: ModelConfig) -> History:
         openings.append(_opening_of(earlier))
     if visits:
         openings.append(_opening_of(earlier[len(earlier) - visits :]))
+    calls = (exchange.last_call for exchange in reversed(earlier) if not exchange.is_left_out)
     return History(
         messages=messages_of(earlier, scope.step.detail["prompt"]),
         openings=openings,
         replies=sum(exchange.replies for exchange in earlier),
+        last_call=next((call for call in calls if call and call.status == Status.DONE), None),
     )
 
 
@@ -143,7 +159,9 @@ def messages_of(exchanges: list[Exchange], prompt: str | None) -> list[Message]:
     """
     messages: list[Message] = []
     for exchange in exchanges:
-        messages += rebuild(exchange.state, exchange.path)
+        if exchange.is_left_out:
+            continue
+        messages = continued(messages, exchange.state, exchange.path)
         if exchange.step.detail.get("prompt", prompt) != prompt:
             messages = [{"role": each["role"], "content": without_reasoning(each["content"])} for each in messages]
     return messages

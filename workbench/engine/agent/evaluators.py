@@ -63,7 +63,7 @@ async def _judge(config: ModelConfig, judged: Scope, scope: Scope, answer: Json)
         parts.append(f"<message>\n{as_text(visit.input)}\n</message>")
         files += visit.detail.get("attached", [])
         for step in takewhile(lambda step: step.path != scope.here, state.below(visit.path)):
-            if step.kind not in (StepKind.MODEL, StepKind.EVALUATOR):
+            if step.kind not in (StepKind.MODEL, StepKind.EVALUATOR, StepKind.COMPACTION):
                 parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
             if step.kind == StepKind.TOOL:
                 files += step.detail.get("produced", [])

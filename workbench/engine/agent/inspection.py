@@ -2,10 +2,11 @@
 
 from copy import deepcopy
 
+from workbench.engine.agent import shortening
 from workbench.engine.agent.conversations import exchanges_before, messages_of, whole_conversation
 from workbench.engine.agent.loop import without_delegates
 from workbench.engine.agent.tool_schemas import with_sendable_tools
-from workbench.engine.agent.transcript import rebuild
+from workbench.engine.agent.transcript import continued, rebuild
 from workbench.engine.tool.mcp import with_offers
 from workbench.errors import NotFound, suggest
 from workbench.records.enums import StepKind
@@ -16,21 +17,27 @@ from workbench.records.messages import Prompt
 from workbench.records.plan import Plan
 from workbench.records.results import error_data
 from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.store.protocol import Store
 
 
 async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Prompt:
-    """Return what the model step at `path` was sent."""
+    """Return what the model was sent at `path`, which is a model step or a compaction that asked for a summary."""
     step = state.steps.get(path)
-    if step is None or step.kind != StepKind.MODEL or step.parent is None:
-        calls = [path for path, step in state.steps.items() if step.kind == StepKind.MODEL]
+    if step is None or not calls_a_model(step) or step.parent is None:
+        calls = [path for path, step in state.steps.items() if calls_a_model(step)]
         raise NotFound(f"Run {state.run_id} has no model call at {path!r}.{suggest(path, calls)}")
     caller = state.steps[step.parent]
     config = with_offers(plan.models[caller.detail.get("speaker", caller.name)], plan, state)
     if caller.detail.get("alone"):
         config = without_delegates(config, plan.agents[caller.name])
     earlier = await exchanges_before(store, state, caller.path)
-    messages = messages_of(earlier, caller.detail.get("prompt")) + rebuild(state, caller.path, until=path)
+    messages = continued(messages_of(earlier, caller.detail.get("prompt")), state, caller.path, until=path)
+    if step.kind == StepKind.COMPACTION:
+        config = shortening.summariser_config(config, step.input)
+        messages = [shortening.summary_request(messages, step.input, step.detail["shown_characters"])]
+    else:
+        messages = shortening.as_sent(messages)
     # The plan is shared between runs, so the caller gets copies of its parts.
     return {
         "model": config.model,
@@ -39,6 +46,11 @@ async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Pro
         "output_schema": deepcopy(config.output_schema),
         "messages": list(within_call_limits(messages)),
     }
+
+
+def calls_a_model(step: Step) -> bool:
+    """Tell whether a step has a prompt of its own."""
+    return step.kind == StepKind.MODEL or "shown_characters" in step.detail
 
 
 async def describe_turns(store: Store, turns: list[Turn]) -> list[TurnView]:

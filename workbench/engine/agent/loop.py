@@ -4,9 +4,9 @@ from functools import partial
 
 from workbench.definitions.models import Agent
 from workbench.engine.activity import Group
-from workbench.engine.agent import model_calls
 from workbench.engine.agent.answers import InvalidAnswer
 from workbench.engine.agent.arguments import respelled
+from workbench.engine.agent.compaction import Compactor
 from workbench.engine.agent.conversations import History
 from workbench.engine.agent.prompts import takes_arguments
 from workbench.engine.agent.replies import Reply, answer_in
@@ -14,12 +14,11 @@ from workbench.engine.agent.tool_schemas import own_arguments, with_sendable_too
 from workbench.engine.agent.transcript import ToolCall, Transcript
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope, StepCall
-from workbench.engine.steps import FailureCollector, fail_step, run_step
+from workbench.engine.steps import FailureCollector, fail_step
 from workbench.engine.tool import mcp
 from workbench.errors import suggest
-from workbench.providers.base import ModelRequest, Opening
+from workbench.providers.base import Opening
 from workbench.records.enums import ErrorKind, Status, StepKind
-from workbench.records.messages import ModelOutput
 from workbench.records.model_config import ModelConfig
 from workbench.values import Json, to_micros
 
@@ -74,6 +73,9 @@ class AgentLoop:
                 self._offered[offer.name] = offer.name
         self._replies = 0
         self.transcript = Transcript(scope.here, self._history.messages)
+        self._compactor = Compactor(
+            scope, self._config, self.transcript, self._history.last_call, enabled=agent.compact
+        )
 
     async def answer(self, message: str) -> Json:
         """Send one message, run the tools that the model calls, and return its answer once that fits the schema."""
@@ -101,7 +103,6 @@ class AgentLoop:
 
     async def _call_model(self, text: str | None) -> Reply:
         """Run one model step, and return the reply. `text` is None when the model is to read tool results."""
-        config = self._config
         cap = self._agent.max_conversation_steps
         if cap is not None and self._history.replies + self._replies >= cap:
             message = f"{self._agent.name} has made its max_conversation_steps of {cap}. Start a new conversation."
@@ -110,18 +111,10 @@ class AgentLoop:
             self.transcript.add_user(text, notes=self._notes, files=self._scope.step.detail.get("attached", ()))
         elif text is not None:
             self.transcript.add_user(text)
-        request = ModelRequest(
-            config=config,
-            messages=self.transcript.messages,
-            openings=[Opening(opening.message, opening.replies + self._replies) for opening in self._openings],
-            max_tokens=config.max_output_tokens,
-        )
-        call = StepCall(
-            self.transcript.next_path("model"), StepKind.MODEL, config.name, text, detail={"model": config.model}
-        )
-        output: ModelOutput = await run_step(self._scope, call, partial(model_calls.call_model, request))
+        openings = [Opening(opening.message, opening.replies + self._replies) for opening in self._openings]
+        reply = await self._compactor.call_model(text, openings)
         self._replies += 1
-        return Reply(call.path, request, output["content"])
+        return reply
 
     def _require_step_left(self, replies_before: int, kind: ErrorKind, reason: str) -> None:
         """Fail if this message has had all its model calls.

@@ -32,6 +32,21 @@ _COMPLETE = (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.STOP_SEQUENCE)
 _CUT_OFF = (StopReason.MAX_TOKENS, StopReason.CONTEXT_FULL)
 
 
+class Overflow(Failure):
+    """The prompt does not fit the model's window."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(ErrorKind.CONTEXT, message)
+
+
+class Unfinished(Failure):
+    """The model refused, or its reply was cut off."""
+
+    def __init__(self, message: str, reply: ModelReply) -> None:
+        super().__init__(ErrorKind.MODEL, message)
+        self.reply = reply
+
+
 async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> ModelOutput:
     """Do the work of a model step. Raises Failure unless the model gives a whole reply."""
     config = request.config
@@ -75,6 +90,8 @@ def _failure(scope: Scope, config: ModelConfig, error: ModelError, tries: int) -
     message = f"{config.name}: {error}"
     if tries > 1:
         message += f" (tried {tries} times)"
+    if error.fault is Fault.CONTEXT_OVERFLOW:
+        return Overflow(message)
     if error.fault.is_of_whole_provider:
         return Failure(ErrorKind.MODEL, message, caught_at=scope.provider_boundary)
     return Failure(ErrorKind.MODEL, message)
@@ -237,7 +254,7 @@ def _require_whole(reply: ModelReply, request: ModelRequest, grant: ledger.Grant
             message = f"The model refused to answer {name}. {reply.explanation or ''}".strip()
         case unknown:
             message = f"The reply of {name} ended for an unknown reason: {unknown}."
-    raise Failure(ErrorKind.MODEL, message)
+    raise Unfinished(message, reply)
 
 
 def _amount(account: ledger.Account, amount: int) -> str:

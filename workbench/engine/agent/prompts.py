@@ -57,21 +57,26 @@ def model_configs_of(catalog: Catalog, name: str) -> Iterator[tuple[str, ModelCo
         for index, evaluator in enumerate(agent.evaluators):
             if evaluator.judge is not None:
                 prompt = _JUDGE.format(rubric=evaluator.judge)
-                yield judge_key(name, index), _config(catalog, f"{name}/judge", evaluator.model_tier, [prompt], VERDICT)
+                yield (
+                    judge_key(name, index),
+                    tier_config(catalog, f"{name}/judge", evaluator.model_tier, [prompt], VERDICT),
+                )
     elif tool and builtin_of(tool) is INTERVIEW:
         prompt = _INTERVIEWER.format(goal=tool.config["goal"], turns=tool.config["max_turns"])
-        yield name, _config(catalog, name, tool.config["model_tier"], [prompt], _INTERVIEW_TURN)
+        yield name, tier_config(catalog, name, tool.config["model_tier"], [prompt], _INTERVIEW_TURN)
 
 
 def _agent_config(catalog: Catalog, name: str, agent: Agent) -> ModelConfig:
     skills = [f"# Skill: {skill}\n\n{catalog.skills[skill].instructions}" for skill in agent.skills]
-    config = _config(catalog, name, agent.model_tier, [agent.system_prompt, *skills], agent.output_schema)
+    config = tier_config(catalog, name, agent.model_tier, [agent.system_prompt, *skills], agent.output_schema)
     own = {"thinking": agent.thinking, "effort": agent.effort, "max_output_tokens": agent.max_output_tokens}
     overrides = {key: value for key, value in own.items() if value is not None}
     return config.model_copy(update={**overrides, "tools": _tool_specs(catalog, agent)})
 
 
-def _config(catalog: Catalog, name: str, tier_name: str, parts: list[str], schema: JsonObject | None) -> ModelConfig:
+def tier_config(
+    catalog: Catalog, name: str, tier_name: str, parts: list[str], schema: JsonObject | None
+) -> ModelConfig:
     """Make a configuration with the tier's settings, no tools, and a system prompt of these parts."""
     tier = catalog.settings.models[tier_name]
     if schema is not None:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from workbench.engine.agent.shortening import shortened
 from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import Status, StepKind
 from workbench.records.file_blocks import blocks_for
@@ -43,6 +44,10 @@ class Transcript:
         self._counts[name] += 1
         return child_path(self._path, name, self._counts[name])
 
+    def upcoming_path(self, name: str) -> str:
+        """Return what `next_path` would, without using that path up."""
+        return child_path(self._path, name, self._counts[name] + 1)
+
     def add_user(self, text: str, *, notes: str | None = None, files: Sequence[StoredAttachment] = ()) -> None:
         """Add a message to the model, with any notes from memory and any files before it."""
         content: list[Block] = [] if notes is None else [_text_block(notes)]
@@ -69,28 +74,51 @@ class Transcript:
             self.messages.append({"role": "user", "content": results})
 
 
-def rebuild(state: RunState, path: str, until: str | None = None) -> list[Message]:
-    """Return the messages that the step at `path` added to its conversation.
+def rebuild(state: RunState, path: str) -> list[Message]:
+    """Return all the messages that the step at `path` added to its conversation, whatever was compacted since."""
+    return _replay(state, path, [], None, compacting=False)
 
-    With `until`, return those that it had when it made the model call at that path.
+
+def continued(earlier: list[Message], state: RunState, path: str, until: str | None = None) -> list[Message]:
+    """Return the `earlier` messages and those of the step at `path`, as that step's compactions left them.
+
+    With `until`, return those that it had when it came to the model call or the compaction at that path.
     """
+    return _replay(state, path, earlier, until, compacting=True)
+
+
+def _replay(
+    state: RunState, path: str, earlier: list[Message], until: str | None, *, compacting: bool
+) -> list[Message]:
     step = state.steps[path]
-    transcript = Transcript(path)
+    transcript = Transcript(path, list(earlier))
+    compaction: Step | None = None
+    has_called = False
     notes = step.detail.get("notes")
     files = step.detail.get("attached", [])
     for turn in state.below(path):
+        if turn.kind == StepKind.COMPACTION:
+            transcript.next_path("compaction")  # A tool may have this name too.
+            if turn.path == until:
+                return transcript.messages
+            compaction = turn if compacting else None
         if turn.kind != StepKind.MODEL:
             continue
+        has_called = True
         if turn.input is not None:
             transcript.add_user(turn.input, notes=notes, files=files)
             notes = None
             files = []
+        if compaction:
+            # It ran before this call, but with the call's new message already in place.
+            transcript.messages = shortened(transcript.messages, compaction.input, compaction.output["summary"])
+            compaction = None
         if turn.path == until:
             break
         if turn.status == Status.DONE:
             calls = transcript.add_assistant(model_output(turn)["content"])
             transcript.add_tool_results(state, calls)
-    if not transcript.messages:
+    if not has_called:
         transcript.add_user(as_text(step.input), files=files)
         if step.status == Status.DONE:  # It called no model, as its output came from the cache or from a person.
             transcript.add_assistant([{"type": "text", "text": as_text(step.output)}])

@@ -34,6 +34,10 @@ _KEPT_DETAIL = (
     "notes",
     "items",
     "model",
+    "context",
+    "refused",
+    "shown_characters",
+    "excerpted",
     "speaker",
     "alone",
     "continues",
@@ -45,6 +49,7 @@ _KEPT_DETAIL = (
 )
 # The steps below these do not share a conversation, so each can be copied or run on its own.
 _KINDS_WITH_INDEPENDENT_STEPS = (StepKind.GRAPH, StepKind.FANOUT)
+_KINDS_OF_AN_AGENTS_OWN = (StepKind.MODEL, StepKind.EVALUATOR, StepKind.COMPACTION)
 _ERRORS_FROM_EARLIER_OUTPUTS = (
     ErrorKind.NO_OUTPUT,
     ErrorKind.MAX_VISITS,
@@ -94,6 +99,11 @@ async def reuse(scope: Scope, call: StepCall, body: Body) -> tuple[Scope, StepCa
     if has_result and call.path not in run.state.steps and _is_given_the_same(old, call):
         return scope, call._replace(retries=0, detail={"copied": True}), partial(_copy, old)
     return scope, call, body
+
+
+def retraces_original(scope: Scope, call: StepCall) -> bool:
+    """Tell whether a fork has come to this call of an agent by copying all that the agent did before it."""
+    return scope.copying and _follows_copies(scope, call)
 
 
 def _is_given_the_same(old: Step, call: StepCall) -> bool:
@@ -188,7 +198,7 @@ def _follows_copies(scope: Scope, call: StepCall) -> bool:
     if parent.kind == StepKind.AGENT and old_parent.detail.get("attached") != parent.detail.get("attached"):
         return False
     # The tool calls of an agent's turn do not depend on each other, only on the model calls before them.
-    is_tool_call = parent.kind == StepKind.AGENT and call.kind not in (StepKind.MODEL, StepKind.EVALUATOR)
+    is_tool_call = parent.kind == StepKind.AGENT and call.kind not in _KINDS_OF_AN_AGENTS_OWN
     for earlier in state.below(parent.path):
         if earlier.path == call.path:
             break

@@ -14,6 +14,11 @@ def as_step_output(plan: Plan, kind: StepKind, name: str, value: Json) -> Json:
     """Return the value in the form in which a step of that kind gives it. Raises ValueError if it could not have."""
     if kind == StepKind.EVALUATOR:
         return verdict_of(value)
+    if kind == StepKind.COMPACTION:
+        summary = value.get("summary") if isinstance(value, dict) else value
+        if not isinstance(summary, str) or not summary.strip():
+            raise ValueError("Give the summary as text.")
+        return {"summary": summary}
     if kind == StepKind.QUESTION and not isinstance(value, dict):
         value = {"answer": value}
     schema = schema_of(plan, kind, name)
