@@ -55,6 +55,7 @@ DESK = {
 @pytest.fixture(autouse=True)
 def private_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    write(tmp_path, {"config/workbench/tui.toml": "undo = 0\n"})
     monkeypatch.delenv("NO_COLOR", raising=False)
 
 

@@ -20,25 +20,29 @@ async def all_done(user):
     await user.until(lambda: all(run.status == "done" for run in user.app.session.runs.rows), "the runs to finish")
 
 
-async def test_fifty_questions_are_cleared_as_fast_as_keys_come(folder):
-    runs = await run_headless(folder, "desk", *(f"Message {number}" for number in range(50)))
+async def test_a_key_answers_only_a_question_that_was_on_the_screen(folder):
+    runs = await run_headless(folder, "desk", *(f"Message {number}" for number in range(12)))
     async with opened(folder) as user:
-        await user.sees("1 of 50", "Message 0", "Too vague to place.", "confidence 0.4", within="#questions")
-        await user.press("a", "2")
-        await user.sees("1 of 49", "❯ Message 1", within="#questions")
-        await user.press(*"a1", *"a2" * 48)
+        await user.press("5")
+        await user.sees("1 of 12", "Too vague to place.", "confidence 0.4", within="#questions")
+        await user.press(*"a2" * 12)
+        await user.sees("not on the screen yet", "1 of 11")
+        await user.press("1")
+        for left in range(10, 0, -1):
+            await user.sees(f"1 of {left} ", within="#questions")
+            await user.press("a", "2")
         await user.sees("When a run needs you")
         await all_done(user)
-    assert await outputs(folder, *runs) == ["Thank you.", "**Ticket** for List<int>", *["Thank you."] * 48]
+    assert await outputs(folder, *runs) == ["Thank you.", "**Ticket** for List<int>", *["Thank you."] * 10]
 
 
 async def test_a_digit_answers_only_the_question_that_was_taken_up(folder):
     first, _ = await run_headless(folder, "desk", "First", "Second")
     async with opened(folder) as user, Workbench.open(folder) as elsewhere:
         await user.press("5", "2", "a")
-        await user.sees("Press a number", "❯ First")
+        await user.sees("Press a number", "1 of 2")
         await elsewhere.answer(first.pending[0].token, "praise", resume=False)
-        await user.sees("1 of 1", "❯ Second", within="#questions")
+        await user.sees("1 of 1", "Second", within="#questions")
         await user.press("1")
         await user.sees("✓ desk First", within="#runs")
         assert [question.context for question in await elsewhere.pending()] == ["Second"]
@@ -49,7 +53,9 @@ async def test_several_options_are_ticked_then_sent(folder, by_mouse):
     asker(folder, "{question: Colours, options: [red, green, blue], cardinality: multiple}")
     runs = await run_headless(folder, "poll", "x")
     async with opened(folder) as user:
+        await user.sees("Colours", within="#questions")
         if by_mouse:
+            await user.press("a")
             for button in ("[ ] blue", "[ ] red", "Send"):
                 await user.click(button, "#questions")
         else:
@@ -58,9 +64,11 @@ async def test_several_options_are_ticked_then_sent(folder, by_mouse):
     assert await outputs(folder, *runs) == [{"answer": ["red", "blue"]}]
 
 
-async def test_one_option_is_clicked(folder):
+async def test_one_option_is_clicked(folder, monkeypatch):
+    monkeypatch.setattr("workbench.tui.state.sightings._CLICK_SECONDS", 0)
     runs = await run_headless(folder, "desk", "Odd")
     async with opened(folder) as user:
+        await user.click("Which kind", "#questions")
         await user.click("2 praise", "#questions")
         await all_done(user)
     assert await outputs(folder, *runs) == ["Thank you."]
@@ -97,7 +105,7 @@ async def test_a_refused_answer_says_why_and_the_question_returns(folder):
     async with opened(folder) as user:
         await user.sees("1 waiting")
         await user.press("a", "1")
-        await user.sees("needs the Python tool", "1 waiting")
+        await user.sees("was not sent", "'look_up'", "1 waiting")
 
 
 async def test_a_new_question_rings_and_retitles_but_leaves_the_focus(folder, monkeypatch):
@@ -129,14 +137,15 @@ async def test_typing_on_after_a_question_is_answered_elsewhere_answers_nothing(
 
 
 async def test_neither_a_repeated_enter_nor_a_double_click_answers_unread(folder, monkeypatch):
-    monkeypatch.setattr("workbench.tui.main_screen._DOUBLE_CLICK_SECONDS", 60)
+    monkeypatch.setattr("workbench.tui.state.sightings._CLICK_SECONDS", 60)
     await run_headless(folder, "desk", "First", "Second", "Third")
     async with opened(folder) as user:
         await user.press("5", *["enter"] * 4)
         await user.sees("1 of 3", "Press a number", within="#questions")
         await user.press("right", "enter")
         await user.sees("1 of 2", within="#questions")
+        await user.press("a")
         for _ in range(2):
             await user.click("2 praise", "#questions")
-        await user.settled()
+        await user.sees("only just come up")
         await user.sees("1 of 1", within="#questions")

@@ -82,8 +82,10 @@ async def test_a_chat_asks_for_approval_and_its_trail_is_restored(folder):
     trail = ("❯ Write to Ada", "A letter is wanted.", "send to: Ada", "Posted to Ada", "It is sent.")
     async with opened(folder, demo=True, agent="aide") as user:
         await user.press("c", "down", "enter")
-        await user.sees("Allow send with these arguments?", "to: Ada", "aide › approval", within="#questions")
-        await user.press("enter", "1")
+        await user.sees("Allow send with these arguments?", "to Ada", within="#questions")
+        await user.press("enter")
+        await user.sees("to  Ada", "aide › approval", within="#questions")
+        await user.press("1")
         await user.sees(*trail, within="#chat")
         await user.sees("✓ done")
         await user.type("Thanks")

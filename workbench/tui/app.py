@@ -2,11 +2,13 @@
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from textual import events
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
@@ -28,6 +30,7 @@ from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
 from workbench.tui.state.feed import Feed
 from workbench.tui.state.operations import Operations
+from workbench.tui.state.outbox import Outbox
 from workbench.tui.state.session import Session
 from workbench.tui.state.threaded_client import ClientThread, ThreadedClient
 from workbench.tui.themes import Themed
@@ -69,9 +72,11 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._client_thread = ClientThread(partial(open_local, folder, person=person))
         client = ThreadedClient(self._client_thread)
         self._operations = Operations(self.session, client, self._client_thread, self._spawn)
-        self.main = MainScreen(self.session, self._operations, folder.absolute().name, remapped)
+        self._outbox = Outbox(self.session, self._operations, self._preferences.undo, self._show_error)
+        self.main = MainScreen(self.session, self._operations, self._outbox, folder.absolute().name, remapped)
         self._feed = Feed(self.session, client, self._announce, self._show_error)
         self._questions_in_title = 0
+        self._is_suspended = False
 
     async def on_load(self) -> None:
         """Read what the first frame shows, but do not wait long for it: a Python tool may import much."""
@@ -96,16 +101,36 @@ class WorkbenchApp(Themed[WorkbenchError]):
             self.notify(problem, severity="warning")
 
     async def on_unmount(self) -> None:
-        """Stop all background work and close the workbench."""
+        """Stop all background work, record the answers that are still held, and close the workbench."""
         self._loading.cancel()
         self.workers.cancel_all()
+        await self._outbox.send_all(resume=False)
         await self._feed.stop_watching()
         await self._client_thread.close()
 
+    async def on_event(self, event: events.Event) -> None:
+        """Show the inbox each key and paste before it is handled."""
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and self.screen is self.main:
+            self.main.questions.before_input(event)
+        await super().on_event(event)
+
+    @contextmanager
+    def suspend(self) -> Iterator[None]:
+        """Lend the terminal to another program. Nothing is written meanwhile, as Textual would block on it."""
+        with super().suspend(), self.batch_update():
+            self._is_suspended = True
+            try:
+                yield
+            finally:
+                self._is_suspended = False
+
     async def action_quit(self) -> None:
-        """Quit. If that would interrupt runs or lose changes, ask first."""
+        """Send the answers that are held, and quit. If that would interrupt runs or lose changes, ask first."""
+        if not await self._outbox.send_before_quitting():
+            return  # so that the refusal can be read
         active = await self._operations.client.active_runs() if self.session.is_loaded else []
         is_unsaved = any(isinstance(screen, ComposerScreen) and screen.is_changed for screen in self.screen_stack)
+        is_unsaved = is_unsaved or self.main.questions.has_unsent_work
         if isinstance(self.screen, ConfirmDialog) or not (active or is_unsaved):
             self._leave()
             return
@@ -202,6 +227,8 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self.notify(message, severity="error")
 
     def _announce(self, new: list[Question]) -> None:
+        if self._is_suspended:
+            return
         if new and not self.app_focus:
             self.bell()
         self._retitle()

@@ -1,11 +1,13 @@
 """The lines above and below the panes: the header, the tabs and the footer. Each is drawn to a given width."""
 
 from workbench.display.formatting import GLYPHS, SHORT, count
+from workbench.display.text import one_line
 from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
 from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.actions.table import ACTIONS
+from workbench.tui.render.question import receipt_text
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.replay import Player
 from workbench.tui.state.session import Session
@@ -23,15 +25,18 @@ from workbench.tui.text import (
     status_part,
     width_of,
 )
+from workbench.tui.widgets.area import MessageBox
+from workbench.tui.widgets.field import Field
 
 _WIDE = 100
 """From this width on, the bars use their longer wording."""
 _FEWEST_TRACK_CELLS = 8
 
 
-def header(session: Session, workspace: str, width: int) -> list[Part]:
-    """Draw the top line: the selected run or agent, triggers that need attention, and how many questions wait."""
-    right = []
+def header(main: ActionScreen, workspace: str, width: int) -> list[Part]:
+    """Draw the top line: the selected run or agent, an answer's receipt, troubled triggers and waiting questions."""
+    session = main.session
+    right = _receipt(session, width // 2, is_typing=main.is_typing)
     if troubled := sum(bool(trigger["error"] or trigger["failed"]) for trigger in session.triggers):
         text = f" {GLYPHS[Status.FAILED]} {count(troubled, 'trigger')}: {session.keys['triggers']} "
         right.append(Part(text, "bold reverse red", click_action("triggers")))
@@ -47,6 +52,21 @@ def header(session: Session, workspace: str, width: int) -> list[Part]:
     if width_of([*title, *facts, *right]) >= width:
         title = [Part(" ")]
     return spread([*title, *facts], right, width)
+
+
+def _receipt(session: Session, width: int, *, is_typing: bool) -> list[Part]:
+    """Write what was last answered, and for how long it can be taken back."""
+    inbox = session.inbox
+    if inbox.held:
+        receipt = inbox.held[-1]
+        key = "ctrl+z" if is_typing else session.keys["undo"]
+        ending = _key_hint(key, f"undo {receipt.seconds_left}s", click_action("undo"))
+    elif inbox.sent:
+        receipt = inbox.sent
+        ending = [Part("recorded  ", DIM)]
+    else:
+        return []
+    return [Part(f"✓ {one_line(receipt_text(receipt), width - width_of(ending))}  ", "green"), *ending]
 
 
 def _agent_facts(session: Session) -> list[Part]:
@@ -120,7 +140,7 @@ def footer(main: ActionScreen, width: int) -> list[Part]:
 def _hints(main: ActionScreen) -> list[list[Part]]:
     """Return the key hints with the most useful first, as the last ones may not fit."""
     if main.is_typing:
-        first = _key_hint("enter", "done" if main.pane is main.runs else "send")
+        first = _key_hint("enter", "done" if isinstance(main.app.focused, Field) else "send")
     elif main.questions.is_answering:
         first = _key_hint("1-9", "choose")
     else:
@@ -128,11 +148,15 @@ def _hints(main: ActionScreen) -> list[list[Part]]:
     hints = [first, _hint(main, "back")]
     if main.pane is main.chat:
         hints.append(_hint(main, "new_chat"))
+    if isinstance(main.app.focused, MessageBox):
+        hints += [_key_hint("ctrl+o", "new line"), _hint(main, "answer_in_editor")]
     return hints
 
 
 def _suggested_actions(main: ActionScreen) -> list[str]:
     session = main.session
+    if main.pane is main.questions and session.cursor is None:
+        return [*main.questions.hints, "back"]
     if session.cursor is None:
         stop_or_go = "cancel" if session.status == Status.RUNNING else "resume"
         ids = ["new_run", "answer", stop_or_go, "step_back"]

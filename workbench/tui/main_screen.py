@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import inspect
-import time
 from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar
@@ -30,8 +29,9 @@ from workbench.tui.panes.questions import QuestionsPane
 from workbench.tui.panes.runs import RunsPane
 from workbench.tui.panes.steps import StepsPane
 from workbench.tui.state.operations import Operations
+from workbench.tui.state.outbox import Outbox
 from workbench.tui.state.replay import Player
-from workbench.tui.state.session import Session
+from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.widgets.bar import Bar
 from workbench.tui.widgets.field import TypedInOrder
 
@@ -41,7 +41,6 @@ _NARROWEST_STEPS = 38
 _FRAME = 3
 _PLAY_SECONDS = 0.05
 _ARRIVAL_SECONDS = 2
-_DOUBLE_CLICK_SECONDS = 0.5
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -62,7 +61,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for action in ACTIONS.values()
     ]
 
-    def __init__(self, session: Session, operations: Operations, workspace: str, remapped: Mapping[str, str]) -> None:
+    def __init__(
+        self, session: Session, operations: Operations, outbox: Outbox, workspace: str, remapped: Mapping[str, str]
+    ) -> None:
         super().__init__()
         self.session = session
         self.operations = operations
@@ -74,14 +75,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.chat = ChatPane(session, operations)
         self.steps = StepsPane(session)
         self.detail = DetailPane(session, operations.client)
-        self.questions = QuestionsPane(session, operations, self._after_answer)
+        self.questions = QuestionsPane(session, operations, outbox, self._after_answer)
         self.pane: Pane = self.agents
         self.came_from: Pane = self.agents
         self.is_zoomed = False
         self.ready = asyncio.Event()
-        self._clicked_question: Question | None = None
-        self._clicked_at = 0.0
-        self._header = Bar(partial(bars.header, session, workspace), "header")
+        self._header = Bar(partial(bars.header, self, workspace), "header")
         self._tabs = Bar(partial(bars.tabs, self), "tabs")
         self._footer = Bar(partial(bars.footer, self), "footer")
         self._left = Vertical(self.agents, self.runs, id="left")
@@ -103,9 +102,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.ready.set()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        """Spare the first frame a second styling of every widget."""
+        """Show what a dialog has changed, and spare the first frame a second styling of every widget."""
         if not self.stack_updates:  # the first time, everything has just been styled
             event.refresh_styles = False
+        else:
+            self.session.on_change()
 
     def on_unmount(self) -> None:
         """Stop following the session."""
@@ -128,6 +129,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.pane.NUMBER == self.graph.NUMBER and self.pane not in self.numbered:
             self.show(self.graph)
             return
+        self.questions.sync()  # How much room it takes decides what else is in view.
         for pane in self._arrange():
             pane.sync()
         self._share_room()
@@ -222,17 +224,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def action_choose(self, number: int) -> None:
         """Choose the option of the question that was clicked."""
-        question = self.session.inbox.current
-        now = time.monotonic()
-        # The second half of a double click would land on the next question's button.
-        if question == self._clicked_question or now - self._clicked_at > _DOUBLE_CLICK_SECONDS:
-            self._clicked_question = question
-            self._clicked_at = now
-            self.questions.choose(number)
+        self.questions.click_option(number)
 
     def action_send_choices(self) -> None:
-        """Send the ticked options of the question."""
-        self.questions.send_choices()
+        """Send the ticked options of the question, as its button was clicked."""
+        self.questions.click_option(None)
 
     def on_descendant_focus(self) -> None:
         """Make the pane current into which the mouse has moved the focus."""
@@ -246,10 +242,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Arrange the panes for the new size."""
         self.session.on_change()
 
-    def _after_answer(self) -> None:
-        """Go back to the chat that asked; or, once the inbox is empty, to the run as it goes on."""
+    def _after_answer(self, answered: Question) -> None:
+        """Go back to the chat that asked, or on to the next question, or with none left to the run as it goes on."""
+        inbox = self.session.inbox
         is_chatting = self.came_from is self.chat and self.chat.agent is not None
-        if self.pane is self.questions and (is_chatting or not self.session.inbox.questions):
+        if inbox.debugged or is_chatting or inbox.current is None:
+            self.session.select_run(RunSelection(answered.run_id))
+        else:
+            self.session.select_question(inbox.current)
+        if self.pane is self.questions and (is_chatting or not inbox.questions):
             self.show(self.chat if is_chatting else self.steps)
         self.sync()
 
@@ -275,7 +276,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
         shown = [*self.numbered, self.detail]
         if is_solo:
             shown = [self.steps, self.detail] if self.pane is self.steps else [self.pane]
+            if self.session.inbox.questions and self.pane is not self.questions:
+                shown.append(self.questions)
+        elif self.pane is self.questions and self.questions.fills_screen:
+            shown = [self.questions]
         self.set_class(is_solo, "-solo")
+        self.questions.is_solo = is_solo
         for pane in (self.agents, self.runs, self.graph, self.chat, self.steps, self.detail, self.questions):
             pane.display = pane in shown
         for group in (self._left, self._right, self._upper):

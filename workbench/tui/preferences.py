@@ -1,4 +1,4 @@
-"""What the user has chosen for every workspace: the theme and the keys."""
+"""What the user has chosen for every workspace: the theme, the keys, and how long an answer is held."""
 
 import os
 import tomllib
@@ -9,12 +9,16 @@ from pathlib import Path
 from workbench.errors import WorkbenchError, suggest
 from workbench.tui.themes import THEME_NAMES
 
+_LONGEST_HOLD = 600
+
 
 @dataclass
 class Preferences:
     """These are the settings of the user's `tui.toml`."""
 
     theme: str = THEME_NAMES[0]
+    undo: float = 5
+    """For how many seconds an answer is held, and can be taken back."""
     keys: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     """A message for each mistake in the file. A setting with a mistake is ignored."""
@@ -36,14 +40,19 @@ def read_preferences(actions: Collection[str]) -> Preferences:
     except (OSError, ValueError) as error:
         return Preferences(problems=[f"{file} cannot be read: {error}"])
     theme = written.pop("theme", found.theme)
+    undo = written.pop("undo", found.undo)
     keys = written.pop("keys", {})
     if not isinstance(keys, dict):
         keys = {"keys": None}  # It is then reported below, as an unknown action.
-    problems = [f"{key!r} is not a setting. Use theme or [keys]." for key in written]
+    problems = [f"{key!r} is not a setting. Use theme, undo or [keys]." for key in written]
     if theme in THEME_NAMES:
         found.theme = theme
     else:
         problems.append(f"{theme!r} is not a theme. Use {' or '.join(THEME_NAMES)}.")
+    if isinstance(undo, int | float) and not isinstance(undo, bool) and 0 <= undo <= _LONGEST_HOLD:
+        found.undo = undo
+    else:
+        problems.append(f"undo is a number of seconds from 0 to {_LONGEST_HOLD}, such as 5. {undo!r} is not that.")
     for action, key in keys.items():
         if action not in actions:
             problems.append(f"{action!r} is not an action.{suggest(action, actions)} The help lists them.")

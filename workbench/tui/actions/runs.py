@@ -6,9 +6,7 @@ from functools import partial
 from workbench.display.formatting import SHORT, count, money
 from workbench.errors import WorkbenchError
 from workbench.records.enums import ErrorKind
-from workbench.records.steps import node_of_breakpoint
 from workbench.tui.actions.asking import confirm
-from workbench.tui.actions.debugging import give_output
 from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.preferences import remember_theme
@@ -43,16 +41,6 @@ async def rerun(screen: ActionScreen) -> None:
     if "batch" in header:
         raise WorkbenchError("This run is a batch. Start it again with `workbench batch`.")
     await new_run(screen, Request(header["agent"], header["input"], header["scripted"], stub="stub" in header))
-
-
-async def answer(screen: ActionScreen) -> None:
-    """Begin to answer the selected question."""
-    question = screen.session.inbox.current
-    screen.show(screen.questions)
-    if question and question.cardinality == "text" and node_of_breakpoint(question.path):
-        await give_output(screen, question)
-    else:
-        screen.questions.start_answer()
 
 
 def can_chat(screen: ActionScreen) -> bool:
@@ -112,7 +100,10 @@ async def resume(screen: ActionScreen) -> None:
 
 
 def filter_runs(screen: ActionScreen) -> None:
-    """Put the cursor in the filter of the list of runs."""
+    """Put the cursor in the filter of the list of runs, or in the inbox's own while that has the focus."""
+    if screen.pane is screen.questions:
+        screen.questions.start_filter()
+        return
     screen.show(screen.runs)
     screen.runs.start_filter()
 

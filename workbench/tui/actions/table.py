@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from workbench.records.enums import Status
-from workbench.tui.actions import debugging, reports, runs, triggers
+from workbench.tui.actions import answering, debugging, reports, runs, triggers
 from workbench.tui.actions.screen import ActionScreen
 
 _FAR = 10**9
@@ -64,18 +64,21 @@ def _go_to(number: int, name: str) -> Action:
     )
 
 
+def _in_inbox(
+    id: str,
+    keys: str,
+    title: str,
+    run: Callable[[ActionScreen], object],
+    when: Callable[[ActionScreen], object],
+    hint: str = "",
+) -> Action:
+    """A question holds all that its actions need, so they do not wait for its run to be read."""
+    return Action(id, keys, title, run, when, hint, needs_selection=False)
+
+
 GROUPS = {
     "Runs": [
         Action("new_run", "n", "Start a new run", runs.new_run, lambda screen: screen.session.agent, "new run"),
-        Action(
-            "answer",
-            "a",
-            "Answer a question",
-            runs.answer,
-            lambda screen: screen.session.inbox.current,
-            "answer",
-            needs_selection=False,
-        ),
         Action("chat", "c", "Chat with a plain agent", runs.chat, runs.can_chat, "chat"),
         Action(
             "new_chat",
@@ -103,7 +106,7 @@ GROUPS = {
             _status_in(Status.RUNNING, Status.PAUSED, Status.INTERRUPTED, Status.STOPPED),
             "cancel",
         ),
-        Action("filter", "/", "Filter the runs", runs.filter_runs, hint="filter"),
+        Action("filter", "/", "Filter the runs, or the questions", runs.filter_runs, hint="filter"),
         Action(
             "prompt",
             "p",
@@ -115,6 +118,21 @@ GROUPS = {
         Action("triggers", "I", "Show the triggers and their events", triggers.show, _is_loaded, "triggers"),
         Action("retry_event", "ctrl+r", "Retry an event of a trigger", triggers.retry, triggers.failures),
         Action("copy", "y", "Copy what is selected", runs.copy, hint="copy"),
+    ],
+    # Where two actions share a key, the first that applies has it. So these come before `play` and `edit`.
+    "Questions": [
+        _in_inbox("answer", "a", "Answer a question", answering.answer, answering.can_answer, "answer"),
+        _in_inbox("edit_draft", "e", "Edit the draft or the arguments", answering.edit, answering.is_reading),
+        _in_inbox("feedback", "m", "Add feedback, or a reason", answering.feedback, answering.is_reading, "feedback"),
+        _in_inbox(
+            "answer_in_editor", "ctrl+g", "Write in $EDITOR", answering.edit_outside, answering.is_reading, "$EDITOR"
+        )._replace(while_typing=True),
+        _in_inbox("mark", "space", "Mark the question", answering.mark, answering.can_mark, "mark"),
+        _in_inbox("mark_all", "*", "Mark all of its kind", answering.mark_all, answering.can_mark, "mark all"),
+        _in_inbox(
+            "undo", "u,ctrl+z", "Take back the last answer", answering.undo, lambda screen: screen.session.inbox.held
+        )._replace(while_typing=True),
+        _in_inbox("recent", "H", "Show or hide your recent answers", answering.toggle_recent, _is_loaded, "history"),
     ],
     "Replay": [
         Action("step_back", "[", "Step back", lambda screen: screen.player.step(-1), _has_run, "back"),

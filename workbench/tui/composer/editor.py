@@ -1,12 +1,15 @@
 """Hands the terminal to the user's editor. Runs go on meanwhile, as the engine has a thread of its own."""
 
+import asyncio
 import os
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import nullcontext, redirect_stderr, redirect_stdout
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +24,47 @@ _WITH_COLON = ("hx", "helix", "subl", "zed")
 
 def open_editor(app: App[Any], file: Path, line: int) -> None:
     """Open a file at a line in the editor that VISUAL or EDITOR names, and wait until the editor ends."""
-    command = _command(file, line)
+    try:
+        command = _command(file, line)
+    except WorkbenchError as error:
+        raise WorkbenchError(f"{error} The place is {file}:{line}") from None
+    with _terminal_lent(app):
+        failure = _run(command)
+    if failure:
+        raise WorkbenchError(failure)
+
+
+async def edit_text(app: App[Any], text: str, keep: Callable[[str], None]) -> None:
+    """Let the user edit a text in their editor, while the app's own work goes on. Raises WorkbenchError.
+
+    `keep` is given whatever the editor has saved, even if it then fails.
+    """
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        file = Path(folder, "answer.txt")
+        command = _command(file, 1)
+        file.write_text(text, encoding="utf-8")
+        with _terminal_lent(app):
+            failure = await asyncio.to_thread(_run, command)
+        try:
+            saved = file.read_text(encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise WorkbenchError(f"What the editor saved cannot be read: {error.strerror}.") from None
+    keep(saved if text.endswith("\n") else saved.removesuffix("\n"))  # Editors end the last line themselves.
+    if failure:
+        raise WorkbenchError(f"{failure} What it had saved is in the box, and nothing was sent.")
+
+
+@contextmanager
+def _terminal_lent(app: App[Any]) -> Iterator[None]:
     stdout, stderr = sys.stdout, sys.stderr
     suspended = nullcontext() if app.is_headless else app.suspend()
     # A ctrl+c is meant for the editor, and what a tool prints must not land on its screen.
     previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         with suspended, redirect_stdout(stdout), redirect_stderr(stderr):
-            failure = _run(command)
+            yield
     finally:
         signal.signal(signal.SIGINT, previous_handler)
-    if failure:
-        raise WorkbenchError(failure)
 
 
 def node_field(context: ComposerContext, graph: str, node: str | None) -> str:
@@ -59,13 +91,13 @@ def _run(command: list[str]) -> str | None:
 def _command(file: Path, line: int) -> list[str]:
     variable = next((name for name in ("VISUAL", "EDITOR") if os.environ.get(name, "").strip()), None)
     if variable is None:
-        raise WorkbenchError(f"No editor is set. Set EDITOR or VISUAL, as in EDITOR=nano. The place is {file}:{line}")
+        raise WorkbenchError("No editor is set. Set EDITOR or VISUAL, as in EDITOR=nano.")
     try:
         words = shlex.split(os.environ[variable])
     except ValueError as error:
         raise WorkbenchError(f"{variable} cannot be read as a command: {error}.") from None
     if shutil.which(words[0]) is None:
-        raise WorkbenchError(f"{variable} names {words[0]!r}, and there is no such program. The place is {file}:{line}")
+        raise WorkbenchError(f"{variable} names {words[0]!r}, and there is no such program.")
     program = Path(words[0]).name
     if program in _WITH_GOTO:
         return [*words, "--goto", f"{file}:{line}"]

@@ -305,7 +305,8 @@ def _result_page(result: Result, steps: list[Step], *, shows_cost: bool) -> list
     if trail:
         blocks.append(line(*trail))
     for question in result.pending[:1]:
-        blocks += section("Question", [*plain(question.question, "bold"), *context_blocks(question)])
+        blocks += section("Question", plain(question.question, "bold"))
+        blocks += context_blocks(question)
     if result.error:
         blocks += section("Error", plain(result.error.message, "red"), Part(result.error.kind, DIM))
     if result.status == Status.DONE:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Mapping
 
 from textual import events
 from textual.app import ComposeResult
@@ -14,7 +15,7 @@ from workbench.display.text import one_line
 from workbench.errors import WorkbenchError
 from workbench.tui.text import content
 from workbench.tui.widgets.area import MessageBox, too_long_notice, with_plain_line_ends
-from workbench.values import Json, JsonObject, parse_json
+from workbench.values import Json, JsonObject, as_text, parse_json
 
 _LONGEST_ERROR = 1500
 _LEFT_OUT = object()
@@ -82,6 +83,20 @@ class Editor(MessageBox):
             return parse_json(text)
         except ValueError:
             raise WorkbenchError(f"{name} takes the type {self._hint}. {one_line(text, 40)!r} is not that.") from None
+
+    @property
+    def whole_text(self) -> str:
+        """The text, also if it was too long to be put in the box."""
+        if self.text or self._filled_text or self._filled_value is _LEFT_OUT:
+            return self.text
+        return as_text(self._filled_value)
+
+    def take(self, text: str) -> None:
+        """Put a text in the box as if it had been typed. One that is too long for that is kept out of sight."""
+        if too_long_notice(text) and "string" in self._types:
+            self.fill(text)
+        else:
+            self.put(text)
 
     async def on_key(self, event: events.Key) -> None:
         """Submit on enter."""
@@ -177,6 +192,25 @@ class Form(Vertical):
             return "" if value is _LEFT_OUT else value
         values = {name: field.read(name) for name, field in self._fields.items()}
         return {name: value for name, value in values.items() if value is not _LEFT_OUT} | self._others
+
+    def entries(self) -> JsonObject:
+        """Return what stands in each field, whether or not it can be parsed, for `restore`."""
+        return {
+            name: field.whole_text if isinstance(field, Editor) else field.selection
+            for name, field in self._named.items()
+        }
+
+    def restore(self, entries: Mapping[str, Json]) -> None:
+        """Put back what `entries` gave."""
+        for name, field in self._named.items():
+            if isinstance(field, Picker):
+                field.value = field.NULL if entries[name] is None else entries[name]
+            elif entries[name] != field.whole_text:
+                field.take(entries[name])
+
+    @property
+    def _named(self) -> Mapping[str, Editor | Picker]:
+        return {"text": self._whole} if self._whole else self._fields
 
     def _caption(self, name: str) -> str:
         caption = name

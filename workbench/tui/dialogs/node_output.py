@@ -9,6 +9,7 @@ from workbench.errors import WorkbenchError
 from workbench.records.results import Question
 from workbench.records.steps import node_of_breakpoint
 from workbench.tui.dialogs.write import TextDialog
+from workbench.tui.state.answers import Answer
 from workbench.tui.state.breakpoints import BY_HAND
 from workbench.tui.state.operations import Operations
 
@@ -32,11 +33,11 @@ def output_dialog(
         if not typed.strip():
             raise WorkbenchError('Type the output first. For an empty text, type "".')
         if not is_past_breakpoint:
-            await operations.answer(question, BY_HAND)
+            await operations.answer(Answer(question, BY_HAND))
             is_past_breakpoint = True
             on_answered(question)
         request = question if is_request else await _request_after(operations.client, question)
-        await operations.answer(request, typed)
+        await operations.answer(Answer(request, typed))
         on_answered(request)
 
     asked = question.question if is_request else "Type it as JSON or plain text. The node will not run."

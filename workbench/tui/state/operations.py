@@ -11,8 +11,9 @@ from workbench.api.client import RUN_AGAIN, LocalClient
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
 from workbench.records.listings import RunQuery, RunSummary
-from workbench.records.results import Question, Result
+from workbench.records.results import Result
 from workbench.records.state import RunState
+from workbench.tui.state.answers import Answer
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.state.threaded_client import ClientThread
 from workbench.values import Json, as_text
@@ -79,13 +80,19 @@ class Operations:
         """Return the nodes before which a new run of the agent would pause."""
         return self._session.breakpoints.reached_by(agent, self._session.snapshot)
 
-    async def answer(self, question: Question, answer: str | list[str]) -> None:
+    async def answer(self, given: Answer, *, resume: bool = True) -> None:
         """Answer a question. If the answer is refused, the question returns to the inbox."""
+        question = given.question
+        sending = self.client.answer(
+            question.token, given.answer, value=given.value, feedback=given.feedback, resume=resume, wait=False
+        )
         try:
-            await asyncio.shield(self.client.answer(question.token, answer, wait=False))
+            await asyncio.shield(sending)
         except WorkbenchError:
             self._session.inbox.take_back(question)
             raise
+        else:
+            self._session.inbox.settle(question)
         finally:
             self._session.stale.set()
 

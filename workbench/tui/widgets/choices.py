@@ -25,8 +25,10 @@ class Choices(Lines):
         self._cursor: int | None = None
         self._lines: list[list[Part]] = []
 
-    def show(self, options: list[str], ticked: Collection[int] | None, cursor: int | None, hint: list[Part]) -> None:
-        """Show the options, followed by a hint.
+    def show(
+        self, options: list[str], ticked: Collection[int] | None, cursor: int | None, hints: list[list[Part]]
+    ) -> None:
+        """Show the options, followed by hints.
 
         `ticked` is None if only one option can be chosen. `cursor` is the highlighted option: None while the user is
         not answering, and -1 while they are but have not moved to an option.
@@ -43,7 +45,7 @@ class Choices(Lines):
             self._buttons.append([Part(f" {label} ", self._style(number), f"screen.choose({number})")])
         if ticked is not None:
             self._buttons.append([Part(" Send ", "bold green on black", "screen.send_choices")])
-        self._buttons.append(hint)
+        self._buttons += hints
         self._flow()
 
     def line(self, number: int, width: int) -> Strip | None:
