@@ -1,7 +1,7 @@
 """Two runs compared: where their paths parted, and what differs in their steps and definitions."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
@@ -103,11 +103,16 @@ class _Side(NamedTuple):
 
 async def diff(client: Client, a: str, b: str) -> Diff:
     """Compare two runs, each named by its id or a unique start of it."""
-    one = _Side(await client.state(a), await client.plan(a))
-    other = _Side(await client.state(b), await client.plan(b))
+    found = compare(await client.state(a), await client.plan(a), await client.state(b), await client.plan(b))
+    return replace(found, a=await client.result(a), b=await client.result(b))
+
+
+def compare(a: RunState, a_plan: Plan, b: RunState, b_plan: Plan) -> Diff:
+    """Compare two runs that have been read already, perhaps from different stores."""
+    one, other = _Side(a, a_plan), _Side(b, b_plan)
     return Diff(
-        a=await client.result(a),
-        b=await client.result(b),
+        a=a.result(),
+        b=b.result(),
         parted=next(_partings(one, other, ROOT), None),
         steps=list(_pairs(one, other, ROOT)),
         definitions=list(_changes(one.plan, other.plan)),

@@ -10,6 +10,7 @@ from workbench.definitions.models import END, START
 from workbench.display.formatting import count
 from workbench.records.enums import Status, StepKind
 from workbench.records.listings import RunQuery
+from workbench.records.periods import ALL_TIME, Period
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
 from workbench.records.steps import Step
@@ -28,12 +29,14 @@ class PastRun(NamedTuple):
     """The calls of the name that was looked for, at any depth."""
 
 
-async def runs_of(client: Client, name: str, limit: int) -> AsyncIterator[PastRun]:
+async def runs_of(client: Client, name: str, limit: int | None, started: Period = ALL_TIME) -> AsyncIterator[PastRun]:
     """Yield the latest runs in which the name ran, newest first, up to `limit` of them."""
+    if limit == 0:
+        return
     plans: dict[str, Plan] = {}
     found = 0
     before = None
-    while found < limit and (page := await client.summaries(RunQuery(before=before, limit=_PAGE))):
+    while page := await client.summaries(RunQuery(before=before, limit=_PAGE, started=started)):
         before = page[-1].number
         for run in page:
             # Many runs share a plan, and one whose plan lacks the name need not be read at all.

@@ -30,6 +30,7 @@ from workbench.records.listings import (
 from workbench.records.messages import Prompt
 from workbench.records.news import News
 from workbench.records.notices import ChannelStatus
+from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.plan import Plan
@@ -335,6 +336,14 @@ class LocalClient(Client, Protocol):
 
     async def channel_status(self, url_env: str) -> ChannelStatus:
         """Say how sending to the URL in this variable is going."""
+
+    # For backtests
+
+    async def past_call(self, state: RunState, path: str) -> PastCall:
+        """Read what a backtest needs of the call at `path`. Raises Conflict if it cannot be repeated by itself."""
+
+    async def backtest_run(self, past: PastCall, *, budget: float | None = None) -> RunState:
+        """Run a past call's input on today's definitions, taking what it can from the record. Nothing acts."""
 
     # For the server, which acts for many people
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def open_local(
-    dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None
+    dir: str | Path | None = None, *, person: str | None = None, home: str | Path | None = None, tier: str | None = None
 ) -> "AbstractAsyncContextManager[LocalClient]":
     """Open a workspace on this machine. When the block ends, runs that are still going are interrupted.
 
@@ -17,4 +17,4 @@ def open_local(
     """
     from workbench.api.workbench import Workbench
 
-    return Workbench.open(dir, person=person, home=home, notify=home is None)
+    return Workbench.open(dir, person=person, home=home, notify=home is None, tier=tier)

@@ -33,6 +33,8 @@ class ForkRequest(NamedTuple):
     @classmethod
     def checked(cls, original: RunState, at: str | None, output: object, *, failed: bool) -> "ForkRequest":
         """Make the request from the arguments of `fork`, refusing those that do not go together."""
+        if "backtest_of" in original.header:
+            raise Conflict(f"Run {original.run_id} belongs to a backtest, and a fork would act. Fork the past run.")
         if at is not None and not failed:
             return cls(original, at, output)
         if not failed or at is not None or output is not RUN_AGAIN:

@@ -14,8 +14,10 @@ from workbench.definitions.script import Script
 from workbench.engine.environment import Environment, require_prices
 from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.records.attachments import Attachment
+from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader, TriggerLink
 from workbench.records.plan import Plan
+from workbench.records.steps import ROOT
 from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, as_text, clean_text, to_json, to_micros
 
 T = TypeVar("T")
@@ -42,6 +44,8 @@ class RunRequest(NamedTuple):
     breaks: Sequence[str] = ()
     fork: ForkRequest | None = None
     trigger: TriggerLink | None = None
+    past: PastCall | None = None
+    """Makes it a backtest of this call."""
     hops: int = 0
     """How many `remote` calls led to it."""
 
@@ -56,9 +60,11 @@ class RunRequest(NamedTuple):
             raise WorkbenchError("A run takes its replies from a script or from stubs. Give one of the two.")
         input = self._input()
         inherited = self.fork.original.header.get("attachments") if self.fork else None
+        if self.past:
+            inherited = self.past.state.steps[ROOT].detail.get("attached")
         if is_batch:
             _require_items(input, self.concurrency, len(self.attach))
-        elif agent:
+        elif agent and not self.past:  # An input that no longer fits fails its run, which a backtest reports.
             _require_fitting_input(agent, input, has_files=bool(self.attach or inherited))
 
         # In a batch, the agent's own budget is each item's.
@@ -94,6 +100,8 @@ class RunRequest(NamedTuple):
             header["trigger"] = self.trigger
         if self.fork:
             header["forked_from"] = self.fork.link(plan)
+        if self.past:
+            header["backtest_of"] = self.past.link
         return header
 
     def require_same_kind(self, run_id: str, header: RunHeader) -> None:
@@ -105,6 +113,9 @@ class RunRequest(NamedTuple):
 
     def _budget(self, agents_cap: float | None, workspace_cap: float | None) -> tuple[int | None, bool]:
         """Return the run's cap in micros, and whether a caller gave it."""
+        if self.budget is not None and self.past:  # A backtest's budget is for all its runs, and lifts no cap.
+            own_cap = workspace_cap if agents_cap is None else agents_cap
+            return budget_micros(self.budget if own_cap is None else min(self.budget, own_cap)), True
         if self.budget is not None:
             return budget_micros(self.budget), True
         original = self.fork.original.header if self.fork else None

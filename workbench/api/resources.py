@@ -8,7 +8,7 @@ from workbench.definitions.catalog import fingerprint, load_catalog
 from workbench.definitions.script import Script
 from workbench.definitions.workspace import state_folder
 from workbench.engine.environment import Environment
-from workbench.engine.planning import make_plan
+from workbench.engine.planning import make_plan, on_tier
 from workbench.errors import StoreError, WorkbenchError
 from workbench.providers.gate import Gates
 from workbench.providers.pool import Providers
@@ -25,7 +25,7 @@ _PLANS_KEPT = 64
 class Resources:
     """Opens each resource when it is first needed, and closes them all at the end."""
 
-    def __init__(self, folder: Path, home: Path | None, *, notifies: bool = True) -> None:
+    def __init__(self, folder: Path, home: Path | None, *, notifies: bool = True, tier: str | None = None) -> None:
         self.folder = folder
         self.notifies = notifies
         self.home = home or state_folder(folder)
@@ -33,6 +33,7 @@ class Resources:
         self.servers = McpServers(self.home)
         self.closing = asyncio.Event()
         """Set as the workbench begins to close, for work that would otherwise go on for ever."""
+        self._tier = tier
         self._gates = Gates()
         self._store: Store | None = None
         self._is_closed = False
@@ -61,7 +62,8 @@ class Resources:
         """Return the plan for a new run. Runs that are alike share one, with all that is worked out from it."""
         made_in, plan = self._fresh_plans.get(name, (None, None))
         if plan is None or made_in is not environment or (plan.script, plan.stub) != (script, stub):
-            plan = make_plan(environment.catalog, name, script, stub)
+            catalog = environment.catalog if self._tier is None else on_tier(environment.catalog, self._tier)
+            plan = make_plan(catalog, name, script, stub)
             self._fresh_plans[name] = environment, plan
         return plan
 

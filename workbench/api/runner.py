@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from workbench.api.attaching import store_attachments
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
+from workbench.definitions.servers import is_server
 from workbench.engine.planning import RunSetup
-from workbench.errors import StoreError, WorkbenchError
+from workbench.errors import Conflict, StoreError, WorkbenchError
 from workbench.records.attachments import hashes_of
 from workbench.records.enums import Status
 from workbench.records.notices import deliveries_of
+from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader
+from workbench.records.plan import Plan
 from workbench.records.results import Result
 from workbench.records.run_files import attachments_of
 from workbench.records.state import RunState
@@ -80,10 +83,13 @@ class Runner:
         environment = await resources.environment()
         plan = resources.plan_for(environment, request.name, script=request.script, stub=request.stub)
         header = request.header(plan, environment)
-        providers = await environment.prepare(plan, resources.providers)
+        needed = plan if request.past is None else _callable_in_backtest(plan, request.past)
+        providers = await environment.prepare(needed, resources.providers)
         store = await resources.store()
         run_id = request.trigger["event"] if request.trigger else secrets.token_hex(8)
-        setup = RunSetup(plan, environment, providers, await self._original(run_id, header))
+        setup = RunSetup(plan, environment, providers, await self._original(run_id, header), request.past)
+        if request.past and request.past.blobs:
+            await store.blobs.put(run_id, request.past.blobs)
         if request.attach:
             is_batch = "batch" in header
             header["attachments"] = await store_attachments(store.blobs, run_id, request.attach, is_batch=is_batch)
@@ -113,6 +119,8 @@ class Runner:
         environment = await resources.environment()
         if only_to_cancel:
             return RunSetup(plan, environment, providers={}, original=None)
+        if "backtest_of" in header:
+            raise Conflict(f"Run {run_id} belongs to a backtest, and cannot go on. Run the backtest again.")
         providers = await environment.prepare(plan, resources.providers)
         return RunSetup(plan, environment, providers, await self._original(run_id, header))
 
@@ -222,6 +230,12 @@ class Runner:
                 for run_id in await store.inbox.runs_with_messages():
                     if active := self.active.get(run_id):
                         active.driver.check_inbox()
+
+
+def _callable_in_backtest(plan: Plan, past: PastCall) -> Plan:
+    """Leave out what this run will never call, so that its keys need not be at hand."""
+    tools = {name: tool for name, tool in plan.tools.items() if not tool.acts or is_server(tool)}
+    return plan.model_copy(update={"tools": tools, "models": plan.models if past.may_pay else {}})
 
 
 async def _stop_once_taken(taking: Awaitable[ActiveRun | None]) -> None:

@@ -29,9 +29,11 @@ from workbench.records.attachments import Attachment
 from workbench.records.enums import Status
 from workbench.records.news import News
 from workbench.records.notices import ChannelStatus
+from workbench.records.past import PastCall
 from workbench.records.payloads import AnswerData
 from workbench.records.plan import Plan
 from workbench.records.results import Question, Result
+from workbench.records.state import RunState
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import Listener
 from workbench.store.protocol import KeyTaken
@@ -68,13 +70,15 @@ class Workbench(Reader):
         person: str | None = None,
         home: str | Path | None = None,
         notify: bool = True,
+        tier: str | None = None,
     ) -> AsyncIterator[Self]:
         """Open a workspace. When the block ends, runs that are still going are interrupted, and can be resumed.
 
-        With `notify=False`, `[[notify]]` in the settings is passed over.
+        With `notify=False`, `[[notify]]` in the settings is passed over. With `tier`, every agent of a new run uses
+        that tier in place of its own.
         """
         resources = Resources(
-            find_workspace(dir), None if home is None else resolve_path(Path(), home), notifies=notify
+            find_workspace(dir), None if home is None else resolve_path(Path(), home), notifies=notify, tier=tier
         )
         if person is not None:
             _require_person(person, (await resources.environment()).catalog.settings.people)
@@ -330,6 +334,28 @@ class Workbench(Reader):
     async def channel_status(self, url_env: str) -> ChannelStatus:
         """Say how sending to the URL in this variable is going."""
         return await (await self._resources.store()).outbox.status(url_env)
+
+    async def past_call(self, state: RunState, path: str) -> PastCall:
+        """Read what a backtest needs of the call at `path`. Raises Conflict if it cannot be repeated by itself."""
+        from workbench.api.backtesting import past_call  # with most of the engine
+
+        plan = await self._resources.stored_plan(state.header["plan"])
+        return await past_call(await self._resources.store(), plan, state, path)
+
+    async def backtest_run(self, past: PastCall, *, budget: float | None = None) -> RunState:
+        """Run a past call's input on today's definitions, taking what it can from the record. Nothing acts."""
+        header = past.state.header
+        request = RunRequest(
+            name=header["agent"],
+            input=header["input"],
+            person=header["person"],
+            budget=budget,
+            script=past.plan.script,
+            past=past,
+        )
+        active = await self._runner.start(request, None, queue=False)
+        await active.result()
+        return active.driver.run.state
 
     async def active_runs(self) -> list[str]:
         """Return the ids of the runs that this workbench is running."""

@@ -3,7 +3,18 @@
 import click
 
 from workbench.cli import launch, output
-from workbench.cli.commands import debugging, definitions, history, memory, reports, running, serving, setup, triggers
+from workbench.cli.commands import (
+    debugging,
+    definitions,
+    history,
+    measuring,
+    memory,
+    reports,
+    running,
+    serving,
+    setup,
+    triggers,
+)
 from workbench.cli.options import shared_options
 from workbench.cli.session import Invocation
 from workbench.errors import Aborted, WorkbenchError
@@ -29,7 +40,8 @@ _SECTIONS: dict[str, list[click.Command]] = {
         history.verify,
         history.prune,
     ],
-    "Debug": [debugging.fork, debugging.diff, debugging.whatif, debugging.stats, debugging.exam],
+    "Debug": [debugging.fork, debugging.diff, debugging.whatif, debugging.stats],
+    "Measure": [measuring.exam, measuring.backtest, measuring.labels],
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],
 }

@@ -101,9 +101,7 @@ def _read_text(file: str, encoding: str | None, warn: Warn) -> str:
     except ValueError as error:
         if b"\0" in data:
             raise WorkbenchError(f"{file} cannot be read: {error}") from None
-    warn(
-        f"{file} is not UTF-8, so it is read as Windows-1252. If that is wrong, name its encoding or save it as UTF-8."
-    )
+    warn(f"{file} is not UTF-8, so it is read as Windows-1252. If that is wrong, name its encoding.")
     return decode_text(data.decode("cp1252", errors="replace").encode())
 
 

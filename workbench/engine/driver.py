@@ -47,6 +47,10 @@ class Driver:
         interceptors: list[Interceptor] = []
         if setup.original:
             interceptors.append(forks.reuse)
+        if setup.past:
+            from workbench.engine.debug.backtests import Backtest
+
+            interceptors.append(Backtest(setup.past).intercept)
         if "breaks" in log.state.header:
             interceptors.append(breakpoints.intercept)
         self.run = Run(

@@ -9,6 +9,7 @@ from workbench.definitions.dataflow.read_checks import misreads
 from workbench.definitions.dataflow.schema_shapes import shape_of
 from workbench.definitions.dataflow.shapes import ANY, Shape, list_of, one_of, record
 from workbench.errors import suggest
+from workbench.evals.scores import Scores
 from workbench.expressions import ExpressionError, parse
 from workbench.records.enums import RUN_STATUSES, Status
 from workbench.records.results import Error, Question, Result, Usage
@@ -40,7 +41,8 @@ class ExpectationChecker:
     A mistyped name or field reads as null, and a mistyped value equals nothing, so either could pass unnoticed.
     """
 
-    def __init__(self, catalog: Catalog, name: str) -> None:
+    def __init__(self, catalog: Catalog, name: str, *, has_row: bool = False) -> None:
+        self._names = (*_NAMES, "row") if has_row else _NAMES
         agent = catalog.agents.get(name)
         schema = agent.output_schema if agent and catalog.is_fit(name) else None
         self._graph = catalog.shapes.get(name)
@@ -67,7 +69,7 @@ class ExpectationChecker:
         if not expression.references():
             return "This reads nothing from the run, so it tests nothing. Write something like status == 'done'."
         for name, *path in expression.references():
-            if fault := _unknown("name", name, _NAMES):
+            if fault := _unknown("name", name, self._names):
                 return fault
             if name == "nodes" and (fault := self._fault_in_node(path)):
                 return fault
@@ -90,6 +92,18 @@ class ExpectationChecker:
             case ("nodes", str(node), "output", *_) if self._graph:
                 return self._graph.outcome(node), 3
         return self._shapes.get(str(path[0]), ANY), 1
+
+
+def fault_in_requirement(text: str) -> str | None:
+    """Say what is wrong with an expression over a dataset's scores, or return None if nothing is."""
+    try:
+        references = parse(text).references()
+    except ExpressionError as error:
+        return str(error)
+    if not references:
+        return "This reads no score, so it tests nothing. Write something like accuracy >= 0.9."
+    scores = tuple(field.name for field in fields(Scores))
+    return next(filter(None, (_unknown("score", path[0], scores) for path in references)), None)
 
 
 def _unknown(noun: str, word: object, known: tuple[str, ...]) -> str | None:

@@ -35,7 +35,7 @@ class Recording:
     name: str
     exam: str
     script: str | None
-    """None if the run has no models."""
+    """None if the run has no models, and no tools that act."""
     warnings: list[str]
 
     def to_dict(self) -> JsonObject:
@@ -61,7 +61,7 @@ async def record_exam(bench: LocalClient, run: str) -> Recording:
 
     task: JsonObject = {"name": name, "agent": result.agent, "input": result.input}
     files: dict[Path, Json] = {}
-    if plan.models:
+    if script or plan.models:
         task["script"] = f"../scripts/{script_file.name}"
         files[script_file] = script
     if _needs_person(result.person, catalog, bench.person):
@@ -78,7 +78,7 @@ async def record_exam(bench: LocalClient, run: str) -> Recording:
     return Recording(
         name=name,
         exam=str(exam_file),
-        script=str(script_file) if plan.models else None,
+        script=str(script_file) if script_file in files else None,
         warnings=list(_warnings(state, plan, inconsistent)),
     )
 
@@ -208,24 +208,21 @@ def _literal(value: Json) -> str:
 
 def _warnings(state: RunState, plan: Plan, inconsistent: list[str]) -> Iterator[str]:
     """Yield the reasons why the task may not go as the run did."""
-    acting = set()
-    recalled = False
-    for step in state.steps.values():
-        ran_a_tool = step.kind in (StepKind.TOOL, StepKind.EVALUATOR) and step.status != Status.SKIPPED
-        if ran_a_tool and (tool := plan.tool(step.name)):
-            if tool.acts:
-                acting.add(step.name)
-            if builtin_of(tool) is RECALL and step.output:
-                recalled = True
-    about_tools = "Only the models are scripted: tools really run each time."
-    if acting:
-        about_tools += f" These act: {', '.join(sorted(acting))}."
-    yield about_tools
+    if acting := sorted(name for name, tool in plan.tools.items() if tool.acts):
+        yield f"The script stands in for the tools that act: {', '.join(acting)}. Any other tool really runs."
+    else:
+        yield "Only the models are scripted: tools really run each time."
+    recalls = [name for name, tool in plan.tools.items() if builtin_of(tool) is RECALL]
+    recalled = any(step.name in recalls and step.output for step in state.steps.values())
     if recalled or any(step.detail.get("notes") for step in state.steps.values()):
         yield "This run recalled notes. A task starts with none, so it may go another way."
     if plan.stub:
-        yield "This run was stubbed, so it called no tool that acts. The task calls them, and may go another way."
-    given = [step.path for step in state.steps.values() if step.detail.get("given") and step.kind not in _SCRIPTABLE]
+        yield "This run was stubbed, so the script has only placeholders."
+    given = [
+        step.path
+        for step in state.steps.values()
+        if step.detail.get("given") and step.kind not in _SCRIPTABLE and step.name not in acting
+    ]
     if given:
         yield f"The output of {', '.join(given)} was given by hand. In the task it runs, and may give another."
     for name in inconsistent:

@@ -1,4 +1,4 @@
-"""Writes what the models of a run said as a script."""
+"""Writes what the models of a run said, and what its tools that act gave, as a script."""
 
 import re
 from collections import defaultdict
@@ -14,6 +14,7 @@ from workbench.values import JsonObject, as_text, parse_json
 
 _PHRASE_LENGTH = 60
 _PHRASE_STRIDE = 20
+_NOT_CALLED = {"error": "The recorded run did not call this tool. Give it an `output` in the script."}
 _PASS = {"output": {"feedback": "", "route": "pass"}}
 
 
@@ -47,7 +48,47 @@ def script_of(state: RunState, plan: Plan, volatile: re.Pattern[str]) -> tuple[J
     script = {name: _cases(by_message, volatile) for name, by_message in turns_by_name.items()}
     for name in _judges_not_asked(state, plan):
         script.setdefault(name, []).append({"turns": [_PASS]})
-    return script, sorted(inconsistent)
+    return script | _acting_tools(state, plan, volatile), sorted(inconsistent)
+
+
+def _acting_tools(state: RunState, plan: Plan, volatile: re.Pattern[str]) -> JsonObject:
+    """Stand in for every tool that acts, also where the run did not call it: a changed graph may."""
+    turns: defaultdict[str, defaultdict[str, list[JsonObject]]] = defaultdict(lambda: defaultdict(list))
+    for step in state.steps.values():
+        calls_a_tool = step.kind in (StepKind.TOOL, StepKind.EVALUATOR) and "speaker" not in step.detail
+        tool = plan.tool(step.name) if calls_a_tool else None
+        if tool and tool.acts and tool.name not in plan.models and (results := _results_of(step)):
+            # A check's step has the answer as its input, and not the arguments that a case is matched against.
+            turns[step.name][as_text(step.input) if step.kind == StepKind.TOOL else ""] += results
+    script = {name: _tool_cases(by_arguments, volatile) for name, by_arguments in turns.items()}
+    for name, tool in plan.tools.items():
+        if tool.acts and name not in plan.models:
+            script.setdefault(name, [{"turns": [_NOT_CALLED]}])
+    return script
+
+
+def _tool_cases(by_arguments: dict[str, list[JsonObject]], volatile: re.Pattern[str]) -> list[JsonObject]:
+    """Write a case for each call. The last has no `when`, so that a call with reworded arguments has a result too."""
+    cases = _cases(by_arguments, volatile)
+    return [*cases[:-1], {"turns": cases[-1]["turns"]}]
+
+
+def _results_of(step: Step) -> list[JsonObject]:
+    """Return a turn for each try of a tool's step that reached the tool."""
+    errors = [attempt.error for attempt in step.earlier]
+    if step.error:
+        errors.append(step.error)
+    turns: list[JsonObject] = [
+        {"error": error.message.removeprefix(f"{step.name}: ")}
+        for error in errors
+        if error.kind in (ErrorKind.TOOL, ErrorKind.TIMEOUT)
+    ]
+    if step.status != Status.DONE:
+        return turns
+    if step.kind == StepKind.EVALUATOR:
+        route = "pass" if step.output["passed"] else "fail"
+        return [*turns, {"output": {"route": route, "feedback": step.output["feedback"]}}]
+    return [*turns, {"output": step.output}]
 
 
 def _conversations(state: RunState, plan: Plan) -> list[_Conversation]:

@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from workbench.display.formatting import COLOURS, GLYPHS, count, money
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, money
 from workbench.display.lines import Line, paragraph
 from workbench.display.text import one_line, safe
+from workbench.evals.dataset_view import ROWS_SHOWN, render_dataset
 from workbench.evals.outcomes import Exam, Outcome, total_cost
 from workbench.evals.recording import Recording
 from workbench.records.enums import Status
@@ -25,13 +26,13 @@ class _Remark(NamedTuple):
     indent: int
 
 
-def render_exam(report: Exam, width: int) -> list[Line]:
+def render_exam(report: Exam, width: int, rows_shown: int = ROWS_SHOWN) -> list[Line]:
     """Draw an exam's report. Only a command may be wider than `width`: it stays on one line, to be copied."""
     lines: list[Line] = []
     for file, in_file in groupby(report.outcomes, lambda outcome: outcome.file):
         lines += paragraph(file, width, "bold")
         for _, tries in groupby(in_file, lambda outcome: outcome.name):
-            lines += _task(list(tries), width)
+            lines += _task(list(tries), width, rows_shown)
     cost = money(total_cost([outcome.cost_micros for outcome in report.outcomes]))
     scripted = sum(bool(outcome.result and outcome.result.scripted) for outcome in report.outcomes)
     summary = f"{len(report.outcomes) - report.failed} passed, {report.failed} failed · {cost}"
@@ -72,18 +73,34 @@ def _xml(text: str) -> str:
     return safe(text).translate(_NOT_IN_XML)
 
 
-def _task(tries: list[Outcome], width: int) -> list[Line]:
+def _task(tries: list[Outcome], width: int, rows_shown: int) -> list[Line]:
     """Draw all the tries of one task. Those that failed in the same way are explained once."""
     failed = [outcome for outcome in tries if not outcome.passed]
     status = Status.FAILED if failed else Status.DONE
     score = f" ({len(tries) - len(failed)} of {len(tries)} passed)" if len(tries) > 1 else ""
     lines = paragraph(f"{GLYPHS[status]} {tries[0].name}{score}", width, COLOURS[status], 2)
+    if any(outcome.dataset for outcome in tries):
+        return lines + [line for outcome in tries for line in _with_rows(outcome, width, rows_shown)]
     distinct = {tuple(_explain(outcome)): outcome for outcome in failed}
     for remarks, outcome in distinct.items():
         for remark in remarks:
             lines += paragraph(remark.text, width, remark.colour, remark.indent)
         if outcome.show:
             lines.append([(f"    {safe(outcome.show)}", "dim")])
+    return lines
+
+
+def _with_rows(outcome: Outcome, width: int, rows_shown: int) -> list[Line]:
+    """Draw one try of a task that has a dataset."""
+    found = outcome.dataset
+    lines = [*render_dataset(found, width, rows_shown), []] if found else []
+    for remark in _explain(outcome):
+        lines += paragraph(remark.text, width, remark.colour, remark.indent)
+    if found and outcome.show and (named := [*found.broken, *found.wrong, *found.fixed]):
+        command = outcome.show.replace(
+            f" show {found.run_id}", f" replay {found.run_id[:SHORT]} --at '{named[0].path}'"
+        )
+        lines.append([(f"    Open a row: {safe(command)}", "dim")])
     return lines
 
 
@@ -96,7 +113,7 @@ def _explain(outcome: Outcome) -> Iterator[_Remark]:
             already_said = f"{source} is {value!r}" in miss.why or f"{source} is {compact(value)}" in miss.why
             if not already_said:
                 yield _Remark(f"{source} is {one_line(compact(value), _VALUE_CELLS)}", "red", 6)
-    if result := outcome.result:
+    if (result := outcome.result) and not outcome.dataset:
         if result.error:
             yield _Remark(f"The run {result.status}: {result.error.message}", "yellow", 4)
         for question in result.pending:

@@ -1,10 +1,8 @@
 """A past call of an agent, as a backtest repeats it."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
-from workbench.records.attachments import Attachment
 from workbench.records.payloads import BacktestLink
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
@@ -20,9 +18,8 @@ class PastCall(NamedTuple):
     plan: Plan
     requests: dict[str, str]
     """For each step whose result can be used again, by its path, a digest of what it asked for."""
-    attachments: list[Attachment]
-    home: Path
-    """The state folder that holds the run's output."""
+    blobs: dict[str, bytes]
+    """The files that it was given or that its tools gave, by their hashes."""
     may_pay: bool = False
     """A model call that the record lacks is made. Otherwise the run ends there."""
 

@@ -16,6 +16,7 @@ from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
 from workbench.engine.tool import approvals, remote
 from workbench.engine.tool.context import tool_context
+from workbench.engine.tool.scripted import scripted_result
 from workbench.errors import OutcomeUnknown, ToolError, ToolTimeout, UnusableResult
 from workbench.providers.stub import placeholder
 from workbench.records.enums import ErrorKind
@@ -31,14 +32,17 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         _require_roles(scope, tool)
     if builtin and (wrong := violations(tool.parameters, arguments)):
         raise Failure(ErrorKind.TOOL, f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
-    if builtin and builtin.is_a_question:
+    cases = scope.run.plan.script_for(tool)
+    if builtin and builtin.is_a_question and cases is None:
         return await load_function(builtin.function)(scope, tool, arguments)
     if scope.run.plan.stub and leaves_a_trace(tool):
         return _stub_result(tool)
-    if builtin and builtin.fit_arguments:
+    if builtin and builtin.fit_arguments and cases is None:
         arguments = await load_function(builtin.fit_arguments)(scope, tool, arguments)
     if approvals.may_ask(scope, tool):
         arguments = await approvals.approved_arguments(scope, tool, arguments)
+    if cases is not None:
+        return await scripted_result(cases, scope, arguments)
     if builtin and builtin.asks_a_person:
         return await load_function(builtin.function)(scope, tool, arguments)
     try:

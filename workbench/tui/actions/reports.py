@@ -65,6 +65,13 @@ async def exams(screen: ActionScreen) -> None:
         await run_exams()
 
 
+async def backtest(screen: ActionScreen) -> None:
+    """Run the selected agent's past inputs on today's definitions. The report asks before anything is paid for."""
+    name = screen.session.agent
+    assert name
+    await open_report(screen, f"Backtest · {name}", partial(reports.backtest, name))
+
+
 async def save_exam(screen: ActionScreen) -> None:
     """Save the open run as an exam, once the user agrees."""
     assert screen.session.timeline

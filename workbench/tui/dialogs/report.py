@@ -14,9 +14,10 @@ from textual.screen import ModalScreen
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
 from workbench.records.enums import Status
+from workbench.tui.dialogs.elsewhere import open_elsewhere
 from workbench.tui.render.blocks import BLANK, Block, line, plain
 from workbench.tui.state.operations import Operations
-from workbench.tui.state.reports import Report, ReportMaker
+from workbench.tui.state.reports import FurtherReport, Report, ReportMaker, RunElsewhere
 from workbench.tui.state.session import RunSelection
 from workbench.tui.text import DIM, Part, content, glyph
 from workbench.tui.widgets.document import Document
@@ -24,15 +25,16 @@ from workbench.tui.widgets.document import Document
 if TYPE_CHECKING:
     from workbench.display.lines import Line
 
-_ID = re.compile(rf"\b([0-9a-f]{{{SHORT}}})\b")
+_ID = re.compile(rf"\b([0-9a-f]{{{SHORT}}}\b(?:\[\d+\])?)")
+"""The start of a run's id, and after it perhaps the path of an item."""
 _FAR = 10**9
 
 
 class _Link(NamedTuple):
-    """A mention of a run in the report."""
+    """Something in the report that can be opened."""
 
     line: int
-    run: RunSelection
+    target: RunSelection | RunElsewhere | FurtherReport
 
 
 class _Page(Document):
@@ -100,9 +102,23 @@ class ReportView(ModalScreen[RunSelection]):
             self._page.scroll_to(y=self._links[self._chosen].line - self._page.page // 2, animate=False)
 
     def action_open(self, number: int | None = None) -> None:
-        """Open the run that was clicked, or else the chosen one."""
-        if self._links:
-            self.dismiss(self._links[self._chosen if number is None else number].run)
+        """Open what was clicked, or else what is chosen."""
+        if not self._links:
+            return
+        match self._links[self._chosen if number is None else number].target:
+            case FurtherReport(title, maker):
+                self.app.push_screen(ReportView(title, maker, self._operations), self._pass_on)
+            case RunElsewhere() as run:
+                try:
+                    open_elsewhere(self.app, self._operations.client.folder, run)
+                except WorkbenchError as error:
+                    self.notify(str(error), severity="error")
+            case RunSelection() as selection:
+                self.dismiss(selection)
+
+    def _pass_on(self, selection: RunSelection | None) -> None:
+        if selection:
+            self.dismiss(selection)
 
     def _changed(self, report: Report | None = None) -> None:
         self._report = report or self._report
@@ -144,7 +160,8 @@ class ReportView(ModalScreen[RunSelection]):
         self._frame.border_subtitle = " · ".join(keys)
 
     def _blocks(self) -> list[Block]:
-        named = {selection.run_id[:SHORT]: selection for selection in reversed(self._report.runs)}
+        runs = {selection.run_id[:SHORT]: selection for selection in reversed(self._report.runs)}
+        named: dict[str, RunSelection | RunElsewhere | FurtherReport] = {**runs, **self._report.links}
         self._links = []
         blocks = []
         for number, segments in enumerate(self._lines):

@@ -1,22 +1,45 @@
-"""Makes the reports: diff, what-if, stats and exams.
+"""Makes the reports: diff, what-if, stats, exams and backtests.
 
 They are heavy, so they are made through `Operations.off_screen`, and their packages are loaded only then.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import partial
+from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.api.client import Client, LocalClient
-from workbench.display.formatting import count
+from workbench.display.formatting import SHORT, count
 from workbench.errors import WorkbenchError
 from workbench.records.periods import Period
 from workbench.tui.state.session import RunSelection
 
 if TYPE_CHECKING:
     from workbench.display.lines import Line
+    from workbench.evals import Exam
+
+_PAY = "Pay for them, and finish the backtest"
+_LISTED = 200
+"""How many rows or runs a report names. It scrolls, so that is far more than a command prints."""
+
+
+class RunElsewhere(NamedTuple):
+    """A step of a run that is in a store of its own."""
+
+    home: Path
+    run_id: str
+    path: str
+
+
+class FurtherReport(NamedTuple):
+    """A report that opens from another."""
+
+    title: str
+    maker: "ReportMaker"
+
 
 COST_DAYS = 30
 
@@ -27,6 +50,8 @@ class Report(NamedTuple):
     render: Callable[[int], list["Line"]]
     runs: Sequence[RunSelection] = ()
     """The runs that it names, which the user can open from it."""
+    links: Mapping[str, RunElsewhere | FurtherReport] = MappingProxyType({})
+    """What else can be opened, by the text that stands for it."""
 
 
 Progress = Callable[[Report], object]
@@ -105,13 +130,82 @@ async def exam(name: str, client: LocalClient, progress: Progress) -> Report:
     from workbench import evals
 
     ended: list[evals.Outcome] = []
+    going: dict[str, evals.RowsEnded] = {}
+    warnings: list[str] = []
 
-    def tell(outcome: evals.Outcome) -> None:
+    def tell() -> None:
+        notes = [f"{each.task}: {each.ended:,} of {count(each.rows, 'row')}" for each in going.values()]
+        progress(_exam_report(evals.Exam(sorted(ended, key=lambda each: each.file)), [*warnings, *notes]))
+
+    def on_outcome(outcome: evals.Outcome) -> None:
         ended.append(outcome)
-        so_far = evals.Exam(sorted(ended, key=lambda each: each.file))
-        progress(Report(partial(evals.render_exam, so_far)))
+        going.pop(outcome.name, None)
+        tell()
 
-    return Report(partial(evals.render_exam, await evals.exam(client, name, on_outcome=tell)))
+    def on_rows(rows: evals.RowsEnded) -> None:
+        going[rows.task] = rows
+        tell()
+
+    report = await evals.exam(client, name, on_outcome=on_outcome, on_rows=on_rows, on_warning=warnings.append)
+    return _exam_report(report, warnings)
+
+
+def _exam_report(report: "Exam", notes: list[str]) -> Report:
+    from workbench import evals
+    from workbench.display.lines import paragraph
+
+    def render(width: int) -> list["Line"]:
+        lines = [line for note in notes for line in paragraph(note, width, "yellow")]
+        return lines + evals.render_exam(report, width, _LISTED) if report.outcomes else lines
+
+    datasets = [outcome.dataset for outcome in report.outcomes if outcome.dataset]
+    links = {
+        found.name_of(row): RunElsewhere(found.home, found.run_id, row.path)
+        for found in datasets
+        for row in found.wrong
+    }
+    return Report(render, links=links)
+
+
+async def backtest(name: str, client: LocalClient, progress: Progress, *, pay: bool = False) -> Report:
+    """Run an agent's past inputs on today's definitions. Without `pay`, say what new model calls may cost."""
+    from workbench import evals
+    from workbench.display.lines import paragraph
+    from workbench.evals.allowance import Allowance
+
+    def tell(ended: int, total: int) -> None:
+        progress(Report(partial(paragraph, f"{ended:,} of {count(total, 'run')}")))
+
+    async with evals.open_backtest(client, name) as tester:
+        estimate = await tester.survey(on_progress=tell)
+        if pay:
+            await tester.pay(Allowance(None), tell)
+    report = tester.report
+    links = {
+        each.new_run_id[:SHORT]: FurtherReport(
+            f"Diff · {each.run_id[:SHORT]} and today", partial(_backtest_diff, each.run_id, each.new_run_id)
+        )
+        for each in report.reruns
+        if each.new_run_id
+    }
+    links[_PAY] = FurtherReport(f"Backtest · {name}", partial(backtest, name, pay=True))
+
+    def render(width: int) -> list["Line"]:
+        lines = evals.render_backtest(report, width, _LISTED)
+        if pay or not estimate.paying:
+            return lines
+        return [*paragraph(str(estimate), width, "yellow"), [(_PAY, "")], [], *lines]
+
+    return Report(render, links=links)
+
+
+async def _backtest_diff(past: str, new: str, client: LocalClient, _progress: Progress) -> Report:
+    from workbench import analysis, evals
+
+    found = await evals.backtest_diff(client, past, new)
+    if found is None:
+        raise WorkbenchError("The runs of this backtest have been removed. Run it again.")
+    return Report(partial(analysis.render_diff, found), [RunSelection(past)])
 
 
 async def recording(run_id: str, client: LocalClient, _progress: Progress) -> Report:

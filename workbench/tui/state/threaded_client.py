@@ -169,6 +169,8 @@ class ThreadedClient:
     autonomy = _forward(LocalClient.autonomy)
     current_plan = _forward(LocalClient.current_plan)
     workspace = _forward(LocalClient.workspace)
+    past_call = _forward(LocalClient.past_call)
+    backtest_run = _forward(LocalClient.backtest_run)
     catalog = _forward(LocalClient.catalog)
     check_draft = _forward(LocalClient.check_draft)
     check_store = _forward(LocalClient.check_store)
