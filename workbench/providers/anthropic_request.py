@@ -1,9 +1,12 @@
 """Translates a request into what the Messages API wants for each model."""
 
 from workbench.providers.base import ModelRequest
+from workbench.providers.file_data import as_base64, as_prompt_text
 from workbench.providers.prices import family
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
+from workbench.records.attachments import FileBlock
+from workbench.records.file_blocks import as_file
 from workbench.records.messages import Block, Message
 from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject
@@ -18,7 +21,7 @@ _MIN_THINKING_BUDGET = 1024
 def parameters(request: ModelRequest) -> JsonObject:
     """Return what a call and a token count have in common. The API refuses nulls, so empty parts are left out."""
     config = request.config
-    body: JsonObject = {"model": config.model, "messages": [_message(message) for message in request.messages]}
+    body: JsonObject = {"model": config.model, "messages": [_message(message, request) for message in request.messages]}
     if config.system.strip():
         # A cache mark of its own lets every run of the agent share the tools and the system prompt.
         body["system"] = [{"type": "text", "text": config.system, **cache_mark(config)}]
@@ -36,18 +39,31 @@ def cache_mark(config: ModelConfig) -> JsonObject:
     return {"cache_control": {"type": "ephemeral"}} if config.prompt_cache else {}
 
 
-def _message(message: Message) -> JsonObject:
-    blocks = [_block(block) for block in message["content"] if not block.get("tagged")]
+def _message(message: Message, request: ModelRequest) -> JsonObject:
+    blocks = [_block(block, request) for block in message["content"] if not block.get("tagged")]
     return {"role": message["role"], "content": blocks}
 
 
-def _block(block: Block) -> JsonObject:
+def _block(block: Block, request: ModelRequest) -> JsonObject:
     """Translate one block. The API wants its own blocks back with every key that it gave them."""
     own = {key: value for key, value in block.items() if key != "opaque"}  # That is from another provider.
+    if file := as_file(block):
+        return _file(file, request)
+    if block["type"] == "tool_result" and "files" in block:
+        del own["files"]
+        parts = [_block(part, request) for part in block["files"]]
+        return own | {"content": [{"type": "text", "text": block["content"]}, *parts]}
     if block["type"] == "tool_use":
         return own | {"input": sendable_arguments(block["input"])}
     # Text, reasoning and tool results have the same shape in this API as in our records.
     return own
+
+
+def _file(file: FileBlock, request: ModelRequest) -> JsonObject:
+    if file["type"] == "text_file":
+        return {"type": "text", "text": as_prompt_text(file, request)}
+    source = {"type": "base64", "media_type": file["mime_type"], "data": as_base64(file, request)}
+    return {"type": file["type"], "source": source}
 
 
 def _thinking(config: ModelConfig, max_tokens: int) -> JsonObject | None:

@@ -1,12 +1,14 @@
 """What the engine asks of a provider, and what it gets back."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from workbench.providers.faults import Fault
 from workbench.records.enums import TextKind
+from workbench.records.file_blocks import files_in, likely_tokens_of, most_tokens
 from workbench.records.messages import Block, Message, tool_calls_of
 from workbench.records.model_config import Billing, ModelConfig
 from workbench.records.results import Usage
@@ -33,6 +35,8 @@ class ModelRequest(NamedTuple):
     openings: Sequence[Opening]
     max_tokens: int
     """The limit on the reply. It is below the configured one when a cap has too little left."""
+    files: Mapping[str, bytes] = MappingProxyType({})
+    """The bytes of the files in the messages, by their SHA-256."""
 
     @property
     def origin(self) -> str:
@@ -54,7 +58,15 @@ class ModelRequest(NamedTuple):
         return any(markup in text for text in self.texts())
 
     def input_bound(self) -> int:
-        """Return the most tokens that the input can have. That is its size, as no token is shorter than a byte."""
+        """Return the most tokens that the input can have. Each kind of file has a rule of its own."""
+        return self._text_bound() + sum(map(most_tokens, files_in(self.messages)))
+
+    def likely_input(self) -> int:
+        """Estimate the input's tokens, for a call that the provider did not count."""
+        return likely_tokens(self._text_bound()) + sum(map(likely_tokens_of, files_in(self.messages)))
+
+    def _text_bound(self) -> int:
+        """Return the size of all but the files, as no token is shorter than a byte."""
         config = self.config
         size = len(compact([config.system, config.tools, config.output_schema, self.messages]).encode())
         bound = size + _FRAME_TOKENS

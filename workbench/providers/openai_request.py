@@ -1,11 +1,15 @@
 """Translates a request, and our message blocks, into what Chat Completions wants."""
 
 from workbench.providers.base import ModelRequest
+from workbench.providers.file_data import as_data_url, as_prompt_text, pdf_name
 from workbench.providers.prices import gpt_bills_cache_writes
 from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
+from workbench.records.attachments import FileBlock
+from workbench.records.file_blocks import as_file
 from workbench.records.messages import (
     Block,
+    TextBlock,
     ToolCallBlock,
     ToolResultBlock,
     ToolSpec,
@@ -29,7 +33,7 @@ def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
         messages.append({"role": "system", "content": config.system})
     for message in request.messages:
         if message["role"] == "user":
-            messages += _user_messages(message["content"])
+            messages += _user_messages(message["content"], request)
         else:
             messages.append(_assistant_message(message["content"], request))
     # OpenAI's reasoning models refuse the old name, and Ollama silently ignores the new one.
@@ -82,18 +86,38 @@ def result_text(block: ToolResultBlock) -> str:
     return f"Error: {block['content']}" if block.get("is_error") else block["content"]
 
 
-def _user_messages(blocks: list[Block]) -> list[JsonObject]:
-    """Give each tool result a message of its own, and put all the text in one after them."""
+def _user_messages(blocks: list[Block], request: ModelRequest) -> list[JsonObject]:
+    """Give each tool result a message of its own, and put the rest in one after them.
+
+    Only a user's message can hold a file, so the files of tool results go there too.
+    """
     messages: list[JsonObject] = []
-    texts = []
+    parts: list[JsonObject] = []
     for block in blocks:
         if block["type"] == "text":
-            texts.append(block["text"])
+            parts.append(_part(block, request))
+        elif file := as_file(block):
+            parts.append(_part(file, request))
         elif block["type"] == "tool_result":
             messages.append({"role": "tool", "tool_call_id": block["tool_use_id"], "content": result_text(block)})
-    if texts:
-        messages.append({"role": "user", "content": "\n\n".join(texts)})
+            if "files" in block:
+                heading = f"[The result of call {block['tool_use_id']} came with these files. No user sent them.]"
+                parts += [{"type": "text", "text": heading}, *(_part(part, request) for part in block["files"])]
+    if any(part["type"] != "text" for part in parts):
+        messages.append({"role": "user", "content": parts})
+    elif parts:  # Some servers take only plain text.
+        messages.append({"role": "user", "content": "\n\n".join(part["text"] for part in parts)})
     return messages
+
+
+def _part(block: TextBlock | FileBlock, request: ModelRequest) -> JsonObject:
+    if block["type"] == "text":
+        return {"type": "text", "text": block["text"]}
+    if block["type"] == "text_file":
+        return {"type": "text", "text": as_prompt_text(block, request)}
+    if block["type"] == "image":
+        return {"type": "image_url", "image_url": {"url": as_data_url(block, request)}}
+    return {"type": "file", "file": {"filename": pdf_name(block), "file_data": as_data_url(block, request)}}
 
 
 def _assistant_message(blocks: list[Block], request: ModelRequest) -> JsonObject:

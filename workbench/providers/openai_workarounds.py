@@ -6,6 +6,7 @@ None of them drops something that the user asked for, such as an effort.
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from workbench.providers.openai_request import REASONING_FIELDS
@@ -113,6 +114,17 @@ def _with_alternating_roles(body: JsonObject) -> JsonObject:
     return body | {"messages": messages}
 
 
+def _without_tools_files(kind: str, body: JsonObject) -> JsonObject:
+    """Put a note in place of each part of this kind that a tool gave. What the user attached stays."""
+    note = {"type": "text", "text": "[This file is left out, because this model cannot take it.]"}
+    messages = body["messages"][:1]
+    for before, message in pairwise(body["messages"]):
+        if before["role"] == "tool" and isinstance(message["content"], list):
+            message = message | {"content": [note if part["type"] == kind else part for part in message["content"]]}
+        messages.append(message)
+    return body | {"messages": messages}
+
+
 def _no_summary(body: JsonObject) -> JsonObject:
     if reasoning := _without(["summary"], body.get("reasoning", {})):
         return body | {"reasoning": reasoning}
@@ -149,6 +161,8 @@ FOR_CHAT: Sequence[Workaround] = (
     Workaround("extra_content", partial(_change_replies, _without_extra_content), lasting=False),
     Workaround("reasoning_details", partial(_change_replies, partial(_without, ["reasoning_details"])), lasting=False),
     Workaround(r"\breasoning(_content)?\b", partial(_change_replies, partial(_without, REASONING_FIELDS))),
+    Workaround("(?i)image|multi-?modal|vision", partial(_without_tools_files, "image_url"), lasting=False),
+    Workaround(r"(?i)\bfile\b|pdf|content.*type|message format", partial(_without_tools_files, "file"), lasting=False),
     Workaround("stream_options", partial(_without, ["stream_options"])),
     Workaround("response_format|json_schema", partial(_without, ["response_format"]), lasting=False),
     Workaround("reasoning|think", _no_effort_none),

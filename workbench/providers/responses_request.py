@@ -1,8 +1,11 @@
 """Translates a request, and our message blocks, into what the Responses API wants."""
 
 from workbench.providers.base import ModelRequest
+from workbench.providers.file_data import as_data_url, as_prompt_text, pdf_name
 from workbench.providers.openai_request import answer_format, cache_options, function_call, function_of, result_text
-from workbench.records.messages import Block, opaque_data
+from workbench.records.attachments import FileBlock
+from workbench.records.file_blocks import as_file
+from workbench.records.messages import Block, TextBlock, opaque_data
 from workbench.values import JsonObject
 
 _MIN_OUTPUT_TOKENS = 16
@@ -14,7 +17,7 @@ def prompt(request: ModelRequest, *, official: bool) -> JsonObject:
     items: list[JsonObject] = []
     for message in request.messages:
         if message["role"] == "user":
-            items += _user_items(message["content"])
+            items += _user_items(message["content"], request)
         else:
             items += _assistant_items(message["content"], request.origin)
     body: JsonObject = {"model": config.model, "input": items}
@@ -43,19 +46,33 @@ def parameters(request: ModelRequest, *, official: bool) -> JsonObject:
     }
 
 
-def _user_items(blocks: list[Block]) -> list[JsonObject]:
-    """Give each tool result an item of its own, and put all the text in one message after them."""
+def _user_items(blocks: list[Block], request: ModelRequest) -> list[JsonObject]:
+    """Give each tool result an item of its own, and put the rest in one message after them."""
     items: list[JsonObject] = []
     parts: list[JsonObject] = []
     for block in blocks:
         if block["type"] == "text":
-            parts.append({"type": "input_text", "text": block["text"]})
+            parts.append(_part(block, request))
+        elif file := as_file(block):
+            parts.append(_part(file, request))
         elif block["type"] == "tool_result":
-            output = result_text(block)
+            output: str | list[JsonObject] = result_text(block)
+            if "files" in block:
+                output = [{"type": "input_text", "text": output}, *(_part(part, request) for part in block["files"])]
             items.append({"type": "function_call_output", "call_id": block["tool_use_id"], "output": output})
     if parts:
         items.append({"type": "message", "role": "user", "content": parts})
     return items
+
+
+def _part(block: TextBlock | FileBlock, request: ModelRequest) -> JsonObject:
+    if block["type"] == "text":
+        return {"type": "input_text", "text": block["text"]}
+    if block["type"] == "text_file":
+        return {"type": "input_text", "text": as_prompt_text(block, request)}
+    if block["type"] == "image":
+        return {"type": "input_image", "image_url": as_data_url(block, request), "detail": "auto"}
+    return {"type": "input_file", "filename": pdf_name(block), "file_data": as_data_url(block, request)}
 
 
 def _assistant_items(blocks: list[Block], origin: str) -> list[JsonObject]:

@@ -48,7 +48,7 @@ class StreamReader(ABC):
     def __init__(self, request: ModelRequest, meter: Meter) -> None:
         self._request = request
         self._meter = meter
-        self._estimate = Usage(input_tokens=likely_tokens(request.input_bound()))
+        self._estimate = Usage(input_tokens=request.likely_input())
         self._has_output = False
         self._tags = TagSplitter(request, meter.delta)
         meter.usage = self._estimate
