@@ -112,6 +112,14 @@ def test_a_team_keeps_its_caps_through_a_kill_at_every_commit(ws):
             assert step["budget_micros"] is None or step["cost_micros"] <= step["budget_micros"]
 
 
+def test_an_edited_approval_survives_a_kill_at_every_commit(ws):
+    ws.agent("clerk", tools=["send"], approval="acts")
+    ws.script(clerk=[turn(("send", {"name": "DRAFT refund"})), turn(text="sent")])
+    killed, whole = tries(ws, "clerk")
+    for report in (*killed, whole):
+        assert report["marks"] == ["EDITED refund"] and shape(report) == shape(whole)
+
+
 def test_a_failing_run_fails_the_same_way_through_a_kill_at_every_commit(ws):
     ws.question("gate", "go")
     ws.graph("inner", "START -> gate, broken", probe("broken", "fail"))

@@ -90,9 +90,12 @@ async def finish(folder, agent, budget):
             # A person can look whether a doubtful action took place.
             acted = question.path.rpartition("/")[0] in log.read_text().split()
             answer = "skip" if "skip" in question.options and acted else (question.options or ["text"])[0]
-            result = await bench.answer(question.token, answer)
+            # They also change the word DRAFT wherever a question lets them.
+            edit = json.loads(json.dumps(question.draft).replace("DRAFT", "EDITED"))
+            result = await bench.answer(question.token, answer, **({} if edit is None else {"value": edit}))
         report |= {"result": result.to_dict(), "steps": await bench.steps(result.run_id)}
         report |= {"later": log.read_text().split()[len(report["made"]) :], "verified": await bench.verify()}
+        report["marks"] = (folder.parent / "marks").read_text().splitlines()
         print(json.dumps(report), flush=True)
 
 

@@ -11,7 +11,7 @@ from workbench.values import Json, JsonObject
 # Recoveries, and the approvals that format 1 of the store holds, have no `call`, and are known by their wording.
 _AUDIT_NOTICE = "The model's guess is hidden, because your own answer is what tests whether it can be trusted."
 _FORMAT_1_APPROVAL = re.compile(r"Allow (\S+) with these arguments\?")
-_RECOVERY = re.compile(r"(?:The original run already called )?([^\s:]+)")
+_RECOVERY = re.compile(r"(?:The (?:original run|related run \w+) already called )?([^\s:]+)")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from starlette.requests import Request
 from starlette.responses import Response
 
+from workbench.api.families import finished_by
 from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.models import Agent
 from workbench.definitions.servers import HOPS_HEADER
@@ -144,7 +145,11 @@ async def show_run(caller: Caller, request: Request) -> Response:
         for fork in await client.forks(run_id)
         if await client.summaries(RunQuery(run_id=fork, person=caller.confined_to))
     ]
-    return reply(result.to_dict() | {"forks": forks, "steps": await client.steps(run_id)})
+    shown = result.to_dict() | {"forks": forks, "steps": await client.steps(run_id)}
+    fork = await finished_by(client, run_id)
+    if fork and await client.summaries(RunQuery(run_id=fork, person=caller.confined_to)):
+        shown["finished_by"] = fork
+    return reply(shown)
 
 
 async def list_events(caller: Caller, request: Request) -> Response:

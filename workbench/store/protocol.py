@@ -85,6 +85,23 @@ class CancelMessage(NamedTuple):
     by: str
 
 
+class Action(NamedTuple):
+    """A call that acts and is not idempotent, which a step of a run is about to make."""
+
+    run_id: str
+    path: str
+    tool: str
+    arguments: list[str]
+    """The digest of its arguments and, if a person edited them, of those that were first proposed."""
+
+
+class EarlierAction(NamedTuple):
+    """Another run of the family has called the same tool, with the same arguments or else at the same path."""
+
+    run_id: str
+    same_arguments: bool
+
+
 class CacheEntry(TypedDict):
     """A result that may be reused, for as long as each of its reads still gives the same."""
 
@@ -172,7 +189,7 @@ class Inbox(Protocol):
         """Close a question whose deadline has passed. Does nothing if an answer came first."""
 
     async def cancel(self, run_id: str, person: str) -> None:
-        """Ask the run's owner to cancel it. Raises Conflict if it has ended."""
+        """Ask the run's owner to cancel it. Raises Conflict if it is done or cancelled."""
 
     async def messages(self, run_id: str) -> list[ReplyMessage | CancelMessage]:
         """Return what waits for a run, in order. A message leaves when the event that records it is written."""
@@ -182,6 +199,19 @@ class Inbox(Protocol):
 
     async def due(self) -> list[str]:
         """Return the paused runs that could go on: a question was answered, or is past its deadline."""
+
+
+class Actions(Protocol):
+    """Knows the side effects of each family, which is a run and all its forks, for as long as any member is kept."""
+
+    async def claim(self, action: Action, despite: Collection[str]) -> list[EarlierAction]:
+        """Return what other members, but for those in `despite`, have done like it. If none, record the action.
+
+        Of members that claim at the same moment, exactly one finds none.
+        """
+
+    def release(self, run_id: str, path: str) -> None:
+        """Forget a claim whose call did not act. This does not wait: to lose the write only costs a question."""
 
 
 class Conversations(Protocol):
@@ -332,6 +362,7 @@ class Store(Protocol):
 
     history: History
     inbox: Inbox
+    actions: Actions
     conversations: Conversations
     notes: Notes
     cache: Cache

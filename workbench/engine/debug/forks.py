@@ -44,6 +44,8 @@ _KEPT_DETAIL = (
     "given",
     "start_edges",
     "text_for_model",
+    "edited_input",
+    "approval_remarks",
     "attached",
     "produced",
 )

@@ -111,6 +111,25 @@ CREATE TABLE outbox (
     remind_ms INTEGER, times_sent INTEGER NOT NULL DEFAULT 0, due_at INTEGER NOT NULL, sender TEXT, error TEXT
 );
 CREATE INDEX outbox_by_time ON outbox (due_at);
+
+CREATE TABLE actions (
+    family TEXT NOT NULL, path TEXT NOT NULL, tool TEXT NOT NULL, run_id TEXT NOT NULL, arguments TEXT NOT NULL,
+    PRIMARY KEY (family, path, tool, run_id, arguments)
+) WITHOUT ROWID;
+CREATE INDEX actions_by_arguments ON actions (family, tool, arguments);
+-- What the members of older families did is known by its path. A call was begun by a note with `tries`, and is known
+-- not to have acted if a note without `tries` cleared `in_flight` after that.
+WITH RECURSIVE members(id, family) AS (
+    SELECT id, id FROM runs WHERE forked_from IS NULL AND id IN (SELECT forked_from FROM runs)
+    UNION SELECT runs.id, family FROM runs JOIN members ON runs.forked_from = members.id
+)
+INSERT INTO actions
+SELECT family, path, coalesce(max(json_extract(data, '$.name')), ''), run_id, ''
+FROM members CROSS JOIN events ON run_id = members.id
+WHERE type IN ('step_started', 'step_noted') AND json_valid(data)
+GROUP BY family, run_id, path
+HAVING max(CASE WHEN json_extract(data, '$.in_flight') IS NOT NULL AND json_extract(data, '$.tries') > 0 THEN seq END)
+> max(CASE WHEN json_extract(data, '$.in_flight') = 0 AND json_extract(data, '$.tries') IS NULL THEN seq ELSE 0 END);
 """
 
 MIGRATIONS = (("journal", _JOURNAL), ("version 2", _VERSION_2))

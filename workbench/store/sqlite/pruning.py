@@ -68,6 +68,7 @@ def _delete(db: sqlite3.Connection, run_ids: list[str]) -> None:
     db.execute("INSERT INTO run_words (run_words) VALUES ('optimize')")
     for table in ("events", "questions", "inbox", "live", "outbox", "turns", "charges"):
         db.execute(f"DELETE FROM {table} WHERE run_id {_CHOSEN}", chosen)
+    db.execute(f"DELETE FROM actions WHERE family {_CHOSEN}", chosen)
     db.execute(f"DELETE FROM runs WHERE id {_CHOSEN}", chosen)
     autonomy.abandon_audits(db, run_ids)
     blobs.release(db, run_ids)

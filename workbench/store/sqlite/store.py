@@ -13,6 +13,7 @@ from workbench.records.views import Listener
 from workbench.store.log import RunLog
 from workbench.store.protocol import KeyTaken, PrunedRuns, Store
 from workbench.store.sqlite import charges
+from workbench.store.sqlite.actions import SqliteActions
 from workbench.store.sqlite.autonomy import SqliteEvidence
 from workbench.store.sqlite.blobs import SqliteBlobs
 from workbench.store.sqlite.cache import SqliteCache
@@ -36,6 +37,7 @@ class SqliteStore(Store):
         self._history = SqliteHistory(database)
         self.history = self._history
         self.inbox = SqliteInbox(database)
+        self.actions = SqliteActions(database)
         self.conversations = SqliteConversations(database)
         self.notes = SqliteNotes(database)
         self.cache = SqliteCache(database)
