@@ -225,3 +225,16 @@ async def test_check_finds_a_faulty_rule(ws, bench, receiver, keys, words):
     ws.write("workbench.toml", rules(keys))
     [problem] = await bench.check()
     assert words in problem.message and "hush" not in problem.message and problem.line
+
+
+async def test_a_drift_is_announced(ws, receiver, hurried):
+    ws.write("workbench.toml", rules({"on": ["failed"]}))
+    sort = {"id": "sort", "value": {"route": "send", "confidence": 0.9}, "min_confidence": "auto", "max_error": 0.25}
+    ws.graph("desk", "sort ?send-> END\nsort ?else-> gate", sort, {"id": "gate"})
+    async with ws.open() as bench:
+        paused = await bench.batch("desk", ["x"] * 77)
+        for number, question in enumerate(paused.pending):
+            await bench.answer(question.token, "send" if number < 70 else "send later", resume=False)
+        await bench.resume(paused.run_id)
+    [message] = receiver.messages
+    assert "'sort' of 'desk'" in message["message"] and "withdrawn" in message["message"]

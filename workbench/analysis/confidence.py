@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workbench.analysis.history import PastRun, graph_around
 from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.graph.topology import Topology
-from workbench.definitions.models import Agent
+from workbench.definitions.models import AUTO, Agent
 from workbench.expressions import parse
 from workbench.records.enums import StepKind
 from workbench.records.payloads import ReplyData
@@ -74,7 +74,7 @@ def guess_of(run: PastRun, step: Step) -> Guess | None:
     doubt = doubt_of(run.state, run.plan, step)
     agreed = set(doubt.answer) == set(doubt.predicted) if doubt and doubt.predicted else None
     threshold = graph_around(run.state, run.plan, step).nodes[step.node].min_confidence
-    return Guess(confidence, agreed, None if threshold == "auto" else threshold)
+    return Guess(confidence, agreed, None if threshold == AUTO else threshold)
 
 
 def doubt_of(state: RunState, plan: Plan, step: Step) -> Doubt | None:

@@ -111,7 +111,7 @@ class _Tally:
             cost_micros=self.cost,
             routes=[Route(list(to), count) for to, count in self.routes.most_common()],
             confidence=bands_of(self.guesses) if self.guesses else [],
-            min_confidence=self.guesses[0].threshold if self.guesses and not autonomy else None,
+            min_confidence=self.guesses[0].threshold if self.guesses else None,
             autonomy=autonomy,
         )
 

@@ -84,10 +84,20 @@ def demo_workspace() -> tuple[Path, list[str]]:
     return workspace, remarks
 
 
+def add_trigger(workspace: Path, example: Example) -> bool:
+    """Add the example's trigger to the settings, if it has one. Only a demo does, as a trigger starts runs unasked."""
+    trigger = workspace / example.name / "data" / "trigger.toml"
+    if not trigger.exists():
+        return False
+    with (workspace / SETTINGS_FILE).open("ab") as settings:
+        settings.write(trigger.read_bytes())
+    return True
+
+
 def _copy(source: Path, target: Path) -> None:
     """Without the modes, as an installed package may be read-only."""
     target.mkdir()
-    for entry in source.iterdir():
+    for entry in sorted(source.iterdir()):  # so that a folder trigger takes its samples in that order
         if entry.is_file():
             shutil.copyfile(entry, target / entry.name)
         elif entry.name != "__pycache__":

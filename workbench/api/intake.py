@@ -12,8 +12,11 @@ from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
 from workbench.api.runner import ActiveRun, Runner
 from workbench.definitions.catalog import Catalog
+from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.problems import DefinitionError
+from workbench.definitions.script import Script
 from workbench.definitions.triggers import Trigger
+from workbench.definitions.workspace import resolve_path
 from workbench.engine.environment import require_prices
 from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError, suggest
 from workbench.records.events import now, timestamp
@@ -189,7 +192,7 @@ class Intake:
         resources = self._resources
         trigger = await self.sound(name)
         environment = await resources.environment()
-        plan = resources.plan_for(environment, trigger.agent, script=None, stub=False)
+        plan = resources.plan_for(environment, trigger.agent, script=self._script_of(trigger), stub=False)
         agent = plan.agents.get(trigger.agent)
         caps = (trigger.budget, agent.budget if agent else None, environment.catalog.settings.budget)
         budget = next((cap for cap in caps if cap is not None), None)
@@ -217,6 +220,7 @@ class Intake:
                 input=input_for(trigger, arrival),
                 attach=arrival.files,
                 person=trigger.person or self._person,
+                script=self._script_of(trigger),
                 budget=budget,
                 trigger=link,
             )
@@ -230,6 +234,9 @@ class Intake:
             return None
 
     # Helpers
+
+    def _script_of(self, trigger: Trigger) -> Script | None:
+        return None if trigger.script is None else read_script(resolve_path(self._resources.folder, trigger.script))
 
     async def _error_of(self, name: str) -> str | None:
         events = await self._events()

@@ -6,6 +6,7 @@ from workbench.cli import launch, output
 from workbench.cli.commands import (
     debugging,
     definitions,
+    demo,
     history,
     measuring,
     memory,
@@ -20,7 +21,7 @@ from workbench.cli.session import Invocation
 from workbench.errors import Aborted, WorkbenchError
 
 _SECTIONS: dict[str, list[click.Command]] = {
-    "Set up": [setup.demo, setup.init, setup.allow, setup.doctor],
+    "Set up": [demo.demo, setup.init, setup.allow, setup.doctor],
     "Definitions": [definitions.list_, definitions.graph, definitions.check, definitions.schema],
     "Run": [
         running.run,

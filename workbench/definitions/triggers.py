@@ -73,6 +73,7 @@ class Trigger(Model):
     input: Json = None
     key: str | None = None
     person: str | None = None
+    script: str | None = None
     budget: Dollars | None = None
     daily_budget: Dollars | None = None
     concurrency: Count = 8

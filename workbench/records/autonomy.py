@@ -52,6 +52,14 @@ class Subject(NamedTuple):
     node: str
     max_error: float
 
+    @property
+    def drift_alert(self) -> str:
+        """What people are told when the node's evidence is reset."""
+        return (
+            f"People have lately disagreed with {self.node!r} of {self.graph!r} too often. Its threshold is withdrawn, "
+            "and every message goes to a person until it has earned another."
+        )
+
 
 class Classified(NamedTuple):
     """One more message has been through a node."""

@@ -71,6 +71,8 @@ class Batch:
     """What to add to the outbox."""
     last_deliveries: Sequence[Delivery] = ()
     """What to add to it only if `last` is written."""
+    route_alert: Callable[[str], list[Delivery]] | None = None
+    """Says where to send word of something that only the write itself finds out."""
 
 
 class RunWriter(Protocol):
@@ -215,6 +217,10 @@ class RunLog:
         if self._listeners:  # A view shows its step as it is now, so it cannot be made later.
             self._views.append(event_view(self.state, event))
 
+    def _route_alert(self, text: str) -> list[Delivery]:
+        notice = Notice("alert", self.state.run_id, self.state.header["agent"], text)
+        return self.route_notice(notice) if self.route_notice else []
+
     def _add_charge(self, event: events.Charged) -> None:
         usage, cost_micros = Usage(**event.data["usage"]), event.data["cost_micros"]
         if usage.total or cost_micros:  # A try that the provider turned away is no call.
@@ -238,6 +244,7 @@ class RunLog:
     def _seal(self) -> Batch:
         batch = self._batch
         batch.root = self.state.steps.get(ROOT)
+        batch.route_alert = self._route_alert
         self._batch = Batch()
         self._views = []
         self._waiters = []

@@ -1,75 +1,19 @@
-"""The commands under "Set up": `demo`, `init`, `allow` and `doctor`."""
+"""The commands that set a workspace up: `init`, `allow` and `doctor`."""
 
 import os
 import shlex
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli import completion, launch, output
-from workbench.cli.options import command, json_option, reporting_options
+from workbench.cli import completion, output
+from workbench.cli.options import command, json_option
 from workbench.cli.session import Invocation, with_client
-from workbench.errors import NotFound, WorkbenchError, suggest
+from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.api.client import LocalClient
-
-_AUTONOMY_DEMO = "autonomy"
-
-
-@command("demo")
-@click.argument("name", required=False)
-@reporting_options
-def demo(invocation: Invocation, name: str | None, **reporting: bool) -> int:
-    """Try the bundled examples, with scripted replies and no key."""
-    from workbench.api.examples import STARTER, bundled_examples, demo_workspace, examples_in
-
-    names = [example.name for example in bundled_examples()]
-    name = name or STARTER
-    if name == _AUTONOMY_DEMO:
-        return _demo_autonomy(invocation)
-    if name not in names:
-        names.append(_AUTONOMY_DEMO)
-        raise NotFound(f"There is no example {name!r}.{suggest(name, names)} The examples: {', '.join(names)}.")
-    workspace, remarks = demo_workspace()
-    example = next(example for example in examples_in(workspace) if example.name == name)
-    for remark in remarks:
-        output.say(remark, "yellow")
-    if launch.has_screen() and not any(reporting.values()):
-        launch.open_tui(workspace, invocation, demo=True, agent=example.agent)
-        output.say(f"The demo's files and runs are in {workspace}. `workbench init` starts a workspace of your own.")
-        return 0
-
-    from workbench.cli.report import Reporter
-
-    output.say(f"This demo of {name} is scripted: its tools really run, but its model replies are written in advance.")
-    output.say("To use a real model: `workbench init --examples`, set ANTHROPIC_API_KEY, then `workbench run`.")
-    output.say(f"To look at this run afterwards: workbench --dir {shlex.quote(str(workspace))}")
-    reporter = Reporter(invocation.signals, **reporting)
-
-    async def work(client: "LocalClient") -> int:
-        start = partial(client.run, example.agent, example.inputs[0], script=example.script)
-        return await reporter.follow(client, start)
-
-    return with_client(replace(invocation, dir=str(workspace)), work)
-
-
-def _demo_autonomy(invocation: Invocation) -> int:
-    from workbench.evals import autonomy_demo
-
-    workspace = autonomy_demo.write_workspace()
-    output.say("These messages are generated, and the person who answers is simulated. The graph really runs.\n")
-
-    async def work(client: "LocalClient") -> None:
-        output.line((autonomy_demo.HEADING, "dim"))
-        async for round in autonomy_demo.simulate(client):
-            output.line(*autonomy_demo.render_round(round))
-        output.say(f"\nFor the evidence: workbench --dir {shlex.quote(str(workspace))} stats {autonomy_demo.GRAPH}")
-
-    return with_client(replace(invocation, dir=str(workspace), person=autonomy_demo.PERSON), work)
 
 
 @command("init")

@@ -216,12 +216,11 @@ def _answer_schema(tool: Tool, node: Node) -> JsonObject:
     """Return the schema of what a question gives at this node, whose `input` may add a draft and the options."""
     config = ASK_HUMAN.settings(tool)
     arguments = node.input if isinstance(node.input, dict) else {}
-    if config.form is None and "draft" not in arguments:
-        return question_result(config, value=None)
-
     if config.options is None and config.cardinality != "text":
         options = arguments.get("options", [] if config.form is None else [SUBMIT])
         if isinstance(options, list) and all(isinstance(option, str) and "{{" not in option for option in options):
             config = config.model_copy(update={"options": options})
+    if config.form is None and "draft" not in arguments:
+        return question_result(config, value=None)
     schema = question_result(config, value=nested_under("value", config.form or {}))
     return schema | {"required": ["answer", "value", "edited"]}

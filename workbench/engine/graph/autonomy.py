@@ -63,7 +63,7 @@ async def draw(scope: Scope, node: Node, path: str) -> Draw:
         return {"threshold": recorded["threshold"], "drawn": recorded["drawn"]}
     subject = subject_of(run.plan, run.environment.catalog, scope.step.name, node)
     evidence = await run.store.evidence.of(subject)
-    if run.plan.scripted or run.original:  # These prove nothing, so nobody's time is spent on an audit.
+    if run.plan.scripted or run.original or run.past:  # These prove nothing, so nobody's time is spent on an audit.
         return {"threshold": evidence.threshold, "drawn": evidence.threshold is None}
     drawn = random.random() < evidence.chance_of_draw(node.audit)
     return {"threshold": evidence.threshold, "drawn": drawn, "evidence": subject.key}
@@ -71,7 +71,7 @@ async def draw(scope: Scope, node: Node, path: str) -> Draw:
 
 def _recorded_draw(run: Run, path: str) -> Draw | None:
     """Return the draw at this step of the run that this one repeats, so that chance alone sends it no other way."""
-    repeated = run.original
+    repeated = run.past.state if run.past else run.original
     step = repeated.steps.get(path) if repeated else None
     return step.detail.get("draw") if step else None
 

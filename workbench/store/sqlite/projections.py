@@ -76,7 +76,7 @@ class SqliteRunWriter(RunWriter):
         was_charged = False
         for event, row in zip(batch.events, batch.rows, strict=True):
             if type(event) in _PROJECTED:
-                self._project(db, event, row)
+                self._project(db, batch, event, row)
             was_charged = was_charged or type(event) is events.Charged
         if was_charged and batch.root:
             self._update_totals(db, batch.root)
@@ -106,7 +106,7 @@ class SqliteRunWriter(RunWriter):
             raise StoreError(f"Run {self._run_id} was taken over or deleted while this process was running it.")
         db.executemany(_INSERT_EVENT, rows)
 
-    def _project(self, db: sqlite3.Connection, event: events.Event, row: Row) -> None:
+    def _project(self, db: sqlite3.Connection, batch: Batch, event: events.Event, row: Row) -> None:
         run_id = self._run_id
         match event:
             case events.QuestionAsked():
@@ -118,7 +118,8 @@ class SqliteRunWriter(RunWriter):
             case events.QuestionClosed():
                 token = event.data["token"]
                 db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (row.data, token))
-                autonomy.close_audit(db, event.data)
+                if (drifted := autonomy.close_audit(db, event.data)) and batch.route_alert:
+                    enqueue(db, batch.route_alert(drifted.drift_alert))
                 # An answer that came just before a withdrawal stays in the inbox, and is recorded next.
                 if event.data["outcome"] != "withdrawn":
                     db.execute(_DELETE_MESSAGE, (run_id, token))
