@@ -24,7 +24,7 @@ from workbench.errors import Conflict, WorkbenchError
 from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status
 from workbench.records.results import Error, Question, Result
 from workbench.records.state import RunState
-from workbench.records.views import ItemView, Listener, StreamEvent, item_views
+from workbench.records.views import ItemView, Listener, StreamEvent, item_views, latest_warning
 from workbench.values import to_json
 
 _EXIT_FAILED = 1
@@ -77,7 +77,8 @@ class Reporter:
         items = None
         state = None
         # Folding a long run takes time, so it is done only if something below needs it.
-        if is_batch or result.forked_from or sys.stderr.isatty():
+        has_called_a_server = result.usage.total > 0 and not result.scripted
+        if is_batch or result.forked_from or has_called_a_server or sys.stderr.isatty():
             state = await client.state(result.run_id)
             if is_batch:
                 items = item_views(state)
@@ -86,6 +87,8 @@ class Reporter:
         self._print(result, items)
 
         program = _program(client)
+        if state and (warning := latest_warning(state.steps.values())):
+            output.say(f"Warning: {warning}", "yellow")
         _advise(result, program)
         if state and result.forked_from and result.status in (Status.DONE, Status.FAILED):
             _warn_of_unreached_fork(state)

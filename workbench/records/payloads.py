@@ -308,6 +308,8 @@ class StepDetail(TypedDict, total=False):
     retries: list[RetryNote]
     waiting: str | None
     """Why the call is being held back. It means nothing once the step has stopped running."""
+    warning: str
+    """Why the reply may not be sound, though the call went through."""
     incomplete: bool
     partial: dict[TextKind, str] | None
     """What had been streamed when the call was cut short."""

@@ -16,7 +16,7 @@ from workbench.records.steps import NO_USAGE, ROOT, Step
 from workbench.values import Json, JsonObject
 
 # The rest of a step's detail is the engine's own bookkeeping.
-_PUBLIC_DETAIL = ("cached", "copied", "edges", "given", "incomplete", "items", "model", "partial", "retries")
+_PUBLIC_DETAIL = ("cached", "copied", "edges", "given", "incomplete", "items", "model", "partial", "retries", "warning")
 
 
 class StepView(TypedDict):
@@ -50,6 +50,7 @@ class StepView(TypedDict):
     partial: NotRequired[dict[TextKind, str] | None]
     retries: NotRequired[list[RetryNote]]
     waiting: NotRequired[str]
+    warning: NotRequired[str]
     token: NotRequired[str]
     question: NotRequired[str]
     options: NotRequired[list[str]]
@@ -160,6 +161,12 @@ def waiting_reason(state: RunState, step: Step) -> str | None:
     """Return why a model call is being held back, if it now is."""
     reason = step.detail.get("waiting")
     return reason if reason and state.status_of(step) == Status.RUNNING else None
+
+
+def latest_warning(steps: Iterable[Step]) -> str | None:
+    """Return the last warning among these steps. Calls on one server tend to repeat each other's."""
+    warnings = [step.detail["warning"] for step in steps if "warning" in step.detail]
+    return warnings[-1] if warnings else None
 
 
 def step_view(state: RunState, step: Step) -> StepView:

@@ -78,6 +78,8 @@ async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> Model
             _record_retry(scope, error, len(faults) + caller.refusals, seconds)
             await asyncio.sleep(seconds)
         else:
+            if reply.warning:
+                scope.note(warning=reply.warning)
             _require_whole(reply, limited, grant)
             return {"content": reply.content, "stop_reason": str(reply.stop_reason)}
 

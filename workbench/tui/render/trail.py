@@ -46,12 +46,14 @@ def model_text(step: Step, streams: Streams) -> ModelText:
 
 
 def reply_blocks(step: Step, streams: Streams, *, with_text: bool = True) -> list[Block]:
-    """Write a model call's retries, its reasoning and its text."""
+    """Write a model call's retries, any warning, its reasoning and its text."""
     reasoning, text = model_text(step, streams)
     blocks = [
         note(f"↻ {retry['message']}; again after {duration(retry['delay_ms'])}", "yellow")
         for retry in step.detail.get("retries", ())
     ]
+    if warning := step.detail.get("warning"):
+        blocks.append(note(f"! {warning}", "yellow"))
     if reasoning.strip():
         blocks += plain(reasoning.strip(), _REASONING, (Part("∴ ", DIM),))
     if with_text and text.strip():
