@@ -115,7 +115,6 @@ async def test_a_fork_of_failed_items_keeps_the_turns_before_the_model_failed(ws
 
 async def test_an_item_that_is_always_refused_does_not_keep_the_others_from_their_turn(ws, bench, monkeypatch):
     monkeypatch.setattr("workbench.providers.gate._STUCK_SECONDS", 0)
-    monkeypatch.setattr("workbench.providers.gate._STUCK_REFUSALS", 1)
     ws.agent("talker")
     ws.serve(rule("talker", {"status": 429, "retry_after": 1}, user="huge"), rule("talker", "ok"))
     batch = await bench.batch("talker", ["huge", "small"], concurrency=1, wait=False)

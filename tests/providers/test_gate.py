@@ -128,3 +128,11 @@ def test_calls_count_as_stuck_only_under_a_rate_limit_and_only_one_unless_others
     refused = [simulation.call(Outage(0, math.inf, status)) for _ in range(4)]
     simulation.run(*refused, simulation.batch(successes, workers=2))
     assert sum(caller.is_stuck for caller in simulation.callers) == stuck
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_many_calls_that_are_always_refused_do_not_starve_one_that_is_not(seed):
+    simulation = Simulation(never(), seed, patience=200)
+    refused = [simulation.call(Outage(0, math.inf, 429, retry_after=0)) for _ in range(8)]
+    simulation.run(*refused, simulation.batch(10, workers=1, after=35))
+    assert len(simulation.accepted) == 10 and simulation.accepted[-1] < 140

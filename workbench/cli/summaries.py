@@ -47,6 +47,8 @@ def outcome(step: StepView, width: int) -> str:
         return one_line(step["error"]["message"], width)
     if status == Status.PAUSED and "question" in step:
         return one_line(step["question"], width)
+    if "waiting" in step:
+        return one_line(f"waiting: {step['waiting']}", width)
     if status != Status.DONE:
         return status.value
     if "answered_by" in step:

@@ -15,7 +15,6 @@ from workbench.providers.pacing import Hold, Pace, pause_after
 NOTICEABLE_SECONDS = 1.0
 """A shorter wait is not worth showing. A waiting call also looks up this often, to see if it is still wanted."""
 _STUCK_SECONDS = 30
-_STUCK_REFUSALS = 5
 
 
 class OutOfPatience(Exception):
@@ -72,6 +71,7 @@ class Caller:
         self._back_at = -math.inf
         self._held_since = math.inf
         self._first_refused_at = math.inf
+        self._last_refused_at = math.inf
 
     async def wait_for_turn(self, on_wait: Callable[[Hold], None]) -> None:
         """Return when a try may start, which it must then do without an `await` in between. Raises OutOfPatience.
@@ -134,12 +134,15 @@ class Caller:
         retry_after = None if error.retry_after is None else min(error.retry_after, self.patience)
         self.pause = pause_after(self.refusals, retry_after, self._gate.random)
         self._back_at = now + self.pause
-        self._gate.pace.refused(now, number, error.fault, retry_after)
         self._first_refused_at = min(self._first_refused_at, now)
-        has_lasted = self.refusals >= _STUCK_REFUSALS and now - self._first_refused_at >= _STUCK_SECONDS
-        if error.fault is Fault.RATE_LIMIT and has_lasted and not self.is_stuck and self._gate.may_call_one_stuck:
+        has_lasted = error.fault is Fault.RATE_LIMIT and now - self._first_refused_at >= _STUCK_SECONDS
+        if has_lasted and not self.is_stuck and self._gate.may_call_one_stuck:
             self.is_stuck = True
             self._gate.may_call_one_stuck = False
+        # If others pass meanwhile, so lasting a refusal is about this call, and is no reason to hold them back.
+        if not (has_lasted and self._gate.last_success > self._last_refused_at):
+            self._gate.pace.refused(now, number, error.fault, retry_after)
+        self._last_refused_at = now
 
     def _patience_left(self, now: float) -> float:
         """Return how much longer the call may wait. It never gives up while it only waits behind other calls."""

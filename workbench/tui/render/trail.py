@@ -10,7 +10,7 @@ from workbench.records.state import RunState
 from workbench.records.steps import Step, is_within
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, prose
 from workbench.tui.state.timeline import Streams
-from workbench.tui.state.tree import remote_wait
+from workbench.tui.state.tree import provider_wait, remote_wait
 from workbench.tui.text import DIM, Part, glyph
 from workbench.values import Json
 
@@ -80,7 +80,9 @@ def trail_blocks(state: RunState, agent: Step, streams: Streams, *, with_answer:
             entry = _call_blocks(state, step, streams)
         else:
             entry = reply_blocks(step, streams, with_text=with_answer or step is not last_model_call)
-            if not entry and state.status_of(step) == Status.RUNNING:
+            if reason := provider_wait(state, step):
+                entry.append(note(f"Waiting: {reason}", "yellow"))
+            elif not entry and state.status_of(step) == Status.RUNNING:
                 entry.append(note("Waiting for the model…"))
             if step.error and step.error != agent.error:
                 entry.append(note(step.error.message, "red"))
