@@ -96,6 +96,24 @@ async def test_a_bad_event_is_kept_holds_up_no_other_and_can_be_retried(ws, benc
         await bench.retry_event(again["id"])
 
 
+async def test_files_are_attached_and_one_over_the_limit_fails_only_its_event(ws, bench, monkeypatch):
+    monkeypatch.setattr("workbench.records.attachments.MAX_BYTES", 100)
+    set_triggers(ws, drop=BY_SUBJECT)
+    drop(ws, "a.eml", mail("large", files=[("huge.bin", bytes(101)), ("log.txt", b"small")]))
+    drop(ws, "b.eml", mail("odd", files=[("../shot.png", b"no image")]))
+
+    async def files_of_next_run():
+        [run_id] = await bench.poll_triggers()
+        return [(file["name"], file["mime_type"]) for file in (await bench.header(run_id))["attachments"]]
+
+    assert await files_of_next_run() == [("../shot.png", "text/plain")]
+    [failed] = await bench.trigger_events("drop", state="failed")
+    assert "'huge.bin' is over the limit" in failed["reason"]
+    await bench.retry_event(failed["id"])
+    assert await files_of_next_run() == [("log.txt", "text/plain")]
+    assert ws.sql("SELECT * FROM trigger_files") == []
+
+
 async def test_an_input_that_the_agent_refuses_fails_only_its_event(ws, bench):
     set_triggers(ws, drop=BY_SUBJECT)
     ws.graph("job", None, {"id": "send"}, input_schema={"type": "string", "maxLength": 4})

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import tomlkit
 
+from tests.support.intake import drop, trigger_settings
 from tests.support.workspace import probe, rule, until, wait_for
 from workbench import evals
 from workbench.api.doctor import diagnose_workspace
@@ -180,6 +181,19 @@ async def test_a_senders_text_stays_text(ws, receiver, monkeypatch, format):
     assert "@everyone" not in text and "\x1b" not in text and "ana@example" in text and len(text) < 2000
     assert not any(line.startswith("workbench") and ("cancel" in line or "date" in line) for line in text.splitlines())
     assert {"text": "<b>hi</b> [a](b)", "html": "&lt;b&gt;hi", "markdown": r"\[a\]"}[format] in text
+
+
+async def test_a_broken_trigger_and_a_failed_event_are_each_told_once(ws, receiver):
+    trigger = {"agent": "works", "folder": {"path": "data/in"}, "input": "{{input.subject}}"}
+    ws.write("workbench.toml", trigger_settings(drop=trigger) + rules())
+    for has_file in (False, False, True, True):
+        if has_file:
+            drop(ws, "note.txt", b"not a mail")
+        async with ws.open() as bench:
+            await bench.poll_triggers()
+    broken, failed = (message["message"] for message in receiver.messages)
+    assert "data/in cannot be read" in broken
+    assert "note.txt" in failed and failed.endswith("workbench triggers drop")
 
 
 async def test_an_exam_notifies_nobody(ws, receiver):

@@ -20,8 +20,17 @@ from workbench.definitions.workspace import resolve_path
 from workbench.engine.environment import require_prices
 from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError, suggest
 from workbench.records.events import now, timestamp
+from workbench.records.notices import Delivery, Notice, deliveries_of
 from workbench.records.payloads import RunHeader, TriggerLink
-from workbench.records.triggers import Arrival, BadSignature, Challenge, EventState, TriggerEvent, TriggerStatus
+from workbench.records.triggers import (
+    Arrival,
+    BadSignature,
+    Challenge,
+    EventState,
+    Judgement,
+    TriggerEvent,
+    TriggerStatus,
+)
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, MarkKind, TriggerEvents
 from workbench.threads import in_thread
 from workbench.triggers.judging import input_for, judge, unjudged, within_limits
@@ -131,7 +140,7 @@ class Intake:
             await self.sound(name)
         except DefinitionError as error:
             # Some senders never try again, so the event is kept although it cannot be judged.
-            return await events.add(name, arrival, unjudged(arrival, str(error)), revive=True)
+            return await self._add(name, arrival, unjudged(arrival, str(error)), revive=True)
         event = await self._keep(name, trigger, arrival, revive=True)
         if event["state"] == "waiting":
             await self.start_waiting(name)
@@ -230,7 +239,9 @@ class Intake:
         except (DailyBudgetUsed, StoreError):
             raise
         except WorkbenchError as error:
-            await events.set_aside(id, "failed", str(error).removesuffix(error.terminal_advice))
+            reason = str(error).removesuffix(error.terminal_advice)
+            await events.set_aside(id, "failed", reason)
+            await self._tell(name, _failure_text(arrival, reason))
             return None
 
     # Helpers
@@ -254,13 +265,34 @@ class Intake:
 
     async def _keep(self, name: str, trigger: Trigger, arrival: Arrival, *, revive: bool) -> TriggerEvent:
         arrival = within_limits(arrival)
-        return await (await self._events()).add(name, arrival, judge(trigger, arrival), revive=revive)
+        return await self._add(name, arrival, judge(trigger, arrival), revive=revive)
+
+    async def _add(self, name: str, arrival: Arrival, judgement: Judgement, *, revive: bool) -> TriggerEvent:
+        tell = []
+        if judgement.state == "failed":
+            tell = await self._deliveries(name, _failure_text(arrival, judgement.reason))
+        return await (await self._events()).add(name, arrival, judgement, revive=revive, tell=tell)
+
+    async def _tell(self, name: str, text: str) -> None:
+        if deliveries := await self._deliveries(name, text):
+            await (await self._resources.store()).outbox.add(deliveries)
+
+    async def _deliveries(self, name: str, text: str) -> list[Delivery]:
+        """Address a notice of the trigger to those who hear of its agent's failures."""
+        settings = (await self._resources.environment()).catalog.settings
+        if name not in settings.triggers or not self._resources.notifies:
+            return []
+        await self._runner.send_notices()
+        return deliveries_of(settings, Notice("failed", "", settings.triggers[name].agent, text, trigger=name))
 
     async def _note(self, name: str, kind: MarkKind, error: str | None) -> None:
         events = await self._events()
         last = await events.marked(name, kind)
         if last is None or last.value != error or now() - last.at >= _REMARK_MS:
             await events.mark(name, kind, error)
+        # Anyone can have a delivery refused, so that is no reason to notify.
+        if error and kind != "refusal" and not (last and last.value):
+            await self._tell(name, f"It cannot work, and keeps trying. {error}")
 
     async def _unstarted(self, id: str) -> TriggerEvent:
         event = await (await self._events()).find(id)
@@ -289,6 +321,10 @@ class Intake:
 def trigger_of(header: RunHeader) -> str | None:
     """Return the name of the trigger that started a run."""
     return header["trigger"]["name"] if "trigger" in header else None
+
+
+def _failure_text(arrival: Arrival, reason: str | None) -> str:
+    return f"An event cannot be run, and is kept: {arrival.title:.200}\n{reason}"
 
 
 def _named(catalog: Catalog, name: str) -> Trigger:

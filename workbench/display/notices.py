@@ -48,11 +48,12 @@ def message_of(items: Sequence[Item]) -> Message:
     """Tell of one notice in full, or of several with a line and a command for each."""
     if len(items) == 1:
         return Message(f"workbench: {_headline(items[0])}", "\n\n".join(_in_full(items[0])))
-    kinds = Counter(item.notice.kind for item in items)
+    kinds = Counter("trigger" if item.notice.trigger else item.notice.kind for item in items)
     title = ", ".join(_counted(kind, number) for kind, number in kinds.items())
     # These come first, as a service may cut the message short.
     overviews = ["workbench pending"] if "question" in kinds else []
     overviews += [f"workbench runs --status {kind}" for kind in ("failed", "stopped", "done") if kind in kinds]
+    overviews += ["workbench triggers"] if "trigger" in kinds else []
     parts = ["\n".join(["To see them all:", *overviews])] if overviews else []
     parts += [_in_brief(item) for item in items[:_MOST_LISTED]]
     if len(items) > _MOST_LISTED:
@@ -61,10 +62,14 @@ def message_of(items: Sequence[Item]) -> Message:
 
 
 def _counted(kind: str, number: int) -> str:
+    if kind == "trigger":
+        return count(number, "trigger problem")
     return count(number, kind) if kind in ("question", "alert") else f"{count(number, 'run')} {kind}"
 
 
 def _headline(item: Item) -> str:
+    if item.notice.trigger:
+        return f"trigger {item.notice.trigger} needs attention"
     happened = "still waits for an answer" if item.is_reminder else _HAPPENED[item.notice.kind]
     return f"{item.notice.agent} {happened}"
 
@@ -72,7 +77,7 @@ def _headline(item: Item) -> str:
 def _in_full(item: Item) -> list[str]:
     question = item.question
     if question is None:
-        return [_quoted(item.notice.text), f"To see the run:\nworkbench show {item.notice.run_id}"]
+        return [_quoted(item.notice.text), f"To see more:\n{_show_command(item.notice)}"]
     parts = [_quoted(question.question), "\n".join(["To answer:", *_answer_commands(question)])]
     if question.options and not _has_simple_options(question):
         parts.append("Options:\n" + _quoted("\n".join(question.options)))
@@ -90,8 +95,12 @@ def _in_brief(item: Item) -> str:
         command = f"workbench answer {question.token} ANSWER"
     else:
         text = item.notice.text
-        command = f"workbench show {item.notice.run_id}"
+        command = _show_command(item.notice)
     return f"{_headline(item)}\n{_quoted(one_line(text, 2 * _LINE_CELLS))}\n{command}"
+
+
+def _show_command(notice: Notice) -> str:
+    return f"workbench triggers {notice.trigger}" if notice.trigger else f"workbench show {notice.run_id}"
 
 
 def _answer_commands(question: Question) -> list[str]:

@@ -14,17 +14,19 @@ _KEPT_CHARACTERS = 1000
 
 
 class Notice(NamedTuple):
-    """Something that happened in a run."""
+    """Something that happened in a run, or to a trigger."""
 
     kind: Occasion | Literal["alert"]
     """An alert is anything else that someone must know. It goes to every rule for its agent, whatever `on` says."""
     run_id: str
+    """Empty for the notice of a trigger."""
     agent: str
     text: str = ""
     """The error, the output or the alert. A question is read from the store when it is sent."""
     token: str | None = None
     to: str | None = None
     """Who is asked."""
+    trigger: str | None = None
 
 
 class Delivery(NamedTuple):

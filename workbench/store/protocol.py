@@ -4,7 +4,7 @@ Any number of processes may share a store. A run has at most one owner, which al
 else reaches the run through its inbox. Any method may raise StoreError.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, NotRequired, Protocol, TypeAlias
 
 from typing_extensions import TypedDict
@@ -275,8 +275,13 @@ class Blobs(Protocol):
 class TriggerEvents(Protocol):
     """Keeps the events of triggers. `Store.create` marks one as started, in the transaction that makes its run."""
 
-    async def add(self, trigger: str, arrival: Arrival, judgement: Judgement, *, revive: bool) -> TriggerEvent:
-        """Keep an event, or return the earlier one with its key. `revive` replaces one that failed or was ignored."""
+    async def add(
+        self, trigger: str, arrival: Arrival, judgement: Judgement, *, revive: bool, tell: Sequence[Delivery] = ()
+    ) -> TriggerEvent:
+        """Keep an event, or return the earlier one with its key. `revive` replaces one that failed or was ignored.
+
+        `tell` goes into the outbox if the event is a new one.
+        """
 
     async def find(self, prefix: str) -> TriggerEvent:
         """Return the one event whose id starts with the prefix. Refuses if there is none, or several."""
@@ -307,7 +312,10 @@ class TriggerEvents(Protocol):
 
 
 class Outbox(Protocol):
-    """Keeps notices until they are sent. They enter with a run's events, through `RunLog.notify`."""
+    """Keeps notices until they are sent. Those of a run enter with its events, through `RunLog.notify`."""
+
+    async def add(self, deliveries: Sequence[Delivery]) -> None:
+        """Add notices that are of no run."""
 
     async def backlogs(self) -> list[Backlog]:
         """Return the channels on which something is due."""

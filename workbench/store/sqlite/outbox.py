@@ -19,6 +19,9 @@ class SqliteOutbox(Outbox):
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    async def add(self, deliveries: Sequence[Delivery]) -> None:
+        await self._database.write(lambda db: enqueue(db, deliveries))
+
     async def backlogs(self) -> list[Backlog]:
         sql = "SELECT channel, min(due_at), max(due_at) FROM outbox WHERE due_at <= ? GROUP BY channel"
         return [Backlog(*row) for row in await self._database.read(sql, (now(),))]

@@ -3,15 +3,18 @@
 import json
 import secrets
 import sqlite3
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
 from workbench.records.attachments import Attachment
 from workbench.records.events import now, timestamp
+from workbench.records.notices import Delivery
 from workbench.records.payloads import RunHeader
 from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEvent
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, Mark, MarkKind, TriggerEvents
 from workbench.store.sqlite.database import NO_LIMIT, Database
+from workbench.store.sqlite.outbox import enqueue
 from workbench.store.sqlite.prefixes import expand
 from workbench.values import Json, clean_text, compact, to_json
 
@@ -34,7 +37,9 @@ class SqliteTriggerEvents(TriggerEvents):
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(self, trigger: str, arrival: Arrival, judgement: Judgement, *, revive: bool) -> TriggerEvent:
+    async def add(
+        self, trigger: str, arrival: Arrival, judgement: Judgement, *, revive: bool, tell: Sequence[Delivery] = ()
+    ) -> TriggerEvent:
         row = {
             "trigger": trigger,
             "key": judgement.key,
@@ -54,6 +59,8 @@ class SqliteTriggerEvents(TriggerEvents):
                     return earlier
                 id = earlier["id"]
                 _drop_content(db, id)
+            else:
+                enqueue(db, tell)
             db.execute(
                 "INSERT OR REPLACE INTO trigger_events (id, trigger_name, key, title, received_at, state, reason, data)"
                 " VALUES (:id, :trigger, :key, :title, :at, :state, :reason, :data)",
