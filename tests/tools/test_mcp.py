@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.file_rules import files_sent
+from tests.support.sample_files import image
 from tests.support.workspace import call, rule, until
 from workbench import WorkbenchError
 
@@ -231,3 +233,14 @@ async def test_a_run_is_refused_without_the_sdk(ws, bench, monkeypatch):
 def test_no_client_is_loaded_until_it_is_used():
     program = "import sys, workbench.api; assert not {'mcp', 'httpx2'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+async def test_a_model_is_shown_a_tools_image_which_stays_out_of_the_events(ws, bench):
+    (ws.root / "a.png").write_bytes(image())
+    server = Path(__file__).with_name("picture_server.py")
+    define(ws, "camera", command=[sys.executable, str(server), str(ws.root / "a.png")])
+    ws.agent("seer", tools=["camera"])
+    ws.serve(rule("seer", {"tools": [call("picture")]}, turn=0), rule("seer", "ok"))
+    result = await bench.run("seer", "Look")
+    assert files_sent(ws.calls()[1]) == [image()]
+    assert "iVBOR" not in json.dumps(await bench.events(result.run_id))

@@ -5,7 +5,7 @@ on another machine. `LocalClient` adds what needs this machine's files. Wherever
 prefix of its id will do. A request that is refused raises WorkbenchError and changes nothing.
 """
 
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, Self
@@ -35,6 +35,7 @@ from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.plan import Plan
 from workbench.records.results import Question, Result
+from workbench.records.run_files import RunFile
 from workbench.records.state import RunState
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import EventView, Listener, StepView
@@ -201,6 +202,12 @@ class Client(Protocol):
 
     async def prompt(self, run: str, path: str) -> Prompt:
         """Return what the model step at `path` was sent: `model`, `system`, `tools`, `output_schema` and `messages`."""
+
+    async def files(self, run: str) -> list[RunFile]:
+        """List the files that the run wrote, and then its attachments."""
+
+    async def read_files(self, run: str, paths: Sequence[str]) -> list[bytes]:
+        """Return the bytes of the files that `files` lists under these paths."""
 
     async def forks(self, run: str) -> list[str]:
         """Return the ids of the runs that were forked from this one."""

@@ -1,12 +1,12 @@
 """The half of `Workbench` that starts nothing: it reads runs and definitions, and looks after notes and tokens."""
 
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from workbench.api import autonomy, snapshots
+from workbench.api import autonomy, run_files, snapshots
 from workbench.api.pruning import prune
 from workbench.api.resources import Resources
 from workbench.api.watching import EventReader
@@ -35,6 +35,7 @@ from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.plan import Plan
 from workbench.records.results import Error, Question, Result
+from workbench.records.run_files import RunFile
 from workbench.records.state import RunState
 from workbench.records.views import EventView, StepView, step_views
 from workbench.records.workspace import WorkspaceSnapshot
@@ -102,6 +103,18 @@ class Reader:
 
         state = await self.state(run)
         return await prompt_of(await self._resources.store(), await self.plan(state.run_id), state, path)
+
+    async def files(self, run: str) -> list[RunFile]:
+        """List the files that the run wrote, and then its attachments."""
+        state = await self.state(run)
+        return await run_files.list_files(state, self.home / "output" / state.run_id)
+
+    async def read_files(self, run: str, paths: Sequence[str]) -> list[bytes]:
+        """Return the bytes of the files that `files` lists under these paths."""
+        if isinstance(paths, str):
+            raise WorkbenchError(f"paths is a list. For one file, write [{paths!r:.60}].")
+        store = await self._resources.store()
+        return await run_files.read_files(store.blobs, await self.files(run), paths)
 
     async def forks(self, run: str) -> list[str]:
         """Return the ids of the runs that were forked from this one."""

@@ -10,8 +10,10 @@ from workbench.display.text import one_line
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
 from workbench.errors import ToolError
+from workbench.providers.base import ModelRequest
 from workbench.records.attachments import Attachment, AttachmentInfo, StoredAttachment
 from workbench.records.enums import ErrorKind, Status, StepKind
+from workbench.records.file_blocks import files_in, within_call_limits
 from workbench.records.run_files import given_to
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step
@@ -77,6 +79,14 @@ async def read(scope: Scope, file: AttachmentInfo, kind: ErrorKind) -> bytes:
 async def read_all(scope: Scope, files: Iterable[StoredAttachment]) -> list[Attachment]:
     """Return these files as a Python tool gets them."""
     return [Attachment(file["name"], await read(scope, file, ErrorKind.TOOL)) for file in files]
+
+
+async def with_files(scope: Scope, request: ModelRequest) -> ModelRequest:
+    """Return the request with the bytes of as many of its files as one call can carry."""
+    messages = within_call_limits(request.messages)
+    distinct = {file["sha256"]: file for file in files_in(messages)}
+    files = {sha256: await read(scope, file, ErrorKind.MODEL) for sha256, file in distinct.items()}
+    return request._replace(messages=messages, files=files)
 
 
 def called_by_a_model(scope: Scope) -> bool:

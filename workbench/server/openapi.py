@@ -42,6 +42,8 @@ def describe(operations: Iterable[tuple[str, str, Description]]) -> JsonObject:
     schemas: JsonObject = {}
 
     def content(type: Any) -> JsonObject:
+        if type is bytes:
+            return {"application/octet-stream": {}}
         schema = TypeAdapter(type).json_schema(ref_template="#/components/schemas/{model}")
         schemas.update(schema.pop("$defs", {}))
         return {JSON: {"schema": schema}}

@@ -11,8 +11,9 @@ from starlette.responses import Response
 from workbench.definitions.models import Agent, ToolDefinition
 from workbench.definitions.servers import HOPS_HEADER
 from workbench.records.results import Question, Result
+from workbench.records.run_files import RunFile
 from workbench.records.triggers import TriggerEvent, TriggerStatus
-from workbench.server import definitions, runs, triggers
+from workbench.server import definitions, files, runs, triggers
 from workbench.server.callers import Caller
 from workbench.server.openapi import Description, describe
 from workbench.server.wire import reply
@@ -79,6 +80,18 @@ OPERATIONS = [
         Description(
             "list_events", "A run's journal so far.", list[JsonObject], query=runs.EventsQuery, offers_ndjson=True
         ),
+    ),
+    Operation(
+        "GET",
+        "/api/runs/{id}/files",
+        files.list_files,
+        Description("list_files", "The files that a run wrote, and its attachments.", list[RunFile]),
+    ),
+    Operation(
+        "GET",
+        "/api/runs/{id}/files/{path:path}",
+        files.read_file,
+        Description("read_file", "The bytes of one of a run's files.", bytes),
     ),
     Operation(
         "POST",

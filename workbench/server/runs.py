@@ -19,6 +19,7 @@ from workbench.records.enums import RUN_STATUSES
 from workbench.records.listings import RunQuery
 from workbench.records.results import Result
 from workbench.server.callers import Caller
+from workbench.server.files import SentFile, decoded
 from workbench.server.streaming import stream_run
 from workbench.server.wire import NDJSON, HttpError, checked, line, read_object, reply, wants_lines
 from workbench.values import MICROS_PER_DOLLAR, Json
@@ -34,6 +35,7 @@ class NewRun(Model):
 
     agent: str
     input: Json = ""
+    attachments: list[SentFile] = Field(default_factory=list)
     conversation_id: str | None = None
     budget: Dollars | None = Field(default=None, description="In dollars. It can only lower the agent's cap.")
     wait: bool = True
@@ -102,6 +104,7 @@ async def start_run(caller: Caller, request: Request) -> Response:
     started = await client.run(
         asked.agent,
         asked.input,
+        attach=decoded(asked.attachments),
         budget=_lowered_budget(caller, asked),
         conversation=asked.conversation_id,
         key=key,

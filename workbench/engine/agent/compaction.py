@@ -10,6 +10,7 @@ A compaction's plan is its step's input. So a resume or a fork applies what was 
 from functools import partial
 
 from workbench.display.formatting import count
+from workbench.engine import attachments
 from workbench.engine.agent import fitting, model_calls, shortening
 from workbench.engine.agent.replies import Reply
 from workbench.engine.agent.transcript import Transcript
@@ -179,7 +180,9 @@ class Compactor:
         tokens = min(size["tokens"], size["estimate"])
         if tokens <= window:
             return
-        counted = await scope.run.providers[request.config.tier].count_tokens(request)
+        counted = await scope.run.providers[request.config.tier].count_tokens(
+            await attachments.with_files(scope, request)
+        )
         if counted is not None:
             tokens = counted
         if tokens > window:

@@ -15,7 +15,7 @@ from workbench.providers.faults import Fault
 from workbench.providers.gate import Caller, OutOfPatience
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status
-from workbench.records.file_blocks import files_in, within_call_limits
+from workbench.records.file_blocks import files_in
 from workbench.records.messages import ModelOutput, StopReason
 from workbench.records.model_config import ModelConfig
 from workbench.records.payloads import ChargeData, RetryData
@@ -51,7 +51,7 @@ class Unfinished(Failure):
 async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> ModelOutput:
     """Do the work of a model step. Raises Failure unless the model gives a whole reply."""
     if files_in(request.messages):
-        request = await _with_files(scope, request)
+        request = await attachments.with_files(scope, request)
     config = request.config
     caller = waiting.caller_for(scope, config)
     faults: list[Fault] = []  # Those that are waited out do not count as tries.
@@ -82,14 +82,6 @@ async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> Model
                 scope.note(warning=reply.warning)
             _require_whole(reply, limited, grant)
             return {"content": reply.content, "stop_reason": str(reply.stop_reason)}
-
-
-async def _with_files(scope: Scope, request: ModelRequest) -> ModelRequest:
-    """Return the request with the bytes of as many of its files as one call can carry."""
-    messages = within_call_limits(request.messages)
-    distinct = {file["sha256"]: file for file in files_in(messages)}
-    files = {sha256: await attachments.read(scope, file, ErrorKind.MODEL) for sha256, file in distinct.items()}
-    return request._replace(messages=messages, files=files)
 
 
 def _may_try_again(faults: list[Fault]) -> bool:

@@ -40,7 +40,9 @@ async def rerun(screen: ActionScreen) -> None:
     header = screen.session.state.header
     if "batch" in header:
         raise WorkbenchError("This run is a batch. Start it again with `workbench batch`.")
-    await new_run(screen, Request(header["agent"], header["input"], header["scripted"], stub="stub" in header))
+    files = await screen.operations.attachments(screen.session.state.run_id) if "attachments" in header else ()
+    earlier = Request(header["agent"], header["input"], header["scripted"], stub="stub" in header, attach=files)
+    await new_run(screen, earlier)
 
 
 def can_chat(screen: ActionScreen) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from workbench.records.enums import Status
-from workbench.tui.actions import answering, debugging, reports, runs, triggers
+from workbench.tui.actions import answering, debugging, files, reports, runs, triggers
 from workbench.tui.actions.screen import ActionScreen
 
 _FAR = 10**9
@@ -106,6 +106,17 @@ GROUPS = {
             _status_in(Status.RUNNING, Status.PAUSED, Status.INTERRUPTED, Status.STOPPED),
             "cancel",
         ),
+        Action(
+            "attach",
+            "ctrl+t",
+            "Attach files to the next message",
+            files.attach_to_message,
+            lambda screen: screen.chat.agent,
+            "attach",
+            while_typing=True,
+        ),
+        Action("files", "F", "List the run's files and attachments", files.show_files, _has_run, "files"),
+        Action("open_error", "O", "Open the line that an error names", files.open_error, _has_run),
         Action("filter", "/", "Filter the runs, or the questions", runs.filter_runs, hint="filter"),
         Action(
             "prompt",

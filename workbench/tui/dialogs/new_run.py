@@ -14,8 +14,10 @@ from workbench.errors import WorkbenchError
 from workbench.records.workspace import Listed
 from workbench.tui.dialogs.form import Editor, ErrorMessage, Form, Picker
 from workbench.tui.render.trail import preview
+from workbench.tui.state.attaching import paths_in
 from workbench.tui.state.operations import Operations, Request
 from workbench.tui.text import BREAKPOINT, DIM, Part, content, spread
+from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.tui.widgets.tickbox import Tickbox
 from workbench.values import Json
@@ -31,6 +33,10 @@ class NewRun(ModalScreen[Request]):
         Binding("up", "recall(-1)", priority=True),
         Binding("down", "recall(1)", priority=True),
     ]
+
+    DEFAULT_CSS = """
+    NewRun #attach { height: 1; Static { width: 8; } Field { width: 1fr; } }
+    """
 
     def __init__(
         self, listed: Listed, agent: Agent, operations: Operations, demo: bool, earlier: Request | None
@@ -50,6 +56,11 @@ class NewRun(ModalScreen[Request]):
         self._list = Rows(self._draw, self._take)
         self._caption = Static(classes="caption")
         self._refusal = ErrorMessage()
+        self._paths = Field(placeholder="paths of files, or drop them here")
+        kept = earlier.attach if earlier else ()
+        names = one_line(", ".join(file.name for file in kept), 48)
+        self._keep = Tickbox(content(f"Attach again: {names}"), bool(kept), compact=True)
+        self._keep.display = bool(kept)
         is_stubbed = bool(earlier and earlier.stub)
         is_scripted = bool(example) and not is_stubbed and (demo or bool(earlier and earlier.scripted))
         self._scripted = Tickbox(
@@ -67,7 +78,8 @@ class NewRun(ModalScreen[Request]):
             yield Static(content(one_line(self._agent.description or "What should it work on?", 210)))
             yield from (self._form, self._caption, self._list)
             with Vertical(id="options"):
-                yield from (self._scripted, self._stub)
+                yield from (self._scripted, self._stub, self._keep)
+                yield Horizontal(Static("Attach"), self._paths, id="attach")
                 if breaks := self._operations.breaks_for(self._agent.name):
                     yield Static(content(f"{BREAKPOINT.text} It pauses before {', '.join(breaks)}."), id="breaks")
             yield self._refusal
@@ -111,7 +123,7 @@ class NewRun(ModalScreen[Request]):
 
     def on_checkbox_changed(self, event: Checkbox.Changed) -> None:
         """Untick the other box, as replies come from a script or from stubs but never from both."""
-        if event.value:
+        if event.value and event.checkbox is not self._keep:
             other = self._scripted if event.checkbox is self._stub else self._stub
             other.value = False
 
@@ -119,14 +131,25 @@ class NewRun(ModalScreen[Request]):
         """Start the run when `enter` is pressed in a field."""
         await self.action_start()
 
+    async def on_input_submitted(self, event: Field.Submitted) -> None:
+        """Start the run when `enter` is pressed among the paths to attach."""
+        if event.input is self._paths:
+            await self.action_start()
+
     async def action_start(self) -> None:
         """Start the run and close the dialog, or show why it was refused."""
         if self._is_starting:
             return
         self._is_starting = True
         try:
+            kept = self._earlier.attach if self._earlier and self._keep.value else ()
+            files = (*kept, *paths_in(self._paths.value))
             request = Request(
-                self._agent.name, self._form.read(), self._demo or self._scripted.value, stub=self._stub.value
+                self._agent.name,
+                self._form.read(),
+                self._demo or self._scripted.value,
+                stub=self._stub.value,
+                attach=files,
             )
             await self._operations.start(request)
         except WorkbenchError as error:

@@ -1,5 +1,6 @@
 """A conversation with a plain agent. It takes the place of the graph."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -7,7 +8,7 @@ from textual.widget import Widget
 
 from workbench.api.client import Client
 from workbench.display.formatting import count
-from workbench.display.text import safe
+from workbench.display.text import one_line, safe
 from workbench.records.enums import Status
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
@@ -35,7 +36,7 @@ class ChatPane(Pane):
 
     NAME = "Chat"
     NUMBER = 3
-    HINTS = ("new_chat",)
+    HINTS = ("new_chat", "attach")
     view: Document
 
     def __init__(self, session: Session, operations: Operations) -> None:
@@ -51,6 +52,8 @@ class ChatPane(Pane):
         """The list of runs when the last turn was read again."""
         self._sample = -1
         self._is_sending = False
+        self.attached: tuple[Path, ...] = ()
+        """The files that go with the next message."""
 
     def compose(self) -> ComposeResult:
         """Lay out the conversation and the message box."""
@@ -78,15 +81,27 @@ class ChatPane(Pane):
         self.agent = session.agent
         self._turns = []
         self._sample = -1
+        self.attached = ()
         self._conversation = session.state.header["conversation_id"] if session.state and not fresh else None
         if fresh:
             session.select_agent(self.agent)
         else:
             self._operations.spawn(self._restore())
 
+    def attach(self, paths: list[Path]) -> None:
+        """Choose the files that go with the next message."""
+        self.attached = tuple(paths)
+        self.session.on_change()
+
     def sources(self) -> tuple[object, ...]:
         """Return all that the conversation is drawn from."""
-        return self.session.moment, self.session.streams, self.session.runs.rows, self.agent, list(self._turns)
+        return (
+            self.session.moment,
+            self.session.streams,
+            self.session.runs.rows,
+            self.agent,
+            [*self._turns, *self.attached],
+        )
 
     def redraw(self) -> None:
         """Draw the conversation."""
@@ -96,6 +111,9 @@ class ChatPane(Pane):
             self._rows = session.runs.rows  # the feed follows only the selected run
             self._operations.spawn(self._read_last_turn())
         blocks = self._conversation_blocks()
+        if self.attached:
+            names = one_line(", ".join(path.name for path in self.attached), 400)
+            blocks += [BLANK, note(f"With the next message: {names}", "cyan")]
         title = f"{self.agent} · scripted" if self._is_scripted else str(self.agent)
         self.set_titles(title, count(len(turns), "message") if turns else "")
         self.view.show(blocks or [note(f"Say something to {self.agent}.")], self._conversation, grows=True)
@@ -126,7 +144,7 @@ class ChatPane(Pane):
         elif own := [question for question in session.inbox.questions if question.run_id == session.run_id]:
             session.inbox.pick(own[0])
             return "answer"
-        elif message.strip() and not self._is_sending:
+        elif (message.strip() or self.attached) and not self._is_sending:
             self._is_sending = True
             self._operations.spawn(self._send(message))
         return None
@@ -185,12 +203,13 @@ class ChatPane(Pane):
                 self.notify(f"Not sent yet, as the last message's run is {self._status}.")
                 return
             is_stubbed = bool(self._turns) and "stub" in self._turns[-1].state.header
-            request = Request(self.agent, message, self._is_scripted, self._conversation, is_stubbed)
+            request = Request(self.agent, message, self._is_scripted, self._conversation, is_stubbed, self.attached)
             result = await self._operations.start(request)
             state = await self._operations.client.state(result.run_id)
         finally:
             self._is_sending = False
         self._text.put(self._text.text.removeprefix(message))
+        self.attached = ()
         self._conversation = result.conversation_id
         self._turns.append(_Turn(state, ROOT))
         self.session.on_change()
@@ -229,6 +248,7 @@ def _turn_blocks(state: RunState, path: str, streams: Streams) -> list[Block]:
     step = state.steps.get(path)
     blocks = plain(as_text(step.input if step else state.header["input"]), "bold", (Part("❯ ", "bold blue"),))
     if step:
+        blocks += [note(f"  [{one_line(file['name'], 200)}]", "cyan") for file in step.detail.get("attached", ())]
         blocks += [BLANK, *(trail_blocks(state, step, streams) or plain(as_text(step.output or "")))]
         if step.error:
             blocks += plain(step.error.message, "red")

@@ -10,6 +10,7 @@ from workbench.records.answers import UNCHANGED
 from workbench.records.enums import StepKind
 from workbench.records.payloads import CallData, ReplyData
 from workbench.records.results import Question
+from workbench.records.run_files import given_to
 from workbench.records.state import RunState
 from workbench.records.steps import Step, node_of_breakpoint
 from workbench.tui.render.blocks import Block, line, note, plain, section, value_blocks
@@ -78,9 +79,9 @@ def message_blocks(question: Question, state: RunState | None = None) -> list[Bl
     is_batch = state is not None and "batch" in state.header
     if node_of_breakpoint(question.path):
         return section("Input", value_blocks(message))
+    files = [Part(f"[{file['name']}] ", "cyan") for file in given_to(state, question.path)] if state else []
     if state is None or is_batch:
-        return section("Message", value_blocks(message) if message else [])
-    files = [Part(f"[{file['name']}] ", "cyan") for file in state.header.get("attachments", ())]
+        return section("Message", value_blocks(message) if message else [], *files)
     if message:
         return section("Message", value_blocks(message), *files)
     given = state.header["input"]

@@ -5,11 +5,13 @@ Calls that change a run are shielded, so that closing a dialog or quitting never
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from workbench.api.client import RUN_AGAIN, LocalClient
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
+from workbench.records.attachments import Attachment
 from workbench.records.listings import RunQuery, RunSummary
 from workbench.records.results import Result
 from workbench.records.state import RunState
@@ -31,6 +33,7 @@ class Request(NamedTuple):
     conversation: str | None = None
     stub: bool = False
     """Stubs take the place of a script."""
+    attach: tuple[Path | Attachment, ...] = ()
 
 
 class Operations:
@@ -58,6 +61,7 @@ class Operations:
             self.client.run(
                 request.agent,
                 request.input,
+                attach=request.attach,
                 script=script,
                 stub=request.stub,
                 breaks=self.breaks_for(request.agent),
@@ -75,6 +79,12 @@ class Operations:
             self.client.fork(original.run_id, at, output=output, failed=at is None, breaks=breaks, wait=False)
         )
         self._session.select_run(RunSelection(result.run_id))
+
+    async def attachments(self, run_id: str) -> tuple[Attachment, ...]:
+        """Return the files that a run was started with."""
+        files = [file for file in await self.client.files(run_id) if file["origin"] == "attached"]
+        contents = await self.client.read_files(run_id, [file["path"] for file in files])
+        return tuple(Attachment(file["name"], data) for file, data in zip(files, contents, strict=True))
 
     def breaks_for(self, agent: str) -> list[str]:
         """Return the nodes before which a new run of the agent would pause."""

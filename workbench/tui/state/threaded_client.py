@@ -142,6 +142,8 @@ class ThreadedClient:
     events = _forward(LocalClient.events)
     plan = _forward(LocalClient.plan)
     prompt = _forward(LocalClient.prompt)
+    files = _forward(LocalClient.files)
+    read_files = _forward(LocalClient.read_files)
     forks = _forward(LocalClient.forks)
     verify = _forward(LocalClient.verify)
     revision = _forward(LocalClient.revision)
