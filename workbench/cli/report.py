@@ -106,6 +106,7 @@ class Reporter:
 
     async def resume_all(self, client: LocalClient) -> int:
         """Resume every run that waits, and return the exit code of the worst outcome. One refusal stops no other."""
+        await client.send_notices()
         run_ids = await resumable_runs(client)
         places = asyncio.Semaphore(_RESUMED_AT_ONCE)
         refused = []

@@ -14,7 +14,7 @@ from workbench.records.results import Question
 from workbench.values import as_text
 
 _QUOTED_CHARACTERS = 500
-_LINE_CELLS = 100
+_LINE_CELLS = 160
 _MOST_LISTED = 25
 _MOST_COMMANDS = 5
 _LONGEST_OPTION = 40
@@ -91,12 +91,13 @@ def _in_full(item: Item) -> list[str]:
 def _in_brief(item: Item) -> str:
     if question := item.question:
         options = f" ({', '.join(question.options)})" if question.options else ""
-        text = one_line(question.question, _LINE_CELLS) + options
+        texts = [question.question + options, readable(question)]
         command = f"workbench answer {question.token} ANSWER"
     else:
-        text = item.notice.text
+        texts = [item.notice.text]
         command = _show_command(item.notice)
-    return f"{_headline(item)}\n{_quoted(one_line(text, 2 * _LINE_CELLS))}\n{command}"
+    quotes = [_quoted(one_line(text, _LINE_CELLS)) for text in texts if text]
+    return "\n".join([_headline(item), *quotes, command])
 
 
 def _show_command(notice: Notice) -> str:

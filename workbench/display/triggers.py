@@ -22,8 +22,10 @@ def render_triggers(statuses: Sequence[TriggerStatus], events: Sequence[TriggerE
         advice = "Mend the cause, then: workbench triggers --retry EVENT (or all). To give one up: --dismiss EVENT"
         lines += [[], *paragraph(advice, width, "dim")]
     for status in statuses:
-        if own := [event for event in events if event["trigger"] == status["name"]]:
-            lines += [*heading(f"Latest events of {status['name']}", width), *_event_lines(own, width)]
+        own = [event for event in events if event["trigger"] == status["name"] and event not in status["failures"]]
+        if own:
+            title = "Other events" if status["failures"] else "Latest events"
+            lines += [*heading(f"{title} of {status['name']}", width), *_event_lines(own, width)]
     return lines
 
 

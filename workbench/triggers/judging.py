@@ -3,7 +3,15 @@
 from workbench.definitions.triggers import Trigger
 from workbench.errors import WorkbenchError
 from workbench.expressions import ExpressionError, parse, render
-from workbench.records.attachments import Attachment, require_size, require_totals
+from workbench.records.attachments import (
+    MAX_BYTES,
+    MAX_COUNT,
+    MAX_TOTAL_BYTES,
+    MB,
+    Attachment,
+    require_size,
+    require_totals,
+)
 from workbench.records.triggers import Arrival, Judgement
 from workbench.values import Json, as_text, clean_text, digest
 
@@ -11,18 +19,22 @@ from workbench.values import Json, as_text, clean_text, digest
 def within_limits(arrival: Arrival) -> Arrival:
     """Leave out the files that no run could have attached, and if there are any, give that as the event's fault."""
     kept: list[Attachment] = []
-    refusals = []
+    left_out = []
     for file in arrival.files:
         try:
             require_size(file.name, len(file.data))
             require_totals([len(each.data) for each in (*kept, file)])
-        except WorkbenchError as error:
-            refusals.append(error)
+        except WorkbenchError:
+            left_out.append(file.name)
         else:
             kept.append(file)
-    if not refusals:
+    if not left_out:
         return arrival
-    fault = f"{refusals[0]} A retry runs the event without the files that do not fit."
+    limits = f"{MAX_BYTES // MB} MB each, {MAX_TOTAL_BYTES // MB} MB together and {MAX_COUNT} files"
+    fault = (
+        f"{left_out[0][-200:]!r} is over the limit for attachments: {limits}. "
+        "A retry runs the event without the files that do not fit."
+    )
     return arrival._replace(files=kept, fault=arrival.fault or fault)
 
 

@@ -77,9 +77,10 @@ def doctor(invocation: Invocation, probe: bool, as_json: bool) -> int:
         output.data([diagnosis._asdict() for diagnosis in found])
     else:
         marks = {Health.OK: ("✓", "green"), Health.WARNING: ("!", "yellow"), Health.ERROR: ("✗", "red")}
+        width = max(13, *(len(diagnosis.subject) for diagnosis in found))
         for diagnosis in found:
-            message = diagnosis.message.replace("\n", "\n" + " " * 16)
-            output.line(marks[diagnosis.status], f" {diagnosis.subject:13} ", message)
+            message = diagnosis.message.replace("\n", "\n" + " " * (width + 3))
+            output.line(marks[diagnosis.status], f" {diagnosis.subject:{width}} ", message)
     return 1 if any(diagnosis.status == Health.ERROR for diagnosis in found) else 0
 
 
