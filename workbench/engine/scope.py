@@ -14,6 +14,7 @@ from workbench.providers.pool import TierProviders
 from workbench.records import events
 from workbench.records.attachments import info_of
 from workbench.records.enums import StepKind
+from workbench.records.past import PastCall
 from workbench.records.payloads import StepDetail
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
@@ -77,6 +78,8 @@ class Run:
     interceptors: list[Interceptor]
     original: RunState | None = None
     """The run that this one is a fork of."""
+    past: PastCall | None = None
+    """The call that this run repeats, if it is a backtest's."""
     stopping: bool = False
     """Its tasks are being cancelled, which takes a moment to reach the deepest."""
     recursions: int = 0
