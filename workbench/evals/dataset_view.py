@@ -75,7 +75,7 @@ def _confusions(found: DatasetResult, width: int) -> list[Line]:
         [f"{times:,} of {wanted[want]:,}", want or "", (got, "red")]
         for (want, got), times in mixed.most_common(_CONFUSIONS_SHOWN)
     ]
-    title = _title("Confusions", len(rows), len(mixed), "commonest")
+    title = _title("Commonest confusions", len(rows), len(mixed))
     return _section(title, table(["rows", "wanted", "got"], rows, width - _INDENT), width)
 
 
@@ -89,9 +89,10 @@ def _rows(found: DatasetResult, title: str, rows: Sequence[Row], width: int, mos
             (one_line(_what_happened(row), room * 3 // 5), "green" if row.passed else "red"),
             one_line(row.input, room),
         ]
-        for row in rows[:most]
+        # Files are often sorted by label, so the sample is spread over all of them.
+        for row in rows[:: max(1, len(rows) // most)][:most]
     ]
-    return _section(_title(title, len(cells), len(rows), "first"), table([], cells, room), width)
+    return _section(_title(title, len(cells), len(rows)), table([], cells, room), width)
 
 
 def _what_happened(row: Row) -> str:
@@ -102,8 +103,8 @@ def _what_happened(row: Row) -> str:
     return row.missed or row.got or "passed"
 
 
-def _title(title: str, shown: int, total: int, which: str) -> str:
-    return f"{title} ({total:,})" if shown == total else f"{title} (the {which} {shown} of {total:,})"
+def _title(title: str, shown: int, total: int) -> str:
+    return f"{title} ({total:,})" if shown == total else f"{title} ({shown} of {total:,})"
 
 
 def _section(title: str, lines: list[Line], width: int) -> list[Line]:

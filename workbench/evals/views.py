@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, money
+from workbench.display.formatting import COLOURS, GLYPHS, count, money
 from workbench.display.lines import Line, paragraph
 from workbench.display.text import one_line, safe
 from workbench.evals.dataset_view import ROWS_SHOWN, render_dataset
@@ -97,9 +97,7 @@ def _with_rows(outcome: Outcome, width: int, rows_shown: int) -> list[Line]:
     for remark in _explain(outcome):
         lines += paragraph(remark.text, width, remark.colour, remark.indent)
     if found and outcome.show and (named := [*found.broken, *found.wrong, *found.fixed]):
-        command = outcome.show.replace(
-            f" show {found.run_id}", f" replay {found.run_id[:SHORT]} --at '{named[0].path}'"
-        )
+        command = outcome.show.replace(f" show {found.run_id}", f" replay '{found.name_of(named[0])}'")
         lines.append([(f"    Open a row: {safe(command)}", "dim")])
     return lines
 

@@ -1,5 +1,6 @@
-"""A past call of an agent, as a backtest repeats it."""
+"""A part of a past run, taken by itself: an item of a batch, or a call that a backtest repeats."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,3 +49,9 @@ def as_own_run(state: RunState, path: str) -> RunState:
         if (asked := step.detail.get("asked")) and (question := state.questions.get(asked["token"])):
             own.questions[question.token] = replace(question, path=step.path)
     return own
+
+
+def run_and_item(name: str) -> tuple[str, str | None]:
+    """Split a name such as `805baca0[26]` into the run, and the path of an item of that batch if it names one."""
+    found = re.fullmatch(r"(.+)(\[\d+\])", name)
+    return (found[1], found[2]) if found else (name, None)

@@ -157,7 +157,9 @@ def _inherited_actions(state: RunState) -> list[list[str]]:
 def _may_have_acted(step: Step) -> bool:
     if step.detail.get("in_flight") or step.detail.get("remote"):
         return True
-    did_not_run = "given" in step.detail or "copied" in step.detail or step.output == SKIPPED_OUTPUT
+    did_not_run = (
+        any(key in step.detail for key in ("given", "copied", "script_cases")) or step.output == SKIPPED_OUTPUT
+    )
     return step.status == Status.DONE and not did_not_run
 
 

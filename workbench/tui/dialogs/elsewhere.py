@@ -14,7 +14,7 @@ from workbench.tui.state.reports import RunElsewhere
 
 def open_elsewhere(app: App[object], workspace: Path, run: RunElsewhere) -> None:
     """Give the terminal to a second TUI on that store, until the user quits it."""
-    command = [sys.executable, "-m", "workbench", "replay", run.run_id, "--at", run.path, "--dir", str(workspace)]
+    command = [sys.executable, "-m", "workbench", "replay", run.run_id + run.path, "--dir", str(workspace)]
     with nullcontext() if app.is_headless else app.suspend():
         ended = subprocess.run(command, env=os.environ | {"WORKBENCH_HOME": str(run.home)}, check=False)
     if ended.returncode:

@@ -14,6 +14,7 @@ from workbench.records import events
 from workbench.records.enums import Status
 from workbench.records.listings import RunSummary
 from workbench.records.news import News
+from workbench.records.past import run_and_item
 from workbench.records.results import Question
 from workbench.tui.state.run_list import PAGE
 from workbench.tui.state.session import RunSelection, Session
@@ -91,7 +92,8 @@ class Feed:
         session.select_agent(agent or next(iter(listed), None))
         await self._read()
         if replay:
-            session.select_run(RunSelection(replay, from_start=True))
+            run_id, item = run_and_item(replay)
+            session.select_run(RunSelection(run_id, item, from_start=item is None))
         elif agent is None and session.runs.rows:
             # The question that has waited longest comes before the newest run.
             first = session.inbox.current or session.runs.rows[0]
