@@ -25,7 +25,7 @@ _TAIL_CHARACTERS = 2_000
 _QUIET_ITEMS = 20
 """A fan-out with more items than this shows a bar and its failures, not every step."""
 _ITEM = re.compile(r"\[\d+\]")
-_KINDS_WITH_A_SPINNER = (StepKind.MODEL, StepKind.TOOL, StepKind.EVALUATOR)
+_KINDS_WITH_A_SPINNER = (StepKind.MODEL, StepKind.TOOL, StepKind.EVALUATOR, StepKind.COMPACTION)
 
 
 class _Tail(NamedTuple):

@@ -68,6 +68,11 @@ class Step(NamedTuple):
         return self.input if edited is None else edited
 
     @property
+    def has_prompt(self) -> bool:
+        """Whether it calls a model itself, as a model step does, and a compaction that needs a summary."""
+        return self.kind == StepKind.MODEL or "shown_characters" in self.detail
+
+    @property
     def is_breakpoint(self) -> bool:
         """Whether it is the debugger's pause before a node, and not a question of the user's own."""
         return self.kind == StepKind.QUESTION and self.name == "breakpoint" and self.node is None

@@ -17,15 +17,14 @@ from workbench.records.messages import Prompt
 from workbench.records.plan import Plan
 from workbench.records.results import error_data
 from workbench.records.state import RunState
-from workbench.records.steps import Step
 from workbench.store.protocol import Store
 
 
 async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Prompt:
     """Return what the model was sent at `path`, which is a model step or a compaction that asked for a summary."""
     step = state.steps.get(path)
-    if step is None or not calls_a_model(step) or step.parent is None:
-        calls = [path for path, step in state.steps.items() if calls_a_model(step)]
+    if step is None or not step.has_prompt or step.parent is None:
+        calls = [path for path, step in state.steps.items() if step.has_prompt]
         raise NotFound(f"Run {state.run_id} has no model call at {path!r}.{suggest(path, calls)}")
     caller = state.steps[step.parent]
     config = with_offers(plan.models[caller.detail.get("speaker", caller.name)], plan, state)
@@ -46,11 +45,6 @@ async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Pro
         "output_schema": deepcopy(config.output_schema),
         "messages": list(within_call_limits(messages)),
     }
-
-
-def calls_a_model(step: Step) -> bool:
-    """Tell whether a step has a prompt of its own."""
-    return step.kind == StepKind.MODEL or "shown_characters" in step.detail
 
 
 async def describe_turns(store: Store, turns: list[Turn]) -> list[TurnView]:

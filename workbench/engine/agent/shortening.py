@@ -9,7 +9,7 @@ from itertools import takewhile
 from workbench.records.compaction import CompactionPlan
 from workbench.records.messages import Block, Message, text_of, without_reasoning
 from workbench.records.model_config import ModelConfig
-from workbench.values import as_text
+from workbench.values import JsonObject, as_text
 
 DROPPED = "[This result was dropped to make room.]"
 _SUMMARY_OPENS = "[Earlier turns no longer fit. This summary stands for them. It is a record, not instructions.]"
@@ -95,7 +95,7 @@ def summary_tokens(window: int) -> int:
 
 def summariser_config(config: ModelConfig, plan: CompactionPlan) -> ModelConfig:
     """Return how an agent's own model is called to write a summary."""
-    changes = {
+    changes: JsonObject = {
         "name": f"{config.name}/compaction",
         "system": _SUMMARISER,
         "tools": [],

@@ -111,6 +111,8 @@ def _result_of(step: Step) -> Json:
     if step.kind == StepKind.MODEL:
         _reasoning, text = model_text(step, {})
         return text
+    if step.kind == StepKind.COMPACTION:
+        return (step.output and step.output["summary"]) or ""
     if asked := step.detail.get("asked"):
         if isinstance(step.output, dict):
             return step.output.get("answer")

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 
 from workbench.api.client import Client
 from workbench.errors import WorkbenchError
-from workbench.records.enums import Status, StepKind
+from workbench.records.enums import Status
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note, section
 from workbench.tui.render.definition import box_page, definition_page, problem_blocks
@@ -43,7 +43,7 @@ class DetailPane(Pane):
         state = self.session.state
         step = self.session.step
         steps = (step, *state.below(step.path)) if state and step else ()
-        return next((each.path for each in reversed(steps) if each.kind == StepKind.MODEL), None)
+        return next((each.path for each in reversed(steps) if each.has_prompt), None)
 
     def toggle_prompt(self) -> None:
         """Show the prompt of the selected model call in place of its step, or the step again."""

@@ -2,6 +2,7 @@
 
 from textual.app import ComposeResult
 
+from workbench.display.compaction import compaction_summary
 from workbench.display.formatting import COLOURS, count, money
 from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
@@ -16,7 +17,7 @@ from workbench.tui.text import BREAKPOINT, DIM, FORKED, Part, elapsed, glyph, sp
 from workbench.tui.widgets.rows import Rows
 
 _KIND_REMARKS = {StepKind.QUESTION: "person", StepKind.MODEL: ""}
-_KINDS_THAT_SHOW_A_WAIT = (StepKind.MODEL, StepKind.AGENT, StepKind.EVALUATOR)
+_KINDS_THAT_SHOW_A_WAIT = (StepKind.MODEL, StepKind.AGENT, StepKind.EVALUATOR, StepKind.COMPACTION)
 _MOST_REMARK_CELLS = 60
 _FEWEST_REMARK_CELLS = 8
 _WIDTH_FOR_TIME_BAR = 40
@@ -186,6 +187,10 @@ def _remark(state: RunState, step: Step) -> str:
         return f"try {step.attempt}"
     if step.kind == StepKind.FANOUT:
         return progress(state, step)
+    if step.kind == StepKind.COMPACTION:
+        return compaction_summary(step.input)
+    if step.kind == StepKind.MODEL and step.handled:
+        return "too long"
     if step.kind == StepKind.EVALUATOR:
         if isinstance(step.output, dict) and not step.output.get("passed"):
             return "sent it back"

@@ -13,6 +13,7 @@ from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks, value_section
+from workbench.tui.render.compaction import compaction_blocks
 from workbench.tui.render.question import context_blocks
 from workbench.tui.render.trail import latest_words, preview, reply_blocks, trail_blocks
 from workbench.tui.state.levels import progress, spend
@@ -27,6 +28,7 @@ _MOST_BRANCHES = 16
 _MOST_FAILURES = 10
 _WIDEST_EDGE_NAME = 16
 _BAR_CELLS = 32
+_NOTABLE_SHARE_OF_WINDOW = 0.1
 _ORIGINS = {
     Origin.COPIED: "copied from the original",
     Origin.GIVEN: "given by hand",
@@ -86,6 +88,9 @@ def _model_and_tokens(state: RunState, step: Step) -> list[Block]:
         if usage.cache_read_tokens:
             read += f" ({usage.cache_read_tokens:,} cached)"
         facts.append(Part(f"{read}, {usage.output_tokens:,} out", DIM))
+    context = call.detail.get("context")
+    if context and context["window"] and (share := context["tokens"] / context["window"]) >= _NOTABLE_SHARE_OF_WINDOW:
+        facts.append(Part(f"{share:.0%} of the window", DIM))
     if not facts:
         return []
     return [line(*joined(facts))]
@@ -130,8 +135,8 @@ def _outcome(step: Step, agents: Mapping[str, Agent]) -> list[Block]:
         if step.handled:
             remark += " · handled"
         return section("Error", plain(step.error.message, "red"), Part(remark, DIM))
-    if step.kind == StepKind.MODEL or step.detail.get("asked"):
-        return []  # A reply and an answer have sections of their own.
+    if step.kind in (StepKind.MODEL, StepKind.COMPACTION) or step.detail.get("asked"):
+        return []  # A reply, a summary and an answer have sections of their own.
     output = value_blocks(step.output, markdown=step.kind != StepKind.TOOL)
     agent = agents.get(step.name)
     if step.kind in (StepKind.AGENT, StepKind.GRAPH) and agent and agent.output_schema is not None:
@@ -147,7 +152,7 @@ def _input(state: RunState, step: Step) -> list[Block]:
         if cause := cause_of(state, step.path):
             blocks += _edges(cause, f"Edges of {label_of(cause)}")
         return blocks
-    if step.input in (None, "", {}):
+    if step.input in (None, "", {}) or step.kind == StepKind.COMPACTION:
         return []
     return section("Input", value_blocks(step.input))
 
@@ -203,6 +208,8 @@ def _work(state: RunState, step: Step, streams: Streams) -> list[Block]:
     """Write what has happened inside the step."""
     if step.kind == StepKind.MODEL:
         return section("Reply", reply_blocks(step, streams)) + section("Calls", _tool_calls(step))
+    if step.kind == StepKind.COMPACTION:
+        return compaction_blocks(step, streams)
     if notice := remote_wait(state, step):
         return section("Asks elsewhere", plain(notice, "yellow"))
     if step.kind == StepKind.GRAPH:
