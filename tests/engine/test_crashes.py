@@ -120,6 +120,23 @@ def test_an_edited_approval_survives_a_kill_at_every_commit(ws):
         assert report["marks"] == ["EDITED refund"] and shape(report) == shape(whole)
 
 
+def test_compactions_survive_a_kill_at_every_commit(ws):
+    ws.tier(context_window=520, max_output_tokens=100)
+    ws.agent("reader", tools=["echo"])
+    pages = [turn(("echo", {"value": f"{number} " + "word " * 70})) for number in range(2)]
+    ws.script(reader=[*pages, turn(text="read")], compaction=[turn(text="Pages were read.")])
+    killed, whole = tries(ws, "reader", "1")
+
+    assert outcome(whole) == ["done", "read", None]
+    compactions = [(step["input"], step["output"]) for step in whole["steps"] if step["kind"] == "compaction"]
+    assert {output["summary"] for _, output in compactions} == {"Pages were read."}
+    for report in killed:
+        assert shape(report) == shape(whole)
+        assert [
+            (step["input"], step["output"]) for step in report["steps"] if step["kind"] == "compaction"
+        ] == compactions
+
+
 def test_a_failing_run_fails_the_same_way_through_a_kill_at_every_commit(ws):
     ws.question("gate", "go")
     ws.graph("inner", "START -> gate, broken", probe("broken", "fail"))

@@ -20,6 +20,8 @@ from workbench.values import Json, JsonObject, compact
 ComparedKey: TypeAlias = Literal["status", "input", "output", "error"]
 _COMPARED: tuple[ComparedKey, ...] = get_args(ComparedKey)
 
+_NOT_COMPARED = (StepKind.MODEL, StepKind.COMPACTION)
+
 
 @dataclass(frozen=True)
 class Parting:
@@ -74,8 +76,8 @@ class _Side(NamedTuple):
     plan: Plan
 
     def below(self, path: str) -> list[Step]:
-        """Return the steps to compare below one. Model calls are left out, as they show in what the agent did next."""
-        return [step for step in self.state.below(path) if step.kind != StepKind.MODEL and not step.is_breakpoint]
+        """Return the steps to compare below one. Model calls and compactions show in what the agent did next."""
+        return [step for step in self.state.below(path) if step.kind not in _NOT_COMPARED and not step.is_breakpoint]
 
     def view(self, path: str) -> StepView | None:
         step = self.state.steps.get(path)

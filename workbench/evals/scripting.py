@@ -102,7 +102,9 @@ def _conversations(state: RunState, plan: Plan) -> list[_Conversation]:
         while "continues" in first_visit.detail:
             first_visit = state.steps[first_visit.detail["continues"]]
         if first_visit.path not in by_path:
-            by_path[first_visit.path] = _Conversation(step.name, as_text(step.input))
+            # If the first call was refused as too long, it has the message, and the call that replied has none.
+            calls = (call for call in state.below(reply.caller.path) if call.kind == StepKind.MODEL)
+            by_path[first_visit.path] = _Conversation(step.name, as_text(next(calls, step).input))
         by_path[first_visit.path].turns.append(reply.turn)
     return list(by_path.values())
 
@@ -119,7 +121,7 @@ def _reply_of(step: Step, state: RunState, plan: Plan) -> _Reply | None:
     if step.status == Status.DONE:
         config = plan.models[caller.detail.get("speaker", caller.name)]
         return _Reply(caller, _turn(step, structured=config.output_schema is not None))
-    if step.error and step.error.kind in (ErrorKind.MODEL, ErrorKind.HALTED):
+    if step.error and not step.handled and step.error.kind in (ErrorKind.MODEL, ErrorKind.CONTEXT, ErrorKind.HALTED):
         return _Reply(caller, {"error": step.error.message.removeprefix(f"{step.name}: ")})
     return None
 
