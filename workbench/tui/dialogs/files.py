@@ -30,6 +30,7 @@ from workbench.tui.text import DIM, Part, content, spread
 from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.rows import Rows
 
+_MOST_ROWS = 8
 _SETTLE_SECONDS = 0.05
 _ORIGINS = {"attached": "attached", "tool": "from a tool", "written": "written"}
 
@@ -49,7 +50,6 @@ class FilesDialog(ModalScreen[None]):
         Binding("y", "copy_path", priority=True),
     ]
     DEFAULT_CSS = """
-    FilesDialog Rows { height: auto; max-height: 8; }
     FilesDialog Document { height: 1fr; margin-top: 1; }
     """
 
@@ -59,6 +59,7 @@ class FilesDialog(ModalScreen[None]):
         self._files = files
         self._operations = operations
         self._list = Rows(self._draw, self._select)
+        self._list.styles.height = min(len(files), _MOST_ROWS)
         self._preview = Document()
 
     def compose(self) -> ComposeResult:
