@@ -153,3 +153,15 @@ async def test_costs_open_from_any_pane(folder):
         await user.sees("desk")
         await user.press("$")
         await user.sees("Costs · the last 30 days", "No run in this period")
+
+
+async def test_a_backtests_changed_run_opens_as_a_diff(folder):
+    [sure] = await run_headless(folder, "desk", "It crashes")
+    write(folder, {"desk/desk.yaml": DESK["desk/desk.yaml"].replace("0.8", "0.95")})
+    async with opened(folder, (120, 36)) as user:
+        await user.press("B")
+        await user.sees("0 same · 1 changed", sure.run_id[:8], "esc close")
+        await user.press("enter")
+        await user.sees("The paths parted at sort")
+        await user.press("escape")
+        await user.sees("0 same · 1 changed")

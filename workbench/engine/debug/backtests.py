@@ -7,12 +7,15 @@ ask a person. Then the run ends there.
 import re
 from collections import defaultdict
 from functools import partial
+from itertools import takewhile
 from typing import cast
 
 from workbench.definitions.builtins import ASK_HUMAN, RECALL, builtin_of
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import is_remote
+from workbench.engine.agent.conversations import visits_of
 from workbench.engine.agent.inspection import prompt_of
+from workbench.engine.agent.transcript import result_text
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Body, Scope, StepCall
 from workbench.records.enums import ErrorKind, Status, StepKind
@@ -36,7 +39,16 @@ FREE_KINDS = (
 """The steps that call no model themselves."""
 _MODEL_SETTINGS = {"provider", "model", "max_output_tokens", "thinking", "effort"}
 _QUESTION_SETTINGS = ("question", "options", "cardinality", "schema")
-_COPIED_DETAIL = ("asked", "reply", "text_for_model", "produced", "edited_input", "approved")
+_COPIED_DETAIL = (
+    "asked",
+    "reply",
+    "text_for_model",
+    "produced",
+    "edited_input",
+    "approved",
+    "approval_remarks",
+    "context",
+)
 _CHANCE_DETAIL = ("notes", "sampled")
 """What was recalled or drawn at the time. It is taken over, so that only the definitions make a difference."""
 _OUTCOMES_OF_A_CALL = (ErrorKind.TOOL, ErrorKind.TIMEOUT, ErrorKind.DENIED, ErrorKind.ABANDONED)
@@ -50,6 +62,13 @@ async def request_of(store: Store, plan: Plan, state: RunState, step: Step) -> s
         caller = state.steps[step.parent or ROOT]
         config = plan.models[caller.detail.get("speaker", caller.name)]
         request = [config.model_dump(include=_MODEL_SETTINGS), await prompt_of(store, plan, state, step.path)]
+    elif step.kind == StepKind.COMPACTION:
+        # Its input only says which messages to sum up. Those are made of the steps before it.
+        visits = visits_of(state, step.parent or ROOT)
+        steps = (each for visit in visits for each in state.below(visit.path))
+        before = [[each.input, result_text(each)] for each in takewhile(lambda each: each.path != step.path, steps)]
+        config = plan.models[visits[-1].detail.get("speaker", visits[-1].name)]
+        request = [config.model_dump(include=_MODEL_SETTINGS | {"system"}), step.input, before]
     elif tool and builtin_of(tool) is ASK_HUMAN:
         request = [step.name, step.input, [tool.config.get(key) for key in _QUESTION_SETTINGS]]
     elif tool:

@@ -176,6 +176,14 @@ GROUPS = {
         Action("stats", "S", "Stats of past runs", reports.stats, lambda screen: screen.session.drawn, "stats"),
         Action("costs", "$", "Costs of the last 30 days", reports.costs, _is_loaded, "costs"),
         Action("exams", "X", "Run the agent's exams", reports.exams, lambda screen: screen.session.agent, "exams"),
+        Action(
+            "backtest",
+            "B",
+            "Backtest: today's definitions on past inputs",
+            reports.backtest,
+            lambda screen: screen.session.agent,
+            "backtest",
+        ),
         Action("save_exam", "s", "Save the run as an exam", reports.save_exam, _has_run, "save as exam"),
     ],
     "Composing": [
