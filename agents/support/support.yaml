@@ -12,7 +12,11 @@ graph:
     policy ?(output.redo == 'billing' && visits < 3)-> billing
     policy ?(output.redo == 'bug' && visits < 3)-> bug
     policy ?(output.redo == 'general' && visits < 3)-> general
-    policy ?pass-> remember -> END
+    policy ?pass-> review
+    review ?(output.answer == 'redo' && nodes.billing.output)-> billing
+    review ?(output.answer == 'redo' && nodes.bug.output)-> bug
+    review ?(output.answer == 'redo' && nodes.general.output)-> general
+    review ?send-> remember -> END
     policy ?else-> take-over -> remember
   nodes:
     - {id: history, ref: recall, input: {limit: 10}}
@@ -33,9 +37,13 @@ graph:
       merge: object
       input: {draft: "{{input}}", ticket: "{{run.input}}"}
       forward: "{{output.reply}}"
+    - id: review
+      ref: ask_human
+      input: {question: Send this reply?, options: [send, redo], context: "{{run.input.message ?? run.input}}", draft: "{{input}}"}
+      forward: "{{output.value}}"
     - id: take-over
       ref: support-ask-reply
-      input: {context: "{{run.input.message ?? run.input}}\n\nThe last draft:\n{{input}}\n\n{{nodes.policy.output.feedback}}"}
+      input: {context: "{{run.input.message ?? run.input}}\n\n{{nodes.policy.output.feedback}}", draft: "{{input}}"}
       forward: "{{output.answer}}"
     - id: remember
       input: {text: "They wrote: {{run.input.message ?? run.input}}\nWe replied: {{input}}"}

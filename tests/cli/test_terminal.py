@@ -17,6 +17,7 @@ class Terminal:
         env = ws.env | {"TERM": "xterm", "COLUMNS": "100"}
         self.process = ws.start(*args, stdin=theirs, stdout=theirs, stderr=theirs, env=env)
         ws.stack.callback(os.close, theirs)
+        self.theirs = theirs
         self.screen = b""
 
     def shows(self, text):
@@ -69,6 +70,53 @@ def test_ctrl_c_at_a_question_leaves_the_run_paused_for_pending_to_offer(desk):
     terminal.type("question")
     terminal.expect("done")
     assert terminal.process.wait(60) == 0 and desk.json("runs")[0]["output"] == {"answer": "question"}
+
+
+MAIL = "Olá Ana 👋\n\n\tit ships today.\necho spilt"
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_paste_arrives_whole_and_none_of_it_is_left_for_the_shell(ws, marked):
+    ws.question("note")
+    terminal = Terminal(ws, "run", "note", "x")
+    terminal.expect("\x1b[?2004h")
+    pasted = MAIL.replace("\n", "\r")
+    terminal.type(f"\x1b[200~{pasted}\x1b[201~" if marked else pasted)
+    assert terminal.process.wait(60) == 0 and ws.json("runs")[0]["output"] == {"answer": MAIL}
+    assert not select.select([terminal.theirs], [], [], 0)[0]
+
+
+def test_a_form_is_filled_in_mended_and_sent_with_feedback(ws):
+    fields = {"amount": {"type": "number", "maximum": 50}, "why": {"type": "string"}}
+    ws.question("form", schema={"type": "object", "properties": fields, "required": ["amount"]})
+    terminal = Terminal(ws, "run", "form", "x")
+    for prompt, line in [
+        ("amount:", "90"),
+        ("why:", "12"),
+        ("Type a number", "1"),
+        ("does not fit the form", "e"),
+        ("amount:", "\x1540"),
+        ("why:", ""),
+        ("+amount: 40", "m"),
+        ("Your feedback", "Half."),
+        ("Type a number", "submit"),
+    ]:
+        terminal.expect(prompt)
+        terminal.screen = b""
+        terminal.type(line)
+    assert terminal.process.wait(60) == 0
+    value = {"amount": 40, "why": "12"}
+    assert ws.json("runs")[0]["output"] == {"answer": "submit", "value": value, "edited": True, "feedback": "Half."}
+
+
+def test_what_was_typed_is_kept_if_someone_else_answers_first(ws):
+    ws.question("note")
+    terminal = Terminal(ws, "run", "note", "x")
+    terminal.expect("\x1b[?2004h")
+    ws.cli("answer", ws.json("pending")[0]["token"], "theirs")
+    terminal.type("mine")
+    terminal.expect("already answered")
+    assert [file.read_text() for file in ws.root.glob("workbench-answer-*")] == ["mine"]
 
 
 def test_a_batch_shows_a_bar(ws):

@@ -9,8 +9,20 @@ async def support(tmp_path):
         yield opened
 
 
+async def sent(support, message):
+    return await support.answer(await support.run(message), "send")
+
+
+async def test_a_reviewers_feedback_goes_to_the_desk_and_their_edit_is_remembered(support):
+    [first] = (await support.run(support.inputs[0])).pending
+    paused = await support.bench.answer(first.token, "redo", feedback="Be warmer.")
+    assert (await support.steps(paused))["billing#3"]["input"] == "Be warmer."
+    assert (await support.bench.answer(paused.pending[0].token, "send", value="Sorry.")).output == "Sorry."
+    assert (await support.bench.notes())[0]["text"].endswith("We replied: Sorry.")
+
+
 async def test_a_promised_refund_goes_back_to_billing(support):
-    result = await support.run(support.inputs[0])
+    result = await sent(support, support.inputs[0])
     steps = await support.steps(result)
     assert "Only the finance team" in steps["billing#2"]["input"]
     assert {invoice["customer"] for invoice in steps["invoices"]["output"]} == {"mara@example.com"}
@@ -19,20 +31,20 @@ async def test_a_promised_refund_goes_back_to_billing(support):
 
 
 async def test_a_promised_date_goes_back_to_the_bug_desk(support):
-    result = await support.run(support.inputs[2])
+    result = await sent(support, support.inputs[2])
     assert "Give no date" in (await support.steps(result))["bug#2"]["input"]
     assert "Shrink yours" in result.output
 
 
 async def test_plain_text_passes_at_once(support):
-    result = await support.run(support.inputs[3])
+    result = await sent(support, support.inputs[3])
     assert "Audience > Import" in result.output
     assert "policy#2" not in await support.steps(result)
 
 
 async def test_a_promise_is_recalled_for_that_customer_alone(support):
-    await support.run(support.inputs[0])
-    again = await support.run(support.inputs[1])
+    await sent(support, support.inputs[0])
+    again = await sent(support, support.inputs[1])
     [note] = (await support.steps(again))["billing"]["input"]["history"]
     assert "within two working days" in note["text"]
     assert "that stands" in again.output
@@ -45,7 +57,7 @@ async def test_an_unknown_or_unsure_message_goes_to_a_person(support):
         support.say("support-classifier", {"output": {"reasoning": "Hm.", "desk": desk, "confidence": confidence}})
         paused = await support.run("It is all wrong")
         assert [question.path for question in paused.pending] == ["ask"]
-    assert "does not know" in (await support.answer(paused, "billing")).output
+    assert "does not know" in (await support.answer(paused, "billing")).pending[0].draft
 
 
 @pytest.mark.parametrize(
@@ -65,7 +77,7 @@ async def test_a_person_takes_over_from_a_desk_that_invents(support, pattern, dr
 
 async def test_billing_may_give_only_the_customers_own_figures(support):
     support.say("support-billing", "Invoice F-2230 was for $49.", "Invoice F-2217 was for $24.")
-    result = await support.run(support.inputs[0])
+    result = await sent(support, support.inputs[0])
     assert '"49" is not in' in (await support.steps(result))["billing#2"]["input"]
     assert result.output == "Invoice F-2217 was for $24."
 

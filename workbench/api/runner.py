@@ -131,12 +131,14 @@ class Runner:
         statuses: Collection[Status],
         listener: Listener | None = None,
         budget_micros: int | None = None,
+        *,
+        only_to_cancel: bool = False,
     ) -> ActiveRun | None:
         """Take a stored run and go on with it. Returns None if it has none of these statuses, or has a live owner."""
         store = await self._resources.store()
 
         async def take() -> ActiveRun | None:
-            log = await store.claim(run_id, statuses, rejoin=Status.FAILED in statuses)
+            log = await store.claim(run_id, statuses, rejoin=Status.FAILED in statuses and not only_to_cancel)
             if log is None:
                 return None
             log.listen(listener)

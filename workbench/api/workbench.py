@@ -36,7 +36,7 @@ from workbench.records.results import Question, Result
 from workbench.records.state import RunState
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import Listener
-from workbench.store.protocol import KeyTaken
+from workbench.store.protocol import CancelMessage, KeyTaken
 from workbench.tools.python.printing import stdout_proxy
 from workbench.values import clean_text
 
@@ -250,7 +250,7 @@ class Workbench(Reader):
         return await self._resume(run, budget, None, wait=False, reopen=True, may_lower=True)
 
     async def cancel(self, run: str) -> Result:
-        """End a run for good, whichever process has it."""
+        """End a run for good, whichever process has it, or dismiss one that has failed."""
         store, runner = await self._resources.store(), self._runner
         run_id = await store.history.expand(run)
         setup = await runner.prepare(run_id, only_to_cancel=True)
@@ -261,6 +261,9 @@ class Workbench(Reader):
             status = await self._status(run_id)
             if status in unowned:
                 await runner.claim(run_id, setup, unowned)
+            elif status == Status.FAILED and CancelMessage in map(type, await store.inbox.messages(run_id)):
+                # Without the cancel in its inbox, a failed run that is claimed would try its work again.
+                await runner.claim(run_id, setup, (Status.FAILED,), only_to_cancel=True)
             elif status != Status.RUNNING:
                 break
             if active := runner.active.get(run_id):

@@ -7,18 +7,16 @@ import shlex
 import sys
 from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol
 
 from workbench.api.client import LocalClient
 from workbench.api.resumer import resumable_runs, try_resume
 from workbench.cli import output
-from workbench.cli.asking import ask_inline
+from workbench.cli.asking import answer_usage, quote_briefly
 from workbench.cli.session import StopSignals
 from workbench.cli.summaries import run_summary
 from workbench.definitions.workspace import find_workspace
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count
-from workbench.display.questions import readable
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
 from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status
@@ -31,7 +29,6 @@ _EXIT_FAILED = 1
 _EXIT_REFUSED = 2
 _EXIT_PAUSED = 3
 _QUESTIONS_LISTED = 5
-_CONTEXT_LINES = 30
 _RESUMED_AT_ONCE = 8
 
 
@@ -59,12 +56,13 @@ class Reporter:
         """Carry out the action, and any answers given on the terminal. Returns the exit code."""
         result = await self._with_progress(action)
         while result.status == Status.PAUSED and result.pending and output.interactive() and not self.no_ask:
-            question = result.pending[0]
-            answer = await ask_inline(question, len(result.pending))
-            if answer is None:
+            from workbench.cli.inline import InlineQuestion  # Its library is slow to load.
+
+            inline = InlineQuestion(client, result.pending[0])
+            if not await inline.ask(len(result.pending)):
                 break
             try:
-                result = await self._with_progress(partial(client.answer, question.token, answer))
+                result = await self._with_progress(inline.send)
             except Conflict as conflict:
                 output.say(str(conflict), "yellow")
                 await try_resume(client, result.run_id)  # A question that timed out leaves its run waiting.
@@ -257,13 +255,5 @@ def _advise_on_question(question: Question, program: str) -> None:
     if batch_item := re.match(r"\[\d+\]", question.path):
         title = f"{batch_item[0]} {title}"
     output.say(f"  {title}")
-    if question.context:
-        lines = readable(question).splitlines() or [""]
-        if len(lines) > _CONTEXT_LINES:
-            lines = [*lines[:_CONTEXT_LINES], "…"]
-        for line in lines:
-            output.say(f"    │ {line[:500]}", "dim")
-    choices = one_line("|".join(question.options), 100) if question.options else "TEXT"
-    if question.cardinality == "multiple":
-        choices += "  (any number of them, or --none)"
-    output.say(f"    {program} answer {question.token} {choices}")
+    quote_briefly(question, program)
+    output.say(f"    {program} answer {answer_usage(question)}")

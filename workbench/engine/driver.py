@@ -67,6 +67,8 @@ class Driver:
         self._work: asyncio.Task[None] | None = None
         self._inbox_unread = False
         self._interrupted = False
+        self._reopened_failure: Error | None = None
+        """What the run had failed with before this resume, which a cancel that dismisses it goes on showing."""
 
     def check_inbox(self) -> None:
         """Tell the driver that the run's inbox may hold a new message."""
@@ -81,6 +83,8 @@ class Driver:
     def resume(self, budget_micros: int | None) -> None:
         """Record that the run goes on, and charge the worst case of each call that was in flight when it crashed."""
         log = self.run.log
+        if log.state.status == Status.FAILED:
+            self._reopened_failure = log.state.steps[ROOT].error
         changes: ResumeData = {}
         if budget_micros is not None:
             changes["budget_micros"] = budget_micros
@@ -220,7 +224,10 @@ class Driver:
                     signal.wake()
 
     async def _cancel(self, person: str) -> None:
-        ending = Ending(Status.CANCELLED, Error(ErrorKind.CANCELLED, f"Cancelled by {person}."))
+        message = f"Cancelled by {person}."
+        if self._reopened_failure and self._work is None:
+            message += f" It had failed: {self._reopened_failure.message}"
+        ending = Ending(Status.CANCELLED, Error(ErrorKind.CANCELLED, message))
         self.run.halt(ROOT, ending)
         await self._stop_work()
         root = self.run.state.steps.get(ROOT)

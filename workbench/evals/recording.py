@@ -98,10 +98,18 @@ def _needs_person(person: str, catalog: Catalog, recorder: str) -> bool:
 
 def _answers(state: RunState) -> JsonObject:
     return {
-        step.path: step.output["answer"]
+        step.path: _as_written(step.output)
         for step in state.steps.values()
         if step.kind == StepKind.QUESTION and step.status == Status.DONE and not step.is_breakpoint
     }
+
+
+def _as_written(output: JsonObject) -> Json:
+    """Return a question's output as a task gives it: the bare answer, unless there was an edit or feedback."""
+    said = {key: output[key] for key in ("answer", "feedback") if key in output}
+    if output.get("edited"):
+        said["value"] = output["value"]
+    return said if len(said) > 1 else said["answer"]
 
 
 def _require_repeatable(state: RunState, plan: Plan) -> None:

@@ -217,7 +217,8 @@ async def _answer(bench: LocalClient, result: Result, answers: JsonObject) -> tu
     left = dict(answers)
     while question := next((question for question in result.pending if question.path in left), None):
         try:
-            result = await bench.answer(question.token, left.pop(question.path))
+            said = left.pop(question.path)
+            result = await bench.answer(question.token, **(said if isinstance(said, dict) else {"answer": said}))
         except WorkbenchError as error:
             return result, [Miss(f"an answer that fits {question.path}", str(error))]
     return result, []

@@ -34,6 +34,8 @@ JUDGE = "judge"
 """The name of the agent that judges expectations in plain words, and so its key in a script."""
 JUDGE_TIER = "default"
 
+_ANSWER_KEYS = ("answer", "value", "feedback")
+
 
 class Judged(Model):
     """An expectation in plain words, which a model judges."""
@@ -284,11 +286,18 @@ class _TaskChecker:
 
     def _answers(self, definition: TaskDefinition, plan: Plan | None) -> None:
         topology = plan.topologies.get(definition.agent) if plan else None
-        for path, answer in definition.answers.items():
+        for path, given in definition.answers.items():
             node = node_of(path)
+            said = given if isinstance(given, dict) else {"answer": given}
+            answer = said.get("answer")
             choices = answer if isinstance(answer, list) else [answer]
-            if not all(isinstance(choice, str | int | float) for choice in choices):
+            if unknown := sorted(said.keys() - set(_ANSWER_KEYS)):
+                message = f"An answer is text, or a list of texts, or has the keys: {', '.join(_ANSWER_KEYS)}."
+                self._report(message + suggest(unknown[0], _ANSWER_KEYS), "answers", path)
+            elif not all(isinstance(choice, str | int | float) for choice in choices):
                 self._report("An answer is text, or a list of texts.", "answers", path)
+            elif not isinstance(said.get("feedback", ""), str):
+                self._report("Feedback is text.", "answers", path)
             elif topology and node not in topology.nodes:
                 message = f"{definition.agent} has no node {node!r}, so nothing asks there."
                 self._report(message + suggest(node, topology.nodes), "answers", path)

@@ -45,6 +45,14 @@ support-billing:
           Fernpost Support
         usage: {input_tokens: 705, output_tokens: 98}
         duration: 1700ms
+      - reasoning: The reviewer sent it back. I will keep the facts and make it warmer.
+        text: |-
+          Thank you for telling us, and I am sorry for the worry: invoices F-2217 and F-2218 both charged you $24.00 on
+          3 March. Our finance team will review the second charge and answer you within two working days.
+
+          Fernpost Support
+        usage: {input_tokens: 820, output_tokens: 101}
+        duration: 1700ms
   - when: *news
     turns:
       - reasoning: We promised an answer from finance. I have nothing newer, so I will stand by that promise.

@@ -11,7 +11,7 @@ import click
 from workbench.cli import completion, launch, output
 from workbench.cli.options import command, json_option
 from workbench.cli.session import Invocation, with_client
-from workbench.display.formatting import COLOURS, GLYPHS, count, duration, fork_point, local_time
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, fork_point, local_time
 from workbench.display.text import one_line
 from workbench.errors import StoreError, Unavailable
 from workbench.records.enums import Status
@@ -32,6 +32,7 @@ _LAST_COLUMN = 400
 @json_option
 def show(invocation: Invocation, run: str, prompt: str | None, as_json: bool) -> int:
     """Show a run and the tree of its steps."""
+    from workbench.api.families import finished_by
     from workbench.records.views import step_views
 
     async def work(client: "Client") -> None:
@@ -44,10 +45,12 @@ def show(invocation: Invocation, run: str, prompt: str | None, as_json: bool) ->
             output.data(await client.prompt(result.run_id, prompt))
             return
         forks = await client.forks(result.run_id)
+        finisher = await finished_by(client, result.run_id)
         if as_json:
-            output.data(result.to_dict() | {"forks": forks, "steps": step_views(state)})
+            finished = {"finished_by": finisher} if finisher else {}
+            output.data(result.to_dict() | {"forks": forks, **finished, "steps": step_views(state)})
         else:
-            _print_run(result, state, forks)
+            _print_run(result, state, forks, finisher)
 
     return with_client(invocation, work)
 
@@ -153,7 +156,8 @@ def prune(
     return with_client(invocation, work)
 
 
-def _print_run(result: "Result", state: "RunState", forks: list[str]) -> None:
+def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: str | None) -> None:
+    from workbench.cli.asking import material
     from workbench.cli.summaries import run_summary
     from workbench.records.views import step_views
 
@@ -163,14 +167,37 @@ def _print_run(result: "Result", state: "RunState", forks: list[str]) -> None:
         output.line((f"a fork of {fork['run_id']} {fork_point(fork)}", "dim"))
     if forks:
         output.line((f"forked as {', '.join(forks)}", "dim"))
+    if finisher:
+        advice = (
+            ""
+            if result.status == Status.CANCELLED
+            else f" To dismiss this run: workbench cancel {result.run_id[:SHORT]}"
+        )
+        output.line((f"The fork {finisher[:SHORT]} has finished its work.{advice}", "green"))
     output.line(("input   ", "dim"), one_line(result.input, output.width() - 8))
-    if rows := list(_tree_rows(step_views(state))):
+    steps = step_views(state)
+    if rows := list(_tree_rows(steps)):
         output.line("")
         output.table([], rows)
     if result.error:
         output.line(f"\n{result.error.kind}: ", (result.error.message, COLOURS[result.status]))
+    _print_reviews(steps)
     for question in result.pending:
-        output.line(f"\n{question.question}\n  workbench answer {question.token} {'|'.join(question.options)}")
+        output.line(f"\n{question.question}")
+        for line in material(question):
+            output.line(("  │ ", "dim"), line)
+        output.line(f"  workbench answer {question.token} {'|'.join(question.options)}")
+
+
+def _print_reviews(steps: "list[StepView]") -> None:
+    """Print each edit and each piece of feedback whole, which a row of the table has no room for."""
+    from workbench.cli.summaries import review_lines
+
+    for step in steps:
+        if lines := review_lines(step):
+            output.line((f"\n{step['path'] or step['name']}", "bold"), (f"  by {step['answered_by']}", "dim"))
+            for line in lines:
+                output.line("  ", line)
 
 
 def _tree_rows(steps: "list[StepView]") -> Iterator[output.Row]:
@@ -227,4 +254,5 @@ async def _print_timeline(client: "Client", run: str) -> None:
             rows.append([when, f"↻ {where}", "", event["message"]])
     if rows:
         output.table([], rows)
+    _print_reviews(await client.steps(run))
     output.line((run_summary(result, await client.state(run)), COLOURS[result.status]))

@@ -180,22 +180,44 @@ def pending(invocation: Invocation, name: str | None, no_ask: bool, as_json: boo
 @click.argument("token", shell_complete=completion.tokens)
 @click.argument("values", nargs=-1, metavar="VALUE...")
 @click.option("--none", is_flag=True, help="Choose none of the options of a `multiple` question.")
+@click.option("--feedback", metavar="TEXT", help="Say why. It goes to whoever wrote the draft or made the call.")
+@click.option("--value", metavar="TEXT", help="Use this text in place of the question's draft.")
+@click.option("--value-json", metavar="JSON", help="Use this value in place of the draft, or fill in a form with it.")
+@click.option("--edit", is_flag=True, help="Change the draft in $EDITOR first.")
 @click.option("--no-resume", is_flag=True, help="Only record the answer, for a later `resume`.")
 @reporting_options
 def answer(
-    invocation: Invocation, token: str, values: tuple[str, ...], none: bool, no_resume: bool, **reporting: bool
+    invocation: Invocation,
+    token: str,
+    values: tuple[str, ...],
+    none: bool,
+    feedback: str | None,
+    value: str | None,
+    value_json: str | None,
+    edit: bool,
+    no_resume: bool,
+    **reporting: bool,
 ) -> int:
-    """Answer a question, and go on with its run."""
+    """Answer a question, and go on with its run.
+
+    As a text answer, a value or feedback, - reads standard input.
+    """
+    from workbench.cli.answering import AnswerOptions
+    from workbench.cli.drafts import kept_if_refused
     from workbench.cli.report import Reporter
 
-    if bool(values) == none:
-        raise click.UsageError("Give the answer, or else --none. `workbench pending` shows the options.")
+    options = AnswerOptions(token, list(values), none, feedback, value, value_json, edit)
     reporter = Reporter(invocation.signals, **reporting)
 
     async def work(client: "LocalClient") -> int:
-        if not no_resume:
-            return await reporter.follow(client, partial(client.answer, token, list(values)))
-        result = await client.answer(token, list(values), resume=False)
+        typed: list[str] = []
+        with kept_if_refused(typed):
+            reply = await options.reply(client, _read_stdin, typed)
+            if invocation.signals.received:  # Ctrl-C, while the text was being written
+                raise WorkbenchError("Interrupted, so nothing was sent. The question is still open.")
+            if not no_resume:
+                return await reporter.follow(client, partial(reply.send, client, token))
+            result = await reply.send(client, token, resume=False)
         if reporter.as_json or reporter.stream:
             await reporter.finish(client, result)
         else:
@@ -232,7 +254,7 @@ def resume(invocation: Invocation, run: str | None, every: bool, budget: float |
 @click.argument("run", shell_complete=completion.runs)
 @json_option
 def cancel(invocation: Invocation, run: str, as_json: bool) -> int:
-    """End a run for good, whichever process has it."""
+    """End a run for good, whichever process has it, or dismiss one that failed."""
 
     async def work(client: "Client") -> int:
         result = await client.cancel(run)
@@ -287,15 +309,15 @@ def _parse_template(text: str) -> Json:
 
 async def _ask_each(client: "LocalClient", name: str | None, signals: StopSignals) -> None:
     """Ask the open questions one by one, and go on with each one's run, until none is left or the person stops."""
-    from workbench.cli.asking import ask_inline
+    from workbench.cli.inline import InlineQuestion
     from workbench.cli.report import Reporter
 
     reporter = Reporter(signals, no_ask=True)
     while not signals.received and (questions := await client.pending(name)):
-        given = await ask_inline(questions[0], len(questions))
-        if given is None:
+        inline = InlineQuestion(client, questions[0])
+        if not await inline.ask(len(questions)):
             return
         try:
-            await reporter.follow(client, partial(client.answer, questions[0].token, given))
+            await reporter.follow(client, inline.send)
         except Conflict as conflict:
             output.say(str(conflict), "yellow")

@@ -1,7 +1,4 @@
-"""Runs a tool's step: checks the roles, asks for approval, and makes the call.
-
-If a call that acts was cut short, nobody knows whether it happened, so a person decides what to do.
-"""
+"""Runs a tool's step: checks the roles, asks for approval, and makes the call."""
 
 import asyncio
 from functools import partial
@@ -10,14 +7,12 @@ from workbench.definitions.builtins import Receives, builtin_of, leaves_a_trace
 from workbench.definitions.models import Tool
 from workbench.definitions.schemas import violations
 from workbench.engine import attachments, cache
-from workbench.engine.debug import forks
 from workbench.engine.failures import Failure
-from workbench.engine.questions import QuestionSpec, ask
 from workbench.engine.scope import Scope
-from workbench.engine.tool import approvals, remote
+from workbench.engine.tool import actions, approvals
 from workbench.engine.tool.context import tool_context
 from workbench.engine.tool.scripted import scripted_result
-from workbench.errors import OutcomeUnknown, ToolError, ToolTimeout, UnusableResult
+from workbench.errors import ToolError, ToolTimeout
 from workbench.providers.stub import placeholder
 from workbench.records.enums import ErrorKind
 from workbench.tools.builtin.calling import call_builtin, load_function
@@ -47,7 +42,7 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
         return await load_function(builtin.function)(scope, tool, arguments)
     try:
         if tool.acts and not tool.idempotent:
-            return await _act_once(scope, tool, arguments)
+            return await actions.act_once(scope, tool, arguments, partial(_call, scope, tool, arguments))
         return await _call(scope, tool, arguments)
     except ToolTimeout as error:
         raise Failure(ErrorKind.TIMEOUT, f"{tool.name}: {error}") from None
@@ -74,47 +69,6 @@ def _require_roles(scope: Scope, tool: Tool) -> None:
         if roles.isdisjoint(tool.roles):
             needed = " or ".join(tool.roles)
             raise Failure(ErrorKind.FORBIDDEN, f"{tool.name} needs the role {needed}, which {holder} does not have.")
-
-
-async def _act_once(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
-    """Mark the call as in flight on disk, then make it. If that mark is ever met again, a person decides."""
-    builtin = builtin_of(tool)
-    survives_a_crash = builtin is not None and builtin.survives_a_crash
-    while True:
-        tries = scope.step.detail.get("tries", 0)
-        if question := _recovery_question(scope, tool):
-            tries = max(tries, 1)
-            spec = QuestionSpec(
-                question=question, context=approvals.shown(arguments), options=("retry", "skip", "fail")
-            )
-            choice = await ask(scope, scope.child("recovery", tries), "recovery", spec)
-            if choice == "skip":
-                return forks.SKIPPED_OUTPUT
-            if choice == "fail":
-                scope.note(tries=tries + 1)  # so that a resume asks again
-                message = f"{tool.name} may already have acted, and a person chose to fail it."
-                raise Failure(ErrorKind.ABANDONED, message)
-        scope.raise_if_halted()
-        scope.note(in_flight=not survives_a_crash, tries=tries + 1)
-        try:
-            return await _call(scope, tool, arguments)
-        except (OutcomeUnknown, remote.RemoteRunLost):
-            continue
-        except ToolError as error:
-            scope.note(in_flight=isinstance(error, UnusableResult))
-            raise
-
-
-def _recovery_question(scope: Scope, tool: Tool) -> str | None:
-    """Return what to ask a person if this call may already have acted, and None if it surely has not."""
-    if lost := scope.step.detail.get("remote_lost"):
-        return f"{tool.name}: {lost} It may have acted. Start a new one (retry), skip the call, or fail?"
-    in_flight = scope.step.detail.get("in_flight")
-    if in_flight:
-        return f"{tool.name} gave no result, so it may or may not have acted. What should happen?"
-    if in_flight is None and (how := forks.earlier_action(scope)):
-        return f"The original run already called {tool.name} {how}. Call it again (retry), skip it, or fail?"
-    return None
 
 
 async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:

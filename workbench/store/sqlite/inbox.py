@@ -78,7 +78,7 @@ class SqliteInbox(Inbox):
     async def cancel(self, run_id: str, person: str) -> None:
         def record(db: sqlite3.Connection) -> None:
             (status,) = still_there(db.execute("SELECT status FROM runs WHERE id = ?", (run_id,)))
-            if status in (Status.DONE, Status.FAILED, Status.CANCELLED):
+            if status in (Status.DONE, Status.CANCELLED):
                 raise Conflict(f"Run {run_id} has already ended ({status}), so there is nothing to cancel.")
             db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", (run_id, CANCEL, compact({"by": person})))
 
