@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from workbench.definitions.graph.routing import EdgeDecision
 from workbench.definitions.models import Agent
-from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, fork_point
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, file_size, fork_point
+from workbench.display.text import one_line
 from workbench.records.enums import FINISHED, Status, StepKind
 from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
@@ -58,7 +59,7 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
         page.append(note(f"Try {attempt.number} failed: {attempt.error.message}", "yellow"))
     if step.finished:
         page += _outcome(step, agents) + _edges(step)
-    return page + _input(state, step) + _work(state, step, streams)
+    return page + _input(state, step) + _files(step) + _work(state, step, streams)
 
 
 def _facts(state: RunState, step: Step, clock: int) -> list[Part]:
@@ -142,6 +143,15 @@ def _outcome(step: Step, agents: Mapping[str, Agent]) -> list[Block]:
     if step.kind in (StepKind.AGENT, StepKind.GRAPH) and agent and agent.output_schema is not None:
         return section("Output", output, Part("✓ fits its schema", "green"))
     return section("Output", output)
+
+
+def _files(step: Step) -> list[Block]:
+    """Name the files that the step was handed or gave, with the reason if a model does not get all of one."""
+    blocks = []
+    for file in (*step.detail.get("attached", ()), *step.detail.get("produced", ())):
+        caveat = Part(f"  {file['caveat']}" if "caveat" in file else "", "yellow")
+        blocks.append(line(Part(one_line(file["name"], 200)), Part(f"  {file_size(file['bytes'])}", DIM), caveat))
+    return section("Files", blocks) if blocks else []
 
 
 def _input(state: RunState, step: Step) -> list[Block]:
