@@ -13,6 +13,7 @@ from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
+from workbench.records.views import latest_warning
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks, value_section
 from workbench.tui.render.compaction import compaction_blocks
 from workbench.tui.render.question import context_blocks
@@ -48,6 +49,9 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
         page.append(note(f"Waiting: {reason}", "yellow"))
     if step.path == ROOT and (fork := state.header.get("forked_from")):
         page.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
+    # An agent's trail has its own warnings. Those further down are easily missed, so the run's page repeats one.
+    if step.path == ROOT and step.kind != StepKind.AGENT and (warning := latest_warning(state.steps.values())):
+        page.append(note(f"! {warning}", "yellow"))
     if step.path == ROOT and step.kind == StepKind.FANOUT:
         page += _batch_items(state) + _batch_failures(state)
         if step.finished:
