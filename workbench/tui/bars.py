@@ -90,6 +90,8 @@ def _run_facts(session: Session, state: RunState, timeline: Timeline, width: int
         facts.append(Part(f"fork of {original[:SHORT]}", FORKED, click_action("original")))
     if timeline.forks:
         facts.append(Part(count(len(timeline.forks), "fork"), FORKED, click_action("original")))
+    if timeline.finished_by:
+        facts.append(Part(f"finished by {timeline.finished_by[:SHORT]}", "green"))
     if state.header.get("stub"):
         facts.append(Part("stubbed", SCRIPTED))
     elif state.header["scripted"]:

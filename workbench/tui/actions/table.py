@@ -103,7 +103,7 @@ GROUPS = {
             "x",
             "Cancel the run",
             runs.cancel,
-            _status_in(Status.RUNNING, Status.PAUSED, Status.INTERRUPTED, Status.STOPPED),
+            _status_in(Status.RUNNING, Status.PAUSED, Status.INTERRUPTED, Status.STOPPED, Status.FAILED),
             "cancel",
         ),
         Action(

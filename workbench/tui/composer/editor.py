@@ -1,11 +1,7 @@
 """Hands the terminal to the user's editor. Runs go on meanwhile, as the engine has a thread of its own."""
 
 import asyncio
-import os
-import shlex
-import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -15,21 +11,19 @@ from typing import Any
 
 from textual.app import App
 
+from workbench.editor import editor_command, run_editor, saved_text
 from workbench.errors import WorkbenchError
 from workbench.tui.composer.context import ComposerContext
-
-_WITH_GOTO = ("code", "code-insiders", "codium", "cursor")
-_WITH_COLON = ("hx", "helix", "subl", "zed")
 
 
 def open_editor(app: App[Any], file: Path, line: int) -> None:
     """Open a file at a line in the editor that VISUAL or EDITOR names, and wait until the editor ends."""
     try:
-        command = _command(file, line)
+        command = editor_command(file, line)
     except WorkbenchError as error:
         raise WorkbenchError(f"{error} The place is {file}:{line}") from None
     with _terminal_lent(app):
-        failure = _run(command)
+        failure = run_editor(command)
     if failure:
         raise WorkbenchError(failure)
 
@@ -41,15 +35,11 @@ async def edit_text(app: App[Any], text: str, keep: Callable[[str], None]) -> No
     """
     with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
         file = Path(folder, "answer.txt")
-        command = _command(file, 1)
+        command = editor_command(file)
         file.write_text(text, encoding="utf-8")
         with _terminal_lent(app):
-            failure = await asyncio.to_thread(_run, command)
-        try:
-            saved = file.read_text(encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise WorkbenchError(f"What the editor saved cannot be read: {error.strerror}.") from None
-    keep(saved if text.endswith("\n") else saved.removesuffix("\n"))  # Editors end the last line themselves.
+            failure = await asyncio.to_thread(run_editor, command)
+        keep(saved_text(file, text))
     if failure:
         raise WorkbenchError(f"{failure} What it had saved is in the box, and nothing was sent.")
 
@@ -75,32 +65,3 @@ def node_field(context: ComposerContext, graph: str, node: str | None) -> str:
             if saved.id == node:
                 return f"graph.nodes.{index}"
     return ""
-
-
-def _run(command: list[str]) -> str | None:
-    """Run the editor and return what went wrong, if anything. An exception would leave the screen suspended."""
-    try:
-        code = subprocess.run(command, check=False).returncode
-    except OSError as error:
-        return f"The editor {command[0]} cannot be started: {error.strerror}."
-    if code > 0:
-        return f"The editor {command[0]} ended with the code {code}."
-    return None
-
-
-def _command(file: Path, line: int) -> list[str]:
-    variable = next((name for name in ("VISUAL", "EDITOR") if os.environ.get(name, "").strip()), None)
-    if variable is None:
-        raise WorkbenchError("No editor is set. Set EDITOR or VISUAL, as in EDITOR=nano.")
-    try:
-        words = shlex.split(os.environ[variable])
-    except ValueError as error:
-        raise WorkbenchError(f"{variable} cannot be read as a command: {error}.") from None
-    if shutil.which(words[0]) is None:
-        raise WorkbenchError(f"{variable} names {words[0]!r}, and there is no such program.")
-    program = Path(words[0]).name
-    if program in _WITH_GOTO:
-        return [*words, "--goto", f"{file}:{line}"]
-    if program in _WITH_COLON:
-        return [*words, f"{file}:{line}"]
-    return [*words, f"+{line}", str(file)]

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from workbench.api.client import Client
+from workbench.api.families import finished_by
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.records import events
 from workbench.records.enums import Status
@@ -203,6 +204,7 @@ class Feed:
         session = self._session
         summary = await self._client.summary(run_id)
         forks = await self._client.forks(run_id)
+        finisher = await finished_by(self._client, run_id) if forks or summary.forked_from else None
         timeline = session.timeline
         if timeline is None or timeline.run_id != run_id:
             await self.stop_watching()
@@ -212,6 +214,7 @@ class Feed:
         seq_before = timeline.head.seq
         await self._catch_up(timeline, summary)
         timeline.forks = forks
+        timeline.finished_by = finisher
         if summary.status == Status.INTERRUPTED and summary.length == timeline.head.seq:
             timeline.head.status = Status.INTERRUPTED  # a process that is killed leaves no event
 

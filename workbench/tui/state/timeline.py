@@ -32,6 +32,8 @@ class Timeline:
         self.verification: Verification | None = None
         """What came of checking the hash chain, if that was done since the last event."""
         self.forks: list[str] = []
+        self.finished_by: str | None = None
+        """The fork that has done the work which this run has not."""
         self._events: list[Event] = []
         self._checkpoints = [self.head.copy()]
 
