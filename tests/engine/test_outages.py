@@ -72,27 +72,27 @@ async def test_a_wait_shows_its_reason_holds_other_runs_and_can_be_cancelled(ws,
 
 
 async def test_a_wait_counts_against_the_timeout_of_a_run_but_not_of_an_item(ws, bench):
-    ws.agent("talker", timeout=1)
-    ws.serve(rule("talker", "ok", times=1), rule("talker", BUSY | {"retry_after": 1.3}, times=1), rule("talker", "ok"))
+    ws.agent("talker", timeout=2)
+    ws.serve(rule("talker", "ok", times=1), rule("talker", BUSY | {"retry_after": 3}, times=1), rule("talker", "ok"))
     await bench.run("talker", "warm up")
-    batch = await bench.batch("talker", ITEMS[:4], concurrency=2, wait=False)
+    batch = await bench.batch("talker", ITEMS[:2], wait=False)
     await until(lambda: waits(bench, batch))
     alone, batch = await asyncio.gather(bench.run("talker", "go"), bench.wait(batch.run_id))
-    assert (alone.error.kind, batch.output) == ("time", ["ok"] * 4)
+    assert (alone.error.kind, batch.output) == ("time", ["ok"] * 2)
 
 
 async def test_a_tiers_concurrency_is_shared_by_all_runs(ws, bench):
     ws.agent("talker")
-    ws.serve(rule("talker", {"text": "ok", "delay": 0.05}))
+    ws.serve(
+        rule("talker", {"text": "slowly " * 500, "chunk_size": 1, "chunk_delay": 0.1}, times=1), rule("talker", "ok")
+    )
     tier(ws, concurrency=1)
-    order = []
-
-    def on_event(event):
-        if event["type"] in ("text", "charged"):
-            order.append(len(ws.calls()))
-
-    await asyncio.gather(*(bench.run("talker", "go", on_event=on_event) for _ in range(3)))
-    assert order[0] < 3 and len(ws.calls()) == 3
+    first = await bench.run("talker", "go", wait=False)
+    await until(ws.calls)
+    second = await bench.run("talker", "go", wait=False)
+    assert await until(lambda: waits(bench, second)) == ["the tier default is at its concurrency"]
+    await bench.cancel(first.run_id)
+    assert (await bench.wait(second.run_id)).output == "ok"
 
 
 @pytest.mark.parametrize("status", [400, 402], ids=["of one item", "of the whole provider"])

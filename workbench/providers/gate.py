@@ -87,7 +87,7 @@ class Caller:
             patience_left = self._patience_left(now)
             if patience_left <= 0:
                 raise OutOfPatience(gate.last_refusal)
-            is_long = NOTICEABLE_SECONDS <= seconds < math.inf
+            is_long = any(NOTICEABLE_SECONDS <= least < math.inf for least in (seconds, gate.pace.delay(now)))
             if is_long or now - began >= NOTICEABLE_SECONDS:
                 on_wait(gate.pace.hold(now))
             woken.clear()
