@@ -11,6 +11,8 @@ from tests.support.file_rules import files_sent
 from tests.support.sample_files import image, noise, scan
 from tests.support.workspace import PROVIDERS, call, rule, wait_for
 from workbench import Attachment, WorkbenchError
+from workbench.evals.recording import record_exam
+from workbench.evals.tasks import find_tasks
 
 RED, BLUE = image("red"), image("blue")
 SHOT = Attachment("shot.png", RED)
@@ -264,7 +266,7 @@ def test_a_run_that_was_killed_sends_the_same_file_again_though_it_is_gone(ws):
     ws.serve(rule("seer", {"text": "late", "delay": 60}, times=1), rule("seer", "ok"))
     (ws.root / "a.png").write_bytes(RED)
     process = ws.start("run", "seer", "Look", "--attach", "a.png")
-    wait_for(ws.calls)
+    wait_for(lambda: ws.api.uses[0])
     process.kill()
     process.wait()
     (ws.root / "a.png").unlink()
@@ -278,3 +280,11 @@ def test_a_batch_of_a_folder_gives_each_item_its_name_and_its_file(ws):
         ws.write(f"data/in/{name}", "").write_bytes(data)
     result = ws.json("batch", "seer", ws.dir / "data/in", "--concurrency", "1")
     assert (result["input"], seen(ws)) == (["a.png", "b.png"], [[RED], [BLUE]])
+
+
+async def test_an_exam_that_is_made_from_a_run_has_its_files(ws, bench):
+    ws.graph("job", None, {"id": "sizes"})
+    result = await bench.run("job", "x", attach=[Attachment("../a.txt", b"four")])
+    recording = await record_exam(bench, result.run_id)
+    [task] = find_tasks(await bench.catalog(), bench.home, recording.name)
+    assert [path.read_bytes() for path in task.attachments] == [b"four"]

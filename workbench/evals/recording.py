@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from workbench.api.client import LocalClient
+from workbench.api.fetching import fetch
 from workbench.definitions.builtins import RECALL, builtin_of
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.exam_files import EXAMS
@@ -60,6 +61,9 @@ async def record_exam(bench: LocalClient, run: str) -> Recording:
     name, exam_file, script_file = _free_files(folder, stem)
 
     task: JsonObject = {"name": name, "agent": result.agent, "input": result.input}
+    attached = [file for file in await bench.files(state.run_id) if file["origin"] == "attached"]
+    if attached:
+        task["attach"] = [f"../data/{exam_file.stem}/{file['path']}" for file in attached]
     files: dict[Path, Json] = {}
     if script or plan.models:
         task["script"] = f"../scripts/{script_file.name}"
@@ -74,6 +78,7 @@ async def record_exam(bench: LocalClient, run: str) -> Recording:
     task["expect"] = [line for line in _expectations(result, state, plan, volatile) if not checker.fault_in(line)]
     files[exam_file] = [task]
 
+    await fetch(bench, state.run_id, attached, folder / "data" / exam_file.stem)
     _create(files)
     return Recording(
         name=name,

@@ -191,7 +191,9 @@ class _Sitting:
         definition, allowance, workspace = task.definition, self._allowance, self._bench.folder
         budget = allowance.cap(task.cap) if allowance.is_limited else definition.budget
         async with self._open(person=person, home=home) as bench:
-            result = await bench.run(definition.agent, definition.input, budget=budget, script=task.script)
+            result = await bench.run(
+                definition.agent, definition.input, attach=task.attachments, budget=budget, script=task.script
+            )
             result, failures = await _answer(bench, result, definition.answers)
             names = names_of(result, await bench.state(result.run_id))
         allowance.spend(result.cost_micros)

@@ -56,6 +56,7 @@ class TaskDefinition(Model):
     name: str
     agent: str
     input: Json = ""
+    attach: list[str] = Field(default_factory=list)
     script: str | None = None
     person: str | None = None
     budget: Dollars | None = None
@@ -94,6 +95,11 @@ class Task:
     fingerprint: str = ""
     """For a task with a dataset: a digest of all that decides what its rows' runs give."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def attachments(self) -> list[Path]:
+        """The files to attach. Their paths start at the exam's folder, as that of the script does."""
+        return [resolve_path(self.file.parent, path) for path in self.definition.attach]
 
     @property
     def judge_script(self) -> Script | None:
@@ -172,6 +178,10 @@ class _TaskChecker:
         if plan and definition.script is None:
             for tier in sorted({config.tier for config in plan.models.values()}):
                 self._require_model(tier, "Or give the task a `script`.", "agent")
+        if definition.attach and definition.dataset is not None:
+            self._report("A task with a dataset takes no `attach`. Remove one of the two.", "attach")
+        for written in definition.attach:
+            self._file(written, "attach")
         people = self._catalog.settings.people
         if definition.person is not None and people and definition.person not in people:
             self._report(

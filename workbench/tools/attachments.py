@@ -7,9 +7,9 @@ conversation. So each file is opened here first, and one that does not open is o
 import hashlib
 import io
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from workbench.records.attachments import MB, Attachment, AttachmentInfo, FileBlock, StoredAttachment, require_size
+from workbench.records.attachments import MB, Attachment, FileBlock, StoredAttachment, require_size
 from workbench.tools.builtin.text import NotText, decode, mime_type_by_name
 from workbench.tools.library_logs import loggers_of, silenced
 from workbench.values import clean_text
@@ -63,12 +63,17 @@ class _Draft:
         self.data = attachment.data
         self.name = clean_text(attachment.name)[-_MAX_NAME_CHARACTERS:].strip() or "unnamed"
         self.blobs: dict[str, bytes] = {}
-        self.record: StoredAttachment = {**self.keep(self.data, _BINARY)}
+        sha256 = self._keep(self.data)
+        self.record = StoredAttachment(name=self.name, mime_type=_BINARY, bytes=len(self.data), sha256=sha256)
 
-    def keep(self, data: bytes, mime_type: str) -> AttachmentInfo:
+    def block(self, type: Literal["image", "document", "text_file"], data: bytes, mime_type: str) -> FileBlock:
+        """Keep what a model is to be sent, and return the block that names it."""
+        return FileBlock(type=type, name=self.name, mime_type=mime_type, bytes=len(data), sha256=self._keep(data))
+
+    def _keep(self, data: bytes) -> str:
         sha256 = hashlib.sha256(data).hexdigest()
         self.blobs[sha256] = data
-        return {"name": self.name, "mime_type": mime_type, "bytes": len(data), "sha256": sha256}
+        return sha256
 
 
 def _as_image(draft: _Draft) -> None:
@@ -94,7 +99,7 @@ def _image_block(draft: _Draft) -> FileBlock:
             draft.record["caveat"] = "only its first picture is shown"
         fits = max(image.size) <= MAX_IMAGE_SIDE and len(draft.data) <= MAX_IMAGE_BYTES
         if fits and is_still and format in _SENDABLE_FORMATS:
-            return {"type": "image", **draft.keep(draft.data, mime_type), "pixels": image.width * image.height}
+            return draft.block("image", draft.data, mime_type) | {"pixels": image.width * image.height}
         upright = ImageOps.exif_transpose(image).convert("RGBA")
 
     upright.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
@@ -109,7 +114,7 @@ def _image_block(draft: _Draft) -> FileBlock:
         copy = io.BytesIO()
         mime_type = "image/jpeg"
         flat.save(copy, "JPEG", quality=85)
-    return {"type": "image", **draft.keep(copy.getvalue(), mime_type), "pixels": flat.width * flat.height}
+    return draft.block("image", copy.getvalue(), mime_type) | {"pixels": flat.width * flat.height}
 
 
 def _as_pdf(draft: _Draft) -> None:
@@ -142,8 +147,7 @@ def _as_pdf(draft: _Draft) -> None:
     else:
         if pages > MAX_PDF_PAGES:
             record["caveat"] = f"only the first {MAX_PDF_PAGES} of its {pages:,} pages are shown"
-        shown = draft.keep(data, record["mime_type"])
-        record["block"] = {"type": "document", **shown, "pages": min(pages, MAX_PDF_PAGES)}
+        record["block"] = draft.block("document", data, record["mime_type"]) | {"pages": min(pages, MAX_PDF_PAGES)}
 
 
 def _as_text(draft: _Draft) -> None:
@@ -165,5 +169,4 @@ def _as_text(draft: _Draft) -> None:
     if not text.strip():
         record["caveat"] = "it is blank"
         return
-    shown = draft.keep(text[:MAX_TEXT_CHARACTERS].encode(), record["mime_type"])
-    record["block"] = {"type": "text_file", **shown}
+    record["block"] = draft.block("text_file", text[:MAX_TEXT_CHARACTERS].encode(), record["mime_type"])

@@ -175,6 +175,8 @@ def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: 
         )
         output.line((f"The fork {finisher[:SHORT]} has finished its work.{advice}", "green"))
     output.line(("input   ", "dim"), one_line(result.input, output.width() - 8))
+    if files := state.header.get("attachments"):
+        output.line(("files   ", "dim"), one_line(", ".join(file["name"] for file in files), output.width() - 8))
     steps = step_views(state)
     if rows := list(_tree_rows(steps)):
         output.line("")

@@ -4,7 +4,7 @@ import asyncio
 import atexit
 import shutil
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar
@@ -141,7 +141,8 @@ class FilesDialog(ModalScreen[None]):
 
     def _select(self, number: int) -> None:
         self._list.show(len(self._files), number)
-        self.run_worker(partial(self._show, self._files[number]), exclusive=True)
+        show: Callable[[], Coroutine[None, None, None]] = partial(self._show, self._files[number])
+        self.run_worker(show, exclusive=True)
 
     async def _show(self, file: RunFile) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)  # so that a held key reads no file on the way

@@ -65,7 +65,7 @@ def _pdf(data: bytes, columns: int, rows: int) -> list[Block]:
         blocks.append(note(f"Page {number} of {len(pages):,}"))
         if text := page.extract_text().strip():
             blocks += _text(text)
-        elif page.images:  # A scan is one picture on each page.
-            blocks += _image(page.images[0].data, columns, rows - 1)[1:]
+        elif page.images and (picture := page.images[0].data):  # A scan is one picture on each page.
+            blocks += _image(picture, columns, rows - 1)[1:]
         blocks.append(BLANK)
     return blocks
