@@ -159,7 +159,7 @@ def prune(
 def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: str | None) -> None:
     from workbench.cli.asking import material
     from workbench.cli.summaries import run_summary
-    from workbench.records.views import step_views
+    from workbench.records.views import latest_warning, step_views
 
     output.line((run_summary(result, state), COLOURS[result.status]))
     output.line((f"started {local_time(result.started_at)} by {result.person}", "dim"))
@@ -181,6 +181,8 @@ def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: 
     if rows := list(_tree_rows(steps)):
         output.line("")
         output.table([], rows)
+    if warning := latest_warning(state.steps.values()):
+        output.line("\nwarning: ", (warning, "yellow"))
     if result.error:
         output.line(f"\n{result.error.kind}: ", (result.error.message, COLOURS[result.status]))
     _print_reviews(steps)
