@@ -82,7 +82,7 @@ async def test_a_draft_is_edited_explained_sent_and_shown_as_a_diff(folder):
         await user.press("enter")
         await user.sees("by ines", within="#detail")
         await user.press("H", "f")
-        await user.sees("Answer drop")
+        await user.sees("Answer drop", "with the same edit")
         await user.press("3")
         await user.sees("fork of", "Why drop it?")
     expected = {"answer": "send", "value": f"{DRAFT}\nOlá,\nInês", "edited": True, "feedback": "Sign"}

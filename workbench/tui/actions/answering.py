@@ -1,5 +1,7 @@
 """The actions of the inbox."""
 
+from functools import partial
+
 from workbench.errors import WorkbenchError
 from workbench.records.results import Question
 from workbench.records.steps import node_of_breakpoint
@@ -43,7 +45,7 @@ async def edit(screen: ActionScreen, *, in_editor: bool = False) -> None:
     if question.cardinality == "text":
         await answer(screen)
     elif question.takes_value:
-        await screen.questions.open_draft(question, in_editor=in_editor)
+        await screen.questions.answerer.open_draft(question, in_editor=in_editor)
     else:
         raise WorkbenchError(f"This question has no draft to edit. {screen.session.keys['feedback']} adds feedback.")
 
@@ -58,12 +60,12 @@ async def edit_outside(screen: ActionScreen) -> None:
         return
     questions = screen.questions
     questions.start_answer()
-    await edit_text(screen.app, questions.box.text, lambda text: questions.take_text(question, text))
+    await edit_text(screen.app, questions.box.text, partial(questions.box.take, question))
 
 
 async def feedback(screen: ActionScreen) -> None:
     """Write what goes with the next answer to the selected question."""
-    await screen.questions.open_feedback(_current(screen))
+    await screen.questions.answerer.open_feedback(_current(screen))
 
 
 def mark(screen: ActionScreen) -> None:
@@ -83,7 +85,8 @@ def mark_all(screen: ActionScreen) -> None:
 
 def undo(screen: ActionScreen) -> None:
     """Take back the latest answer that is still held, and show its question."""
-    screen.questions.undo()
+    screen.questions.recent = None
+    screen.questions.answerer.undo()
     screen.show(screen.questions)
 
 

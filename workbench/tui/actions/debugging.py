@@ -1,6 +1,7 @@
 """The actions on forks and breakpoints. A dialog is imported when it is first opened, to keep the start quick."""
 
 import json
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from workbench.api.client import RUN_AGAIN
@@ -46,9 +47,7 @@ def _fork_choices(screen: ActionScreen, run: RunState, step: Step) -> list[Choic
     start = partial(_start_fork, screen, run, step.path)
     choices = [Choice([Part("Ask it again" if asked else "Run it again")], [], start)]
     if asked and asked["cardinality"] == "single":
-        for option in asked["options"]:
-            remark = Part("as before" if option == _result_of(step) else "", DIM)
-            choices.append(Choice([Part("Answer "), Part(option, "bold")], [remark], partial(start, option)))
+        choices += [_answer_choice(step, option, start) for option in asked["options"]]
     else:
         label = Part("Give another answer" if asked else "Give its output by hand")
         choices.append(Choice([label], [], partial(_fork_by_hand, screen, run, step)))
@@ -60,6 +59,20 @@ def _fork_choices(screen: ActionScreen, run: RunState, step: Step) -> list[Choic
             place = 0 if step.path == ROOT else len(choices)
             choices.insert(place, Choice([label], [], partial(_start_fork, screen, run, None)))
     return choices
+
+
+def _answer_choice(step: Step, option: str, start: Callable[[object], Awaitable[None]]) -> Choice:
+    """An edit of the draft carries over. The same answer keeps its feedback too."""
+    before = step.output if isinstance(step.output, dict) else {}
+    given = {"answer": option}
+    remark = ""
+    if before.get("edited"):
+        given["value"] = before["value"]
+        remark = "with the same edit"
+    if option == before.get("answer"):
+        given["feedback"] = before.get("feedback", "")
+        remark = "as before"
+    return Choice([Part("Answer "), Part(option, "bold")], [Part(remark, DIM)], partial(start, given))
 
 
 async def _start_fork(screen: ActionScreen, run: RunState, at: str | None, output: object = RUN_AGAIN) -> None:
@@ -173,4 +186,5 @@ async def give_output(screen: ActionScreen, question: Question) -> None:
     stem, _, number = question.path.rpartition("#")
     refused = state.steps.get(f"{stem}#{int(number) - 1}")
     text = _result_of(refused) if refused else ""
-    await screen.app.push_screen(output_dialog(screen.operations, question, screen.questions.move_on_from, text))
+    dialog = output_dialog(screen.operations, question, screen.questions.answerer.leave_breakpoint, text)
+    await screen.app.push_screen(dialog)

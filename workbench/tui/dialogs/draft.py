@@ -1,7 +1,7 @@
 """The dialogs in which a person edits a question's draft or writes feedback, beside what it is about."""
 
 from collections.abc import Callable, Mapping
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -52,11 +52,10 @@ class DraftDialog(ModalScreen[None]):
         self._when_kept: Callable[[], None] = lambda: None
         self._starts_in_editor = False
 
-    def calling(self, when_kept: Callable[[], None], *, in_editor: bool = False) -> Self:
+    def when_kept_call(self, when_kept: Callable[[], None], *, in_editor: bool = False) -> None:
         """Say what to do once the form has been accepted, and whether to go straight to the user's editor."""
         self._when_kept = when_kept
         self._starts_in_editor = in_editor
-        return self
 
     def contents(self) -> tuple[Json, Mapping[str, Json] | None]:
         """Return the value to begin with, and the entries of a form that was closed halfway, if any."""

@@ -11,28 +11,26 @@ from textual.containers import Container
 from textual.geometry import clamp
 from textual.widgets import Input
 
-from workbench.display.formatting import ago, count
-from workbench.display.text import one_line
+from workbench.display.formatting import ago
 from workbench.errors import WorkbenchError
 from workbench.records import events
-from workbench.records.answers import validate_answer
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import node_of_breakpoint
 from workbench.tui.dialogs.ask import ConfirmDialog
+from workbench.tui.panes.answerer import Answerer
 from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import Block, line, note, section, value_blocks
 from workbench.tui.render.question import Page, age, answer_text, answered_page, question_page, reply_sections
-from workbench.tui.state.answers import Answer, Typed
-from workbench.tui.state.breakpoints import BY_HAND
+from workbench.tui.state.answers import Typed
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.outbox import Outbox
 from workbench.tui.state.recent import Recent
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.state.sightings import Sightings
 from workbench.tui.state.subjects import Subject, subject_of
-from workbench.tui.text import DIM, KEY, Part, click_action, content, joined
-from workbench.tui.widgets.area import with_plain_line_ends
+from workbench.tui.text import DIM, KEY, Part, click_action, joined
+from workbench.tui.widgets.answer_box import AnswerBox
 from workbench.tui.widgets.question_card import QuestionCard
 from workbench.tui.widgets.question_list import Entry, QuestionList
 from workbench.tui.widgets.reading import Reading
@@ -46,7 +44,6 @@ _BOX_LINES = 8
 _LEAST_OPEN = 12
 _LEAST_ABOVE = 16
 """The other panes, with the bars, are of no use in fewer lines than this."""
-_SUBJECTS_CONFIRMED = 5
 _MOVING_KEYS = ("j", "k")
 
 
@@ -67,15 +64,14 @@ class QuestionsPane(Pane):
         super().__init__(session)
         self._inbox = session.inbox
         self._operations = operations
-        self._outbox = outbox
-        self._on_answered = on_answered
+        self.answerer = Answerer(self, operations, outbox, on_answered)
+        self.box = AnswerBox(session.inbox)
         self._sightings = Sightings()
         self._glance = Reading("", partial(self._painted, with_buttons=False))
-        self._list = QuestionList(self._subject_of, self._pick)
-        self._card = QuestionCard(session.keys["page_down"], partial(self._painted, with_buttons=True))
+        self._list = QuestionList(self.subject_of, self._pick)
+        self._card = QuestionCard(self.box, session.keys["page_down"], partial(self._painted, with_buttons=True))
         self._mailbox = Container(self._list, self._card, id="mailbox")
         self.view = self._list.rows
-        self.box = self._card.text
         self.recent: Recent | None = None
         """The recent answers, while they are listed in place of the open questions."""
         self.is_solo = False
@@ -89,7 +85,6 @@ class QuestionsPane(Pane):
         self._ticked: frozenset[int] = frozenset()
         self._option: int | None = None
         """None until the user picks one, so that a repeated `enter` approves nothing."""
-        self._box_for: Question | None = None
         self._has_left_box = False
         self._last_key = ""
         self._unsent_told = 0
@@ -117,7 +112,7 @@ class QuestionsPane(Pane):
     @property
     def has_unsent_work(self) -> bool:
         """Whether the user has written something for a question that is still open."""
-        self._keep_text()
+        self.box.keep()
         return any(self._inbox.typed(question).written() for question in self._inbox.questions)
 
     @property
@@ -125,7 +120,7 @@ class QuestionsPane(Pane):
         """The ids of the actions to suggest while it has the focus."""
         if self.recent:
             return ["fork", "filter", "copy"]
-        if self._box_for:
+        if self.box.question:
             return ["answer", "mark", "filter", *(["feedback", "recent"] if self._has_left_box else [])]
         return ["answer", "mark", "mark_all", "filter", "recent"]
 
@@ -204,27 +199,10 @@ class QuestionsPane(Pane):
             await recent.read(self._operations.client)
         self._switch_to(recent)
 
-    def take_text(self, question: Question, text: str) -> None:
-        """Keep a text answer that was written elsewhere. Its question may have closed meanwhile."""
-        if question == self._box_for:
-            self.box.put(text)
-        self._inbox.keep(question, self._inbox.typed(question)._replace(text=text))
-
-    def undo(self) -> None:
-        """Take back the latest answer, and return to its question."""
-        answers = self._outbox.undo().answers
-        self.recent = None
-        questions = [each.question for each in answers if each.question in self._inbox.questions]
-        if questions:
-            self.session.select_question(questions[0])
-        if len(answers) > 1:
-            self._inbox.marked = frozenset(each.token for each in questions if each in self._inbox.listed)
-        self._has_left_box = False
-
     def before_input(self, event: input_events.Key | input_events.Paste) -> None:
         """Note when a key was pressed. At a text question, send typing to its box, so that it runs no shortcuts."""
         self._sightings.key_pressed_at = event.time
-        is_waiting_for_text = self._is_open and self._box_for and self.screen.focused in (self.view, None)
+        is_waiting_for_text = self._is_open and self.box.question and self.screen.focused in (self.view, None)
         if is_waiting_for_text and (isinstance(event, input_events.Paste) or self._begins_text(event)):
             self.start_answer()
         self._last_key = event.key if isinstance(event, input_events.Key) else ""
@@ -238,29 +216,6 @@ class QuestionsPane(Pane):
         else:
             self._choose(number)
         self.session.on_change()
-
-    def move_on_from(self, answered: Question) -> None:
-        """Leave a breakpoint's question, and stay with its run."""
-        self._inbox.set_aside([answered])
-        self._inbox.debugged = answered.run_id
-        self._on_answered(answered)
-
-    def open_draft(self, question: Question, *, in_editor: bool = False, then: str | None = None) -> Awaitable[None]:
-        """Open the dialog that edits a question's draft. Keeping the edit gives the answer `then`, if there is one."""
-        from workbench.tui.dialogs.draft import ValueDialog  # not needed for the first frame
-
-        if then is None and question.schema and len(question.options) == 1:
-            then = question.options[0]
-        done = self.start_answer if then is None else partial(self._send_filled_in, question, then)
-        dialog = ValueDialog(self._inbox, question, self._asker_of(question), self._operations.client, then)
-        return self.app.push_screen(dialog.calling(partial(self._if_current, question, done), in_editor=in_editor))
-
-    def open_feedback(self, question: Question) -> Awaitable[None]:
-        """Open the dialog for the feedback that goes with the next answer to a question."""
-        from workbench.tui.dialogs.draft import FeedbackDialog
-
-        dialog = FeedbackDialog(self._inbox, question, self._asker_of(question))
-        return self.app.push_screen(dialog.calling(partial(self._if_current, question, self.start_answer)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Let digits and the space bar work only while the user is answering."""
@@ -400,7 +355,7 @@ class QuestionsPane(Pane):
     def _glance_at(self, question: Question | None) -> list[Block]:
         if question is None:
             return [self._why_empty()._replace(most_lines=1)]
-        about = [Part(question.question, "bold"), Part(self._subject_of(question).text)]
+        about = [Part(question.question, "bold"), Part(self.subject_of(question).text)]
         blocks = [line(*joined(part._replace(text=" ".join(part.text.split())) for part in about), most_lines=1)]
         if self.is_live and not self.is_solo:
             options = Part(" · ".join(question.options), DIM)
@@ -426,7 +381,7 @@ class QuestionsPane(Pane):
         page = self._page(question) if question else Page([], [], [])
         # An edit or feedback brings the page back to its top, where it is announced.
         needed = self._card.show(page, question and (question, self._inbox.typed(question)), width)
-        needed += _BUTTON_LINES + (_BOX_LINES if self._box_for else 0)
+        needed += _BUTTON_LINES + (_BOX_LINES if self.box.question else 0)
         self._height = max(self._height, _LEAST_OPEN, needed + _FRAME, self.view.length + _FRAME + 1)
         self._offer(question)
 
@@ -434,9 +389,9 @@ class QuestionsPane(Pane):
         if self.session.cursor is not None and (past := self.session.state):
             return question_page(question, past, past.updated_at, Typed(), with_draft=True)
         typed = self._inbox.typed(question)
-        asker = self._asker_of(question)
+        asker = self.asker_of(question)
         if self.recent is None:
-            return question_page(question, asker, events.now(), typed, with_draft=self._box_for is None)
+            return question_page(question, asker, events.now(), typed, with_draft=self.box.question is None)
         outcome = reply_sections(question, self.recent.replies.get(question.token))
         if question in self._inbox.unsent:
             outcome = section("Not sent", value_blocks(typed.written()), Part("it had closed", "red")) + outcome
@@ -445,7 +400,7 @@ class QuestionsPane(Pane):
     def _offer(self, question: Question | None) -> None:
         """Show the means to answer the question."""
         choices = self._card.choices
-        choices.display = question is not None and self.is_live and self._box_for is None
+        choices.display = question is not None and self.is_live and self.box.question is None
         if question is None or not choices.display:
             return
         several = question.cardinality == "multiple"
@@ -477,7 +432,8 @@ class QuestionsPane(Pane):
         if self._question and self.is_live:
             self._sightings.painted(self._question, with_buttons=with_buttons)
 
-    def _subject_of(self, question: Question) -> Subject:
+    def subject_of(self, question: Question) -> Subject:
+        """Return what a question's row says."""
         return self._subjects.get(question.token) or subject_of(question)
 
     def _read_subjects(self, questions: list[Question]) -> None:
@@ -494,7 +450,7 @@ class QuestionsPane(Pane):
         if bare := [question for question in new if not question.context]:
             self._operations.spawn(read(bare))
 
-    def _asker_of(self, question: Question) -> RunState | None:
+    def asker_of(self, question: Question) -> RunState | None:
         """Return the question's run, if it has been read."""
         return self._asker if self._asker and self._asker.run_id == question.run_id else None
 
@@ -540,7 +496,7 @@ class QuestionsPane(Pane):
         self._has_left_box = False
         self._sightings.buttons_changed()
         if question and self.session.cursor is None:
-            asker = self._asker_of(question)
+            asker = self.asker_of(question)
             if asker is None or question.path not in asker.steps:
                 self.load(partial(self._read_asker, question.run_id))
 
@@ -560,27 +516,16 @@ class QuestionsPane(Pane):
 
     def _fill_box(self, question: Question | None) -> None:
         """Give the box to another question, or to none. What was typed in it is kept."""
-        left = self._box_for
-        self.box.display = question is not None
-        self.box.placeholder = content("Type your answer, then enter")
+        left = self.box.question
         if question == left:
             return
-        self._keep_text()
         if self.screen.focused is self.box:
             self.screen.set_focus(self.view)
             if left and self._inbox.has_closed(left):
                 # The rest of what is being typed would otherwise act as commands, and could answer the next one.
                 told = "That question has just been closed elsewhere, so this answer was not sent."
                 self.app.push_screen(ConfirmDialog(told, "Go on", "Close", " ".join(self.box.text.split("\n"))))
-        self._box_for = question
-        if question:
-            typed = self._inbox.typed(question).text
-            self.box.put(_draft_text(question) if typed is None else typed)
-
-    def _keep_text(self) -> None:
-        if question := self._box_for:
-            is_changed = self.box.text != with_plain_line_ends(_draft_text(question))
-            self._inbox.keep(question, self._inbox.typed(question)._replace(text=self.box.text if is_changed else None))
+        self.box.give_to(question)
 
     def _tell_of_unsent(self) -> None:
         if len(self._inbox.unsent) > self._unsent_told:
@@ -598,45 +543,24 @@ class QuestionsPane(Pane):
         self.notify("Not answered: it was not on the screen yet.", timeout=3)
         return False
 
-    def _if_current(self, question: Question, go_on: Callable[[], None]) -> None:
-        """Go on after a dialog, unless its question has gone meanwhile."""
-        if question == self._inbox.current:
-            go_on()
-        self.session.on_change()
-
     def _choose(self, number: int) -> Awaitable[None] | None:
         """Send an option, or tick it if several are allowed. If that opens a dialog, returns the wait for it."""
         question = self._question
         if question is None or number >= len(question.options):
             return None
         self._option = number
-        option = question.options[number]
-        if question.cardinality == "multiple":
-            self._ticked ^= {number}
-            self.sync()
-            return None
-        if node_of_breakpoint(question.path) and option == BY_HAND:
-            from workbench.tui.dialogs.node_output import output_dialog  # not needed for the first frame
-
-            return self.app.push_screen(output_dialog(self._operations, question, self.move_on_from))
-        if self._needs_form(question, option) and not self._inbox.marked_like(question):
-            return self.open_draft(question, then=option)
-        return self._send(question, option)
-
-    def _needs_form(self, question: Question, option: str) -> bool:
-        try:
-            validate_answer(question, option, value=self._inbox.typed(question).value)
-        except WorkbenchError:
-            return question.takes_value
-        return False
+        if question.cardinality != "multiple":
+            return self.answerer.choose(question, question.options[number])
+        self._ticked ^= {number}
+        self.sync()
+        return None
 
     def _send_prepared(self, question: Question) -> None:
         """Send the text in the box, the options that are ticked, or the option under the cursor."""
         if question.cardinality == "text":
-            self._keep_text()
-            typed = self._inbox.typed(question).text
+            self.box.keep()
             if self.box.text.strip():
-                self._send(question, _draft_text(question) if typed is None else typed)
+                self.answerer.send(question, self.box.answer)
         elif question.cardinality == "multiple":
             self._send_ticked()
         elif self._option is not None:
@@ -644,51 +568,4 @@ class QuestionsPane(Pane):
 
     def _send_ticked(self) -> None:
         if question := self._question:
-            self._send(question, [question.options[number] for number in sorted(self._ticked)])
-
-    def _send_filled_in(self, question: Question, option: str) -> None:
-        self._hold([self._answer_to(question, option, question)])
-
-    def _send(self, question: Question, answer: str | list[str]) -> Awaitable[None] | None:
-        """Answer the question or, once the user agrees, those of its kind that are marked."""
-        if node_of_breakpoint(question.path):  # Stepping through a graph would be slow if each step were held.
-            self._operations.spawn(self._operations.answer(Answer(question, answer)))
-            self.move_on_from(question)
-            return None
-        marked = self._inbox.marked_like(question)
-        if not marked:
-            self._hold([self._answer_to(question, answer, question)])
-            return None
-
-        def decided(reply: str | None) -> None:
-            if reply is not None:
-                self._hold(
-                    [self._answer_to(each, answer, question) for each in marked if each in self._inbox.questions]
-                )
-
-        rows = [f"  {one_line(self._subject_of(each).text, 54)}" for each in marked[:_SUBJECTS_CONFIRMED]]
-        if len(marked) > len(rows):
-            rows.append(f"  and {len(marked) - len(rows)} more")
-        asked = f"Answer “{answer_text(answer)}” to {count(len(marked), 'marked question')}?"
-        text = "\n".join([asked, "", one_line(question.question, 56), *rows])
-        return self.app.push_screen(ConfirmDialog(text, f"Answer {len(marked)}", "Go back"), decided)
-
-    def _answer_to(self, question: Question, answer: str | list[str], shown: Question) -> Answer:
-        """Each question goes with its own edit. One without feedback takes that of the question which is `shown`."""
-        typed = self._inbox.typed(question)
-        return Answer(question, answer, typed.value, typed.feedback or self._inbox.typed(shown).feedback)
-
-    def _hold(self, answers: list[Answer]) -> None:
-        if not answers:
-            return
-        try:
-            self._outbox.hold(answers)
-        except WorkbenchError as error:
-            self.notify(f"Not answered. {error}", severity="error")
-            return
-        self._inbox.debugged = None
-        self._on_answered(answers[0].question)
-
-
-def _draft_text(question: Question) -> str:
-    return "" if question.draft is None else as_text(question.draft)
+            self.answerer.send(question, [question.options[number] for number in sorted(self._ticked)])

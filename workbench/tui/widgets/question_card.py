@@ -23,19 +23,19 @@ _FILLED = 0.85
 class QuestionCard(Vertical):
     """This shows a page: its halves side by side if the card is wide or the page is long, or else in one column."""
 
-    def __init__(self, page_key: str, on_paint: Callable[[], None]) -> None:
+    def __init__(self, box: MessageBox, page_key: str, on_paint: Callable[[], None]) -> None:
         super().__init__()
         self._heading = Reading(page_key, id="heading")
         self._first = Reading(page_key, on_paint)
         self._second = Reading(page_key)
-        self.text = MessageBox()
+        self._box = box
         self.choices = Choices()
 
     def compose(self) -> ComposeResult:
         """Lay out the page, the box for a text answer, and the buttons."""
         yield self._heading
         yield Horizontal(self._first, self._second, id="halves")
-        yield self.text
+        yield self._box
         yield self.choices
 
     def show(self, page: Page, subject: object, width: int) -> int:
