@@ -22,6 +22,30 @@ VAGUE = (
     "Hi, something is off with Anna's hours.",
     "Is the app supposed to log me out every day?",
 )
+REVIEW = """
+graph:
+  nodes:
+    - id: review
+      ref: ask_human
+      input:
+        question: Send this?
+        options: [send, redo, drop]
+        context: "{{input.mail}}"
+        draft: "{{input.reply}}"
+"""
+MAILS = {
+    "Export is empty": (
+        "Hello,\n\nSince Monday the payroll export gives me an empty file. I tried two browsers, and my colleague sees "
+        "the same on her laptop.\n\nPayroll closes on Friday and I have 64 people to pay. Is there another way to get "
+        "the hours out?\n\nAna",
+        "Hello Ana,\n\nThis is a fault on our side: the export stops at a shift that has no location. The fix goes out "
+        "on Thursday. Until then:\n\n1. Open Settings, then Locations.\n2. Give the floating shifts a location.\n"
+        "3. Export again.\n\nIf that does not help, reply here and I will make the file for you.\n\nInês",
+    ),
+    "Wrong VAT on invoice 2291": ("We are billed 23%, but we are in Spain.", "A corrected invoice is on its way."),
+    "Charged twice in March": ("There are two charges of $40.", "One has been refunded."),
+    "Rota emails go to spam": ("Half my team missed the rota.", "Please add our address to your safe senders."),
+}
 
 
 async def start(user: User, agent: str, sample: int = 0) -> None:
@@ -37,8 +61,12 @@ async def live_run(user: User) -> None:
 
 
 async def inbox(user: User) -> None:
-    await user.press("5", "j", "a")
-    await user.sees("Press a number", "confidence", within="#questions")
+    await user.press("5", "j")
+    await user.sees("Subject: Wrong VAT", within="#questions")
+    await user.press("a", "1", "k")
+    await user.sees("Subject: Export is empty", within="#questions")
+    await user.press("a")
+    await user.sees("Press a number", "undo")
 
 
 async def replay(user: User) -> None:
@@ -131,7 +159,12 @@ async def make(name: str, folder: Path) -> str:
     write_examples(folder, [example.name for example in bundled_examples() if example.name in SHOWN])
     triage = examples_in(folder)[0]
     earlier = [triage.inputs[0], triage.inputs[3], *VAGUE[: WAITING.get(name, 0)]]
+    if name == "inbox":
+        (folder / "desk.yaml").write_text(REVIEW)
     async with Workbench.open(folder, person="ines") as bench:
+        for subject, (body, reply) in MAILS.items() if name == "inbox" else ():
+            mail = f"From: Ana Ruiz <ana@example.com>\nSubject: {subject}\n\n{body}"
+            await bench.run("desk", {"mail": mail, "reply": reply})
         await asyncio.gather(*(bench.run(triage.agent, given, script=triage.script) for given in earlier))
         for question in await bench.pending() if name == "stats" else ():
             await bench.answer(question.token, "bug" if "off" in str(question.context) else "question")

@@ -36,6 +36,8 @@ class Page(NamedTuple):
     """The message, or the call that is to be approved."""
     second: list[Block]
     """The draft, or what led to the call."""
+    is_pair: bool = False
+    """Whether the halves are read together, as a message and its draft are."""
 
     @property
     def blocks(self) -> list[Block]:
@@ -58,7 +60,7 @@ def question_page(question: Question, state: RunState | None, now: int, typed: T
     if question.about:
         return Page(heading, feedback + draft, message + cause)
     if draft:
-        return Page(heading, message + cause, feedback + draft)
+        return Page(heading, message + cause, feedback + draft, is_pair=question.draft is not None)
     return Page(heading, feedback + message + cause, [])
 
 
@@ -133,7 +135,7 @@ def receipt_text(receipt: Receipt) -> str:
     said = answer_text(given.answer)
     if len(receipt.answers) > 1:
         return f"{said} · {count(len(receipt.answers), 'question')}"
-    if given.value is not UNCHANGED:
+    if given.value is not UNCHANGED and given.question.draft is not None:
         said += ", edited"
     return f"{said} · {subject_of(given.question).text or given.question.question}"
 

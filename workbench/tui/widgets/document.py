@@ -48,7 +48,7 @@ class Document(Lines):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Draw the lines that are in view."""
-        if not self._width:  # The first resize event comes only after the first frame.
+        if self.width != self._width:  # A resize event comes only after the first frame at the new size.
             self._wrap(at_end=True)
         return super().render_lines(crop)
 

@@ -21,7 +21,7 @@ _FILLED = 0.85
 
 
 class QuestionCard(Vertical):
-    """This shows a page: its halves side by side if the card is wide or the page is long, or else in one column."""
+    """This shows a page: in two columns if the card is wide or the page is a long pair, or else in one."""
 
     def __init__(self, box: MessageBox, page_key: str, on_paint: Callable[[], None]) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class QuestionCard(Vertical):
         """Show a page in a card of that width. Returns about how many lines it needs."""
         one_column = _height(page.blocks, width)
         has_halves = page.first and page.second and _height(page.heading, width) <= _LONGEST_HEADING
-        is_split = bool(has_halves) and (width >= _ALWAYS_TWO_COLUMNS or one_column > _SHORT_PAGE)
+        is_split = bool(has_halves) and (width >= _ALWAYS_TWO_COLUMNS or (page.is_pair and one_column > _SHORT_PAGE))
         self._heading.display = self._second.display = is_split
         if not is_split:
             self._first.show(page.blocks, subject)
