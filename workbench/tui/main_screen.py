@@ -280,6 +280,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 shown.append(self.questions)
         elif self.pane is self.questions and self.questions.fills_screen:
             shown = [self.questions]
+        elif self.pane is self.questions:
+            shown.remove(self.detail)  # It would show the message and the draft a second time.
+        self.steps.set_class(self.detail not in shown, "-alone")
         self.set_class(is_solo, "-solo")
         self.questions.is_solo = is_solo
         for pane in (self.agents, self.runs, self.graph, self.chat, self.steps, self.detail, self.questions):
