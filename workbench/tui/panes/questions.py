@@ -466,7 +466,7 @@ class QuestionsPane(Pane):
     def _pick(self, question: Question) -> None:
         if self.recent:
             self.recent.pick(question)
-            self.session.select_run(RunSelection(question.run_id, question.path))
+            self.session.select_run(RunSelection(question.run_id, question.path, follows=False))
         elif self.is_live:
             self.session.select_question(question)
 

@@ -9,14 +9,13 @@ from workbench.definitions.models import Agent
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, file_size, fork_point
 from workbench.display.text import one_line
 from workbench.records.enums import FINISHED, Status, StepKind
-from workbench.records.payloads import ReplyData
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.records.views import latest_warning
 from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks, value_section
 from workbench.tui.render.compaction import compaction_blocks
-from workbench.tui.render.question import context_blocks
+from workbench.tui.render.question import context_blocks, reply_sections
 from workbench.tui.render.trail import latest_words, preview, reply_blocks, trail_blocks
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.timeline import Streams
@@ -161,8 +160,8 @@ def _files(step: Step) -> list[Block]:
 def _input(state: RunState, step: Step) -> list[Block]:
     """Write what the step was given. For a step that asked, write its question and the edges that led to it."""
     if asked := step.detail.get("asked"):
-        blocks = _answer(step.detail.get("reply"))
-        blocks += _question(Question.asked(state.run_id, step.path, step.started_at, asked))
+        question = Question.asked(state.run_id, step.path, step.started_at, asked)
+        blocks = reply_sections(question, step.detail.get("reply")) + _question(question)
         if cause := cause_of(state, step.path):
             blocks += _edges(cause, f"Edges of {label_of(cause)}")
         return blocks
@@ -172,22 +171,12 @@ def _input(state: RunState, step: Step) -> list[Block]:
 
 
 def _question(question: Question) -> list[Block]:
-    blocks = plain(question.question, "bold") + context_blocks(question)
+    blocks = plain(question.question, "bold")
     if question.options:
         blocks.append(note("Options: " + ", ".join(question.options)))
     if visit := node_of_breakpoint(question.path):
-        return section("Breakpoint", blocks, Part(f"before {visit}", DIM))
-    return section("Question", blocks, Part(f"to {question.to}", DIM))
-
-
-def _answer(reply: ReplyData | None) -> list[Block]:
-    if reply is None:
-        return []
-    if reply["outcome"] == "answered":
-        return section("Answer", value_blocks(reply["answer"]), Part(f"by {reply['by']}", DIM))
-    if reply["outcome"] == "expired":
-        return section("Answer", [note("None: the question timed out.")])
-    return section("Answer", [note("None: the question was withdrawn.")])
+        return section("Breakpoint", blocks, Part(f"before {visit}", DIM)) + context_blocks(question)
+    return section("Question", blocks, Part(f"to {question.to}", DIM)) + context_blocks(question)
 
 
 def _edges(step: Step, title: str = "Edges") -> list[Block]:

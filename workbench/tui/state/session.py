@@ -26,6 +26,8 @@ class RunSelection(NamedTuple):
     run_id: str
     path: str | None = None
     from_start: bool = False
+    follows: bool = True
+    """Whether the selection moves on from that step as the run does."""
 
 
 class Session:
@@ -161,7 +163,7 @@ class Session:
         self.timeline = timeline
         self.state = timeline.head
         self.agent = timeline.head.header["agent"]
-        self.following = True
+        self.following = self.selection.follows
         if self.selection.from_start and timeline.stops:
             self.seek(0)
         elif self.selection.path in timeline.head.steps:
