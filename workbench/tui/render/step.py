@@ -44,7 +44,7 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
     grows.
     """
     page = [line(*_facts(state, step, clock)), *_model_and_tokens(state, step)]
-    if reason := provider_wait(state, step):
+    if step.kind != StepKind.AGENT and (reason := provider_wait(state, step)):  # An agent's is in its trail.
         page.append(note(f"Waiting: {reason}", "yellow"))
     if step.path == ROOT and (fork := state.header.get("forked_from")):
         page.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
