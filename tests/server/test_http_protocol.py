@@ -14,7 +14,7 @@ async def test_the_description_and_the_manual_list_exactly_the_real_routes(one):
     described = (await one.get("openapi.json")).json()
     listed = {(method.upper(), path) for path, methods in described["paths"].items() for method in methods}
     manual = (Path(__file__).parents[2] / "docs/server.md").read_text()
-    assert listed == set(re.findall(r"`(GET|POST) (/api/\S+)`", manual))
+    assert listed == set(re.findall(r"`(GET|POST) (/(?:api|hooks)/\S+)`", manual))
     assert set(re.findall(r"#/components/schemas/(\w+)", json.dumps(described))) == set(
         described["components"]["schemas"]
     )
