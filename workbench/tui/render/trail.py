@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import NamedTuple
 
+from workbench.display.compaction import compaction_summary
 from workbench.display.formatting import count, duration
 from workbench.display.text import one_line
 from workbench.records.enums import Status, StepKind
@@ -84,7 +85,9 @@ def trail_blocks(state: RunState, agent: Step, streams: Streams, *, with_answer:
                 entry.append(note(f"Waiting: {reason}", "yellow"))
             elif not entry and state.status_of(step) == Status.RUNNING:
                 entry.append(note("Waiting for the model…"))
-            if step.error and step.error != agent.error:
+            if step.handled:
+                entry.append(note("The prompt was too long for the model.", "yellow"))
+            elif step.error and step.error != agent.error:
                 entry.append(note(step.error.message, "red"))
         if not entry:
             continue
@@ -101,6 +104,8 @@ def _call_blocks(state: RunState, step: Step, streams: Streams) -> list[Block]:
     if step.kind == StepKind.EVALUATOR and isinstance(step.output, dict):
         return _evaluation_blocks(step)
     sign = glyph(state.status_of(step))
+    if step.kind == StepKind.COMPACTION:
+        return [line(Part(step.name, "bold"), Part(f" {compaction_summary(step.input)}", DIM), lead=(sign,))]
     head = line(Part(step.name, "bold"), Part(f" {preview(step.input)}", DIM), lead=(sign,), most_lines=2)
     if step.error:
         return [head, line(Part(preview(step.error.message), "red"), lead=_RESULT_LEAD, most_lines=3)]
