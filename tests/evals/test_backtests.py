@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from tests.engine.test_compaction import NOTES, WINDOW, reading, serve
 from tests.support.desk import SORTED
 from tests.support.workspace import call, probe, rule
 from workbench import Workbench
@@ -96,6 +97,15 @@ async def test_an_agents_tools_and_checks_are_taken_from_the_record_of_a_batch(w
     ws.define("checker", implementation="run_command", config={"command": ["touch", str(ws.root / "acted")]})
     assert counts((await backtest(bench, "helper"))[1]) == (0, 0, 2, 0, 0)
     assert (len(ws.calls()), ws.marks(), (ws.root / "acted").exists()) == (4, ["mail"] * 2, False)
+
+
+async def test_compactions_are_taken_from_the_record(ws, bench):
+    ws.agent("reader", tools=["page"], max_steps=13)
+    serve(ws, NOTES, *reading(8, size=5, note="note " * 500), window=WINDOW)
+    result = await bench.run("reader", "find the word")
+    assert (await bench.state(result.run_id)).steps["compaction"].cost_micros
+    estimate, report = await backtest(bench, "reader")
+    assert (estimate.paying, report["same"]) == (0, 1)
 
 
 async def test_runs_whose_definitions_have_gone(ws, bench, history):

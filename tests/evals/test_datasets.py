@@ -7,7 +7,7 @@ import pytest
 from tests.support.workspace import probe, rule, until
 from workbench.errors import WorkbenchError
 from workbench.evals import exam, render_exam
-from workbench.evals.scores import mcnemar, wilson
+from workbench.evals.scores import label_of, mcnemar, wilson
 
 KIND = {"type": "object", "properties": {"kind": {"enum": ["bug", "question"]}}, "required": ["kind"]}
 ROWS = "text,kind\n" + "".join(f"crash {n},bug\nhow {n},question\n" for n in range(6)) + "how else, Question \n"
@@ -37,6 +37,10 @@ def test_the_statistics_agree_with_the_tables():
     assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
     assert [mcnemar(0, 0), mcnemar(5, 5), mcnemar(8, 0), mcnemar(1, 9)] == [1, 1, 2 / 256, 22 / 1024]
     assert mcnemar(1500, 1400) == pytest.approx(0.066, abs=1e-3)
+
+
+def test_labels_that_read_alike_are_one():
+    assert [label_of(each) for each in ("cafe\u0301", " ｂｕｇ\u00a0", 2.0, ["b", "a"])] == ["café", "bug", "2", "a, b"]
 
 
 async def test_two_prompts_are_scored_and_compared(ws, sorter, bench, drawn):

@@ -1,6 +1,7 @@
 """The figures of an exam over a dataset, and whether two results differ by more than chance. No I/O."""
 
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,12 +80,12 @@ def row_path(index: int) -> str:
 
 
 def label_of(value: Json) -> str:
-    """Write a label as text, without stray spaces. Several labels are sorted, as their order means nothing."""
+    """Write a label as text in one Unicode form, without stray spaces. Several labels are sorted."""
     if isinstance(value, list):
         return ", ".join(sorted(map(label_of, value), key=str.casefold))
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return " ".join(as_text(value).split())
+    return " ".join(unicodedata.normalize("NFKC", as_text(value)).split())
 
 
 def spellings(labels: Sequence[str]) -> dict[str, str]:
