@@ -120,6 +120,14 @@ async def test_a_judge_reads_each_row(ws, bench):
     assert [row.missed for row in (await exam(bench)).outcomes[0].dataset.rows] == [None, "judge: Polite: Rude."]
 
 
+async def test_a_label_that_leaks_or_cannot_be_given_gets_a_warning(ws, sorter, bench):
+    ws.write("data/rows.csv", "text,kind\na,bug.\n")
+    set_task(ws, input="{{row}}")
+    warnings = []
+    await exam(bench, on_warning=warnings.append)
+    assert "sees the answer" in warnings[0] and "the label of 1 row, such as 'bug.'" in warnings[1]
+
+
 @pytest.mark.parametrize(
     ("keys", "rows", "said"),
     [

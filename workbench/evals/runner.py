@@ -63,7 +63,7 @@ async def exam(
     saved = _saved_for(tasks, catalog.folder, against)
     for warning in dict.fromkeys(warning for task in tasks for warning in task.warnings):
         on_warning(warning)
-    sitting = _Sitting(bench, await person_apart(bench), tier, allowance, on_rows)
+    sitting = _Sitting(bench, await person_apart(bench), tier, allowance, on_rows, on_warning)
     slots = asyncio.Semaphore(1 if allowance.is_limited else _AT_ONCE)
 
     async def run_one(task: Task, number: int, before: SavedTask | None) -> Outcome:
@@ -124,6 +124,7 @@ class _Sitting:
         tier: str | None,
         allowance: Allowance,
         on_rows: Callable[[RowsEnded], None] | None,
+        on_warning: Callable[[str], None],
     ) -> None:
         self.held = ExitStack()
         self._bench = bench
@@ -131,6 +132,7 @@ class _Sitting:
         self._open = partial(open_local, bench.folder, tier=tier)
         self._allowance = allowance
         self._on_rows = on_rows
+        self._on_warning = on_warning
         self._homes: list[ResumableHome] = []
 
     async def attempt(self, task: Task, number: int, saved: SavedTask | None) -> Outcome:
@@ -165,6 +167,8 @@ class _Sitting:
         home = await ResumableHome.take(self._bench, digest([task.fingerprint, person, number])[:8])
         self.held.callback(home.release)
         self._homes.append(home)
+        if not home.is_new:
+            self._on_warning(f"{task.definition.name!r} goes on from an exam that was cut short.")
         rows = len(task.dataset.rows)
 
         def tell(ended: int) -> None:

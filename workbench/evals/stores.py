@@ -39,8 +39,9 @@ def command_for(workspace: Path, home: Path, arguments: str) -> str:
 class ResumableHome:
     """A state folder that the same work finds again, until it is marked as finished. One process has it at a time."""
 
-    def __init__(self, path: Path, lock: int) -> None:
+    def __init__(self, path: Path, lock: int, *, is_new: bool) -> None:
         self.path = path
+        self.is_new = is_new
         self._lock = lock
 
     @classmethod
@@ -48,13 +49,13 @@ class ResumableHome:
         """Take the folder in which work with this fingerprint was left unfinished, or else make one."""
         for mark in bench.home.glob(f"{EXAMS}/{fingerprint}-*/{_UNFINISHED}"):
             if (lock := _locked(mark)) is not None:
-                return cls(mark.parent, lock)
+                return cls(mark.parent, lock, is_new=False)
         path = await new_home(bench, f"{fingerprint}-")
         # The mark gets its name only once it is locked, or another process could take it first.
         lock, draft = tempfile.mkstemp(dir=path)
         fcntl.flock(lock, fcntl.LOCK_EX)
         Path(draft).rename(path / _UNFINISHED)
-        return cls(path, lock)
+        return cls(path, lock, is_new=True)
 
     def finish(self, *, keep: bool) -> None:
         """Let the same work start afresh next time. With `keep`, the runs stay to be looked at."""

@@ -244,6 +244,8 @@ class _TaskChecker:
                     self._has_columns(parse(expectation), rows, "expect", place)
         inputs = self._inputs(definition, rows)
         labels = self._labels(definition.label, rows) if definition.label else []
+        if definition.label and labels:
+            self._warn_about_labels(definition, definition.label, labels)
         ids = [digest(sorted(row.items()) if isinstance(row, dict) else row)[:16] for row in rows]
         return Dataset(rows=rows, ids=ids, inputs=inputs, labels=labels)
 
@@ -255,6 +257,8 @@ class _TaskChecker:
                 if not expressions:
                     message = 'Say what the agent gets of each row, without its label: input: "{{row.text}}".'
                     self._report(message, "input" if "input" in definition.model_fields_set else "dataset")
+                elif blank := _blanks(inputs):
+                    self._warnings.append(f"The input of {definition.name!r} {blank}.")
                 return inputs
         except WorkbenchError as error:
             self._report(str(error), "input")
@@ -272,11 +276,25 @@ class _TaskChecker:
         if not self._has_columns(want, rows, "label", "want"):
             return []
         values = [want.evaluate({"row": row}) for row in rows]
-        blank = [number for number, value in enumerate(values, 1) if value is None or not as_text(value).strip()]
-        if blank:
-            message = f"{label.want} is empty in {count(len(blank), 'row')}, first in row {blank[0]}."
-            self._report(f"{message} Fill those in, or remove them.", "label", "want")
+        if blank := _blanks(values):
+            self._report(f"{label.want} {blank}. Fill those in, or remove them.", "label", "want")
         return [label_of(value) for value in values]
+
+    def _warn_about_labels(self, definition: TaskDefinition, label: LabelDefinition, labels: list[str]) -> None:
+        """Warn if the agent is shown the labels, or if its schema does not let it give some of them."""
+        shown = [path for _, expression in placeholders((), definition.input) for path in expression.references()]
+        if any(path == wanted[: len(path)] for path in shown for wanted in parse(label.want).references()):
+            self._warnings.append(f"The input of {definition.name!r} holds {label.want}, so the agent sees the answer.")
+        agent = self._catalog.agents.get(definition.agent)
+        fields = (agent.output_schema or {}).get("properties", {}) if agent else {}
+        schema = fields.get(label.got.strip().removeprefix("output."))
+        if isinstance(schema, dict) and "enum" in schema:
+            allowed = {label_of(value).casefold() for value in schema["enum"]}
+            if odd := [each for each in labels if each.casefold() not in allowed]:
+                examples = ", ".join(map(repr, list(dict.fromkeys(odd))[:3]))
+                self._warnings.append(
+                    f"{definition.agent} can never give the label of {count(len(odd), 'row')}, such as {examples}."
+                )
 
     def _has_columns(self, expression: Expression, rows: list[Json], *field: str | int) -> bool:
         """Report the first column that the expression reads and no row has."""
@@ -360,6 +378,12 @@ class _TaskChecker:
 
     def _report(self, message: str, *field: str | int) -> None:
         self._document.report((self._index, *field), message)
+
+
+def _blanks(values: list[Json]) -> str | None:
+    """Say in which rows a value is empty, if in any."""
+    rows = [number for number, value in enumerate(values, 1) if value is None or not as_text(value).strip()]
+    return f"is empty in {count(len(rows), 'row')}, first in row {rows[0]}" if rows else None
 
 
 def _without_waiting(script: Script) -> Script:

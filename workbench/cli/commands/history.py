@@ -74,11 +74,14 @@ def events(invocation: Invocation, run: str, after: int) -> int:
 @json_option
 def replay(invocation: Invocation, run: str, as_json: bool) -> int:
     """Step through a run in the TUI. When piped, print its steps in order."""
+    from workbench.records.past import run_and_item
+
+    run, item = run_and_item(run)
     if launch.has_screen() and not as_json:
         import asyncio
 
         workspace, run_id = asyncio.run(_locate(invocation, run))
-        launch.open_tui(workspace, invocation, replay=run_id)
+        launch.open_tui(workspace, invocation, replay=run_id + (item or ""))
         return 0
 
     async def work(client: "Client") -> None:
