@@ -47,6 +47,16 @@ async def test_cancel_ends_the_run_and_its_waiting_request(ws, one):
     assert (await one.post(f"runs/{run['run_id']}/cancel")).status_code == 409
 
 
+async def test_an_answer_may_carry_a_value_and_feedback(ws, one):
+    ws.question("form", schema={"type": ["integer", "null"]})
+    ws.graph("job", None, {"id": "form", "input": {"draft": 1}})
+    [question] = (await one.post("runs", json=JOB)).json()["pending"]
+    route = f"pending/{question['token']}"
+    assert (await one.post(route, json={"answer": "submit", "value": "two"})).status_code == 400
+    done = await one.post(route, json={"answer": "submit", "value": None, "feedback": "None is due."})
+    assert done.json()["output"] == {"answer": "submit", "value": None, "edited": True, "feedback": "None is due."}
+
+
 async def test_a_budget_only_lowers_the_cap(ws, people, one):
     ws.write("workbench.toml", "budget = 2\n" + people)
     ws.graph("job", None, probe("a"))

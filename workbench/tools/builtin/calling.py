@@ -34,11 +34,10 @@ async def preview_call(tool: Tool, arguments: JsonObject, policy: PathPolicy) ->
     builtin = builtin_of(tool)
     if builtin is None or builtin.preview is None:
         return None
-    diff: str | None
-    if builtin.receives is Receives.FILES:
-        diff = await in_thread(_call_file_tool, builtin.preview, tool, arguments, policy)
-    else:
-        diff = load_function(builtin.preview)(tool, arguments)
+    if builtin.receives is not Receives.FILES:
+        load_function(builtin.preview)(tool, arguments)
+        return None
+    diff: str | None = await in_thread(_call_file_tool, builtin.preview, tool, arguments, policy)
     return diff
 
 
