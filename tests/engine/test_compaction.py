@@ -4,11 +4,14 @@ import json
 from itertools import pairwise
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.fake_anthropic import ApiError, dumps
 from tests.support.workspace import call, rule
 from workbench.analysis import diff, stats
-from workbench.engine.agent.shortening import DROPPED
+from workbench.engine.agent.fitting import LongPrompt, message_tokens, plan_compaction
+from workbench.engine.agent.shortening import DROPPED, shortened
 from workbench.providers.windows import stated_window
 
 WINDOW = 4000
@@ -195,6 +198,34 @@ async def test_a_tool_may_be_called_compaction(ws, bench):
     result = await bench.run("reader", "find the word")
     assert result.output == "Found." and await compactions(bench, result)
     assert await recorded_prompts(bench, result) == [body["messages"] for body in ws.accepted]
+
+
+SIZES = st.integers(1, 6000)
+EXCHANGES = st.lists(st.tuples(SIZES, st.lists(st.tuples(SIZES, SIZES), max_size=4)), min_size=1, max_size=4)
+
+
+@given(EXCHANGES)
+def test_any_plan_fits_keeps_the_task_and_parts_no_call_from_its_result(exchanges):
+    messages = []
+    for size, turns in exchanges:
+        if messages:
+            messages.append({"role": "assistant", "content": [{"type": "text", "text": "Done."}]})
+        task = len(messages)
+        messages.append({"role": "user", "content": [{"type": "text", "text": "x" * size}]})
+        for asked, told in turns:
+            id = str(len(messages))
+            use = {"type": "tool_use", "id": id, "name": "page", "input": "x" * asked}
+            result = {"type": "tool_result", "tool_use_id": id, "content": "x" * told}
+            messages += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+    plan = plan_compaction(LongPrompt(messages, task, 0, message_tokens(messages), 2000), "model")
+    if plan is None:
+        return
+    after = shortened(messages, plan, "A summary.")
+    blocks = [block for message in after for block in message["content"]]
+    assert message_tokens(after) <= 2000 and after[0]["role"] == after[-1]["role"] == "user"
+    assert any(message is messages[task] for message in after)
+    calls = [block["id"] for block in blocks if "id" in block]
+    assert calls == [block["tool_use_id"] for block in blocks if "tool_use_id" in block]
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ class Compactor:
         self._transcript = transcript
         self._enabled = enabled
         self._setting_tokens = fitting.setting_tokens(config)
+        self._message_tokens = fitting.RunningTotal()
         self._declared_window = _declared_window(scope, config)
         self._learnt_window: int | None = None
         self._overflows = 0
@@ -84,7 +85,7 @@ class Compactor:
 
     def _measure(self) -> ContextNote:
         """Say how long the prompt is now, going by how far the estimate of the last one was from its count."""
-        estimate = self._setting_tokens + fitting.message_tokens(self._transcript.messages)
+        estimate = self._setting_tokens + self._message_tokens.of(self._transcript.messages)
         learnt = self._scope.run.environment.learnt_windows.get((self._config.tier, self._config.model))
         window = self._learnt_window or self._declared_window or learnt
         last = self._last

@@ -32,6 +32,23 @@ def message_tokens(messages: Iterable[Message]) -> int:
     return sum(_block_tokens(block) for message in messages for block in message["content"])
 
 
+class RunningTotal:
+    """Gives `message_tokens` of a list that grows, without reading the whole of it at every turn."""
+
+    def __init__(self) -> None:
+        self._messages: list[Message] = []
+        self._counted = 0
+        self._total = 0
+
+    def of(self, messages: list[Message]) -> int:
+        """Return the estimate. A list other than the last one, as after a compaction, is read afresh."""
+        if messages is not self._messages:
+            self._messages, self._counted, self._total = messages, 0, 0
+        self._total += message_tokens(messages[self._counted :])
+        self._counted = len(messages)
+        return self._total
+
+
 def _block_tokens(block: Block) -> int:
     if block["type"] == "text":
         return _BLOCK_TOKENS + _text_tokens(block["text"])
