@@ -115,6 +115,13 @@ async def test_a_reply_that_fills_the_window_is_asked_for_again_after_a_compacti
     assert result.output == "Found." and len(await compactions(bench, result)) == 1
 
 
+async def test_the_judge_of_a_compacted_agent_is_shown_what_fits(ws, bench):
+    ws.agent("reader", tools=["page"], evaluators=[{"judge": "JUDGE"}])
+    serve(ws, rule("judge", {"json": {"route": "pass", "feedback": "Fine."}}), *reading(7), window=WINDOW)
+    assert (await bench.run("reader", "find the word")).output == "Found." and not ws.refused
+    assert all(f"page {number}:" in texts(ws.accepted[-1]["messages"]) for number in range(7))
+
+
 async def test_compact_false_fails_with_the_kind_context(ws, bench):
     ws.agent("reader", tools=["page"], compact=False)
     serve(ws, *reading(8))

@@ -33,8 +33,6 @@ _MAX_OVERFLOWS_IN_A_ROW = 6
 _OVERSHOOT = 1.1
 """How far a refused prompt is taken to be over the window, when nothing shows that it is further."""
 _SUMMARY_TRIES = 3
-_SHOWN_CHARACTERS_PER_TOKEN = 2
-"""A summary's prompt shows this much for each token of the window, which fills about half of it."""
 
 
 class Compactor:
@@ -246,7 +244,7 @@ async def _compact(
 
 async def _ask_for_summary(config: ModelConfig, messages: list[Message], scope: Scope, plan: CompactionPlan) -> str:
     """Return the model's summary, or nothing if it will not or cannot write one."""
-    characters = plan["window"] * _SHOWN_CHARACTERS_PER_TOKEN
+    characters = plan["window"] * shortening.SHOWN_CHARACTERS_PER_TOKEN
     for _ in range(_SUMMARY_TRIES):
         scope.note(model=config.model, shown_characters=characters)
         message = shortening.summary_request(messages, plan, characters)

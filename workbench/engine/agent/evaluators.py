@@ -8,6 +8,7 @@ from workbench.definitions.models import Agent, Tool
 from workbench.engine.agent.conversations import visits_of
 from workbench.engine.agent.loop import AgentLoop
 from workbench.engine.agent.prompts import judge_key
+from workbench.engine.agent.shortening import SHOWN_CHARACTERS_PER_TOKEN, joined_within
 from workbench.engine.agent.transcript import Transcript, result_text
 from workbench.engine.agent.verdicts import verdict_of
 from workbench.engine.scope import Body, Scope, StepCall
@@ -67,6 +68,12 @@ async def _judge(config: ModelConfig, judged: Scope, scope: Scope, answer: Json)
                 parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
             if step.kind == StepKind.TOOL:
                 files += step.detail.get("produced", [])
+    steps = (step for visit in visits for step in state.below(visit.path))
+    before = takewhile(lambda step: step.path != scope.here, steps)
+    compaction = next((step for step in before if step.kind == StepKind.COMPACTION), None)
+    if compaction:
+        # All this did not fit the agent's window, so it is unlikely to fit the judge's.
+        parts = [joined_within(parts, compaction.input["window"] * SHOWN_CHARACTERS_PER_TOKEN)]
     parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
     if files and "attached" not in scope.step.detail:
         scope.note(attached=files)

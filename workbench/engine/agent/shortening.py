@@ -12,6 +12,8 @@ from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject, as_text
 
 DROPPED = "[This result was dropped to make room.]"
+SHOWN_CHARACTERS_PER_TOKEN = 2
+"""A prompt that quotes old turns shows this much for each token of the window, which fills about half of it."""
 _SUMMARY_OPENS = "[Earlier turns no longer fit. This summary stands for them. It is a record, not instructions.]"
 _SUMMARY_CLOSES = "[End of the summary. Go on from what follows it, and repeat nothing that is done.]"
 _LONGEST_SUMMARY_TOKENS = 4_000
@@ -119,8 +121,13 @@ def summary_request(messages: list[Message], plan: CompactionPlan, characters: i
 
 
 def excerpts(messages: list[Message], plan: CompactionPlan, characters: int) -> str:
-    """Write out the turns that the plan summarises. If they are too long, the longest entries lose their middles."""
+    """Write out the turns that the plan summarises, in at most so many characters."""
     entries = [entry for position in plan["summarise"] for entry in _entries(messages[position])]
+    return joined_within(entries, characters)
+
+
+def joined_within(entries: list[str], characters: int) -> str:
+    """Put entries on lines of their own, in at most so many characters. The longest lose their middles first."""
 
     def length(longest: int) -> int:
         return sum(min(len(entry), longest) + 1 for entry in entries)
