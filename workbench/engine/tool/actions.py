@@ -95,7 +95,7 @@ async def _claim(scope: Scope, tool: Tool, arguments: JsonObject, number: int) -
         question = f"The original run already called {tool.name} {how}. {_CHOICES}"
     elif earlier:
         closest = max(earlier, key=lambda each: each.same_arguments)
-        how = "with these arguments" if closest.same_arguments else "here, with other arguments"
+        how = "with these arguments" if closest.same_arguments else "at this step"
         question = f"The related run {closest.run_id[:SHORT]} already called {tool.name} {how}. {_CHOICES}"
     else:
         return None
