@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 async def edit(screen: ActionScreen) -> None:
     """Open the selected definition in the user's editor: at the selected node, or else at its first error."""
-    from workbench.tui.composer.editor import node_field, open_editor
+    from workbench.tui.composer.context import node_field
+    from workbench.tui.composer.editor import open_editor
 
     context = await open_context(screen)
     name, node = _selection(screen)

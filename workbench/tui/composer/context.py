@@ -91,3 +91,13 @@ def name_of(draft: Draft) -> str:
 def copy_of(draft: Draft) -> Draft:
     """Return a copy of a draft to try changes on, or to hand to another thread. It is never saved."""
     return Draft(draft.path, None, draft.text)
+
+
+def node_field(context: ComposerContext, graph: str, node: str | None) -> str:
+    """Return the field of a node in the saved graph, for `Catalog.locate`. It is empty if there is no such node."""
+    agent = context.catalog.agents.get(graph)
+    if agent and agent.graph:
+        for index, saved in enumerate(agent.graph.nodes):
+            if saved.id == node:
+                return f"graph.nodes.{index}"
+    return ""

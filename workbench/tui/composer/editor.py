@@ -13,7 +13,6 @@ from textual.app import App
 
 from workbench.editor import editor_command, run_editor, saved_text
 from workbench.errors import WorkbenchError
-from workbench.tui.composer.context import ComposerContext
 
 
 def open_editor(app: App[Any], file: Path, line: int) -> None:
@@ -55,13 +54,3 @@ def _terminal_lent(app: App[Any]) -> Iterator[None]:
             yield
     finally:
         signal.signal(signal.SIGINT, previous_handler)
-
-
-def node_field(context: ComposerContext, graph: str, node: str | None) -> str:
-    """Return the field of a node in the saved graph, for `Catalog.locate`. It is empty if there is no such node."""
-    agent = context.catalog.agents.get(graph)
-    if agent and agent.graph:
-        for index, saved in enumerate(agent.graph.nodes):
-            if saved.id == node:
-                return f"graph.nodes.{index}"
-    return ""

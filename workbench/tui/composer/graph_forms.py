@@ -79,7 +79,6 @@ class NodeForm(_PartForm):
             FieldSpec("ref", "Runs", "The agent or tool that this node calls.", TEXT, self._callees),
             field("id", "Id", placeholder="" if node else "the name of what it runs"),
             field("input", "Input", VALUE, self._inputs, "what reaches it, as it is"),
-            field("attach", "Attach", VALUE, lambda: [Choice("{{run.attachments}}")], "no files"),
             field("route_on", "Route on", TEXT, self._fields, "route; for a question, answer"),
             field("min_confidence", "Min confidence", SCALAR, placeholder="a number, or auto"),
             field("over", "For each", EXPRESSION),
@@ -87,6 +86,7 @@ class NodeForm(_PartForm):
             field("retries", "Retries", SCALAR, placeholder="0"),
             field("timeout", "Timeout", SCALAR),
             FieldSpec("value", "Value", "For a node that runs nothing: a template for its output.", VALUE),
+            field("attach", "Attach", VALUE, lambda: [Choice("{{run.attachments}}")], "no files"),
         ]
         super().__init__(context, draft, specs, data, done)
 

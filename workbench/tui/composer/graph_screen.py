@@ -12,10 +12,10 @@ from workbench.definitions.problems import Problem
 from workbench.display.formatting import count
 from workbench.editing import Draft, remove_edge, remove_node
 from workbench.errors import WorkbenchError
-from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext, copy_of, name_of
+from workbench.tui.composer.context import TYPING_PAUSE_SECONDS, ComposerContext, copy_of, name_of, node_field
 from workbench.tui.composer.definition_form import GraphNaming
 from workbench.tui.composer.draft_graph import DraftGraph
-from workbench.tui.composer.editor import node_field, open_editor
+from workbench.tui.composer.editor import open_editor
 from workbench.tui.composer.entry import TextBox
 from workbench.tui.composer.graph_forms import EdgeForm, NodeForm
 from workbench.tui.composer.keys import key_name

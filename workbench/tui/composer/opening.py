@@ -5,10 +5,9 @@ from pathlib import Path
 
 from workbench.editing import Draft
 from workbench.errors import WorkbenchError
-from workbench.tui.composer.context import ComposerContext, name_of
+from workbench.tui.composer.context import ComposerContext, name_of, node_field
 from workbench.tui.composer.creating import new_agent, new_question, new_tool
 from workbench.tui.composer.definition_form import DefinitionForm, GraphNaming, NewDefinition
-from workbench.tui.composer.editor import node_field
 from workbench.tui.composer.graph_screen import GraphScreen
 from workbench.tui.composer.menu import Menu, MenuItem
 from workbench.tui.composer.specs import agent_specs, naming_specs, tool_specs

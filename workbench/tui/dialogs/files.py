@@ -4,11 +4,12 @@ import asyncio
 import atexit
 import shutil
 import tempfile
-from collections.abc import Awaitable, Callable, Coroutine
-from functools import cache, partial
+from collections.abc import Awaitable, Callable
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -141,10 +142,11 @@ class FilesDialog(ModalScreen[None]):
 
     def _select(self, number: int) -> None:
         self._list.show(len(self._files), number)
-        show: Callable[[], Coroutine[None, None, None]] = partial(self._show, self._files[number])
-        self.run_worker(show, exclusive=True)
+        self._show_selected()
 
-    async def _show(self, file: RunFile) -> None:
+    @work(exclusive=True)
+    async def _show_selected(self) -> None:
+        file = self._selected
         await asyncio.sleep(_SETTLE_SECONDS)  # so that a held key reads no file on the way
         blocks: list[Block] = [note(one_line(_description(file), 600)), BLANK]
         if file["bytes"] > MAX_BYTES:
