@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from workbench.evals import Exam
 
 _PAY = "Pay for them, and finish the backtest"
-_LISTED = 200
+_LISTED = 1000
 """How many rows or runs a report names. It scrolls, so that is far more than a command prints."""
 
 
