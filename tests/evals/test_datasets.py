@@ -104,7 +104,7 @@ async def test_a_tier_replaces_each_agents_own(ws, sorter, bench):
 
 async def test_rows_that_fail_wait_or_miss_an_expectation_are_wrong(ws, desk, bench):
     ws.write("data/rows.csv", "text,kind\ncrash,bug\nodd,bug\nhm,neither\nunscripted,bug\npay,question\n")
-    keys = {"agent": "desk", "script": "../scripts/desk.json", "answers": {"ask": "{{row.kind}}"}}
+    keys = {"agent": "desk", "script": "../scripts/desk.json", "answers": {"ask": {"answer": "{{row.kind}}"}}}
     set_task(ws, **keys, label={"got": "nodes.sort.output.kind", "want": "row.kind"}, expect=["output == 'A ticket'"])
     found = (await exam(bench)).outcomes[0].dataset
     assert ([row.passed for row in found.rows], found.scores.errors) == ([True, True, False, False, False], 2)

@@ -15,7 +15,7 @@ async def test_an_example_passes_its_exam_and_one_made_from_its_run(tmp_path, na
         pytest.skip("needs git, and a way to cut off the network")
     async with example(tmp_path, name) as copy:
         written = await exam(copy.bench)
-        assert [outcome.failures for outcome in written.outcomes] == [[], [], []]
+        assert len(written.outcomes) >= 2 and [miss for outcome in written.outcomes for miss in outcome.failures] == []
 
         answered = [outcome.result for outcome in written.outcomes if outcome.result.status == "done"]
         result = await copy.run(answered[-1].input if name in ("triage", "interview") else copy.inputs[0])

@@ -117,7 +117,9 @@ class DatasetRun:
                     row = self._dataset.rows[int(item.strip("[]"))]
                     # An answer that does not fit leaves its row waiting, and the report says so.
                     with suppress(WorkbenchError, ExpressionError):
-                        await self._bench.answer(question.token, render(answers[path], {"row": row}), resume=False)
+                        given = render(answers[path], {"row": row})
+                        said = given if isinstance(given, dict) else {"answer": given}
+                        await self._bench.answer(question.token, **said, resume=False)
                         answered = True
             if not answered:
                 break

@@ -111,7 +111,7 @@ def _answers(state: RunState) -> JsonObject:
 
 def _as_written(output: JsonObject) -> Json:
     """Return a question's output as a task gives it: the bare answer, unless there was an edit or feedback."""
-    said = {key: output[key] for key in ("answer", "feedback") if key in output}
+    said: JsonObject = {key: output[key] for key in ("answer", "feedback") if key in output}
     if output.get("edited"):
         said["value"] = output["value"]
     return said if len(said) > 1 else said["answer"]
