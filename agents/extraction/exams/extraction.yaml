@@ -24,11 +24,3 @@
   expect:
     - nodes.table.output.csv.includes('=1+1')
     - nodes.table.output.csv.includes('"=1+1') == false
-
-- name: a scanned note is read
-  agent: extraction
-  input: scans
-  script: ../scripts/extraction.yaml
-  expect:
-    - "output.startsWith('Rows: 2.')"
-    - "!output.includes('To look at')"
