@@ -6,7 +6,7 @@ from workbench.api.examples import bundled_examples, write_examples
 
 NAMES = [each.name for each in bundled_examples()]
 # These ask a person by design. Every other first sample must finish unattended.
-ASKING = {"code-review", "helpdesk"}
+ASKING = {"code-review", "helpdesk", "support"}
 
 
 @pytest.fixture(params=NAMES)
