@@ -2,6 +2,7 @@
 
 from workbench.api.resources import Resources
 from workbench.errors import ToolError, WorkbenchError
+from workbench.records.payloads import WallsNote
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.tools.builtin.calling import preview_call
@@ -20,7 +21,7 @@ async def require_within_walls(
     tool = plan.tool(call.name)
     assert tool
     environment = await resources.environment()
-    walls = call.detail.get("walls", {"files": [], "subfolder": ""})
+    walls = call.detail.get("walls") or WallsNote(files=[], subfolder="")
     narrowings = tuple(Narrowing(folder, tuple(paths)) for folder, paths in walls["files"])
     policy = environment.path_policy(environment.home / "output" / state.run_id / walls["subfolder"], narrowings)
     try:
