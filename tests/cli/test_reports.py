@@ -103,3 +103,18 @@ def test_times_as_people_write_them():
 
 def test_a_mistaken_key_is_named(ws):
     assert "Did you mean 'agent'?" in ws.cli("costs", "--by", "day,agnet", code=2).stderr
+
+
+async def test_resume_failed_leaves_out_what_is_old_dismissed_or_finished_by_a_fork(ws, bench, monkeypatch):
+    ws.graph("job", None, {"id": "post", "ref": "fail", "input": {"name": "{{input}}", "times": 1}})
+    with monkeypatch.context() as patch:
+        patch.setattr(events, "now", lambda: 1_000_000)
+        await bench.run("job", "old")
+    forked, dismissed, left = [await bench.run("job", name) for name in ("forked", "dismissed", "left")]
+    await bench.fork(forked.run_id, "post")
+    await bench.cancel(dismissed.run_id)
+
+    assert [run["input"] for run in ws.json("resume", "--failed", "--dry-run")] == ["old", "left"]
+    [resumed] = ws.json("resume", "--failed", "--since", "1d")
+    assert (resumed["run_id"], resumed["status"]) == (left.run_id, "done")
+    assert ws.marks() == ["old", "forked", "dismissed", "left", "forked", "left"]

@@ -173,3 +173,10 @@ async def test_the_demo_asks_less_and_stays_under_its_limit(tmp_path, monkeypatc
         first, second = [round async for round in autonomy_demo.simulate(bench)]
     assert first.asked == 1 > second.asked and second.wrong <= autonomy_demo.MAX_ERROR
     assert "5% limit" in str(autonomy_demo.render_round(second))
+
+
+async def test_a_backtest_uses_the_recorded_draws(ws, bench, never_drawn):
+    await label(bench, TO_PASS)
+    assert (await bench.run("desk", "crash")).output == "fixed"
+    report = ws.json("backtest", "desk", "--limit", 1)
+    assert (report["same"], (await standing(bench))["messages"]) == (1, TO_PASS + 1)

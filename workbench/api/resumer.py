@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from workbench.api.client import Client
+from workbench.api.families import finished_by
 from workbench.errors import Conflict, WorkbenchError
 from workbench.records.enums import Status
 from workbench.records.listings import RunQuery
+from workbench.records.periods import Period
 from workbench.records.results import Result
 from workbench.records.views import Listener
 
@@ -23,12 +25,22 @@ async def resumable_runs(client: Client) -> list[str]:
     return [run.run_id for run in reversed(interrupted)] + await client.due()
 
 
+async def failed_runs(client: Client, period: Period) -> list[str]:
+    """Return the runs that failed in a period, oldest first, without those whose work a fork has finished."""
+    failed = await client.summaries(RunQuery(status=Status.FAILED, limit=None))
+    recent = [run.run_id for run in reversed(failed) if period.holds(run.updated_at)]
+    return [run_id for run_id in recent if not await finished_by(client, run_id)]
+
+
 async def try_resume(
-    client: Client, run_id: str, *, on_event: Listener | None = None, wait: bool = True
+    client: Client, run_id: str, *, reopen: bool = False, on_event: Listener | None = None, wait: bool = True
 ) -> Result | None:
-    """Resume a run that waits. Returns None if another process got there first, even if the run has failed since."""
+    """Resume a run that waits. Returns None if another process got there first.
+
+    Without `reopen` that holds even if the run has failed since.
+    """
     try:
-        return await client.resume(run_id, reopen=False, on_event=on_event, wait=wait)
+        return await client.resume(run_id, reopen=reopen, on_event=on_event, wait=wait)
     except Conflict:
         return None
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from workbench.api.client import LocalClient
-from workbench.api.resumer import resumable_runs, try_resume
+from workbench.api.resumer import failed_runs, resumable_runs, try_resume
 from workbench.cli import output
 from workbench.cli.asking import answer_usage, quote_briefly
 from workbench.cli.session import StopSignals
@@ -20,6 +20,7 @@ from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
 from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status
+from workbench.records.periods import Period
 from workbench.records.results import Error, Question, Result
 from workbench.records.state import RunState
 from workbench.records.views import ItemView, Listener, StreamEvent, item_views, latest_warning
@@ -103,10 +104,33 @@ class Reporter:
         return _exit_code({result.status})
 
     async def resume_all(self, client: LocalClient) -> int:
-        """Resume every run that waits, and return the exit code of the worst outcome. One refusal stops no other."""
+        """Resume every run that waits, and return the exit code of the worst outcome."""
         await client.send_notices()
         run_ids = await resumable_runs(client)
+        if not run_ids:
+            output.say("No run is waiting to be resumed.")
+        return await self._resume_each(client, run_ids, reopen=False)
+
+    async def resume_failed(self, client: LocalClient, period: Period, *, dry_run: bool) -> int:
+        """Resume the runs that failed in a period, or only list them. Returns the exit code of the worst outcome."""
+        run_ids = await failed_runs(client, period)
+        if not run_ids:
+            output.say("No failed run is left to resume.")
+        if not dry_run:
+            return await self._resume_each(client, run_ids, reopen=True)
+        results = [await client.result(run_id) for run_id in run_ids]
+        if self.as_json or self.stream:
+            output.data([result.to_dict() for result in results], one_line=self.stream)
+        elif results:
+            for result in results:
+                _print_briefly(result)
+            output.say(f"Would resume {count(len(results), 'run')}.")
+        return 0
+
+    async def _resume_each(self, client: LocalClient, run_ids: list[str], *, reopen: bool) -> int:
+        """One refusal stops no other run."""
         places = asyncio.Semaphore(_RESUMED_AT_ONCE)
+        listener = _print_event if self.stream else None
         refused = []
 
         async def resume(run_id: str) -> Result | None:
@@ -114,7 +138,7 @@ class Reporter:
                 if self.signals.received:
                     return None
                 try:
-                    result = await try_resume(client, run_id, on_event=_print_event if self.stream else None)
+                    result = await try_resume(client, run_id, reopen=reopen, on_event=listener)
                 except WorkbenchError as error:
                     refused.append(run_id)
                     output.say(f"Run {run_id[:SHORT]}: {error}", "red")
@@ -128,8 +152,6 @@ class Reporter:
         results = [result for result in await asyncio.gather(*map(resume, run_ids)) if result]
         if self.as_json:
             output.data([result.to_dict() for result in results])
-        if not run_ids:
-            output.say("No run is waiting to be resumed.")
         if self.signals.received:
             return self.signals.exit_code
         if refused:

@@ -62,6 +62,7 @@ class Driver:
             dispatch=dispatch.invoke,
             interceptors=interceptors,
             original=setup.original,
+            past=setup.past,
         )
         self._activity = Activity(None, self._on_activity_change)
         self._work: asyncio.Task[None] | None = None

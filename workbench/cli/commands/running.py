@@ -17,6 +17,7 @@ from workbench.cli.options import (
     key_option,
     reporting_options,
     script_option,
+    since_option,
     stub_option,
 )
 from workbench.cli.scripts import warn_of_unknown_names
@@ -230,18 +231,36 @@ def answer(
 @command("resume")
 @click.argument("run", required=False, shell_complete=completion.runs)
 @click.option("--all", "every", is_flag=True, help="Every run that is interrupted, answered or timed out.")
+@click.option("--failed", is_flag=True, help="Every failed run, but for those that a fork has finished.")
+@since_option
+@click.option("--dry-run", is_flag=True, help="With --failed: only list the runs.")
 @click.option("--budget", type=float, metavar="DOLLARS", help="Raise the run's budget to this.")
 @reporting_options
-def resume(invocation: Invocation, run: str | None, every: bool, budget: float | None, **reporting: bool) -> int:
+def resume(
+    invocation: Invocation,
+    run: str | None,
+    every: bool,
+    failed: bool,
+    since: str | None,
+    dry_run: bool,
+    budget: float | None,
+    **reporting: bool,
+) -> int:
     """Go on with a run from its last finished call."""
     from workbench.cli.report import Reporter
+    from workbench.records.periods import Period
 
     reporter = Reporter(invocation.signals, **reporting)
-    if every == (run is not None):
-        raise click.UsageError("Name one run, or give --all. `workbench runs` lists the runs.")
+    if [run is not None, every, failed].count(True) != 1:
+        raise click.UsageError("Name one run, or give --all or --failed. `workbench runs` lists the runs.")
+    if (since or dry_run) and not failed:
+        raise click.UsageError("--since and --dry-run go with --failed.")
     if run is None:
         if budget is not None:
-            raise click.UsageError("--budget raises the cap of one run, so it does not go with --all.")
+            raise click.UsageError("--budget raises the cap of one run, so it does not go with --all or --failed.")
+        if failed:
+            period = Period.parse(since)
+            return with_client(invocation, partial(reporter.resume_failed, period=period, dry_run=dry_run))
         return with_client(invocation, reporter.resume_all)
 
     async def work(client: "LocalClient") -> int:
