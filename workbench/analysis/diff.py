@@ -63,10 +63,14 @@ class Diff:
     parted: Parting | None
     steps: list[StepPair]
     definitions: list[Change]
+    forked_at: str | None = None
+    """The path at which one of the runs was forked from the other, if it was."""
 
     def to_dict(self) -> JsonObject:
         """Return the report as `diff --json` prints it."""
-        return asdict(self) | {"a": self.a.to_dict(), "b": self.b.to_dict()}
+        report = asdict(self) | {"a": self.a.to_dict(), "b": self.b.to_dict()}
+        del report["forked_at"]
+        return report
 
 
 class _Side(NamedTuple):
@@ -118,7 +122,16 @@ def compare(a: RunState, a_plan: Plan, b: RunState, b_plan: Plan) -> Diff:
         parted=next(_partings(one, other, ROOT), None),
         steps=list(_pairs(one, other, ROOT)),
         definitions=list(_changes(one.plan, other.plan)),
+        forked_at=_fork_path(a, b),
     )
+
+
+def _fork_path(a: RunState, b: RunState) -> str | None:
+    for fork, original in ((b, a), (a, b)):
+        link = fork.header.get("forked_from")
+        if link and link["run_id"] == original.run_id and not link.get("failed"):
+            return link["path"]
+    return None
 
 
 def _partings(one: _Side, other: _Side, path: str) -> Iterator[Parting]:

@@ -6,9 +6,11 @@ from itertools import zip_longest
 
 from rich.cells import set_cell_size
 
-from workbench.analysis.diff import ComparedKey, Diff, StepPair
+from workbench.analysis.diff import Diff, StepPair
+from workbench.analysis.diff_outline import Fold, Outline, both_ran, is_same, outcome_of
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, duration, money
 from workbench.display.lines import Line, Segment, heading, paragraph, table, wrapped
+from workbench.display.text import one_line
 from workbench.records.enums import Status
 from workbench.records.results import Result
 from workbench.records.views import StepView
@@ -16,38 +18,82 @@ from workbench.values import Json
 
 _DIVIDER = " │ "
 _ROWS_A_VALUE = 16
+_ROWS_OF_THE_FORKED = 60
 _CHARACTERS_BEFORE = 400
 _CHARACTERS_COMPARED = 20_000
 
 
 def render_diff(report: Diff, width: int) -> list[Line]:
-    """Draw where the runs parted, the values and definitions that differ, and a table of time and cost."""
+    """Draw causes before effects: changed definitions, the forked step, where the runs parted, and what followed."""
     column = max(2, (width - len(_DIVIDER)) // 2)
     lines = _beside(_about("A", report.a, column), _about("B", report.b, column), column, "bold", "bold")
-    if parted := report.parted:
-        lines += heading(f"The paths parted at {parted.path or 'the top'}", width)
-        lines += _beside(wrapped(parted.a, column), wrapped(parted.b, column), column)
-    else:
-        lines += heading("Both took the same path.", width)
-
-    for pair in report.steps:
-        if pair.a and pair.b and _both_ran(pair):
-            for key in pair.differs:
-                if key == "status":  # The table at the end shows it.
-                    continue
-                lines += heading(f"{key.capitalize()} of {pair.path or 'the run'}", width)
-                lines += _contrast(_shown(pair.a, key), _shown(pair.b, key), column)
     for change in report.definitions:
         lines += heading(f"Definition of {change.name}: {change.field}", width)
         lines += _contrast(change.a, change.b, column)
     if not report.definitions:
         lines += [[], *paragraph("No definition that both use differs.", width, "dim")]
 
-    rows: list[list[str | Segment]] = []
-    for pair in report.steps:
-        differs = ", ".join(pair.differs) if _both_ran(pair) else ""
-        rows.append([pair.path or "(the run)", _figures(pair.a), _figures(pair.b), differs])
+    outline = Outline(report)
+    if forked := outline.forked:
+        lines += _before_and_after(forked, width, column)
+    if not report.parted:
+        lines += heading("Both took the same path.", width)
+    elif not outline.is_told_by_fork(report.parted.path):
+        lines += heading(f"The paths parted at {report.parted.path or 'the top'}", width)
+        lines += _beside(wrapped(report.parted.a, column), wrapped(report.parted.b, column), column)
+
+    for fanout, items in outline.fanouts():
+        lines += _items(fanout, items, width)
+    for value in outline.values():
+        lines += heading(f"{value.title} of {value.path or 'the run'}", width)
+        lines += _contrast(value.a, value.b, column)
+    rows = [_step_row(row) if isinstance(row, StepPair) else _fold_row(row) for row in outline.rows()]
     return lines + heading("Time and cost", width) + table(["step", "A", "B", "differs in"], rows, width)
+
+
+def _before_and_after(pair: StepPair, width: int, column: int) -> list[Line]:
+    """Draw what came of the step that was forked, whole and even if it is the same, as that is what was asked."""
+    assert pair.a and pair.b
+    lines = heading(f"Before and after: {pair.path or 'the run'}", width)
+    lines += paragraph(f"Its input: {one_line(pair.b['input'], width - len('Its input: '))}", width, "dim")
+    (a_figures, a_colour), (b_figures, b_colour) = _figures(pair.a), _figures(pair.b)
+    lines += _beside(wrapped(a_figures, column), wrapped(b_figures, column), column, a_colour, b_colour)
+    a, b = outcome_of(pair.a), outcome_of(pair.b)
+    if a == b:
+        rows = wrapped(_as_text(a)[:_CHARACTERS_COMPARED], column)[:_ROWS_A_VALUE]
+        return lines + _beside(rows, ["the same"], column, "", "dim")
+    return lines + _contrast(a, b, column, _ROWS_OF_THE_FORKED)
+
+
+def _items(fanout: StepPair, items: list[StepPair], width: int) -> list[Line]:
+    """Draw a row for each item of a fan-out or a batch that differs."""
+    changed = [item for item in items if not is_same(item)]
+    title = f"Items of {fanout.path or 'the batch'}: {len(changed):,} of {len(items):,} changed"
+    rows: list[list[str | Segment]] = []
+    for item in changed:
+        step = item.b or item.a
+        assert step
+        given = one_line(step["input"], width // 4)
+        if "input" in item.differs:
+            given = f"(differs) {given}"
+        rows.append([item.path.removeprefix(fanout.path), given, _item_cell(item.a, width), _item_cell(item.b, width)])
+    return heading(title, width) + table(["item", "input", "A", "B"], rows, width)
+
+
+def _item_cell(step: StepView | None, width: int) -> Segment:
+    if step is None:
+        return "no such item", "dim"
+    return f"{GLYPHS[step['status']]} {one_line(outcome_of(step), width // 2)}", COLOURS[step["status"]]
+
+
+def _step_row(pair: StepPair) -> list[str | Segment]:
+    differs = ", ".join(pair.differs) if both_ran(pair) else ""
+    return [pair.path or "(the run)", _figures(pair.a), _figures(pair.b), differs]
+
+
+def _fold_row(fold: Fold) -> list[str | Segment]:
+    a, b = (money(cost) if cost != 0 else "" for cost in (fold.a_micros, fold.b_micros))
+    return [(f"⋮ {count(fold.steps, 'step')} {fold.reason}", "dim"), (a, "dim"), (b, "dim"), ""]
 
 
 def _about(letter: str, run: Result, column: int) -> list[str]:
@@ -56,17 +102,6 @@ def _about(letter: str, run: Result, column: int) -> list[str]:
     if run.scripted:
         title += " (scripted)"
     return wrapped(f"{title}\n{' · '.join(figures)}", column)
-
-
-def _both_ran(pair: StepPair) -> bool:
-    return all(step and Status(step["status"]) != Status.SKIPPED for step in (pair.a, pair.b))
-
-
-def _shown(step: StepView, key: ComparedKey) -> Json:
-    may_go_on = Status(step["status"]) not in (Status.DONE, Status.FAILED, Status.CANCELLED)
-    if key == "output" and step["output"] is None and may_go_on:
-        return "none yet"
-    return step[key]
 
 
 def _figures(step: StepView | None) -> Segment:
@@ -97,7 +132,7 @@ def _first_difference(a: str, b: str) -> int:
     return 0
 
 
-def _contrast(a: Json, b: Json, column: int) -> list[Line]:
+def _contrast(a: Json, b: Json, column: int, most_rows: int = _ROWS_A_VALUE) -> list[Line]:
     """Draw the rows in which two values differ, each group with a row of context."""
     a_text, b_text = _as_text(a), _as_text(b)
     # Comparing long texts is slow, so only a window from just before the first difference is compared.
@@ -118,6 +153,6 @@ def _contrast(a: Json, b: Json, column: int) -> list[Line]:
         return paragraph(
             "They differ only in spacing, in type or in characters that cannot be shown.", 2 * column, "dim"
         )
-    if (more := len(lines) - _ROWS_A_VALUE) > 0:
-        lines[_ROWS_A_VALUE:] = paragraph(f"… and {count(more, 'more row')}", 2 * column, "dim")
+    if (more := len(lines) - most_rows) > 0:
+        lines[most_rows:] = paragraph(f"… and {count(more, 'more row')}", 2 * column, "dim")
     return lines

@@ -6,6 +6,7 @@ from workbench.display.formatting import GLYPHS, SHORT, count, duration, money
 from workbench.display.questions import edit_diff
 from workbench.display.text import one_line
 from workbench.records.enums import Status, StepKind
+from workbench.records.failures import failed_items
 from workbench.records.messages import ModelOutput, text_of, tool_calls_of
 from workbench.records.results import Result
 from workbench.records.state import RunState
@@ -23,6 +24,8 @@ def run_summary(result: Result, state: RunState) -> str:
         count(result.usage.total, "token"),
         _spending(result.cost_micros, state.header["budget_micros"]),
     ]
+    if failed := failed_items(state):
+        parts.append(f"{count(len(failed), 'item')} failed")
     if result.scripted:
         parts.append("scripted")
     return " · ".join(parts)

@@ -83,6 +83,24 @@ def local_time(timestamp: str) -> str:
     return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
+def day_and_time(at: int, now: int) -> str:
+    """Write a moment as briefly as its age allows: 14:02 today, Fri 14:02 within a week, and before that its date."""
+    moment, today = datetime.fromtimestamp(at / 1000), datetime.fromtimestamp(now / 1000).date()
+    days = (today - moment.date()).days
+    if days == 0:
+        return f"{moment:%H:%M}"
+    if 0 < days < 7:
+        return f"{moment:%a %H:%M}"
+    return f"{moment.day} {moment:%b}" if moment.year == today.year else f"{moment:%Y-%m-%d}"
+
+
+def exact_time(at: int, now: int) -> str:
+    """Write a moment to the second, such as "yesterday 14:02:11"."""
+    moment, today = datetime.fromtimestamp(at / 1000), datetime.fromtimestamp(now / 1000).date()
+    day = {0: "today", 1: "yesterday"}.get((today - moment.date()).days, f"{moment:%a %Y-%m-%d}")
+    return f"{day} {moment:%H:%M:%S}"
+
+
 def count(n: int, noun: str) -> str:
     """Write a number with its noun, in the singular or the plural."""
     if n == 1:

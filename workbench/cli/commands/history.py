@@ -1,6 +1,6 @@
 """The commands that look back at recorded runs: `show`, `events`, `replay`, `verify` and `prune`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -29,11 +29,15 @@ _LAST_COLUMN = 400
 @command("show")
 @click.argument("run", shell_complete=completion.runs)
 @click.option("--prompt", metavar="PATH", help="Print, as JSON, exactly what the model call at this path was sent.")
+@click.option("--search", metavar="TEXT", help="List the steps whose input, output or error has this, earliest first.")
 @json_option
-def show(invocation: Invocation, run: str, prompt: str | None, as_json: bool) -> int:
+def show(invocation: Invocation, run: str, prompt: str | None, search: str | None, as_json: bool) -> int:
     """Show a run and the tree of its steps."""
     from workbench.api.families import finished_by
     from workbench.records.views import step_views
+
+    if search is not None and (prompt is not None or not search.strip()):
+        raise click.UsageError("--search takes a text to look for, and does not go with --prompt.")
 
     async def work(client: "Client") -> None:
         result = await client.result(run)
@@ -43,6 +47,9 @@ def show(invocation: Invocation, run: str, prompt: str | None, as_json: bool) ->
                 output.say(f"The record of this run is damaged, so do not trust it: {verdict['problem']}.", "red")
         if prompt is not None:
             output.data(await client.prompt(result.run_id, prompt))
+            return
+        if search is not None:
+            _print_matches(state, search, as_json)
             return
         forks = await client.forks(result.run_id)
         finisher = await finished_by(client, result.run_id)
@@ -162,6 +169,7 @@ def prune(
 def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: str | None) -> None:
     from workbench.cli.asking import material
     from workbench.cli.summaries import run_summary
+    from workbench.records.failures import failed_items
     from workbench.records.views import latest_warning, step_views
 
     output.line((run_summary(result, state), COLOURS[result.status]))
@@ -181,9 +189,14 @@ def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: 
     if files := state.header.get("attachments"):
         output.line(("files   ", "dim"), one_line(", ".join(file["name"] for file in files), output.width() - 8))
     steps = step_views(state)
-    if rows := list(_tree_rows(steps)):
+    failed = failed_items(state)
+    if rows := list(_tree_rows(steps, Counter(item.parent for item in failed))):
         output.line("")
         output.table([], rows)
+    if failed:
+        output.line((f"\n{count(len(failed), 'item')} failed", "red"))
+        messages = [(item, item.error.message) for item in failed if item.error]
+        output.table([], [[item.path, one_line(item.input, 40), one_line(why, _LAST_COLUMN)] for item, why in messages])
     if warning := latest_warning(state.steps.values()):
         output.line("\nwarning: ", (warning, "yellow"))
     if result.error:
@@ -207,7 +220,19 @@ def _print_reviews(steps: "list[StepView]") -> None:
                 output.line("  ", line)
 
 
-def _tree_rows(steps: "list[StepView]") -> Iterator[output.Row]:
+def _print_matches(state: "RunState", text: str, as_json: bool) -> None:
+    from workbench.records.search import search_steps
+
+    matches = search_steps(state, text)
+    if as_json:
+        output.data([{"path": match.path, "in": match.place.value, "excerpt": match.excerpt} for match in matches])
+    elif matches:
+        output.table([], [[match.path or "(the run)", (match.place.value, "dim"), match.excerpt] for match in matches])
+    else:
+        output.say(f"No step's input, output or error has {text!r}.")
+
+
+def _tree_rows(steps: "list[StepView]", failures: Counter[str | None]) -> Iterator[output.Row]:
     from workbench.cli.summaries import edge_decisions, outcome, time_and_cost
 
     children: defaultdict[str | None, list[StepView]] = defaultdict(list)
@@ -222,7 +247,10 @@ def _tree_rows(steps: "list[StepView]") -> Iterator[output.Row]:
             if step["attempt"] > 1:
                 title += f" (attempt {step['attempt']})"
             colour = COLOURS[step["status"]]
-            yield [(title, colour), (step["kind"], "dim"), time_and_cost(step), outcome(step, _LAST_COLUMN)]
+            came_of_it = outcome(step, _LAST_COLUMN)
+            if failed := failures[step["path"]]:
+                came_of_it = f"{failed:,} of {count(step.get('items', failed), 'item')} failed · {came_of_it}"
+            yield [(title, colour), (step["kind"], "dim"), time_and_cost(step), came_of_it]
             for decision in edge_decisions(step):
                 yield ["", "", "", (decision, "dim")]
             if last_tries[step["path"]] is step:
