@@ -12,21 +12,21 @@ from workbench.records.steps import ROOT
 from workbench.records.views import Listener
 from workbench.store.log import RunLog
 from workbench.store.protocol import KeyTaken, PrunedRuns, Store
-from workbench.store.sqlite import charges
-from workbench.store.sqlite.actions import SqliteActions
-from workbench.store.sqlite.autonomy import SqliteEvidence
-from workbench.store.sqlite.blobs import SqliteBlobs
-from workbench.store.sqlite.cache import SqliteCache
-from workbench.store.sqlite.conversations import SqliteConversations, take_turn
+from workbench.store.sql import charges
+from workbench.store.sql.actions import SqliteActions
+from workbench.store.sql.autonomy import SqliteEvidence
+from workbench.store.sql.blobs import SqliteBlobs
+from workbench.store.sql.cache import SqliteCache
+from workbench.store.sql.conversations import SqliteConversations, take_turn
+from workbench.store.sql.history import KEYED, SqliteHistory, status_if_unowned
+from workbench.store.sql.inbox import SqliteInbox
+from workbench.store.sql.notes import SqliteNotes
+from workbench.store.sql.outbox import SqliteOutbox
+from workbench.store.sql.projections import SqliteRunWriter
+from workbench.store.sql.pruning import prune
+from workbench.store.sql.tokens import SqliteTokens
+from workbench.store.sql.triggers import SqliteTriggerEvents, start_event
 from workbench.store.sqlite.database import Database, still_there
-from workbench.store.sqlite.history import KEYED, SqliteHistory, status_if_unowned
-from workbench.store.sqlite.inbox import SqliteInbox
-from workbench.store.sqlite.notes import SqliteNotes
-from workbench.store.sqlite.outbox import SqliteOutbox
-from workbench.store.sqlite.projections import SqliteRunWriter
-from workbench.store.sqlite.pruning import prune
-from workbench.store.sqlite.tokens import SqliteTokens
-from workbench.store.sqlite.triggers import SqliteTriggerEvents, start_event
 
 
 class SqliteStore(Store):

@@ -11,9 +11,9 @@ from workbench.records.events import now, timestamp
 from workbench.records.payloads import AnswerData, ReplyData
 from workbench.records.results import Question
 from workbench.store.protocol import CancelMessage, Inbox, ReplyMessage
+from workbench.store.sql.prefixes import expand, prefix_range
+from workbench.store.sql.projections import CANCEL
 from workbench.store.sqlite.database import Database, still_there
-from workbench.store.sqlite.prefixes import expand, prefix_range
-from workbench.store.sqlite.projections import CANCEL
 from workbench.values import as_text, compact
 
 

@@ -13,9 +13,9 @@ from workbench.records.notices import Delivery
 from workbench.records.payloads import RunHeader
 from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEvent
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, Mark, MarkKind, TriggerEvents
+from workbench.store.sql.outbox import enqueue
+from workbench.store.sql.prefixes import expand
 from workbench.store.sqlite.database import NO_LIMIT, Database
-from workbench.store.sqlite.outbox import enqueue
-from workbench.store.sqlite.prefixes import expand
 from workbench.values import Json, clean_text, compact, to_json
 
 _TITLE_CHARACTERS = 200

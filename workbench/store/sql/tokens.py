@@ -8,8 +8,8 @@ from workbench.errors import NotFound
 from workbench.records.events import now
 from workbench.records.listings import TOKEN_ID_CHARACTERS, BearerToken
 from workbench.store.protocol import Tokens
+from workbench.store.sql.prefixes import expand
 from workbench.store.sqlite.database import Database
-from workbench.store.sqlite.prefixes import expand
 
 
 class SqliteTokens(Tokens):

@@ -17,10 +17,10 @@ from workbench.store import chain
 from workbench.store.chain import Row
 from workbench.store.log import LiveText, joined
 from workbench.store.protocol import History
-from workbench.store.sqlite.blobs import SqliteBlobs
+from workbench.store.sql.blobs import SqliteBlobs
+from workbench.store.sql.listing import list_runs
+from workbench.store.sql.prefixes import expand, prefix_range
 from workbench.store.sqlite.database import NO_LIMIT, Database
-from workbench.store.sqlite.listing import list_runs
-from workbench.store.sqlite.prefixes import expand, prefix_range
 from workbench.values import compact
 
 KEYED = "SELECT id FROM runs WHERE person = ? AND key = ?"

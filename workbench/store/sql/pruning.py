@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from workbench.store.protocol import PrunedRuns
-from workbench.store.sqlite import autonomy, blobs, words
+from workbench.store.sql import autonomy, blobs
+from workbench.store.sql.history import status_if_unowned
+from workbench.store.sql.triggers import prune_events
+from workbench.store.sqlite import words
 from workbench.store.sqlite.database import Database
-from workbench.store.sqlite.history import status_if_unowned
-from workbench.store.sqlite.triggers import prune_events
 from workbench.values import compact
 
 _OUTPUT_FOLDER = re.compile(r"/output/([0-9a-f]+)")

@@ -11,9 +11,10 @@ from workbench.records.payloads import RunHeader
 from workbench.records.steps import ROOT, Step
 from workbench.store.chain import Row
 from workbench.store.log import Batch, Entry, RunWriter, joined
-from workbench.store.sqlite import autonomy, charges, words
+from workbench.store.sql import autonomy, charges
+from workbench.store.sql.outbox import enqueue
+from workbench.store.sqlite import words
 from workbench.store.sqlite.database import Database
-from workbench.store.sqlite.outbox import enqueue
 from workbench.values import as_text, compact
 
 CANCEL = "cancel"

@@ -1,0 +1,1 @@
+"""The tables and statements that the SQLite store and the PostgreSQL store share."""
