@@ -8,7 +8,7 @@ import sqlite3
 from tests.tui.driving import write
 from workbench import Workbench
 from workbench.api.examples import write_examples
-from workbench.store.sqlite import words
+from workbench.store.sql.search import spaced
 
 BRANCHES = 8
 _WORDS = [
@@ -64,9 +64,8 @@ def with_runs(folder, total):
             " head) VALUES (?, ?, ?, ?, 'ines', '', 0, 0, 0, 1, '')",
             rows,
         )
-        db.executemany(
-            words.INSERT, [words.entry(*run) for run in db.execute("SELECT number, id, agent, preview FROM runs")]
-        )
+        texts = db.execute("SELECT number, id || ' ' || agent || ' ' || preview FROM runs").fetchall()
+        db.executemany("INSERT INTO run_words (rowid, words) VALUES (?, ?)", [(n, spaced(text)) for n, text in texts])
     asyncio.run(run(100))
     return folder
 

@@ -24,7 +24,7 @@ from workbench.engine import driver  # noqa: F401
 from workbench.engine.planning import make_plan
 from workbench.providers.scripted import ScriptedProvider
 from workbench.records.plan import Plan
-from workbench.store.sqlite.database import Database
+from workbench.store.sqlite.database import SqliteDatabase
 from workbench.tools.python.loader import PythonTools
 
 KILLED = 77
@@ -55,7 +55,7 @@ def die_next(mark):
     A moment is the number of events on disk, and how many moments ago that changed. A count of commits would not do:
     how events are grouped varies with the load, so some commit could be passed over in every try.
     """
-    transact, last, moment = Database._transact, json.loads(mark.read_text()), [0, 0]
+    transact, last, moment = SqliteDatabase._transact, json.loads(mark.read_text()), [0, 0]
 
     def pass_moment(db):
         [(events,)] = db.execute("SELECT count(*) FROM events")
@@ -70,7 +70,7 @@ def die_next(mark):
         pass_moment(self._writer)
         return outcomes
 
-    Database._transact = dying
+    SqliteDatabase._transact = dying
 
 
 async def finish(folder, agent, budget):

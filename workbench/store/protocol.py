@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, NotRequired, Protocol, TypeAlias
 
 from typing_extensions import TypedDict
 
-from workbench.errors import Conflict
+from workbench.errors import Conflict, StoreError
 from workbench.records.answers import AnsweredQuestion
 from workbench.records.attachments import StoredAttachment
 from workbench.records.autonomy import Evidence, Subject
@@ -34,6 +34,13 @@ from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEv
 from workbench.records.views import Listener
 from workbench.store.log import LiveText, RunLog
 from workbench.values import Json
+
+
+class TakenOver(StoreError):
+    """This process has lost a run, so nothing more that it writes for the run is kept."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"Run {run_id} was taken over or deleted while this process was running it.")
 
 
 class KeyTaken(Conflict):
@@ -391,6 +398,9 @@ class Store(Protocol):
 
         With `rejoin`, the run must also be able to take up its conversation again.
         """
+
+    def now(self) -> int:
+        """Return the time by which deadlines are set and pass, in milliseconds since 1970. It is the store's clock."""
 
     async def spending(self, period: Period) -> list[Spending]:
         """Return what real runs spent in a period. It costs only as much as that period holds."""

@@ -1,10 +1,9 @@
 """The side effects that each family of runs has had. A family is a run and all its forks, named by the first run."""
 
-import sqlite3
 from collections.abc import Collection
 
 from workbench.store.protocol import Action, Actions, EarlierAction
-from workbench.store.sqlite.database import Database, still_there
+from workbench.store.sql.database import Database, Transaction, still_there
 
 _FAMILY = """
 WITH RECURSIVE line(id, forked_from) AS (
@@ -17,15 +16,17 @@ _WITH_ARGUMENTS = "SELECT run_id FROM actions WHERE family = ? AND tool = ? AND 
 _AT_PATH = "SELECT run_id FROM actions WHERE family = ? AND path = ? AND tool = ?"
 
 
-class SqliteActions(Actions):
+class SqlActions(Actions):
     """Reads and writes the table `actions`."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def claim(self, action: Action, despite: Collection[str]) -> list[EarlierAction]:
-        def record(db: sqlite3.Connection) -> list[EarlierAction]:
+        def record(db: Transaction) -> list[EarlierAction]:
+            db.fence(action.run_id)
             (family,) = still_there(db.execute(_FAMILY, (action.run_id,)))
+            db.lock("family", family)
             same_arguments = {run_id: False for (run_id,) in db.execute(_AT_PATH, (family, action.path, action.tool))}
             for arguments in action.arguments:
                 rows = db.execute(_WITH_ARGUMENTS, (family, action.tool, arguments))
@@ -41,5 +42,9 @@ class SqliteActions(Actions):
         return await self._database.write(record)
 
     def release(self, run_id: str, path: str) -> None:
-        sql = f"DELETE FROM actions WHERE family = ({_FAMILY}) AND path = ? AND run_id = ?"
-        self._database.write_later(lambda db: db.execute(sql, (run_id, path, run_id)).rowcount)
+        def delete(db: Transaction) -> None:
+            db.fence(run_id)
+            sql = f"DELETE FROM actions WHERE family = ({_FAMILY}) AND path = ? AND run_id = ?"
+            db.execute(sql, (run_id, path, run_id))
+
+        self._database.write_later(delete)

@@ -1,19 +1,18 @@
 """Keeps the evidence of each `min_confidence: auto` node, in the transactions that write the events behind it."""
 
 import json
-import sqlite3
 from dataclasses import asdict
 
 from workbench.records.autonomy import Classified, Evidence, Subject, Trial, Verdict
 from workbench.records.payloads import AuditData, ReplyData
 from workbench.store.protocol import EvidenceStore
-from workbench.store.sqlite.database import Database
+from workbench.store.sql.database import Database, Transaction
 from workbench.values import compact
 
 _FIGURES = "SELECT figures FROM evidence WHERE key = ?"
 
 
-class SqliteEvidence(EvidenceStore):
+class SqlEvidence(EvidenceStore):
     """Reads the tables `evidence` and `audits`."""
 
     def __init__(self, database: Database) -> None:
@@ -37,9 +36,10 @@ class SqliteEvidence(EvidenceStore):
         return {Subject(key, graph, node, each.max_error): each for (key, graph, node), each in decoded}
 
 
-def count(db: sqlite3.Connection, classified: Classified, at: int) -> None:
+def count(db: Transaction, classified: Classified, at: int) -> None:
     """Count a message that has been through a node."""
     subject = classified.subject
+    db.lock("evidence", subject.key)
     row = db.execute(_FIGURES, (subject.key,)).fetchone()
     evidence = _decoded(row[0]) if row else Evidence(subject.max_error)
     evidence.count(went_unasked=classified.went_unasked)
@@ -50,23 +50,25 @@ def count(db: sqlite3.Connection, classified: Classified, at: int) -> None:
     )
 
 
-def open_audit(db: sqlite3.Connection, run_id: str, token: str, audit: AuditData) -> None:
+def open_audit(db: Transaction, run_id: str, token: str, audit: AuditData) -> None:
     """Give a drawn message its place in the queue."""
+    db.lock("evidence", audit["evidence"])
     sql = "INSERT INTO audits (evidence, run_id, token, data) VALUES (?, ?, ?, ?)"
     db.execute(sql, (audit["evidence"], run_id, token, compact(audit)))
 
 
-def close_audit(db: sqlite3.Connection, reply: ReplyData) -> Subject | None:
+def close_audit(db: Transaction, reply: ReplyData) -> Subject | None:
     """If the question was an audit, weigh all that its reply lets through. Returns the node if that reset it."""
     row = db.execute("SELECT data FROM audits WHERE token = ? AND verdict IS NULL", (reply["token"],)).fetchone()
     if row is None:
         return None
     audit: AuditData = json.loads(row[0])
+    db.lock("evidence", audit["evidence"])
     db.execute("UPDATE audits SET verdict = ? WHERE token = ?", (Verdict.of(audit, reply), reply["token"]))
     return _weigh_queue(db, audit["evidence"])
 
 
-def abandon_audits(db: sqlite3.Connection, run_ids: list[str]) -> None:
+def abandon_audits(db: Transaction, run_ids: list[str]) -> None:
     """Close the open audits of runs that are being deleted, which would otherwise hold the rest back for ever."""
     db.execute(
         "UPDATE audits SET verdict = ? WHERE verdict IS NULL AND run_id IN (SELECT value FROM json_each(?))",
@@ -74,7 +76,7 @@ def abandon_audits(db: sqlite3.Connection, run_ids: list[str]) -> None:
     )
 
 
-def _weigh_queue(db: sqlite3.Connection, key: str) -> Subject | None:
+def _weigh_queue(db: Transaction, key: str) -> Subject | None:
     """Weigh the closed audits up to the first open one. People clear the easy ones first, so the order matters."""
     ready = []
     queue = db.execute("SELECT number, data, verdict FROM audits WHERE evidence = ? ORDER BY number", (key,))

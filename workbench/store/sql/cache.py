@@ -4,11 +4,11 @@ import json
 
 from workbench.records.events import now
 from workbench.store.protocol import Cache, CacheEntry
-from workbench.store.sqlite.database import Database
+from workbench.store.sql.database import Database
 from workbench.values import compact
 
 
-class SqliteCache(Cache):
+class SqlCache(Cache):
     """Reads and writes the table `cache`."""
 
     def __init__(self, database: Database) -> None:
@@ -20,5 +20,5 @@ class SqliteCache(Cache):
 
     def put(self, key: str, entry: CacheEntry) -> None:
         row = (key, compact(entry), now())
-        sql = "INSERT OR REPLACE INTO cache VALUES (?, ?, ?)"
+        sql = "INSERT INTO cache VALUES (?1, ?2, ?3) ON CONFLICT (key) DO UPDATE SET data = ?2, at = ?3"
         self._database.write_later(lambda db: db.execute(sql, row).rowcount)

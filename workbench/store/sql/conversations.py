@@ -1,6 +1,5 @@
 """Which agent steps make up each conversation, and whose turn it is to write to it."""
 
-import sqlite3
 from typing import NamedTuple
 
 from workbench.errors import Conflict
@@ -9,19 +8,21 @@ from workbench.records.events import now, timestamp
 from workbench.records.listings import ConversationSummary, Turn
 from workbench.records.steps import ROOT
 from workbench.store.protocol import ConversationBusy, Conversations, ConversationStalled
-from workbench.store.sqlite.database import Database
-from workbench.store.sqlite.locks import Owner
+from workbench.store.sql.database import Database, Transaction
 
 
-class SqliteConversations(Conversations):
+class SqlConversations(Conversations):
     """Reads and writes the table `turns`."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def join(self, person: str, conversation: str, run_id: str, path: str, agent: str) -> None:
-        owner = self._database.owner
-        await self._database.write(lambda db: take_turn(db, owner, person, conversation, run_id, path, agent))
+        def record(db: Transaction) -> None:
+            db.fence(run_id)
+            take_turn(db, person, conversation, run_id, path, agent)
+
+        await self._database.write(record)
 
     async def turns(self, person: str, conversation: str) -> list[Turn]:
         sql = "SELECT run_id, path, agent, at FROM turns WHERE person = ? AND conversation = ? ORDER BY number"
@@ -29,8 +30,10 @@ class SqliteConversations(Conversations):
 
     async def latest(self, person: str, agent: str | None, limit: int) -> list[ConversationSummary]:
         rows = await self._database.read(
-            "SELECT conversation, agent, count(*), max(at) AS updated_at FROM turns WHERE person = ?1"
-            " GROUP BY conversation HAVING ?2 IS NULL OR agent = ?2 ORDER BY updated_at DESC LIMIT ?3",
+            "SELECT conversation, agent, messages, at FROM (SELECT conversation AS id, count(*) AS messages,"
+            " max(number) AS latest FROM turns WHERE person = ?1 GROUP BY conversation) AS totals CROSS JOIN turns"
+            " WHERE person = ?1 AND conversation = id AND number = latest AND (agent = ?2 OR ?2 IS NULL)"
+            " ORDER BY at DESC LIMIT ?3",
             (person, agent, limit),
         )
         return [
@@ -48,10 +51,9 @@ class _LastTurn(NamedTuple):
     run_owner: str | None
 
 
-def take_turn(
-    db: sqlite3.Connection, owner: Owner, person: str, conversation: str, run_id: str, path: str, agent: str
-) -> None:
+def take_turn(db: Transaction, person: str, conversation: str, run_id: str, path: str, agent: str) -> None:
     """Do `Conversations.join` inside a transaction that is already open."""
+    db.lock("conversation", person, conversation)
     row = db.execute(
         "SELECT turns.number, run_id, path, open, status, owner FROM turns JOIN runs ON runs.id = run_id"
         " WHERE turns.person = ? AND conversation = ? ORDER BY turns.number DESC LIMIT 1",
@@ -69,16 +71,16 @@ def take_turn(
                 "Send it as a new message."
             )
         if last.is_open:
-            raise _why_not_yet(conversation, last, owner)
-        _require_first_in_queue(db, owner, person, conversation, run_id)
+            raise _why_not_yet(db, conversation, last)
+        _require_first_in_queue(db, person, conversation, run_id)
         number = last.number + 1
     db.execute(
         "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, 1)", (person, conversation, number, run_id, path, agent, now())
     )
 
 
-def _why_not_yet(conversation: str, last: _LastTurn, owner: Owner) -> Conflict:
-    if owner.is_alive(last.run_owner):
+def _why_not_yet(db: Transaction, conversation: str, last: _LastTurn) -> Conflict:
+    if db.is_alive(last.run_owner):
         return ConversationBusy(conversation, last.run_id, last.path)
     waiting = f"Conversation {conversation!r} is waiting on run {last.run_id}"
     cancel = f"`workbench cancel {last.run_id}`"
@@ -88,16 +90,16 @@ def _why_not_yet(conversation: str, last: _LastTurn, owner: Owner) -> Conflict:
     return stalled.advising(f"`workbench resume {last.run_id}`, or {cancel}.")
 
 
-def _require_first_in_queue(db: sqlite3.Connection, owner: Owner, person: str, conversation: str, run_id: str) -> None:
+def _require_first_in_queue(db: Transaction, person: str, conversation: str, run_id: str) -> None:
     """Runs that were recorded while the conversation was busy get their turns in the order of their arrival."""
-    # The plus sign keeps SQLite from using the index of persons: few runs are running, and many may be this person's.
+    # The `||` keeps the planner off the index of persons: few runs are running, and many may be this person's.
     ahead = db.execute(
-        "SELECT id, owner FROM runs WHERE status = 'running' AND +person = ?1"
+        "SELECT id, owner FROM runs WHERE status = 'running' AND person || '' = ?1"
         " AND number < coalesce((SELECT number FROM runs WHERE id = ?3), number + 1)"
         " AND NOT EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id)"
         " AND (SELECT json_extract(data, '$.conversation_id') FROM events WHERE run_id = runs.id AND seq = 1) = ?2",
         (person, conversation, run_id),
     )
     for earlier, its_owner in ahead.fetchall():
-        if owner.is_alive(its_owner):
+        if db.is_alive(its_owner):
             raise ConversationBusy(conversation, earlier, ROOT)

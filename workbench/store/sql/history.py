@@ -17,10 +17,11 @@ from workbench.store import chain
 from workbench.store.chain import Row
 from workbench.store.log import LiveText, joined
 from workbench.store.protocol import History
-from workbench.store.sql.blobs import SqliteBlobs
-from workbench.store.sql.listing import list_runs
+from workbench.store.sql.blobs import SqlBlobs
+from workbench.store.sql.database import NO_LIMIT, Database
+from workbench.store.sql.listing import plain_conditions, summary_of
 from workbench.store.sql.prefixes import expand, prefix_range
-from workbench.store.sqlite.database import NO_LIMIT, Database
+from workbench.store.sql.search import Search
 from workbench.values import compact
 
 KEYED = "SELECT id FROM runs WHERE person = ? AND key = ?"
@@ -31,17 +32,18 @@ def status_if_unowned(stored: str) -> Status:
     return Status.INTERRUPTED if stored == Status.RUNNING else Status(stored)
 
 
-class SqliteHistory(History):
+class SqlHistory(History):
     """Reads the tables `runs`, `events`, `plans` and `live`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, search: Search) -> None:
         self._database = database
+        self._search = search
 
     async def expand(self, prefix: str) -> str:
         return await expand(self._database, "runs", "id", prefix, noun="run", hint="`workbench runs` lists them.")
 
     async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
-        sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR person = ?3) LIMIT 2"
+        sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (person = ?3 OR ?3 IS NULL) LIMIT 2"
         return await self._database.column(sql, (*prefix_range(prefix), person))
 
     async def keyed(self, person: str, key: str) -> str | None:
@@ -49,10 +51,12 @@ class SqliteHistory(History):
         return found[0] if found else None
 
     async def revision(self) -> str:
-        return compact([await self._database.read("PRAGMA data_version"), await self._dead_owners()])
+        return compact([await self._database.version(), await self._dead_owners()])
 
     async def summaries(self, query: RunQuery) -> list[RunSummary]:
-        return await list_runs(self._database, query, await self._dead_owners())
+        dead_owners = await self._dead_owners()
+        rows = await self._search.runs(query, plain_conditions(query, dead_owners))
+        return [summary_of(row, dead_owners) for row in rows]
 
     async def summary(self, run_id: str) -> RunSummary:
         found = await self.summaries(RunQuery(run_id=run_id))
@@ -115,7 +119,7 @@ class SqliteHistory(History):
         return verification
 
     async def _problem_with_files(self, rows: list[Row]) -> str | None:
-        blobs = SqliteBlobs(self._database)
+        blobs = SqlBlobs(self._database)
         names = {sha256: file["name"] for file in chain.attachments_in(rows) for sha256 in hashes_of([file])}
         for sha256, name in names.items():
             if await blobs.get(sha256) is None:
@@ -145,9 +149,9 @@ class SqliteHistory(History):
         return None
 
     async def _dead_owners(self) -> list[str]:
-        """An owner never comes back to life, so this stays true while the caller goes on to read runs."""
+        """Return the owners of runs that are stored as running, but that no process is running."""
         owners = await self._database.column("SELECT DISTINCT owner FROM runs WHERE status = 'running'")
-        return [owner or "" for owner in owners if not self._database.owner.is_alive(owner)]
+        return await self._database.dead_among([owner or "" for owner in owners])
 
     async def _event(self, run_id: str, seq: int) -> Event:
         found = await self.events(run_id, after=seq - 1, limit=1)

@@ -1,23 +1,22 @@
 """How anyone reaches a run: answers, expiries and cancels wait here until the run's owner records them."""
 
 import json
-import sqlite3
 from collections.abc import Iterable
 
 from workbench.errors import Conflict
 from workbench.records.answers import AnsweredQuestion
 from workbench.records.enums import Status
-from workbench.records.events import now, timestamp
+from workbench.records.events import timestamp
 from workbench.records.payloads import AnswerData, ReplyData
 from workbench.records.results import Question
 from workbench.store.protocol import CancelMessage, Inbox, ReplyMessage
+from workbench.store.sql.database import Database, Transaction, still_there
 from workbench.store.sql.prefixes import expand, prefix_range
 from workbench.store.sql.projections import CANCEL
-from workbench.store.sqlite.database import Database, still_there
 from workbench.values import as_text, compact
 
 
-class SqliteInbox(Inbox):
+class SqlInbox(Inbox):
     """Reads and writes the tables `questions` and `inbox`."""
 
     def __init__(self, database: Database) -> None:
@@ -25,10 +24,10 @@ class SqliteInbox(Inbox):
 
     async def pending(self, *, run_id: str | None = None, agent: str | None = None) -> list[Question]:
         sql = (
-            "SELECT run_id, path, asked_at, data FROM questions INDEXED BY open_questions"
-            " CROSS JOIN runs ON runs.id = run_id WHERE reply IS NULL AND (deadline IS NULL OR deadline > ?)"
+            f"SELECT run_id, path, asked_at, data FROM questions {self._database.indexed_by('open_questions')}"
+            " CROSS JOIN runs WHERE runs.id = run_id AND reply IS NULL AND (deadline IS NULL OR deadline > ?)"
         )
-        parameters: list[object] = [now()]
+        parameters: list[object] = [self._database.now()]
         for column, value in (("run_id", run_id), ("agent", agent)):
             if value:
                 sql += f" AND {column} = ?"
@@ -41,7 +40,7 @@ class SqliteInbox(Inbox):
         token = await expand(self._database, "questions", "token", prefix, noun="question", hint=hint)
         sql = "SELECT run_id, path, asked_at, data, deadline, reply FROM questions WHERE token = ?"
         [(run_id, path, at, data, deadline, reply)] = await self._database.read(sql, (token,))
-        _refuse_if_closed(token, run_id, deadline, reply)
+        _refuse_if_closed(token, run_id, deadline, reply, self._database.now())
         return Question.asked(run_id, path, at, json.loads(data))
 
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
@@ -53,10 +52,11 @@ class SqliteInbox(Inbox):
         return [Question.asked(run_id, path, at, json.loads(data)) for run_id, path, at, data in rows]
 
     async def answered(self, by: str | None, limit: int) -> list[AnsweredQuestion]:
+        answered_at = "CAST(json_extract(reply, '$.answered_at') AS BIGINT)"
         rows = await self._database.read(
-            "SELECT run_id, path, asked_at, data, reply FROM questions WHERE json_extract(reply, '$.answered_at') > 0"
+            f"SELECT run_id, path, asked_at, data, reply FROM questions WHERE {answered_at} > 0"
             " AND json_extract(reply, '$.by') = coalesce(?, json_extract(reply, '$.by'))"
-            " ORDER BY json_extract(reply, '$.answered_at') DESC, rowid DESC LIMIT ?",
+            f" ORDER BY {answered_at} DESC, rowid DESC LIMIT ?",
             (by, limit),
         )
         return [
@@ -65,22 +65,31 @@ class SqliteInbox(Inbox):
         ]
 
     async def answer(self, token: str, given: AnswerData, person: str) -> None:
-        def record(db: sqlite3.Connection) -> None:
+        def record(db: Transaction) -> None:
+            _lock_run_of(db, token)
             sql = "SELECT run_id, deadline, reply FROM questions WHERE token = ?"
-            _refuse_if_closed(token, *still_there(db.execute(sql, (token,))))
-            _close(db, {"token": token, "outcome": "answered", **given, "by": person, "answered_at": now()})
+            run_id, deadline, reply = still_there(db.execute(sql, (token,)))
+            now = self._database.now()
+            _refuse_if_closed(token, run_id, deadline, reply, now)
+            _close(db, {"token": token, "outcome": "answered", **given, "by": person, "answered_at": now})
 
         await self._database.write(record)
 
     async def expire(self, token: str) -> None:
-        await self._database.write(lambda db: _close(db, {"token": token, "outcome": "expired"}))
+        def record(db: Transaction) -> None:
+            _lock_run_of(db, token)
+            _close(db, {"token": token, "outcome": "expired"})
+
+        await self._database.write(record)
 
     async def cancel(self, run_id: str, person: str) -> None:
-        def record(db: sqlite3.Connection) -> None:
+        def record(db: Transaction) -> None:
+            db.lock_run(run_id)
             (status,) = still_there(db.execute("SELECT status FROM runs WHERE id = ?", (run_id,)))
             if status in (Status.DONE, Status.CANCELLED):
                 raise Conflict(f"Run {run_id} has already ended ({status}), so there is nothing to cancel.")
-            db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", (run_id, CANCEL, compact({"by": person})))
+            sql = "INSERT INTO inbox VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+            db.execute(sql, (run_id, CANCEL, compact({"by": person})))
 
         await self._database.write(record)
 
@@ -105,17 +114,23 @@ class SqliteInbox(Inbox):
         return await self._database.column(
             "SELECT id FROM runs WHERE status = 'paused' AND id IN (SELECT run_id FROM inbox"
             " UNION SELECT run_id FROM questions WHERE reply IS NULL AND deadline <= ?) ORDER BY number",
-            (now(),),
+            (self._database.now(),),
         )
 
 
-def _close(db: sqlite3.Connection, reply: ReplyData) -> None:
+def _lock_run_of(db: Transaction, token: str) -> None:
+    """The owner looks at the inbox under the same lock before it pauses, so the two cannot miss each other."""
+    for (run_id,) in db.execute("SELECT run_id FROM questions WHERE token = ?", (token,)).fetchall():
+        db.lock_run(run_id)
+
+
+def _close(db: Transaction, reply: ReplyData) -> None:
     token, data = reply["token"], compact(reply)
     if db.execute("UPDATE questions SET reply = ? WHERE token = ? AND reply IS NULL", (data, token)).rowcount:
         db.execute("INSERT INTO inbox SELECT run_id, token, reply FROM questions WHERE token = ?", (token,))
 
 
-def _refuse_if_closed(token: str, run_id: str, deadline: int | None, stored: str | None) -> None:
+def _refuse_if_closed(token: str, run_id: str, deadline: int | None, stored: str | None, now: int) -> None:
     reply: ReplyData | None = json.loads(stored) if stored else None
     see_run = f"See `workbench show {run_id}`."
     if reply and reply["outcome"] == "answered":
@@ -125,7 +140,7 @@ def _refuse_if_closed(token: str, run_id: str, deadline: int | None, stored: str
         )
     if reply and reply["outcome"] == "withdrawn":
         raise Conflict(f"Question {token} was withdrawn when its step ended.").advising(see_run)
-    if deadline is not None and (reply or deadline <= now()):
+    if deadline is not None and (reply or deadline <= now):
         way_out = see_run if reply else f"`workbench resume {run_id}` goes on without it."
         late = Conflict(f"Question {token} timed out at {timestamp(deadline)}, so the answer is too late.")
         raise late.advising(way_out)

@@ -1,13 +1,13 @@
 """Dated notes that agents keep, each in one scope."""
 
 import re
-import sqlite3
 
 from workbench.errors import NotFound
 from workbench.records.events import now
 from workbench.records.listings import Note
 from workbench.store.protocol import Notes
-from workbench.store.sqlite.database import Database
+from workbench.store.sql.database import Database, Transaction
+from workbench.store.sql.search import Search
 from workbench.values import compact
 
 _MAX_QUERY_WORDS = 64
@@ -15,25 +15,29 @@ _MAX_QUERY_CHARACTERS = 20_000
 _COLUMNS = "notes.id, scope, notes.text, at, run_id"
 
 
-class SqliteNotes(Notes):
+class SqlNotes(Notes):
     """Reads and writes the table `notes`, and its index `note_words`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, search: Search) -> None:
         self._database = database
+        self._search = search
 
     async def add(self, scope: str, text: str, run_id: str, path: str) -> Note:
-        def insert(db: sqlite3.Connection) -> Note:
-            sql = "INSERT OR IGNORE INTO notes (scope, text, at, run_id, path) VALUES (?, ?, ?, ?, ?)"
-            if (added := db.execute(sql, (scope, text, now(), run_id, path))).rowcount:
-                db.execute("INSERT INTO note_words (rowid, text) VALUES (?, ?)", (added.lastrowid, text))
+        def insert(db: Transaction) -> Note:
+            db.fence(run_id)
+            sql = "INSERT INTO notes (scope, text, at, run_id, path) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+            is_new = db.execute(sql, (scope, text, now(), run_id, path)).rowcount
             sql = f"SELECT {_COLUMNS} FROM notes WHERE run_id = ? AND path = ?"
-            return Note(*db.execute(sql, (run_id, path)).fetchone())
+            note = Note(*db.execute(sql, (run_id, path)).fetchone())
+            if is_new:
+                self._search.add_note(db, note.id, text)
+            return note
 
         return await self._database.write(insert)
 
     async def latest(self, scope: str | None, limit: int) -> list[Note]:
         # Two forms, because a test that allows for NULL could not use the index of scopes.
-        in_scope = "?1 IS NULL" if scope is None else "scope = ?1"
+        in_scope = "CAST(?1 AS TEXT) IS NULL" if scope is None else "scope = ?1"
         sql = f"SELECT {_COLUMNS} FROM notes WHERE {in_scope} ORDER BY id DESC LIMIT ?2"
         return [Note(*row) for row in await self._database.read(sql, (scope, limit))]
 
@@ -42,22 +46,17 @@ class SqliteNotes(Notes):
         words = sorted(words, key=len, reverse=True)[:_MAX_QUERY_WORDS]
         if not words:
             return []
-        rows = await self._database.read(
-            f"SELECT {_COLUMNS} FROM note_words(?1) JOIN notes ON notes.id = note_words.rowid"
-            " WHERE ?2 IS NULL OR scope = ?2 ORDER BY rank, notes.id DESC LIMIT ?3",
-            (" OR ".join(f'"{word}"' for word in words), scope, limit),
-        )
-        return [Note(*row) for row in rows]
+        return [Note(*row) for row in await self._search.notes(_COLUMNS, scope, words, limit)]
 
     async def forget(self, ids: list[int]) -> int:
-        def delete(db: sqlite3.Connection) -> int:
-            chosen = "FROM notes WHERE id IN (SELECT value FROM json_each(?))"
+        def delete(db: Transaction) -> int:
+            db.lock("notes")
+            chosen = "FROM notes WHERE id IN (SELECT CAST(value AS BIGINT) FROM json_each(?))"
             if unknown := set(ids) - {id for (id,) in db.execute(f"SELECT id {chosen}", (compact(ids),))}:
                 raise NotFound(
                     f"There is no note {min(unknown)}, so none was forgotten. `workbench memory` lists them."
                 )
-            sql = f"INSERT INTO note_words (note_words, rowid, text) SELECT 'delete', id, text {chosen}"
-            db.execute(sql, (compact(ids),))
+            self._search.remove_notes(db, ids)
             return db.execute(f"DELETE {chosen}", (compact(ids),)).rowcount
 
         return await self._database.write(delete)

@@ -1,19 +1,18 @@
 """The notices that have yet to be sent, and the questions that people are to be reminded of."""
 
 import json
-import sqlite3
 from collections.abc import Collection, Sequence
 
 from workbench.records.events import now
 from workbench.records.notices import Backlog, ChannelStatus, Delivery, Notice
 from workbench.store.protocol import Outbox
-from workbench.store.sqlite.database import Database
+from workbench.store.sql.database import Database, Transaction
 from workbench.values import clean_text, compact
 
 _HELD = "channel = :channel AND sender = :sender"
 
 
-class SqliteOutbox(Outbox):
+class SqlOutbox(Outbox):
     """Reads and writes the table `outbox`."""
 
     def __init__(self, database: Database) -> None:
@@ -27,13 +26,13 @@ class SqliteOutbox(Outbox):
         return [Backlog(*row) for row in await self._database.read(sql, (now(),))]
 
     async def take(self, channel: str) -> dict[int, Delivery]:
-        owner = self._database.owner
-        values = {"channel": channel, "sender": owner.id, "now": now()}
+        values = {"channel": channel, "sender": self._database.owner_id, "now": now()}
 
-        def hold(db: sqlite3.Connection) -> dict[int, Delivery]:
+        def hold(db: Transaction) -> dict[int, Delivery]:
+            db.lock("channel", channel)
             due = "channel = :channel AND due_at <= :now"
             for (holder,) in db.execute(f"SELECT DISTINCT sender FROM outbox WHERE {due}", values).fetchall():
-                if holder and not owner.is_alive(holder):
+                if holder and not db.is_alive(holder):
                     db.execute("UPDATE outbox SET sender = NULL WHERE sender = ?", (holder,))
             db.execute(f"UPDATE outbox SET sender = :sender WHERE {due} AND sender IS NULL", values)
             sql = f"SELECT number, notice, remind_ms, times_sent FROM outbox WHERE {_HELD} ORDER BY number"
@@ -45,13 +44,13 @@ class SqliteOutbox(Outbox):
         return await self._database.write(hold)
 
     async def drop(self, numbers: Collection[int]) -> None:
-        sql = "DELETE FROM outbox WHERE number IN (SELECT value FROM json_each(?))"
+        sql = "DELETE FROM outbox WHERE number IN (SELECT CAST(value AS BIGINT) FROM json_each(?))"
         await self._database.write(lambda db: db.execute(sql, (compact(list(numbers)),)).rowcount)
 
     async def mark_sent(self, channel: str) -> None:
-        values = {"channel": channel, "sender": self._database.owner.id, "now": now()}
+        values = {"channel": channel, "sender": self._database.owner_id, "now": now()}
 
-        def update(db: sqlite3.Connection) -> None:
+        def update(db: Transaction) -> None:
             db.execute(f"DELETE FROM outbox WHERE {_HELD} AND remind_ms IS NULL", values)
             db.execute(
                 "UPDATE outbox SET sender = NULL, error = NULL, times_sent = times_sent + 1,"
@@ -62,7 +61,7 @@ class SqliteOutbox(Outbox):
         await self._database.write(update)
 
     async def put_back(self, channel: str, error: str) -> None:
-        values = {"channel": channel, "sender": self._database.owner.id, "error": error}
+        values = {"channel": channel, "sender": self._database.owner_id, "error": error}
         sql = f"UPDATE outbox SET sender = NULL, error = :error WHERE {_HELD}"
         await self._database.write(lambda db: db.execute(sql, values).rowcount)
 
@@ -72,7 +71,7 @@ class SqliteOutbox(Outbox):
         return {"url_env": channel, "waiting": waiting, "error": error}
 
 
-def enqueue(db: sqlite3.Connection, deliveries: Sequence[Delivery]) -> None:
+def enqueue(db: Transaction, deliveries: Sequence[Delivery]) -> None:
     """Add deliveries, in the transaction that records what they tell of."""
     rows = [
         (each.channel, each.notice.run_id, clean_text(compact(each.notice._asdict())), each.remind_ms, now())

@@ -1,7 +1,7 @@
 """Finding an id from its first few characters, as people type them."""
 
 from workbench.errors import NotFound, WorkbenchError
-from workbench.store.sqlite.database import Database
+from workbench.store.sql.database import Database
 
 _LAST_CHARACTER = "\U0010ffff"
 

@@ -1,7 +1,6 @@
 """Writes a run's events, and in the same transaction the tables that are derived from them."""
 
 import contextlib
-import sqlite3
 from collections.abc import Callable
 from functools import partial
 
@@ -11,10 +10,11 @@ from workbench.records.payloads import RunHeader
 from workbench.records.steps import ROOT, Step
 from workbench.store.chain import Row
 from workbench.store.log import Batch, Entry, RunWriter, joined
+from workbench.store.protocol import TakenOver
 from workbench.store.sql import autonomy, charges
+from workbench.store.sql.database import Database, Transaction
 from workbench.store.sql.outbox import enqueue
-from workbench.store.sqlite import words
-from workbench.store.sqlite.database import Database
+from workbench.store.sql.search import Search
 from workbench.values import as_text, compact
 
 CANCEL = "cancel"
@@ -27,13 +27,14 @@ _INSERT_EVENT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)"
 _DELETE_MESSAGE = "DELETE FROM inbox WHERE run_id = ? AND key = ?"
 
 
-class SqliteRunWriter(RunWriter):
-    """Writes one run, for as long as this process owns it."""
+class SqlRunWriter(RunWriter):
+    """Writes one run, for as long as the claim with that epoch holds."""
 
-    def __init__(self, database: Database, run_id: str) -> None:
+    def __init__(self, database: Database, run_id: str, epoch: int) -> None:
         self._database = database
         self._run_id = run_id
-        self._owner = database.owner.id
+        self._epoch = epoch
+        self._owner = database.owner_id
 
     def submit(self, seal: Callable[[], Batch], done: Callable[[bool, Exception | None], None]) -> None:
         self._database.submit(lambda: partial(self._write, seal()), done)
@@ -42,16 +43,19 @@ class SqliteRunWriter(RunWriter):
         self._database.linger(callback)
 
     async def release(self) -> None:
-        sql = "UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?"
-        with contextlib.suppress(StoreError):  # Then it is released when this process ends.
-            await self._database.write(lambda db: db.execute(sql, (self._run_id, self._owner)).rowcount)
+        def let_go(db: Transaction) -> None:
+            db.fence(self._run_id, self._epoch)
+            db.execute("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?", (self._run_id, self._owner))
 
-    def create(self, db: sqlite3.Connection, header: RunHeader, row: Row, plan: str) -> None:
+        with contextlib.suppress(StoreError):  # Then it is another's, or is released when this process ends.
+            await self._database.write(let_go)
+
+    def create(self, db: Transaction, search: Search, header: RunHeader, row: Row, plan: str) -> None:
         """Insert a new run with its first event."""
         preview = as_text(header["input"])[:_PREVIEW_CHARACTERS]
         fork = header.get("forked_from")
-        db.execute("INSERT OR IGNORE INTO plans VALUES (?, ?)", (header["plan"], plan))
-        inserted = db.execute(
+        db.execute("INSERT INTO plans VALUES (?, ?) ON CONFLICT DO NOTHING", (header["plan"], plan))
+        db.execute(
             "INSERT INTO runs (id, agent, person, key, plan, scripted, preview, status, owner, started_at, updated_at,"
             " length, head, forked_from) VALUES (:id, :agent, :person, :key, :plan, :scripted, :preview, 'running',"
             " :owner, :at, :at, 1, :head, :original)",
@@ -65,11 +69,12 @@ class SqliteRunWriter(RunWriter):
                 "original": fork["run_id"] if fork else None,
             },
         )
-        db.execute(words.INSERT, words.entry(inserted.lastrowid, self._run_id, header["agent"], preview))
+        search.add_run(db, self._run_id, header["agent"], preview)
         db.execute(_INSERT_EVENT, row)
 
-    def _write(self, batch: Batch, db: sqlite3.Connection) -> bool:
+    def _write(self, batch: Batch, db: Transaction) -> bool:
         """Write a batch, and return whether it gave the run up."""
+        db.fence(self._run_id, self._epoch)
         if batch.rows:
             self._append(db, batch.rows)
         for classified in batch.classified:
@@ -97,17 +102,17 @@ class SqliteRunWriter(RunWriter):
             enqueue(db, batch.last_deliveries)
         return was_given_up
 
-    def _append(self, db: sqlite3.Connection, rows: list[Row]) -> None:
+    def _append(self, db: Transaction, rows: list[Row]) -> None:
         last = rows[-1]
         moved = db.execute(
             "UPDATE runs SET length = ?, head = ?, updated_at = ? WHERE id = ? AND owner = ? AND length = ?",
             (last.seq, last.hash, last.at, self._run_id, self._owner, rows[0].seq - 1),
         )
         if not moved.rowcount:
-            raise StoreError(f"Run {self._run_id} was taken over or deleted while this process was running it.")
+            raise TakenOver(self._run_id)
         db.executemany(_INSERT_EVENT, rows)
 
-    def _project(self, db: sqlite3.Connection, batch: Batch, event: events.Event, row: Row) -> None:
+    def _project(self, db: Transaction, batch: Batch, event: events.Event, row: Row) -> None:
         run_id = self._run_id
         match event:
             case events.QuestionAsked():
@@ -129,7 +134,7 @@ class SqliteRunWriter(RunWriter):
             case events.RunResumed():
                 db.execute("DELETE FROM live WHERE run_id = ?", (run_id,))
 
-    def _update_totals(self, db: sqlite3.Connection, root: Step) -> None:
+    def _update_totals(self, db: Transaction, root: Step) -> None:
         db.execute(
             "UPDATE runs SET input_tokens = :input_tokens, output_tokens = :output_tokens,"
             " cache_read_tokens = :cache_read_tokens, cache_write_tokens = :cache_write_tokens, cost_micros = :cost"
@@ -137,7 +142,7 @@ class SqliteRunWriter(RunWriter):
             {**root.usage.to_dict(), "cost": root.cost_micros, "id": self._run_id},
         )
 
-    def _give_up(self, db: sqlite3.Connection, last: Entry) -> bool:
+    def _give_up(self, db: Transaction, last: Entry) -> bool:
         """Pause or end the run, unless something came for it meanwhile. That is why no answer is ever stranded."""
         assert isinstance(last.event, events.LastEvent)
         unread = db.execute("SELECT 1 FROM inbox WHERE run_id = ?", (self._run_id,)).fetchone()

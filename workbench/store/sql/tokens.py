@@ -2,17 +2,18 @@
 
 import hashlib
 import secrets
-import sqlite3
 
 from workbench.errors import NotFound
 from workbench.records.events import now
 from workbench.records.listings import TOKEN_ID_CHARACTERS, BearerToken
 from workbench.store.protocol import Tokens
+from workbench.store.sql.database import Database, Transaction
 from workbench.store.sql.prefixes import expand
-from workbench.store.sqlite.database import Database
+
+_SELECT = "SELECT hash, person, listed, at FROM tokens"
 
 
-class SqliteTokens(Tokens):
+class SqlTokens(Tokens):
     """Reads and writes the table `tokens`."""
 
     def __init__(self, database: Database) -> None:
@@ -25,19 +26,19 @@ class SqliteTokens(Tokens):
         return secret, token
 
     async def find(self, secret: str) -> BearerToken | None:
-        rows = await self._database.read("SELECT * FROM tokens WHERE hash = ?", (_hash(secret),))
+        rows = await self._database.read(f"{_SELECT} WHERE hash = ?", (_hash(secret),))
         return BearerToken(*rows[0]) if rows else None
 
     async def all(self) -> list[BearerToken]:
-        return [BearerToken(*row) for row in await self._database.read("SELECT * FROM tokens ORDER BY rowid")]
+        return [BearerToken(*row) for row in await self._database.read(f"{_SELECT} ORDER BY rowid")]
 
     async def revoke(self, id: str) -> BearerToken:
         prefix = _hash(id)[:TOKEN_ID_CHARACTERS] if id.startswith("wb_") else id
         hint = "`workbench token --list` lists them."
         hash = await expand(self._database, "tokens", "hash", prefix, noun="token", hint=hint)
 
-        def delete(db: sqlite3.Connection) -> BearerToken:
-            row = db.execute("SELECT * FROM tokens WHERE hash = ?", (hash,)).fetchone()
+        def delete(db: Transaction) -> BearerToken:
+            row = db.execute(f"{_SELECT} WHERE hash = ?", (hash,)).fetchone()
             if row is None:
                 raise NotFound("That token has just been revoked.")
             db.execute("DELETE FROM tokens WHERE hash = ?", (hash,))

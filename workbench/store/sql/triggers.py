@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import sqlite3
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
@@ -13,9 +12,9 @@ from workbench.records.notices import Delivery
 from workbench.records.payloads import RunHeader
 from workbench.records.triggers import Arrival, EventState, Judgement, TriggerEvent
 from workbench.store.protocol import DailyBudgetUsed, EventTaken, Mark, MarkKind, TriggerEvents
+from workbench.store.sql.database import NO_LIMIT, Database, Transaction
 from workbench.store.sql.outbox import enqueue
 from workbench.store.sql.prefixes import expand
-from workbench.store.sqlite.database import NO_LIMIT, Database
 from workbench.values import Json, clean_text, compact, to_json
 
 _TITLE_CHARACTERS = 200
@@ -25,13 +24,14 @@ _USED_SINCE = """
 SELECT coalesce(sum(CASE
     WHEN runs.id IS NULL THEN micros
     WHEN status IN ('done', 'failed', 'cancelled') THEN cost_micros
-    ELSE max(micros, coalesce(cost_micros, 0))
+    WHEN cost_micros > micros THEN cost_micros
+    ELSE micros
 END), 0) FROM trigger_events AS event LEFT JOIN runs ON runs.id = event.id
 WHERE trigger_name = ? AND event.started_at >= ?
 """
 
 
-class SqliteTriggerEvents(TriggerEvents):
+class SqlTriggerEvents(TriggerEvents):
     """Reads and writes the tables `trigger_events`, `trigger_files` and `trigger_marks`."""
 
     def __init__(self, database: Database) -> None:
@@ -50,7 +50,8 @@ class SqliteTriggerEvents(TriggerEvents):
             "data": clean_text(compact({"identity": arrival.identity, "data": arrival.data})),
         }
 
-        def insert(db: sqlite3.Connection) -> TriggerEvent:
+        def insert(db: Transaction) -> TriggerEvent:
+            db.lock("trigger", trigger)
             with_key = f"{_SELECT} WHERE trigger_name = :trigger AND key = :key"
             id = secrets.token_hex(8)
             if found := db.execute(with_key, row).fetchone():
@@ -59,10 +60,11 @@ class SqliteTriggerEvents(TriggerEvents):
                     return earlier
                 id = earlier["id"]
                 _drop_content(db, id)
+                db.execute("DELETE FROM trigger_events WHERE id = ?", (id,))  # so that it goes to the back of the line
             else:
                 enqueue(db, tell)
             db.execute(
-                "INSERT OR REPLACE INTO trigger_events (id, trigger_name, key, title, received_at, state, reason, data)"
+                "INSERT INTO trigger_events (id, trigger_name, key, title, received_at, state, reason, data)"
                 " VALUES (:id, :trigger, :key, :title, :at, :state, :reason, :data)",
                 row | {"id": id},
             )
@@ -93,7 +95,7 @@ class SqliteTriggerEvents(TriggerEvents):
 
     async def latest(self, trigger: str, state: EventState | None, limit: int | None) -> list[TriggerEvent]:
         # Two forms, because a test that allows for NULL could not use the index of states.
-        in_state = "?2 IS NULL" if state is None else "state = ?2"
+        in_state = "CAST(?2 AS TEXT) IS NULL" if state is None else "state = ?2"
         sql = f"{_SELECT} WHERE trigger_name = ?1 AND {in_state} ORDER BY number DESC LIMIT ?3"
         rows = await self._database.read(sql, (trigger, state, NO_LIMIT if limit is None else limit))
         return [_event(*row) for row in rows]
@@ -113,7 +115,10 @@ class SqliteTriggerEvents(TriggerEvents):
 
     async def mark(self, trigger: str, kind: MarkKind, value: Json) -> None:
         row = (trigger, kind, clean_text(compact(value)), now())
-        sql = "INSERT OR REPLACE INTO trigger_marks VALUES (?, ?, ?, ?)"
+        sql = (
+            "INSERT INTO trigger_marks VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (trigger_name, kind) DO UPDATE SET value = excluded.value, at = excluded.at"
+        )
         await self._database.write(lambda db: db.execute(sql, row).rowcount)
 
     async def marked(self, trigger: str, kind: MarkKind) -> Mark | None:
@@ -123,9 +128,10 @@ class SqliteTriggerEvents(TriggerEvents):
         return None
 
 
-def start_event(db: sqlite3.Connection, header: RunHeader) -> None:
+def start_event(db: Transaction, header: RunHeader) -> None:
     """Mark a new run's event as started, and reserve the run's budget from the day's. A refusal writes nothing."""
     link = header["trigger"]
+    db.lock("trigger", link["name"])  # Its events and its daily budget.
     if not db.execute("SELECT 1 FROM trigger_events WHERE id = ? AND state = 'waiting'", (link["event"],)).fetchone():
         raise EventTaken
     reserved = header["budget_micros"] or 0
@@ -138,19 +144,23 @@ def start_event(db: sqlite3.Connection, header: RunHeader) -> None:
     _drop_content(db, link["event"])
 
 
-def prune_events(db: sqlite3.Connection, run_ids: list[str], before: int) -> None:
-    """Leave only the key and the cost of the events whose runs are about to go, and of old ones that were ignored."""
+def prune_started(db: Transaction, run_ids: list[str]) -> None:
+    """Leave only the key and the cost of the events whose runs are about to go."""
     db.execute(
         "UPDATE trigger_events SET title = '', micros = (SELECT cost_micros FROM runs WHERE id = trigger_events.id)"
         " WHERE id IN (SELECT value FROM json_each(?))",
         (compact(run_ids),),
     )
+
+
+def prune_ignored(db: Transaction, before: int) -> None:
+    """Leave only the key of each old event that was ignored."""
     old = "state = 'ignored' AND data IS NOT NULL AND received_at <= ?"
     db.execute(f"DELETE FROM trigger_files WHERE event_id IN (SELECT id FROM trigger_events WHERE {old})", (before,))
     db.execute(f"UPDATE trigger_events SET title = '', reason = NULL, data = NULL WHERE {old}", (before,))
 
 
-def _drop_content(db: sqlite3.Connection, id: str) -> None:
+def _drop_content(db: Transaction, id: str) -> None:
     db.execute("UPDATE trigger_events SET data = NULL WHERE id = ?", (id,))
     db.execute("DELETE FROM trigger_files WHERE event_id = ?", (id,))
 
