@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench.api.blocking import SyncWorkbench
     from workbench.api.workbench import Workbench
     from workbench.errors import Aborted, Conflict, NotFound, ToolError, WorkbenchError
     from workbench.records.attachments import Attachment
@@ -23,6 +24,7 @@ __all__ = [
     "Status",
     "StepView",
     "StreamEvent",
+    "SyncWorkbench",
     "ToolContext",
     "ToolError",
     "Workbench",
@@ -42,6 +44,7 @@ _HOMES = {
     "Status": "workbench.records.enums",
     "StepView": "workbench.records.views",
     "StreamEvent": "workbench.records.views",
+    "SyncWorkbench": "workbench.api.blocking",
     "ToolContext": "workbench.tools.python.decorator",
     "ToolError": "workbench.errors",
     "Workbench": "workbench.api.workbench",

@@ -63,9 +63,18 @@ def to_json(value: object, depth: int = 0) -> Json:
     from pydantic_core import to_json as serialise
 
     try:
-        return to_json(json.loads(serialise(value)), depth + 1)
+        return to_json(json.loads(serialise(value, fallback=_plain)), depth + 1)
     except ValueError:
         raise ValueError(f"a value of type {type(value).__name__} cannot be written as JSON") from None
+
+
+def _plain(value: Any) -> object:
+    """Turn a number or an array of numpy, or of a library that follows it, into Python's own values."""
+    if not hasattr(type(value), "tolist"):
+        raise ValueError
+    # As a list, numpy's finest times are counts of nanoseconds.
+    is_time = str(getattr(value, "dtype", "")).startswith("datetime64")
+    return (value.astype(str) if is_time else value).tolist()
 
 
 def parse_json(text: str) -> Json:

@@ -37,6 +37,7 @@ def test_workbench_takes_the_arguments_that_the_client_promises(name):
 def test_what_a_client_takes_and_gives_can_be_written_as_json(name):
     hints = typing.get_type_hints(getattr(Client, name))
     hints.pop("on_event", None)  # a client calls this itself, with what `watch` gives
+    hints.pop("output_type", None)  # and converts the output itself
     for hint in hints.values():
         if typing.get_origin(hint) is collections.abc.AsyncGenerator:
             hint = typing.get_args(hint)[0]

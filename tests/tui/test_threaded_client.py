@@ -7,11 +7,12 @@ from functools import partial
 import pytest
 
 from workbench import Workbench
+from workbench.api.client_thread import ClientThread
 from workbench.api.connect import open_local
 from workbench.errors import NotFound
 from workbench.records.enums import Status
 from workbench.records.news import StreamedText
-from workbench.tui.state.threaded_client import ClientThread, ThreadedClient
+from workbench.tui.state.threaded_client import ThreadedClient
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.plan import Plan
-from workbench.records.results import Question, Result
+from workbench.records.results import OutputT, Question, Result
 from workbench.records.run_files import RunFile
 from workbench.records.state import RunState
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
@@ -58,6 +58,7 @@ class Client(Protocol):
 
     A method that runs something returns when the run ends or pauses. With `wait=False` it returns once the run is
     recorded, and the run goes on. Its `on_event` is told what `watch` would give, as the objects of `--stream`.
+    That and `output_type` (see `api/output_types.py`) are a client's own work, and never cross a network.
     """
 
     person: str
@@ -77,9 +78,10 @@ class Client(Protocol):
         script: str | Path | Script | None = None,
         stub: bool = False,
         breaks: Iterable[str] = (),
+        output_type: type[OutputT] | None = None,
         on_event: Listener | None = None,
         wait: bool = True,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Run an agent, a graph or a tool. A `key` that was used before gives that earlier run."""
 
     async def batch(
@@ -128,9 +130,10 @@ class Client(Protocol):
         value: object = UNCHANGED,
         feedback: str | None = None,
         resume: bool = True,
+        output_type: type[OutputT] | None = None,
         on_event: Listener | None = None,
         wait: bool = True,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Answer a question and go on with its run.
 
         `value` is the question's draft as the person left it, and `feedback` says why they answered so.
@@ -151,9 +154,10 @@ class Client(Protocol):
         *,
         budget: float | None = None,
         reopen: bool = True,
+        output_type: type[OutputT] | None = None,
         on_event: Listener | None = None,
         wait: bool = True,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Go on with a run that was interrupted, answered, failed or stopped. `budget` raises its top cap.
 
         With `reopen=False`, a run that has failed or stopped is refused, even if it did so a moment ago.
@@ -176,7 +180,7 @@ class Client(Protocol):
 
     # Reading one run
 
-    async def result(self, run: str) -> Result:
+    async def result(self, run: str, *, output_type: type[OutputT] | None = None) -> Result[OutputT]:
         """Return the run's result as it stands."""
 
     async def summary(self, run: str) -> RunSummary:

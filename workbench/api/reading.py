@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.api import autonomy, run_files, snapshots
+from workbench.api.output_types import OutputType
 from workbench.api.pruning import prune
 from workbench.api.resources import Resources
 from workbench.api.watching import EventReader
@@ -34,7 +35,7 @@ from workbench.records.messages import Prompt
 from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.plan import Plan
-from workbench.records.results import Error, Question, Result
+from workbench.records.results import Error, OutputT, Question, Result
 from workbench.records.run_files import RunFile
 from workbench.records.state import RunState
 from workbench.records.views import EventView, StepView, step_views
@@ -58,9 +59,9 @@ class Reader:
 
     # One run
 
-    async def result(self, run: str) -> Result:
+    async def result(self, run: str, *, output_type: type[OutputT] | None = None) -> Result[OutputT]:
         """Return the run's result as it stands."""
-        return await self._result(await self.summary(run))
+        return OutputType(output_type).convert(await self._result(await self.summary(run)))
 
     async def summary(self, run: str) -> RunSummary:
         """Return the run's line in the list of runs."""

@@ -18,7 +18,7 @@ from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader, TriggerLink
 from workbench.records.plan import Plan
 from workbench.records.steps import ROOT
-from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, as_text, clean_text, to_json, to_micros
+from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, JsonObject, as_text, clean_text, to_json, to_micros
 
 T = TypeVar("T")
 
@@ -48,6 +48,8 @@ class RunRequest(NamedTuple):
     """Makes it a backtest of this call."""
     hops: int = 0
     """How many `remote` calls led to it."""
+    output_schema: JsonObject | None = None
+    """What to ask of a plain agent that has no schema of its own."""
 
     def header(self, plan: Plan, environment: Environment) -> RunHeader:
         """Check the request, and return the data of its run's first event."""

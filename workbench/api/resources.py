@@ -8,7 +8,7 @@ from workbench.definitions.catalog import fingerprint, load_catalog
 from workbench.definitions.script import Script
 from workbench.definitions.workspace import state_folder
 from workbench.engine.environment import Environment
-from workbench.engine.planning import make_plan, on_tier
+from workbench.engine.planning import make_plan, on_tier, with_output_schema
 from workbench.errors import StoreError, WorkbenchError
 from workbench.providers.gate import Gates
 from workbench.providers.pool import Providers
@@ -17,7 +17,9 @@ from workbench.store.protocol import Store
 from workbench.store.sqlite.store import SqliteStore
 from workbench.threads import in_thread
 from workbench.tools.mcp.servers import McpServers
+from workbench.tools.python.given import GivenTools, given_functions
 from workbench.tools.python.loader import PythonTools
+from workbench.values import JsonObject, digest
 
 _PLANS_KEPT = 64
 
@@ -25,7 +27,9 @@ _PLANS_KEPT = 64
 class Resources:
     """Opens each resource when it is first needed, and closes them all at the end."""
 
-    def __init__(self, folder: Path, home: Path | None, *, notifies: bool = True, tier: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, home: Path | None, *, notifies: bool = True, tier: str | None = None, tools: GivenTools = ()
+    ) -> None:
         self.folder = folder
         self.notifies = notifies
         self.home = home or state_folder(folder)
@@ -34,13 +38,15 @@ class Resources:
         self.closing = asyncio.Event()
         """Set as the workbench begins to close, for work that would otherwise go on for ever."""
         self._tier = tier
+        self.given = given_functions(tools)
+        """The functions that the program gave as `tools=`."""
         self._gates = Gates()
         self._store: Store | None = None
         self._is_closed = False
         self._opening = asyncio.Lock()
         self._read: tuple[Hashable, Environment] | None = None
         self._reading: asyncio.Task[Environment] | None = None
-        self._fresh_plans: dict[str, tuple[Environment, Plan]] = {}
+        self._fresh_plans: dict[tuple[str, str | None], tuple[Environment, Plan]] = {}
         self._stored_plans: dict[str, Plan] = {}
 
     async def store(self) -> Store:
@@ -58,13 +64,24 @@ class Resources:
             self._reading = asyncio.create_task(in_thread(self._refresh))
         return await asyncio.shield(self._reading)
 
-    def plan_for(self, environment: Environment, name: str, *, script: Script | None, stub: bool) -> Plan:
+    def plan_for(
+        self,
+        environment: Environment,
+        name: str,
+        *,
+        script: Script | None,
+        stub: bool,
+        output_schema: JsonObject | None = None,
+    ) -> Plan:
         """Return the plan for a new run. Runs that are alike share one, with all that is worked out from it."""
-        made_in, plan = self._fresh_plans.get(name, (None, None))
+        key = (name, None if output_schema is None else digest(output_schema))
+        made_in, plan = self._fresh_plans.get(key, (None, None))
         if plan is None or made_in is not environment or (plan.script, plan.stub) != (script, stub):
             catalog = environment.catalog if self._tier is None else on_tier(environment.catalog, self._tier)
+            if output_schema is not None:
+                catalog = with_output_schema(catalog, name, output_schema)
             plan = make_plan(catalog, name, script, stub)
-            self._fresh_plans[name] = environment, plan
+            self._fresh_plans[key] = environment, plan
         return plan
 
     async def stored_plan(self, hash: str) -> Plan:
@@ -91,7 +108,7 @@ class Resources:
     def _refresh(self) -> Environment:
         current = fingerprint(self.folder)
         if self._read is None or self._read[0] != current:
-            python = PythonTools()
-            catalog = load_catalog(self.folder, python.import_file)
+            python = PythonTools(self.given)
+            catalog = load_catalog(self.folder, python.import_file, [each.signature for each in self.given.values()])
             self._read = current, Environment(catalog, python, self.home, self.servers, self._gates)
         return self._read[1]

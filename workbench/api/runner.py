@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.1
 """How often the store is read for what another process may have written."""
 _BUSY_SECONDS = 0.05
+_LISTENER_SECONDS = 5
 
 
 class ActiveRun(NamedTuple):
@@ -47,10 +48,12 @@ class ActiveRun(NamedTuple):
     async def result(self) -> Result:
         """Wait until the run ends or pauses. If the waiter is cancelled the run is interrupted, and stays resumable."""
         try:
-            return await asyncio.shield(self.task)
+            result = await asyncio.shield(self.task)
         except asyncio.CancelledError:
             await self.stop()
             raise
+        await self.driver.run.log.listeners.caught_up()
+        return result
 
     async def stop(self) -> None:
         """Interrupt the run, and wait until that is recorded."""
@@ -72,6 +75,8 @@ class Runner:
         self.was_interrupted = False
         """Whether the runs were asked to stop. Triggers then start no more."""
         self._tasks: set[asyncio.Task[object]] = set()
+        self._listening: set[asyncio.Task[None]] = set()
+        """The async listeners that have not yet heard the end of a run which is over."""
         self._polling: asyncio.Task[None] | None = None
 
     async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> ActiveRun:
@@ -81,7 +86,9 @@ class Runner:
         """
         resources = self._resources
         environment = await resources.environment()
-        plan = resources.plan_for(environment, request.name, script=request.script, stub=request.stub)
+        plan = resources.plan_for(
+            environment, request.name, script=request.script, stub=request.stub, output_schema=request.output_schema
+        )
         header = request.header(plan, environment)
         needed = plan if request.past is None else _callable_in_backtest(plan, request.past)
         providers = await environment.prepare(needed, resources.providers)
@@ -167,6 +174,10 @@ class Runner:
             self._polling.cancel()
         while going := [task for task in self._tasks if not task.done()]:
             await asyncio.gather(*going, return_exceptions=True)
+        if self._listening:
+            _, stuck = await asyncio.wait(self._listening, timeout=_LISTENER_SECONDS)
+            for task in stuck:
+                task.cancel()
         if self._notifier:
             await self._notifier.close()
 
@@ -215,6 +226,9 @@ class Runner:
         def forget(_task: object) -> None:
             if self.active.get(run_id) is active:
                 del self.active[run_id]
+            for task in log.listeners.busy():
+                self._listening.add(task)
+                task.add_done_callback(self._listening.discard)
 
         active.task.add_done_callback(forget)
         if self._resources.closing.is_set():

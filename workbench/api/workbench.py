@@ -5,7 +5,7 @@ import copy
 import getpass
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AbstractContextManager, aclosing, asynccontextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Self
 from workbench.api.answering import require_within_walls
 from workbench.api.client import RUN_AGAIN
 from workbench.api.forking import ForkRequest
+from workbench.api.opening import Opening
+from workbench.api.output_types import OutputType
 from workbench.api.reading import Reader
 from workbench.api.requests import RunRequest, as_list, budget_micros
 from workbench.api.resources import Resources
@@ -32,15 +34,17 @@ from workbench.records.notices import ChannelStatus
 from workbench.records.past import PastCall
 from workbench.records.payloads import AnswerData
 from workbench.records.plan import Plan
-from workbench.records.results import Question, Result
+from workbench.records.results import OutputT, Question, Result
 from workbench.records.state import RunState
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import Listener
 from workbench.store.protocol import CancelMessage, KeyTaken
+from workbench.tools.python.given import GivenTools, check_given_names
 from workbench.tools.python.printing import stdout_proxy
 from workbench.values import clean_text
 
 if TYPE_CHECKING:
+    from workbench.api.blocking import SyncWorkbench
     from workbench.api.intake import Intake
 
 _WAITING = (Status.PAUSED, Status.INTERRUPTED)
@@ -62,8 +66,7 @@ class Workbench(Reader):
         self._intake = cache(partial(_load_intake, resources, self._runner, person))
 
     @classmethod
-    @asynccontextmanager
-    async def open(
+    def open(
         cls,
         dir: str | Path | None = None,
         *,
@@ -71,24 +74,48 @@ class Workbench(Reader):
         home: str | Path | None = None,
         notify: bool = True,
         tier: str | None = None,
-    ) -> AsyncIterator[Self]:
+        tools: GivenTools = (),
+    ) -> Opening[Self]:
         """Open a workspace. When the block ends, runs that are still going are interrupted, and can be resumed.
 
         With `notify=False`, `[[notify]]` in the settings is passed over. With `tier`, every agent of a new run uses
-        that tier in place of its own.
+        that tier in place of its own. Each function in `tools` is called in place of the tool of its name, or is a
+        new tool if there is none.
         """
-        resources = Resources(
-            find_workspace(dir), None if home is None else resolve_path(Path(), home), notifies=notify, tier=tier
-        )
-        if person is not None:
-            _require_person(person, (await resources.environment()).catalog.settings.people)
-        bench = cls(resources, clean_text(person or _login_name()))
-        with stdout_proxy:  # for as long as a task that a tool has started may still print
-            try:
-                yield bench
-            finally:
-                await bench._runner.close()
-                await resources.close()
+
+        @asynccontextmanager
+        async def opening() -> AsyncIterator[Self]:
+            state = None if home is None else resolve_path(Path(), home)
+            resources = Resources(find_workspace(dir), state, notifies=notify, tier=tier, tools=tools)
+            if person is not None:
+                _require_person(person, (await resources.environment()).catalog.settings.people)
+            if resources.given:
+                check_given_names((await resources.environment()).catalog, resources.given)
+            bench = cls(resources, clean_text(person or _login_name()))
+            with stdout_proxy:  # for as long as a task that a tool has started may still print
+                try:
+                    yield bench
+                finally:
+                    await bench._runner.close()
+                    await resources.close()
+
+        return Opening(opening())
+
+    @classmethod
+    def open_sync(
+        cls,
+        dir: str | Path | None = None,
+        *,
+        person: str | None = None,
+        home: str | Path | None = None,
+        notify: bool = True,
+        tier: str | None = None,
+        tools: GivenTools = (),
+    ) -> "AbstractContextManager[SyncWorkbench]":
+        """Like `open`, for a plain `with`. It works where an event loop is running too, as in a notebook."""
+        from workbench.api.blocking import open_blocking
+
+        return open_blocking(partial(cls.open, dir, person=person, home=home, notify=notify, tier=tier, tools=tools))
 
     async def run(
         self,
@@ -102,10 +129,12 @@ class Workbench(Reader):
         script: str | Path | Script | None = None,
         stub: bool = False,
         breaks: Iterable[str] = (),
+        output_type: type[OutputT] | None = None,
         on_event: Listener | None = None,
         wait: bool = True,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Run an agent, a graph or a tool. A `key` that was used before gives that earlier run."""
+        wanted = OutputType(output_type)
         request = RunRequest(
             name=name,
             input=input,
@@ -117,8 +146,9 @@ class Workbench(Reader):
             breaks=as_list("breaks", breaks),
             script=_as_script(script),
             stub=stub,
+            output_schema=wanted.schema,
         )
-        return await self._start(request, on_event, wait)
+        return wanted.convert(await self._start(request, on_event, wait))
 
     async def batch(
         self,
@@ -193,35 +223,19 @@ class Workbench(Reader):
         value: object = UNCHANGED,
         feedback: str | None = None,
         resume: bool = True,
+        output_type: type[OutputT] | None = None,
         on_event: Listener | None = None,
         wait: bool = True,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Answer a question and go on with its run.
 
         `value` is the question's draft as the person left it, and `feedback` says why they answered so.
         If another live process has the run, that one takes the answer up, and the result says `running`.
         """
-        store, runner = await self._resources.store(), self._runner
-        question = await store.inbox.question(token)
-        run_id = question.run_id
+        wanted = OutputType(output_type)
+        question = await (await self._resources.store()).inbox.question(token)
         given = await self._valid_answer(question, answer, value, feedback)
-        # Whatever would refuse the resume must refuse the answer too, so that nothing is half done.
-        setup = None
-        if resume and await self._status(run_id) in _WAITING:
-            setup = await runner.prepare(run_id)
-        await store.inbox.answer(question.token, given, self.person)
-
-        self._tell_of_answer(run_id, on_event if resume else None)
-        if not resume:
-            return await self.result(run_id)
-        # Its owner may have paused it, or died, just before the answer was recorded.
-        if setup is None and await self._status(run_id) in _WAITING:
-            setup = await runner.prepare(run_id)
-        if setup and (claimed := await runner.claim(run_id, setup, _WAITING, on_event)):
-            return await _outcome(claimed, wait)
-        if active := self._tell_of_answer(run_id, on_event):
-            return await _outcome(active, wait)
-        return await self.result(run_id)
+        return wanted.convert(await self._give_answer(question, given, on_event, resume=resume, wait=wait))
 
     async def check_answer(
         self, token: str, answer: str | list[str], *, value: object = UNCHANGED, feedback: str | None = None
@@ -236,14 +250,16 @@ class Workbench(Reader):
         *,
         budget: float | None = None,
         reopen: bool = True,
+        output_type: type[OutputT] | None = None,
         on_event: Listener | None = None,
         wait: bool = True,
-    ) -> Result:
+    ) -> Result[OutputT]:
         """Go on with a run that was interrupted, answered, failed or stopped. `budget` raises its top cap.
 
         With `reopen=False`, a run that has failed or stopped is refused, even if it did so a moment ago.
         """
-        return await self._resume(run, budget, on_event, wait=wait, reopen=reopen, may_lower=False)
+        wanted = OutputType(output_type)
+        return wanted.convert(await self._resume(run, budget, on_event, wait=wait, reopen=reopen, may_lower=False))
 
     async def resume_within(self, run: str, budget: float | None) -> Result:
         """Resume without waiting, like `resume`, except that `budget` may lower the cap."""
@@ -385,6 +401,29 @@ class Workbench(Reader):
         if question.about and "value" in given and given["answer"] == "approve":
             await require_within_walls(self._resources, await self.state(question.run_id), question, given["value"])
         return given
+
+    async def _give_answer(
+        self, question: Question, given: AnswerData, on_event: Listener | None, *, resume: bool, wait: bool
+    ) -> Result:
+        store, runner = await self._resources.store(), self._runner
+        run_id = question.run_id
+        # Whatever would refuse the resume must refuse the answer too, so that nothing is half done.
+        setup = None
+        if resume and await self._status(run_id) in _WAITING:
+            setup = await runner.prepare(run_id)
+        await store.inbox.answer(question.token, given, self.person)
+
+        self._tell_of_answer(run_id, on_event if resume else None)
+        if not resume:
+            return await self.result(run_id)
+        # Its owner may have paused it, or died, just before the answer was recorded.
+        if setup is None and await self._status(run_id) in _WAITING:
+            setup = await runner.prepare(run_id)
+        if setup and (claimed := await runner.claim(run_id, setup, _WAITING, on_event)):
+            return await _outcome(claimed, wait)
+        if active := self._tell_of_answer(run_id, on_event):
+            return await _outcome(active, wait)
+        return await self.result(run_id)
 
     def _tell_of_answer(self, run_id: str, on_event: Listener | None) -> ActiveRun | None:
         """If this process has the run, make it read its inbox now, and return it."""

@@ -11,6 +11,7 @@ from workbench.definitions.checks.notify import check_notify
 from workbench.definitions.checks.tools import resolve_tools
 from workbench.definitions.checks.triggers import check_triggers
 from workbench.definitions.dataflow import GraphShapes, find_warnings
+from workbench.definitions.given_tools import add_given_tools
 from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent, Skill, Tool
 from workbench.definitions.parsing.document import Document
@@ -19,7 +20,7 @@ from workbench.definitions.parsing.scan import fingerprint
 from workbench.definitions.parsing.settings_file import default_settings, read_settings
 from workbench.definitions.problems import DefinitionError, Problem, in_order
 from workbench.definitions.settings import Settings
-from workbench.definitions.signature import ToolFile
+from workbench.definitions.signature import Signature, ToolFile
 from workbench.errors import NotFound, suggest
 
 __all__ = ["Catalog", "Entry", "fingerprint", "load_catalog"]
@@ -40,11 +41,12 @@ class Entry(NamedTuple):
     """How many errors would refuse a run of it."""
 
 
-def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile]) -> "Catalog":
+def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile], given: Iterable[Signature] = ()) -> "Catalog":
     """Read and check every file of a workspace. A bad file raises nothing: it adds to the catalog's problems."""
     folder = folder.absolute()
     settings, document = read_settings(folder)
     sources = read_sources(folder, import_tools)
+    add_given_tools(folder, sources, given)
     names = SymbolTable(sources, settings, document)
     names.tools = resolve_tools(folder, sources, names)
     shapes = check_agents(sources.agents, names)

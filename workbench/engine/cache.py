@@ -161,19 +161,20 @@ def _key(scope: Scope, input: Json, extra: list[Json]) -> str:
 
 def _takes_context(scope: Scope, name: str) -> bool:
     tool = scope.run.plan.tools.get(name)
-    return tool is not None and not tool.builtin and scope.run.environment.python.takes_context(tool.implementation)
+    return tool is not None and scope.run.environment.python.takes_context(tool)
 
 
 def _fingerprint(scope: Scope, name: str) -> str:
     """Return a digest of every definition, prompt, model, script and Python file that the work can reach."""
     plan = scope.run.plan
     catalog = scope.run.environment.catalog
+    python = scope.run.environment.python
     parts: list[Json] = [config.model_dump() for config in plan.models_below(name)]
     parts += [str(catalog.folder), plan.model_dump(include={"script", "stub"})]
     for reached in plan.reach(name):
         parts += [(plan.agents.get(reached) or plan.tools[reached]).model_dump(), plan.folders.get(reached)]
-        if (tool := plan.tools.get(reached)) and not tool.builtin:
-            parts.append(scope.run.environment.python.digest(tool.implementation))
+        if (tool := plan.tools.get(reached)) and (not tool.builtin or python.given_for(tool)):
+            parts.append(python.digest(tool))
         elif tool and (today := catalog.tools.get(defined_as(tool))) and today.connection:
             parts.append(_reached_through(scope, tool))
         elif (agent := plan.agents.get(reached)) and _reads_the_runs_id(agent):

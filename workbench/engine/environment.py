@@ -86,7 +86,7 @@ class Environment:
         """Refuse a run that could not go through, and return a provider for each tier that it uses."""
         self.catalog.require_settings()
         for tool in plan.tools.values():
-            if plan.script_for(tool) is not None and not is_server(tool):
+            if (plan.script_for(tool) is not None or self.python.given_for(tool)) and not is_server(tool):
                 continue  # It is never called, so its program or its key need not be here.
             if not tool.builtin:
                 self._require_function(tool.implementation)

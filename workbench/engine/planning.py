@@ -14,6 +14,7 @@ from workbench.providers.pool import TierProviders
 from workbench.records.past import PastCall
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
+from workbench.values import JsonObject
 
 
 class RunSetup(NamedTuple):
@@ -43,6 +44,16 @@ def make_plan(catalog: Catalog, name: str, script: Script | None = None, stub: b
         script=script,
         stub=stub,
     )
+
+
+def with_output_schema(catalog: Catalog, name: str, schema: JsonObject) -> Catalog:
+    """Return the catalog with this schema on the named agent, if that is a plain agent which has none."""
+    agent = catalog.agents.get(name)
+    if agent is None or agent.graph or agent.output_schema is not None:
+        return catalog
+    changed = copy.copy(catalog)
+    changed.agents = catalog.agents | {name: agent.model_copy(update={"output_schema": schema})}
+    return changed
 
 
 def on_tier(catalog: Catalog, tier: str) -> Catalog:

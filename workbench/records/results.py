@@ -2,11 +2,17 @@
 
 import re
 from dataclasses import asdict, dataclass
+from typing import Generic
+
+from typing_extensions import TypeVar
 
 from workbench.records.enums import Cardinality, ErrorKind, Status
 from workbench.records.events import timestamp
 from workbench.records.payloads import CallData, ErrorData, QuestionData, RunHeader, UsageData
 from workbench.values import Json, JsonObject
+
+OutputT = TypeVar("OutputT", default=Json, covariant=True)
+"""The `output_type` that a caller asked for."""
 
 # Recoveries, and the approvals that format 1 of the store holds, have no `call`, and are known by their wording.
 _AUDIT_NOTICE = "The model's guess is hidden, because your own answer is what tests whether it can be trusted."
@@ -143,13 +149,14 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Result(Generic[OutputT]):
     """Where a run stands."""
 
     run_id: str
     agent: str
     status: Status
-    output: Json
+    output: OutputT
+    """None until the run is done."""
     error: Error | None
     pending: list[Question]
     usage: Usage

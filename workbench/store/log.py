@@ -22,6 +22,7 @@ from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step
 from workbench.records.views import Listener, StreamEvent, event_view
 from workbench.store.chain import Encoder, Row, link
+from workbench.store.listeners import Listeners
 
 DataT = TypeVar("DataT", bound=Mapping[str, object])
 
@@ -102,7 +103,7 @@ class RunLog:
         """Each is told of every event once it is on disk, and of streamed text at once."""
         self.route_notice: Callable[[Notice], list[Delivery]] | None = None
         """Says where a notice goes. Without it, nobody is notified of this run."""
-        self._listeners: list[Listener] = []
+        self.listeners = Listeners()
         self._writer = writer
         self._loop = asyncio.get_running_loop()
         self._head = head
@@ -119,8 +120,7 @@ class RunLog:
 
     def listen(self, listener: Listener | None) -> None:
         """Add a caller's `on_event`. It hears what watchers hear, as JSON objects."""
-        if listener and listener not in self._listeners:
-            self._listeners = [*self._listeners, listener]
+        self.listeners.add(listener)
 
     def append(self, type: type[BaseEvent[DataT]], path: str, data: DataT) -> None:
         """Record an event about the step at `path`."""
@@ -188,7 +188,7 @@ class RunLog:
         piece = StreamedText(path, kind, delta)
         for watcher in self.watchers:
             watcher(piece)
-        self._tell_listeners(piece.view(self.state.run_id))
+        self.listeners.tell(piece.view(self.state.run_id))
         if not self._batch.live:
             self._loop.call_later(_LIVE_SECONDS, self._submit_live)
         self._streams.setdefault(path, []).append(piece)
@@ -214,7 +214,7 @@ class RunLog:
     def _apply(self, event: Event, row: Row) -> None:
         self.state.apply(event)
         self._head = row.hash
-        if self._listeners:  # A view shows its step as it is now, so it cannot be made later.
+        if self.listeners:  # A view shows its step as it is now, so it cannot be made later.
             self._views.append(event_view(self.state, event))
 
     def _route_alert(self, text: str) -> list[Delivery]:
@@ -273,16 +273,7 @@ class RunLog:
             for event in written:
                 watcher(event)
         for view in views:
-            self._tell_listeners(view)
-
-    def _tell_listeners(self, view: StreamEvent) -> None:
-        for listener in self._listeners:
-            try:
-                listener(view)
-            except Exception as error:
-                # A faulty listener hears no more, and the run goes on.
-                self._listeners = [other for other in self._listeners if other is not listener]
-                self._loop.call_exception_handler({"message": "A run's listener failed", "exception": error})
+            self.listeners.tell(view)
 
 
 def joined(pieces: Sequence[StreamedText]) -> LiveText:

@@ -14,6 +14,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from workbench.api.client_thread import ClientThread
 from workbench.api.connect import open_local
 from workbench.display.formatting import count
 from workbench.display.text import safe
@@ -32,7 +33,7 @@ from workbench.tui.state.feed import Feed
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.outbox import Outbox
 from workbench.tui.state.session import Session
-from workbench.tui.state.threaded_client import ClientThread, ThreadedClient
+from workbench.tui.state.threaded_client import ThreadedClient
 from workbench.tui.themes import Themed
 
 _LONGEST_NOTICE = 1000

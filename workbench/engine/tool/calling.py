@@ -28,17 +28,19 @@ async def run_tool(tool: Tool, scope: Scope, arguments: JsonObject) -> Json:
     if builtin and (wrong := violations(tool.parameters, arguments)):
         raise Failure(ErrorKind.TOOL, f"Wrong arguments for {tool.name}: {' '.join(wrong)}")
     cases = scope.run.plan.script_for(tool)
-    if builtin and builtin.is_a_question and cases is None:
+    is_given = scope.run.environment.python.given_for(tool) is not None
+    is_stood_in_for = is_given or cases is not None
+    if builtin and builtin.is_a_question and not is_stood_in_for:
         return await load_function(builtin.function)(scope, tool, arguments)
     if scope.run.plan.stub and leaves_a_trace(tool):
         return _stub_result(tool)
-    if builtin and builtin.fit_arguments and cases is None:
+    if builtin and builtin.fit_arguments and not is_stood_in_for:
         arguments = await load_function(builtin.fit_arguments)(scope, tool, arguments)
     if approvals.may_ask(scope, tool):
         arguments = await approvals.approved_arguments(scope, tool, arguments)
     if cases is not None:
         return await scripted_result(cases, scope, arguments)
-    if builtin and builtin.asks_a_person:
+    if builtin and builtin.asks_a_person and not is_given:
         return await load_function(builtin.function)(scope, tool, arguments)
     try:
         if tool.acts and not tool.idempotent:
@@ -78,8 +80,8 @@ async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
 
 async def _result_of(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:
     builtin = builtin_of(tool)
-    if builtin is None:
-        return await _call_python(scope, tool, arguments | tool.config)
+    if builtin is None or scope.run.environment.python.given_for(tool):
+        return await _call_python(scope, tool, arguments)
     if builtin.receives is Receives.SCOPE:
         return await load_function(builtin.function)(scope, tool, arguments)
     if builtin.only_reads_files and scope.caching:
@@ -93,10 +95,14 @@ async def _call_python(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     assert task
     python = scope.run.environment.python
     files = []
-    if (given := attachments.of_the_run(scope)) and python.takes_context(tool.implementation):
+    if (given := attachments.of_the_run(scope)) and python.takes_context(tool):
         files = await attachments.read_all(scope, given)
+    context = partial(tool_context, scope, files)
     try:
-        output = await python.call(tool.implementation, arguments, partial(tool_context, scope, files))
+        if python.given_for(tool):
+            output = await python.call_given(tool, arguments, context)
+        else:
+            output = await python.call(tool.implementation, arguments | tool.config, context)
     except asyncio.CancelledError:
         if task.cancelling():
             raise

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, get_type_hints
+from functools import partial
+from typing import Annotated, Any, Literal, get_type_hints
 
 import pydantic_core
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
@@ -24,12 +25,19 @@ class _Schemas(GenerateJsonSchema):
 class Hints:
     """This holds the schemas of a function's arguments and result, made from its type hints."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        hints = get_type_hints(function, include_extras=True)
+    def __init__(self, function: Callable[..., Any], *, allow_any_arguments: bool = False) -> None:
+        """With `allow_any_arguments` the function may have `**kwargs`, as a mock does."""
+        hints = get_type_hints(_annotated(function), include_extras=True)
+        extra: Literal["allow", "forbid"] = "forbid"
         self.context_names: list[str] = []
         self._names: list[str] = []
         fields: dict[str, Any] = {}
         for name, parameter in inspect.signature(function).parameters.items():
+            if allow_any_arguments and parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                extra = "allow" if parameter.kind is parameter.VAR_KEYWORD else extra
+                continue
+            if isinstance(function, partial) and name in function.keywords:
+                continue  # The program has fixed it, so it is not a model's to give.
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError("a tool's arguments are passed by name, so it cannot have *args, **kwargs or /")
             hint = hints.get(name, Any)
@@ -40,8 +48,8 @@ class Hints:
             # Under an alias, since pydantic keeps names such as `schema` and `_id` for itself.
             fields[f"field_{len(fields)}"] = (Annotated[hint, Field(alias=name)], default)
             self._names.append(name)
-        config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
-        model = create_model("Arguments", __config__=config, __module__=function.__module__, **fields)
+        config = ConfigDict(extra=extra, arbitrary_types_allowed=True)
+        model = create_model("Arguments", __config__=config, __module__=_annotated(function).__module__, **fields)
         self.parameters: JsonObject = _without_titles(model.model_json_schema(schema_generator=_Schemas))
         self.returns = _result_schema(hints.get("return", Any))
         self._validate = model.__pydantic_validator__.validate_json
@@ -56,7 +64,7 @@ class Hints:
         except ValidationError as error:
             faults = map(self._describe, error.errors()[:_FAULTS_SHOWN])
             raise ToolError(f"Invalid arguments. {' '.join(faults)}") from None
-        return dict(zip(self._names, vars(values).values(), strict=True))
+        return dict(zip(self._names, vars(values).values(), strict=True)) | (values.model_extra or {})
 
     def _describe(self, fault: pydantic_core.ErrorDetails) -> str:
         place = ".".join(map(str, fault["loc"]))
@@ -65,6 +73,15 @@ class Hints:
         if fault["type"] == "extra_forbidden":
             return f"{place!r} is unknown.{suggest(place, self._names)}"
         return f"{place!r}: {fault['msg']} (got {fault['input']!r:.80})."
+
+
+def _annotated(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Find what holds the type hints of a `partial`, or of an object that can be called."""
+    if isinstance(function, partial):
+        return _annotated(function.func)
+    if inspect.isroutine(function) or inspect.isclass(function) or hasattr(function, "__wrapped__"):
+        return function
+    return type(function).__call__
 
 
 def _result_schema(hint: Any) -> JsonObject | None:

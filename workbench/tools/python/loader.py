@@ -3,15 +3,18 @@
 import asyncio
 import inspect
 import re
+import secrets
 import traceback
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from pydantic import PydanticUserError
 
+from workbench.definitions.models import Tool
 from workbench.definitions.problems import Problem
 from workbench.definitions.signature import Signature, ToolFile
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
@@ -30,21 +33,22 @@ _MARKED = re.compile(r"^[ \t]*@(?:\w+\.)?tool\b.*?^[ \t]*(?:async[ \t]+)?def[ \t
 class PythonTools:
     """This holds the Python tools of one workspace, from one reading of its files."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: "Mapping[str, Function] | None" = None) -> None:
+        self._given = given or {}
         self._packages: dict[Path, Package] = {}
-        self._functions: dict[str, _Function] = {}
+        self._functions: dict[str, Function] = {}
         weakref.finalize(self, _discard, self._packages)
 
     def import_file(self, path: Path) -> ToolFile:
         """Import a file and keep its tools. A failure is returned as a problem, not raised."""
         path = path.absolute()
-        functions: list[_Function] = []
+        functions: list[Function] = []
         line = None
         try:
             with PrintsToStderr():
                 for function in _marked(self._package_for(path).load(path)):
                     line = _first_line(function)
-                    functions.append(_Function(function, path))
+                    functions.append(Function(function, path))
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -52,33 +56,38 @@ class PythonTools:
         self._functions |= {function.signature.name: function for function in functions}
         return ToolFile(tuple(function.signature for function in functions))
 
-    def digest(self, name: str) -> str:
-        """Return a digest of all the code in the folder that the tool was loaded from."""
-        return self._packages[self._functions[name].path.parent].digest
+    def given_for(self, tool: Tool) -> "Function | None":
+        """Return the function that the program gave for a tool, or for the built-in or function behind it."""
+        return self._given.get(tool.name) or self._given.get(tool.implementation)
 
-    def takes_context(self, name: str) -> bool:
-        """Say whether the tool has a `ToolContext` parameter."""
-        return bool(self._functions[name].hints.context_names)
+    def digest(self, tool: Tool) -> str:
+        """Return a digest of all the code in the folder that the tool was loaded from."""
+        if given := self.given_for(tool):
+            return given.identity
+        return self._packages[self._functions[tool.implementation].path.parent].digest
+
+    def takes_context(self, tool: Tool) -> bool:
+        """Say whether the tool is a function with a `ToolContext` parameter."""
+        function = self.given_for(tool) or (None if tool.builtin else self._functions.get(tool.implementation))
+        return bool(function and function.hints.context_names)
+
+    async def call_given(self, tool: Tool, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
+        """Like `call`, for a tool that has a `given_for`. What the workspace's own function refuses is refused."""
+        given = self.given_for(tool)
+        assert given
+        if tool.builtin:
+            return await given.call(arguments, context)
+        if own := self._functions.get(tool.implementation):
+            own.hints.convert(arguments | tool.config)
+        stands_for_function = given.signature.name == tool.implementation
+        return await given.call(arguments | tool.config if stands_for_function else arguments, context)
 
     async def call(self, name: str, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
         """Call a tool and return its result as JSON, or as `WithFiles`. Whatever it raises becomes a `ToolError`."""
         function = self._functions.get(name)
         if function is None:
             raise ToolError(f"The Python tool {name!r} is not loaded: its file is gone or broken. Run workbench check.")
-        contexts = {parameter: context() for parameter in function.hints.context_names}
-        with PrintsToStderr():
-            try:
-                values = function.hints.convert(arguments) | contexts
-                if function.is_async:
-                    return await _converted(await function.target(**values))
-                result = await in_thread(function.call_blocking, values)
-                if inspect.isawaitable(result):
-                    return await _converted(await result)
-                return result
-            except (ToolError, asyncio.CancelledError, GeneratorExit):
-                raise
-            except BaseException as error:
-                raise function.failure(error) from error
+        return await function.call(arguments, context)
 
     def _package_for(self, path: Path) -> Package:
         if path.parent not in self._packages:
@@ -91,16 +100,20 @@ def _discard(packages: dict[Path, Package]) -> None:
         package.discard()
 
 
-class _Function:
-    def __init__(self, target: Callable[..., Any], path: Path) -> None:
+class Function:
+    """A Python function as a tool: one in the file at `path`, or one that a program has given under a name."""
+
+    def __init__(self, target: Callable[..., Any], path: Path, given_as: str | None = None) -> None:
+        self.identity = secrets.token_hex(16)
+        """Stands for the code of a given function, which no file holds, so that no other shares its cached results."""
         self.target = target
         self.path = path
         self.is_async = inspect.iscoroutinefunction(target)
-        self.hints = Hints(target)
-        traits: Traits = getattr(target, MARK)
+        self.hints = Hints(target, allow_any_arguments=given_as is not None)
+        traits = _traits_of(target)
         self.signature = Signature(
-            name=target.__name__,
-            description=inspect.getdoc(target) or "",
+            name=given_as or target.__name__,
+            description=inspect.getdoc(target.func if isinstance(target, partial) else target) or "",
             parameters=self.hints.parameters,
             returns=self.hints.returns,
             acts=traits.acts,
@@ -109,22 +122,39 @@ class _Function:
             line=_first_line(target),
         )
 
-    def call_blocking(self, values: dict[str, Any]) -> Any:
+    async def call(self, arguments: JsonObject, context: Callable[[], ToolContext]) -> Json:
+        """Call the function, on a thread unless it is async. Whatever it raises becomes a `ToolError`."""
+        contexts = {parameter: context() for parameter in self.hints.context_names}
+        with PrintsToStderr():
+            try:
+                values = self.hints.convert(arguments) | contexts
+                if self.is_async:
+                    return await _converted(await self.target(**values))
+                result = await in_thread(self._call_blocking, values)
+                if inspect.isawaitable(result):
+                    return await _converted(await result)
+                return result
+            except (ToolError, asyncio.CancelledError, GeneratorExit):
+                raise
+            except BaseException as error:
+                raise self._failure(error) from error
+
+    def _call_blocking(self, values: dict[str, Any]) -> Any:
         try:
             with PrintsToStderr():  # again, because a call that is abandoned goes on after its caller has left
                 result = self.target(**values)
         except ToolError:
             raise
         except BaseException as error:  # On a worker thread even a KeyboardInterrupt is the tool's own doing.
-            raise self.failure(error) from error
+            raise self._failure(error) from error
         if inspect.isawaitable(result):  # A plain decorator around an async function hands back its coroutine.
             return result
         return _as_json(result)
 
-    def failure(self, error: BaseException) -> ToolError:
+    def _failure(self, error: BaseException) -> ToolError:
         own = _places_in(self.path.parent, error)
         file, line = own[-1] if own else (self.path, self.signature.line)
-        message = f"{_summary(error)} ({file.name}:{line})"
+        message = f"{summary_of(error)} ({file.name}:{line})"
         # Few libraries derive their time-outs from TimeoutError. After one, an action may have gone through.
         if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
             return ToolTimeout(message)
@@ -138,6 +168,11 @@ def _marked(module: ModuleType) -> Iterator[Callable[..., Any]]:
             home = value.__module__
             if home == module.__name__ or home.rpartition(".")[0] != module.__package__:
                 yield value
+
+
+def _traits_of(function: Callable[..., Any]) -> Traits:
+    traits = getattr(function.func if isinstance(function, partial) else function, MARK, None)
+    return traits if isinstance(traits, Traits) else Traits(acts=False, idempotent=False, roles=())
 
 
 def _first_line(function: Callable[..., Any]) -> int:
@@ -165,7 +200,8 @@ def _places_in(folder: Path, error: BaseException) -> list[tuple[Path, int]]:
     return [(file, line) for file, line in places if file.is_relative_to(folder)]
 
 
-def _summary(error: BaseException) -> str:
+def summary_of(error: BaseException) -> str:
+    """Say in one line what went wrong in a user's code."""
     if isinstance(error, PydanticUserError):
         return f"A type hint has no JSON form. {error.message.splitlines()[0]}"
     text = error.msg if isinstance(error, SyntaxError) else str(error)
@@ -177,7 +213,7 @@ def _summary(error: BaseException) -> str:
 def _problem(error: BaseException, path: Path, line: int | None) -> Problem:
     own = _places_in(path.parent, error)
     line = next((number for file, number in reversed(own) if file == path), line)
-    message = _summary(error)
+    message = summary_of(error)
     if own:
         innermost_file, innermost_line = own[-1]
         if innermost_file != path:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.api.client import RUN_AGAIN, LocalClient
+from workbench.api.client_thread import ClientThread
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
 from workbench.records.attachments import Attachment
@@ -17,7 +18,6 @@ from workbench.records.results import Result
 from workbench.records.state import RunState
 from workbench.tui.state.answers import Answer
 from workbench.tui.state.session import RunSelection, Session
-from workbench.tui.state.threaded_client import ClientThread
 from workbench.values import Json, as_text
 
 _RUNS_RECALLED = 30
