@@ -12,6 +12,8 @@ JsonObject: TypeAlias = dict[str, Any]
 
 MAX_DEPTH = 64
 MAX_INPUT_BYTES = 16 * 1024 * 1024
+MAX_BATCH_BYTES = 256 * 1024 * 1024
+"""For all of a batch's items as JSON, in which a table's column names stand once for every row."""
 MAX_ITEMS = 100_000
 MICROS_PER_DOLLAR = 1_000_000
 

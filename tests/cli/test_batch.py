@@ -102,3 +102,48 @@ def test_a_wrong_encoding_is_refused(tmp_path, encoding, said):
     (tmp_path / "rows").write_text("one\ncafé\n", "utf-8")
     with pytest.raises(WorkbenchError, match=said):
         read_items(str(tmp_path / "rows"), None, encoding, warn=print)
+
+
+def read_csv(tmp_path, text):
+    (tmp_path / "in.csv").write_text(text)
+    notices = []
+    return read_items(str(tmp_path / "in.csv"), None, warn=notices.append), " ".join(notices)
+
+
+@pytest.mark.parametrize(
+    "title", ["Orders, March\n\n", "Orders\nMarch\nBy Ana\nDraft\n\n", "Orders,March,\n,,\n", "Orders\nAs of:,May\n\n"]
+)
+def test_a_title_above_a_blank_line_is_left_out_with_a_notice(tmp_path, title):
+    items, notice = read_csv(tmp_path, f"{title}id,kind,text\n1,bug,Hi\n")
+    assert items == [{"id": "1", "kind": "bug", "text": "Hi"}] and "what is above it is left out" in notice
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Orders, March\nid,kind\n1,bug\n", "Tickets\n\nText\nHi\n", "Tickets\ntext\nHi\n", "May 2026,All\nA,B\n1,2\n"],
+)
+def test_a_header_that_may_be_a_title_gets_a_notice(tmp_path, text):
+    assert "If that is a title" in read_csv(tmp_path, text)[1]
+
+
+@pytest.mark.parametrize("text", ["Order ID,Price (EUR)\n1,2\n", "text\n\nHi\n", "Name,2025,2026\nAna,1,2\n"])
+def test_an_ordinary_header_gets_none(tmp_path, text):
+    assert read_csv(tmp_path, text)[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("in.csv", "n\n1\n2\n3\n"), ("in.txt", "1\n2\n3"), ("in.jsonl", "1\n2\n3"), ("in.json", "[{}, {}, {}]")],
+)
+def test_too_many_items_are_refused_by_the_files_name(tmp_path, monkeypatch, name, text):
+    monkeypatch.setattr("workbench.definitions.datasets.MAX_ITEMS", 2)
+    (tmp_path / name).write_text(text)
+    with pytest.raises(WorkbenchError, match=f"{name} has more than 2 items"):
+        read_items(str(tmp_path / name), None, warn=print)
+
+
+async def test_the_limit_on_an_input_is_for_each_item_of_a_batch(bench, monkeypatch):
+    monkeypatch.setattr("workbench.api.requests.MAX_INPUT_BYTES", 10)
+    assert (await bench.batch("echo", ["x" * 10] * 3)).status == "done"
+    with pytest.raises(WorkbenchError, match="Item 2 is over the limit"):
+        await bench.batch("echo", ["x", "x" * 11])

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -61,7 +62,7 @@ def _age_ms(written: str) -> int:
 
 def _remove_files(home: Path, run_ids: list[str], before: int) -> list[str]:
     """Delete the runs' output folders and what old exams left. Returns the folders that could not be removed."""
-    failed_exams = [folder for folder in home.glob("exams/*") if folder.lstat().st_mtime * 1000 <= before]
+    failed_exams = [path for path, status in _entries(home / "exams") if status.st_mtime * 1000 <= before]
     folders = [*(home / "output" / run_id for run_id in run_ids if run_id.isalnum()), *failed_exams]
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
@@ -69,8 +70,21 @@ def _remove_files(home: Path, run_ids: list[str], before: int) -> list[str]:
 
 
 def _size(home: Path) -> int:
-    total = 0
-    for file in (*home.glob("runs.db*"), *home.glob("output/**/*"), *home.glob("exams/**/*")):
-        with contextlib.suppress(OSError):  # another process may remove it meanwhile
-            total += file.lstat().st_size
+    total = sum(status.st_size for path, status in _entries(home) if path.name.startswith("runs.db"))
+    folders = [home / "output", home / "exams"]
+    while folders:
+        for path, status in _entries(folders.pop()):
+            total += status.st_size
+            if stat.S_ISDIR(status.st_mode):
+                folders.append(path)
     return total
+
+
+def _entries(folder: Path) -> list[tuple[Path, os.stat_result]]:
+    """List a folder, passing over whatever a running tool or another `prune` removes meanwhile."""
+    found = []
+    with contextlib.suppress(OSError):
+        for path in folder.iterdir():
+            with contextlib.suppress(OSError):
+                found.append((path, path.lstat()))
+    return found

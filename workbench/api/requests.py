@@ -18,7 +18,17 @@ from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader, TriggerLink
 from workbench.records.plan import Plan
 from workbench.records.steps import ROOT
-from workbench.values import MAX_INPUT_BYTES, MAX_ITEMS, Json, JsonObject, as_text, clean_text, to_json, to_micros
+from workbench.values import (
+    MAX_BATCH_BYTES,
+    MAX_INPUT_BYTES,
+    MAX_ITEMS,
+    Json,
+    JsonObject,
+    as_text,
+    clean_text,
+    to_json,
+    to_micros,
+)
 
 T = TypeVar("T")
 
@@ -131,11 +141,14 @@ class RunRequest(NamedTuple):
     def _input(self) -> Json:
         try:
             input = to_json(self.input)
-            size = len(as_text(input).encode())
+            sizes = [len(as_text(each).encode()) for each in ([input] if self.concurrency is None else input)]
         except ValueError as error:
             raise WorkbenchError(f"The input cannot be used: {error}.") from None
-        if size > MAX_INPUT_BYTES:
-            raise WorkbenchError("The input is over the limit of 16 MB. Put it in a file for a tool to read.")
+        if max(sizes, default=0) > MAX_INPUT_BYTES:
+            what = "The input" if self.concurrency is None else f"Item {sizes.index(max(sizes)) + 1}"
+            raise WorkbenchError(f"{what} is over the limit of 16 MB. Put it in a file for a tool to read.")
+        if sum(sizes) > MAX_BATCH_BYTES:
+            raise WorkbenchError("As JSON, the items are over the limit of 256 MB for one batch. Split it.")
         return input
 
 

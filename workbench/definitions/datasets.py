@@ -6,15 +6,16 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable
-from itertools import islice, zip_longest
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from workbench.definitions.parsing.decoding import decode_text
 from workbench.errors import WorkbenchError, suggest
 from workbench.expressions import ExpressionError, render
-from workbench.values import MAX_INPUT_BYTES, Json, parse_json
+from workbench.values import MAX_BATCH_BYTES, MAX_INPUT_BYTES, MAX_ITEMS, Json, parse_json
 
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
 _DELIMITERS = ",;\t|"
@@ -23,6 +24,10 @@ _NO_DELIMITER = "\x1f"
 _ROWS_SAMPLED = 50
 _TITLE_ROWS = 5
 _COLUMNS_LISTED = 20
+_ROWS_READ = MAX_ITEMS + _TITLE_ROWS + 2
+"""Enough to show that a file has too many items. Reading a million only to refuse them takes most of a gigabyte."""
+_PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_TITLE_LIKE = re.compile(r"(\S+ ){3}|\w.* (19|20)\d\d\b|: ")
 
 Warn: TypeAlias = Callable[[str], object]
 """It is told of each guess that was made about a file."""
@@ -50,9 +55,10 @@ def read_items(file: str, format: str | None, encoding: str | None = None, *, wa
     elif format == "json":
         items = _array(file, text)
     elif format == "jsonl":
-        items = [_value(file, line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        items = [_value(file, line, number) for number, line in _lines(text)]
     else:
-        items = [line.strip() for line in text.split("\n") if line.strip()]
+        items = [line.strip() for _, line in _lines(text)]
+    _require_few(file, len(items))
     if not items:
         advice = "Give one a line, below the header." if format == "csv" else "Give one a line."
         raise WorkbenchError(f"{file} has no items. {advice}")
@@ -117,6 +123,17 @@ def _decode_as(file: str, data: bytes, encoding: str) -> str:
         raise WorkbenchError(f"{file} is not {encoding} text. Name another encoding.") from None
 
 
+def _require_few(file: str, items: int) -> None:
+    if items > MAX_ITEMS:
+        raise WorkbenchError(f"{file} has more than {MAX_ITEMS:,} items, which is the limit. Split it.")
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Give the lines that are not blank, with their numbers."""
+    numbered = enumerate(io.StringIO(text), 1)
+    return islice(((number, line.rstrip("\n")) for number, line in numbered if line.strip()), _ROWS_READ)
+
+
 def _value(file: str, text: str, line: int) -> Json:
     try:
         return parse_json(text)
@@ -129,6 +146,10 @@ def _value(file: str, text: str, line: int) -> Json:
 
 
 def _array(file: str, text: str) -> list[Json]:
+    with suppress(ValueError, RecursionError):  # The next reading says what is wrong.
+        # Count first, without keeping the objects.
+        outline = json.loads(text, object_pairs_hook=lambda _: None)
+        _require_few(file, len(outline) if isinstance(outline, list) else 0)
     items = _value(file, text, 1)
     if not isinstance(items, list):
         raise WorkbenchError(f"{file} must hold a JSON list. For one value a line, give --format jsonl.")
@@ -143,7 +164,10 @@ def _rows(file: str, text: str, warn: Warn) -> list[Json]:
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _evenness(text, candidate))
     rows = _split(file, text, delimiter)
-    if rows and _filled(rows[0].cells) == 1:
+    first_line = rows[0].line if rows else 0
+    if (place := _table_after_gap(rows)) is not None:
+        rows = _from_header(file, rows, place, warn)
+    elif rows and _filled(rows[0].cells) == 1:
         if _evenness(text, delimiter).rows * 2 > min(len(rows), _ROWS_SAMPLED) - 1:
             rows = _without_title(file, rows, warn)
         elif len(rows[0].cells) == 1:
@@ -154,7 +178,43 @@ def _rows(file: str, text: str, warn: Warn) -> list[Json]:
     names = [name.strip() for name in header]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise WorkbenchError(f"{file}:{header_line}: two columns are named {repeated[0]!r}. Rename one.")
+    if header_line == first_line and body and _may_be_a_title(rows[0], body[0]):
+        warn(f"{file}: the header is taken to be line {header_line}. If that is a title, delete it and run this again.")
+    _require_few(file, len(body))
+    if len(body) * sum(len(name) + len('"": "", ') for name in names) > MAX_BATCH_BYTES:
+        raise WorkbenchError(f"{file}: with its column names in every row, it is over the limit of 256 MB. Split it.")
     return [_record(file, line, names, cells) for line, cells in body]
+
+
+def _table_after_gap(rows: list[_Row]) -> int | None:
+    """Find the header of an even table that stands below some narrower lines and a blank one."""
+    for place, (above, row) in enumerate(pairwise(rows[: _TITLE_ROWS + 1]), 1):
+        below = rows[place + 1 : _ROWS_SAMPLED]
+        is_wider = _filled(row.cells) > max(_filled(title.cells) for title in rows[:place])
+        is_even = below and all(len(other.cells) == len(row.cells) for other in below)
+        if _has_gap(above, row) and is_wider and is_even:
+            return place
+    return None
+
+
+def _has_gap(above: _Row, row: _Row) -> bool:
+    return row.line > above.line + 1 + sum(cell.count("\n") for cell in above.cells)
+
+
+def _may_be_a_title(first: _Row, second: _Row) -> bool:
+    """A title with as many cells as the table cannot be told from a header for sure. These are the usual signs."""
+
+    def has_plain_names(row: _Row) -> bool:
+        return all(_PLAIN_NAME.fullmatch(cell.strip()) for cell in row.cells)
+
+    if has_plain_names(first):
+        return False
+    return _has_gap(first, second) or has_plain_names(second) or any(map(_TITLE_LIKE.search, first.cells))
+
+
+def _from_header(file: str, rows: list[_Row], place: int, warn: Warn) -> list[_Row]:
+    warn(f"{file}: the header is taken to be line {rows[place].line}; what is above it is left out.")
+    return rows[place:]
 
 
 def _without_title(file: str, rows: list[_Row], warn: Warn) -> list[_Row]:
@@ -172,8 +232,7 @@ def _without_title(file: str, rows: list[_Row], warn: Warn) -> list[_Row]:
             f"{file}:{header_line}: this row has more columns than the first. If the first is a title, delete it. "
             "If it is the header, put quotes around the values that hold a separator."
         )
-    warn(f"{file}: the header is taken to be line {header_line}; what is above it is left out.")
-    return rows[first:]
+    return _from_header(file, rows, first, warn)
 
 
 def _record(file: str, line: int, names: list[str], cells: list[str]) -> dict[str, str]:
@@ -181,7 +240,7 @@ def _record(file: str, line: int, names: list[str], cells: list[str]) -> dict[st
         if cell.strip() and (column >= len(names) or not names[column]):
             raise WorkbenchError(
                 f"{file}:{line}: column {column + 1} holds {cell[:40]!r}, but has no name in the header. "
-                "Name it, or put quotes around a value that holds the separator."
+                "Name it, put quotes around a value that holds the separator, or delete any title above the header."
             )
     return {name: cell.strip() for name, cell in zip_longest(names, cells, fillvalue="") if name}
 
@@ -195,11 +254,12 @@ def _split(file: str, text: str, delimiter: str) -> list[_Row]:
         for cells in reader:
             if _filled(cells):
                 rows.append(_Row(line, cells))
+            if len(rows) == _ROWS_READ:
+                break
             line = reader.line_num + 1
     except csv.Error:
         if delimiter == "\t":  # such files often quote nothing, so a quote is just a quote
-            unquoted = [_Row(number, row.split("\t")) for number, row in enumerate(text.split("\n"), 1)]
-            return [row for row in unquoted if _filled(row.cells)]
+            return [_Row(number, row.split("\t")) for number, row in _lines(text)]
         raise WorkbenchError(f'{file}:{line}: a quote is not closed properly. Inside quotes, write " as "".') from None
     return rows
 
