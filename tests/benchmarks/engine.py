@@ -17,6 +17,7 @@ from pathlib import Path
 import workbench
 from tests.benchmarks import peers, tui_stores
 from tests.support.workspace import COMMAND
+from workbench.records.periods import Period
 
 TRIES = 5
 SLOW_TRIES = 2
@@ -44,13 +45,15 @@ def report(what, figure, target, detail="", unit="x"):
 def against_peers():
     names = ("workbench", "burr", "langgraph", "log")
     for title, workload, n, target, tries in (
-        ("chain of 1,000 nodes", "chain", 1000, 0.7, TRIES),
-        ("fan-out of 10,000", "fanout", 10_000, 0.2, SLOW_TRIES),
-        ("200 five-node runs at once", "many-runs", 200, 0.9, 2 * TRIES),
+        ("chain of 1,000 nodes", "chain", 1000, 0.9, TRIES),
+        ("fan-out of 10,000", "fanout", 10_000, 0.11, SLOW_TRIES),
+        ("200 five-node runs at once", "many-runs", 200, 0.6, 2 * TRIES),
     ):
-        ours, burr, *_ = found = best([(name, workload, n) for name in names], tries)
+        ours, burr, _, log = found = best([(name, workload, n) for name in names], tries)
         detail = ", ".join(f"{name} {each['seconds']:.3f} s" for name, each in zip(names, found, strict=True))
         report(f"{title}, against Burr", ours["seconds"] / burr["seconds"], target, detail)
+        if workload == "chain":
+            report(f"{title}, against the bare log", ours["seconds"] / log["seconds"], 1.15)
         if workload == "fanout":
             report(f"{title}, peak memory", ours["peak_rss_mb"], 200, f"burr {burr['peak_rss_mb']} MB", " MB")
 
@@ -78,7 +81,7 @@ def whole_process(folder):
         rounds.append([seconds(command) for command in ([COMMAND, "run", "job", "x", "--dir", workspace], *others)])
     ours, burr, langgraph, log = map(min, zip(*rounds, strict=True))
     detail = f"workbench {ours:.2f} s, burr {burr:.2f} s, langgraph {langgraph:.2f} s, log {log:.2f} s"
-    report("whole process, three nodes, against Burr", ours / burr, 1, detail)
+    report("whole process, three nodes, against Burr", ours / burr, 0.9, detail)
 
 
 def at_ten_times():
@@ -93,8 +96,12 @@ async def look_ups(folders):
     """Timed in the process: the command's start-up would hide any difference."""
     async with workbench.Workbench.open(folders[0]) as few, workbench.Workbench.open(folders[1]) as many:
         latest = {bench: (await bench.runs(limit=1))[0].run_id[:8] for bench in (few, many)}
+        # The last 50 runs stand for a day.
+        since = {bench: (await bench.runs(limit=50))[-1].started_at for bench in (few, many)}
         for title, look_up in (
             ("runs", lambda bench: bench.runs()),
+            ("a day's runs", lambda bench: bench.runs(since=since[bench], limit=None)),
+            ("a day's costs", lambda bench: bench.spending(Period.parse(since[bench]))),
             ("pending", lambda bench: bench.pending()),
             ("show", lambda bench: asyncio.gather(bench.result(latest[bench]), bench.steps(latest[bench]))),
         ):

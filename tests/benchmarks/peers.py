@@ -8,7 +8,7 @@ SQLite file, and its result is checked. The peers come with the `bench` extra, a
 workbench        through `Workbench`, with synchronous=FULL and the hash chain
 langgraph        AsyncSqliteSaver, durability="sync"
 langgraph-delta  the same, with its DeltaChannel for the transcript
-burr             AsyncSQLitePersister as shipped
+burr             AsyncSQLitePersister, switched to WAL as the others are
 log              asyncio and aiosqlite, WAL, synchronous=FULL, group commit, one commit a step
 """
 
@@ -30,6 +30,7 @@ from typing import Annotated, Any, TypedDict
 WORKLOADS = ("chain", "fanout", "loop-transcript", "many-runs", "uneven")
 SHORT_CHAIN = 5
 TEXT = "hello"
+AT_ONCE = 1000  # items of a fan-out, for every contender
 # Two branches that take a second each. An executor that moves in lockstep needs 1.6.
 BRANCHES = {"a": (0.8, 0.2), "b": (0.2, 0.8)}
 SYNCHRONOUS = ("OFF", "NORMAL", "FULL", "EXTRA")
@@ -71,6 +72,11 @@ def message() -> dict[str, str]:
     return {"role": "assistant", "content": os.urandom(1024).hex()}
 
 
+async def limited(places: asyncio.Semaphore, work: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
+    async with places:
+        return await work(*arguments)
+
+
 async def bare_log(b: Bench) -> None:
     with b.timed("import_seconds"):
         import aiosqlite
@@ -102,7 +108,8 @@ async def bare_log(b: Bench) -> None:
     async def run(run_id: str) -> object:
         if b.workload == "fanout":
             items = await step(run_id, "split", list(range(b.n)))
-            done = await asyncio.gather(*(step(run_id, f"work/{i}", i) for i in items))
+            places = asyncio.Semaphore(AT_ONCE)
+            done = await asyncio.gather(*(limited(places, step, run_id, f"work/{i}", i) for i in items))
             return await step(run_id, "join", len(done))
         if b.workload == "loop-transcript":
             return len([await step(run_id, f"turn/{i}", message()) for i in range(b.n)])
@@ -196,7 +203,7 @@ async def langgraph(b: Bench, delta: bool = False) -> None:
         return graph.add_edge(START, "n0"), {"result": TEXT}
 
     async def run(run_id: str) -> object:
-        config = {"configurable": {"thread_id": run_id}, "recursion_limit": b.n + 100}
+        config = {"configurable": {"thread_id": run_id}, "recursion_limit": b.n + 100, "max_concurrency": AT_ONCE}
         state = await app.ainvoke(inputs, config, durability="sync")
         return len(state["messages"]) if "messages" in state else state["result"]
 
@@ -245,6 +252,12 @@ async def burr(b: Bench) -> None:
             for item in state["items"]:
                 yield State({"result": item})
 
+        async def tasks(self, state: State[Any], context: Any, inputs: Any) -> Any:
+            places = asyncio.Semaphore(AT_ONCE)  # Burr has no limit of its own
+            async for task in super().tasks(state, context, inputs):
+                task.arun = partial(limited, places, task.arun)
+                yield task
+
         async def reduce(self, state: State[Any], states: Any) -> Any:
             async with aclosing(states):
                 return state.update(result=len([s["result"] async for s in states]))
@@ -278,6 +291,7 @@ async def burr(b: Bench) -> None:
 
     async with AsyncSQLitePersister.from_values(db_path=str(b.db)) as persister:
         with b.timed("open_seconds"):
+            await persister.connection.execute_fetchall("PRAGMA journal_mode=WAL")
             await persister.initialize()
         with b.timed("build_seconds"):
             graph, first, last = build()
@@ -323,7 +337,7 @@ def write_workspace(folder: Path, workload: str, n: int) -> None:
         (folder / "scripts/job.json").write_text(json.dumps({"job": [{"turns": turns}]}))
         job = {"tools": ["message"], "max_steps": n + 1, "output_schema": {"type": "integer"}}
     elif workload == "fanout":
-        each = {"id": "forward", "over": "input", "concurrency": 1000}
+        each = {"id": "forward", "over": "input", "concurrency": AT_ONCE}
         job = {"graph": {"nodes": [{"id": "split"}, each, {"id": "join"}]}}
     elif workload == "uneven":
         naps = {f"{name}{place}": seconds for name, both in BRANCHES.items() for place, seconds in enumerate(both, 1)}

@@ -1,14 +1,11 @@
 """The workspaces and stores that the TUI's benchmarks open."""
 
 import asyncio
-import contextlib
 import random
-import sqlite3
 
 from tests.tui.driving import write
 from workbench import Workbench
 from workbench.api.examples import write_examples
-from workbench.store.sql.search import spaced
 
 BRANCHES = 8
 _WORDS = [
@@ -28,7 +25,7 @@ _WORDS = [
     "请求",
     "退款",
 ]
-_STATUSES = ["done"] * 94 + ["failed"] * 5 + ["stopped"]
+_AT_ONCE = 100
 
 
 def _message(chance):
@@ -36,37 +33,29 @@ def _message(chance):
 
 
 def with_runs(folder, total):
-    """The triage example. The newest 100 runs are real; older ones are only rows in the list and its index."""
+    """The triage example, and that many real runs of a small graph. One in twenty fails."""
     write_examples(folder, ["triage"])
-    write(folder, {"echo.yaml": "graph: {nodes: [{id: repeat, value: '{{input}}'}]}"})
+    write(
+        folder,
+        {
+            "echo.yaml": "graph: {nodes: [{id: repeat, value: '{{input}}'}]}",
+            "missing.yaml": "graph: {nodes: [{id: read, ref: read_file, input: {path: missing.txt}}]}",
+        },
+    )
 
-    async def run(count):
+    async def run():
         chance = random.Random(1)
         async with Workbench.open(folder) as bench:
-            await bench.pending()  # makes the store
-            for _ in range(count):
-                await bench.run("echo", _message(chance))
+            for made in range(0, total, _AT_ONCE):
+                # The last hundred go one by one, so that stores of every size end in the same way.
+                names = chance.choices(["echo", "missing"], [19, 1], k=_AT_ONCE)
+                if made + _AT_ONCE < total:
+                    await asyncio.gather(*(bench.run(name, _message(chance)) for name in names))
+                else:
+                    for _ in names:
+                        await bench.run("echo", _message(chance))
 
-    asyncio.run(run(0))
-    chance = random.Random(2)
-    rows = [
-        (
-            f"{chance.getrandbits(64):016x}",
-            chance.choice(["echo", "triage"]),
-            _message(chance),
-            chance.choice(_STATUSES),
-        )
-        for _ in range(total - 100)
-    ]
-    with contextlib.closing(sqlite3.connect(folder / ".workbench/runs.db")) as db, db:
-        db.executemany(
-            "INSERT INTO runs (id, agent, preview, status, person, plan, scripted, started_at, updated_at, length,"
-            " head) VALUES (?, ?, ?, ?, 'ines', '', 0, 0, 0, 1, '')",
-            rows,
-        )
-        texts = db.execute("SELECT number, id || ' ' || agent || ' ' || preview FROM runs").fetchall()
-        db.executemany("INSERT INTO run_words (rowid, words) VALUES (?, ?)", [(n, spaced(text)) for n, text in texts])
-    asyncio.run(run(100))
+    asyncio.run(run())
     return folder
 
 
