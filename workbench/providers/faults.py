@@ -28,6 +28,8 @@ class Fault(Enum):
     """The prompt is too long for the model."""
     SCHEMA_BROKEN = auto()
     """The reply broke the schema that the provider was enforcing."""
+    REFUSED = auto()
+    """The provider will not take something in the messages: text that its filter flags, or a file."""
     REJECTED = auto()
     """The same request would fail again, though others may succeed."""
 
@@ -62,11 +64,19 @@ _NO_ACCESS_WORDS = re.compile(
 _OVERFLOW_CODES = re.compile(r"context_length_exceeded|exceed_context_size|request_too_large")
 _OVERFLOW_WORDS = re.compile(
     r"(prompt|input) is too long|maximum (context|prompt|model) length"
-    r"|exceeds? .{0,40}context (window|size|length|limit)|input token count .{0,40}exceeds",
+    r"|(exceeds?|is longer than) .{0,40}context (window|size|length|limit)|input token count .{0,40}exceeds"
+    r"|context length of only",
     re.IGNORECASE,
 )
-# These come with the status of a fault that concerns every call, but are about one request alone.
-_ONE_REQUEST_WORDS = re.compile(r"request too large for|was flagged", re.IGNORECASE)
+# A prompt that is over a whole minute's tokens comes back as a rate limit, but only a shorter one can ever pass.
+_OVER_THE_RATE_WORDS = re.compile(r"request too large for", re.IGNORECASE)
+_REFUSED_CODES = re.compile(r"content_filter|content_policy|invalid_prompt|invalid_image")
+_REFUSED_WORDS = re.compile(
+    r"was flagged|content (management|filtering) policy|not a multimodal"
+    r"|(could not process|not support|unsupported|invalid) (image|pdf)"
+    r"|\b(image|pdf).{0,30}(not supported|only supported|not valid)",
+    re.IGNORECASE,
+)
 _TRANSIENT_TYPES = ("api_error", "timeout_error", "server_error")
 
 
@@ -86,8 +96,11 @@ def fault_of(error: ServerError, headers: Mapping[str, str]) -> Fault:
 def _usual_fault(error: ServerError) -> Fault:
     status = error.status
     names = f"{error.type} {error.code}"
-    if status in (403, 429) and _ONE_REQUEST_WORDS.search(error.words):
-        return Fault.REJECTED
+    # These two are about one request alone, though they may have the status of a fault that concerns every call.
+    if _OVER_THE_RATE_WORDS.search(error.words):
+        return Fault.CONTEXT_OVERFLOW
+    if _REFUSED_CODES.search(names) or _REFUSED_WORDS.search(error.words):
+        return Fault.REFUSED
     if status in (401, 402, 403) or _NO_ACCESS_CODES.search(names) or _NO_ACCESS_WORDS.search(error.words):
         return Fault.NO_ACCESS
     if status == 429 or "rate_limit" in names:

@@ -12,6 +12,7 @@ _STATED = re.compile(
     rf"|context limit: [\d +]+> {_TOKENS}"  # Anthropic, counting the output too
     rf"|(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)? \(?{_TOKENS}"  # OpenAI, vLLM, llama.cpp
     rf"|{_TOKENS} maximum context length"  # Mistral
+    rf"|\(TPM\): Limit {_TOKENS}"  # OpenAI and Groq, where a minute's tokens are fewer than the window's
     rf"|(?:tokens allowed \(|limit of ){_TOKENS}",  # Gemini, OpenAI
     re.IGNORECASE,
 )

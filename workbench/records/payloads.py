@@ -289,6 +289,8 @@ class StepDetail(TypedDict, total=False):
     """A fingerprint of the system prompt and tools. Recorded reasoning is valid only beside the same ones."""
     notes: str | None
     """The memory that was put before the first message."""
+    without_old_refusals: bool
+    """The refusals that an earlier version recorded are left out of this step's prompts, like newer ones."""
     alone: bool
     """The agent was at the limit of delegation, and so was not offered its delegates."""
     steps_spent: int

@@ -84,8 +84,7 @@ class Compactor:
     def _measure(self) -> ContextNote:
         """Say how long the prompt is now, going by how far the estimate of the last one was from its count."""
         estimate = self._setting_tokens + self._message_tokens.of(self._transcript.messages)
-        learnt = self._scope.run.environment.learnt_windows.get((self._config.tier, self._config.model))
-        window = self._learnt_window or self._declared_window or learnt
+        window = self._learnt_window or window_of(self._scope, self._config)
         last = self._last
         if last is None:
             return {"tokens": estimate, "window": window, "estimate": estimate}
@@ -150,9 +149,7 @@ class Compactor:
             message = f"{str(overflow).rstrip('.')}. {self._advice()}"
             raise Failure(ErrorKind.CONTEXT, message, caught_at=outer_boundary) from None
         except model_calls.Unfinished as unfinished:
-            if unfinished.reply.stop_reason == StopReason.REFUSAL:
-                scope.note(refused=True)
-            elif unfinished.reply.stop_reason == StopReason.CONTEXT_FULL:
+            if unfinished.reply.stop_reason == StopReason.CONTEXT_FULL:
                 # The prompt fitted, but left too little room. More room helps only if it took most of the window.
                 size = self._measure()
                 window = size["tokens"] + scope.step.usage.output_tokens
@@ -161,6 +158,8 @@ class Compactor:
             unfinished.caught_at = outer_boundary
             raise
         except Failure as failure:
+            if isinstance(failure, model_calls.Refused):
+                scope.note(refused=True)
             if failure.caught_at in (None, scope.here):
                 failure.caught_at = outer_boundary
             raise
@@ -220,6 +219,11 @@ class Compactor:
         return {"context": size}
 
 
+def window_of(scope: Scope, config: ModelConfig) -> int | None:
+    """Return the model's window, if the settings give it or its server has named it to this process."""
+    return _declared_window(scope, config) or scope.run.environment.learnt_windows.get((config.tier, config.model))
+
+
 def _declared_window(scope: Scope, config: ModelConfig) -> int | None:
     """Return the window that today's settings give, so that a run can be resumed after they are put right."""
     tier = scope.run.environment.catalog.settings.models.get(config.tier)
@@ -254,6 +258,8 @@ async def _ask_for_summary(config: ModelConfig, messages: list[Message], scope: 
             output = await model_calls.call_model(request, scope, None)
         except model_calls.Overflow:
             characters //= 2
+        except model_calls.Refused:
+            return ""
         except model_calls.Unfinished as unfinished:
             if unfinished.reply.stop_reason == StopReason.MAX_TOKENS:
                 return text_of(unfinished.reply.content).strip()

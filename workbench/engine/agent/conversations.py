@@ -22,6 +22,7 @@ from workbench.values import as_text, digest
 BUSY_SECONDS = 0.05
 """How long to wait before asking again for a conversation that another run is writing to."""
 _STALLED_RETRIES = 100
+_OLD_REFUSAL = "The model refused to answer "
 
 
 class Exchange(NamedTuple):
@@ -51,6 +52,12 @@ class Exchange(NamedTuple):
         if self.step.error is None or (call := self.last_call) is None or call.error is None or call.handled:
             return False
         return call.error.kind == ErrorKind.CONTEXT or call.detail.get("refused", False)
+
+    @property
+    def is_old_refusal(self) -> bool:
+        """Whether a version that noted no refusals recorded one. Only the error's words show that."""
+        error = self.step.error and self.last_call and self.last_call.error
+        return error is not None and error.message.startswith(_OLD_REFUSAL)
 
 
 class History(NamedTuple):
@@ -87,9 +94,12 @@ async def load_history(scope: Scope, config: ModelConfig) -> History:
         openings.append(_opening_of(earlier))
     if visits:
         openings.append(_opening_of(earlier[len(earlier) - visits :]))
-    calls = (exchange.last_call for exchange in reversed(earlier) if not exchange.is_left_out)
+    # A step that has already called its model must go on with the prompt that it sent.
+    if not run.state.below(step.path) and _kept(earlier, old_refusals=False) != _kept(earlier, old_refusals=True):
+        scope.note(without_old_refusals=True)
+    calls = (exchange.last_call for exchange in reversed(_kept_for(scope.step, earlier)))
     return History(
-        messages=messages_of(earlier, scope.step.detail["prompt"]),
+        messages=messages_of(earlier, scope.step),
         openings=openings,
         replies=sum(exchange.replies for exchange in earlier),
         last_call=next((call for call in calls if call and call.status == Status.DONE), None),
@@ -151,20 +161,39 @@ async def _load(store: Store, turns: list[Turn], *known: RunState) -> list[Excha
     return exchanges
 
 
-def messages_of(exchanges: list[Exchange], prompt: str | None) -> list[Message]:
-    """Return the exchanges' messages, to be sent with the prompt that has this fingerprint.
+def messages_of(exchanges: list[Exchange], step: Step) -> list[Message]:
+    """Return the exchanges' messages, as the agent's `step` that follows them sends them.
 
     Reasoning that was made beside another prompt is dropped. So is all reasoning before it, because the API allows
     reasoning to be missing only from the start of a conversation.
     """
     messages: list[Message] = []
-    for exchange in exchanges:
-        if exchange.is_left_out:
-            continue
+    prompt = step.detail.get("prompt")
+    for exchange in _kept_for(step, exchanges):
         messages = continued(messages, exchange.state, exchange.path)
         if exchange.step.detail.get("prompt", prompt) != prompt:
             messages = [{"role": each["role"], "content": without_reasoning(each["content"])} for each in messages]
     return messages
+
+
+def _kept_for(step: Step, exchanges: list[Exchange]) -> list[Exchange]:
+    return _kept(exchanges, old_refusals=not step.detail.get("without_old_refusals"))
+
+
+def _kept(exchanges: list[Exchange], *, old_refusals: bool) -> list[Exchange]:
+    """Return the exchanges that are not left out of a prompt.
+
+    An old refusal stays in any case if the model has since replied with it in view. It does no harm then, and that
+    reply's reasoning is valid only beside it.
+    """
+    kept = []
+    for exchange in reversed(exchanges):
+        if exchange.is_left_out or (not old_refusals and exchange.is_old_refusal):
+            continue
+        kept.append(exchange)
+        if not old_refusals and exchange.replies:
+            old_refusals = not exchange.step.detail.get("without_old_refusals")
+    return kept[::-1]
 
 
 def visits_of(state: RunState, path: str) -> list[Step]:

@@ -31,7 +31,7 @@ async def prompt_of(store: Store, plan: Plan, state: RunState, path: str) -> Pro
     if caller.detail.get("alone"):
         config = without_delegates(config, plan.agents[caller.name])
     earlier = await exchanges_before(store, state, caller.path)
-    messages = continued(messages_of(earlier, caller.detail.get("prompt")), state, caller.path, until=path)
+    messages = continued(messages_of(earlier, caller), state, caller.path, until=path)
     if step.kind == StepKind.COMPACTION:
         config = shortening.summariser_config(config, step.input)
         messages = [shortening.summary_request(messages, step.input, step.detail["shown_characters"])]

@@ -40,8 +40,15 @@ class Overflow(Failure):
         super().__init__(ErrorKind.CONTEXT, message)
 
 
+class Refused(Failure):
+    """The model, or the provider's filter, will not answer these messages."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(ErrorKind.MODEL, message)
+
+
 class Unfinished(Failure):
-    """The model refused, or its reply was cut off."""
+    """The reply was cut off."""
 
     def __init__(self, message: str, reply: ModelReply) -> None:
         super().__init__(ErrorKind.MODEL, message)
@@ -85,7 +92,7 @@ async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> Model
 
 
 def _may_try_again(faults: list[Fault]) -> bool:
-    if faults[-1] in (Fault.NO_ACCESS, Fault.CONTEXT_OVERFLOW, Fault.REJECTED):
+    if faults[-1] in (Fault.NO_ACCESS, Fault.CONTEXT_OVERFLOW, Fault.REFUSED, Fault.REJECTED):
         return False
     return len(faults) < MAX_ATTEMPTS and faults.count(Fault.SCHEMA_BROKEN) < _MAX_SCHEMA_ATTEMPTS
 
@@ -97,6 +104,8 @@ def _failure(scope: Scope, config: ModelConfig, error: ModelError, tries: int) -
         message += f" (tried {tries} times)"
     if error.fault is Fault.CONTEXT_OVERFLOW:
         return Overflow(message)
+    if error.fault is Fault.REFUSED:
+        return Refused(message)
     if error.fault.is_of_whole_provider:
         return Failure(ErrorKind.MODEL, message, caught_at=scope.provider_boundary)
     return Failure(ErrorKind.MODEL, message)
@@ -256,7 +265,7 @@ def _require_whole(reply: ModelReply, request: ModelRequest, grant: ledger.Grant
         case StopReason.CONTEXT_FULL:
             message = f"The conversation of {name} no longer fits the model. Give it less to read."
         case StopReason.REFUSAL:
-            message = f"The model refused to answer {name}. {reply.explanation or ''}".strip()
+            raise Refused(f"The model refused to answer {name}. {reply.explanation or ''}".strip())
         case unknown:
             message = f"The reply of {name} ended for an unknown reason: {unknown}."
     raise Unfinished(message, reply)
