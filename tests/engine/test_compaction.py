@@ -7,9 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.fake_anthropic import ApiError, dumps
-from tests.support.workspace import call, rule
+from tests.support.fake_anthropic import ApiError, dumps, file_tokens
+from tests.support.file_rules import files_sent
+from tests.support.sample_files import image, scan
+from tests.support.workspace import PROVIDERS, call, rule
 from workbench.analysis import diff, stats
+from workbench.engine.agent.conversations import Exchange
 from workbench.engine.agent.fitting import LongPrompt, message_tokens, plan_compaction
 from workbench.engine.agent.shortening import DROPPED, shortened
 from workbench.providers.windows import stated_window
@@ -36,7 +39,7 @@ def serve(ws, *rules, names_window=True, window=None):
     match, ws.accepted, ws.refused = ws.api.match, [], []
 
     def within_window(body):
-        if (tokens := len(dumps(body)) // 4) > WINDOW:
+        if (tokens := len(dumps(body)) // 4 + file_tokens(body)) > WINDOW:
             ws.refused.append(body)
             raise ApiError("prompt is too long" + f": {tokens} tokens > {WINDOW} maximum" * names_window)
         ws.accepted.append(body)
@@ -84,7 +87,7 @@ async def test_old_results_go_first_and_cost_nothing(ws, bench):
     assert (context["tokens"], context["window"]) == (ws.api.requests[-1].usage["input_tokens"], WINDOW)
 
 
-@pytest.mark.parametrize(("provider", "names_window"), [("anthropic", True), ("openai", True), ("openai", False)])
+@pytest.mark.parametrize(("provider", "names_window"), [("anthropic", True), ("responses", True), ("openai", False)])
 async def test_a_loop_learns_the_window_and_has_old_turns_summarised(ws, bench, provider, names_window):
     ws.provider = provider
     ws.agent("reader", tools=["page"], max_steps=13)
@@ -106,6 +109,32 @@ async def test_a_result_that_is_larger_than_the_window_is_cut(ws, bench):
     assert "the rest does not fit" in texts(ws.accepted[-1]["messages"])
 
 
+@pytest.mark.parametrize("provider", PROVIDERS)
+async def test_old_images_go_like_any_result_and_a_judge_is_shown_the_latest(ws, bench, provider):
+    ws.provider = provider
+    ws.agent("reader", tools=["read_file"], evaluators=[{"judge": "JUDGE"}])
+    photos = {colour: image(colour, (800, 800)) for colour in ("red", "green", "blue", "black", "white", "grey")}
+    for colour, photo in photos.items():
+        ws.write(f"data/{colour}.png", "").write_bytes(photo)
+    turns = [{"thinking": "Next.", "tools": [call("read_file", path=f"data/{colour}.png")]} for colour in photos]
+    verdict = rule("judge", {"json": {"route": "pass", "feedback": "Fine."}})
+    serve(ws, verdict, *(rule("reader", turn, times=1) for turn in turns), rule("reader", "Found."), window=WINDOW)
+    result = await bench.run("reader", "find the word", budget=1)
+
+    assert result.output == "Found." and not ws.refused, result.error
+    assert photos["red"] not in files_sent(ws.accepted[-2])
+    assert files_sent(ws.accepted[-2])[-1] == files_sent(ws.accepted[-1])[-1] == photos["grey"]
+
+
+async def test_a_results_file_that_is_larger_than_the_window_is_cut_off(ws, bench):
+    ws.agent("reader", tools=["read_pdf"])
+    ws.write("data/scan.pdf", "").write_bytes(scan(5))
+    reads = rule("reader", {"tools": [call("read_pdf", path="data/scan.pdf")]}, times=1)
+    serve(ws, reads, rule("reader", "Found."), window=WINDOW)
+    assert (await bench.run("reader", "find the word")).output == "Found."
+    assert "the rest does not fit" in texts(ws.accepted[-1]["messages"]) and not files_sent(ws.accepted[-1])
+
+
 async def test_a_reply_that_fills_the_window_is_asked_for_again_after_a_compaction(ws, bench):
     ws.agent("reader", tools=["page"])
     *turns, last = reading(4)
@@ -120,6 +149,15 @@ async def test_the_judge_of_a_compacted_agent_is_shown_what_fits(ws, bench):
     serve(ws, rule("judge", {"json": {"route": "pass", "feedback": "Fine."}}), *reading(7), window=WINDOW)
     assert (await bench.run("reader", "find the word")).output == "Found." and not ws.refused
     assert all(f"page {number}:" in texts(ws.accepted[-1]["messages"]) for number in range(7))
+
+
+async def test_a_judge_with_a_smaller_window_than_its_agent_is_shown_what_fits(ws, bench):
+    ws.agent("reader", tools=["page"], evaluators=[{"judge": "JUDGE", "model_tier": "fast"}])
+    serve(ws, rule("judge", {"json": {"route": "pass", "feedback": "Fine."}}), *reading(3))
+    settings = ws.dir / "workbench.toml"
+    settings.write_text(settings.read_text().replace("[models.fast]", "[models.fast]\ncontext_window = 1500"))
+    result = await bench.run("reader", "find the word")
+    assert result.output == "Found." and not await compactions(bench, result), result.error
 
 
 async def test_compact_false_fails_with_the_kind_context(ws, bench):
@@ -163,6 +201,52 @@ async def test_one_bad_message_does_not_end_a_conversation(ws, bench, message, w
     assert texts(ws.accepted[-1]["messages"]) == "My order is 17.Noted.Which order?"
     assert await recorded_prompts(bench, last) == [ws.accepted[-1]["messages"]]
     assert not (window and ws.refused)
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "kind"),
+    [
+        (400, "The response was filtered due to the prompt triggering the content management policy.", "model"),
+        (403, "This model requires moderation. Your input was flagged for violence.", "model"),
+        (400, "Could not process image", "model"),
+        (500, "image input is not supported - hint: you may need to provide the mmproj", "model"),
+        (429, "Request too large for gpt-5 on tokens per min (TPM): Limit 1000, Requested 5000.", "context"),
+        (400, "The input (5000 tokens) is longer than the model's context length (1000 tokens).", "context"),
+        (400, "However, the model is loaded with context length of only 1000 tokens.", "context"),
+    ],
+)
+async def test_a_message_that_a_server_will_never_take_does_not_end_a_conversation(ws, bench, status, words, kind):
+    ws.agent("chat")
+    ws.serve(rule("chat", "Noted."))
+    match = ws.api.match
+
+    def unless_bad(body):
+        if "log log" in dumps(body):
+            raise ApiError(words, status)
+        return match(body)
+
+    ws.api.match = unless_bad
+    assert (await bench.run("chat", "log " * 5000, conversation="c")).error.kind == kind
+    assert (await bench.run("chat", "Forget that.", conversation="c")).output == "Noted."
+    assert len(ws.calls()) == 2
+
+
+async def test_a_refusal_from_before_refusals_were_noted_is_left_out_of_new_prompts_only(ws, monkeypatch):
+    ws.agent("chat")
+    refusals = [rule("chat", {"stop_reason": "refusal"}, last=word) for word in ("passing", "lasting", "Hello")]
+    serve(ws, *refusals, rule("chat", {"thinking": "Hm.", "text": "Noted."}))
+    async with ws.open() as bench:
+        with monkeypatch.context() as earlier_version:
+            earlier_version.setattr(Exchange, "is_left_out", False)
+            earlier_version.setattr(Exchange, "is_old_refusal", False)
+            old = [await bench.run("chat", text, conversation="c") for text in ("passing", "A.", "lasting", "Hello")]
+    assert ws.sql("UPDATE events SET data = replace(data, '\"refused\":true', '\"incomplete\":false')") == []
+
+    async with ws.open() as bench:
+        new = [await bench.run("chat", text, conversation="c") for text in ("B.", "C.")]
+        assert texts(ws.accepted[-1]["messages"]) == "passingA.Noted.B.Noted.C."
+        prompts = [(await bench.prompt(run.run_id, "model"))["messages"] for run in old + new]
+    assert prompts == [body["messages"] for body in ws.accepted]
 
 
 async def test_a_cap_stops_a_summary_and_a_resume_repeats_nothing(ws, bench):
@@ -243,6 +327,7 @@ def test_any_plan_fits_keeps_the_task_and_parts_no_call_from_its_result(exchange
         ("request (5321 tokens) exceeds the available context size (4096 tokens), try increasing it", 4096),
         ("The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).", 1_048_576),
         ("Prompt contains 40000 tokens, too large for model with 32768 maximum context length", 32_768),
+        ("Request too large for model `llama` on tokens per minute (TPM): Limit 6000, Requested 9000", 6000),
         ("Your input exceeds the context window of this model.", None),
     ],
 )

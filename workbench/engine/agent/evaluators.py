@@ -5,7 +5,9 @@ from functools import partial
 from itertools import takewhile
 
 from workbench.definitions.models import Agent, Tool
+from workbench.engine.agent.compaction import window_of
 from workbench.engine.agent.conversations import visits_of
+from workbench.engine.agent.fitting import NEARLY_FULL, message_tokens
 from workbench.engine.agent.loop import AgentLoop
 from workbench.engine.agent.prompts import judge_key
 from workbench.engine.agent.shortening import SHOWN_CHARACTERS_PER_TOKEN, joined_within
@@ -15,12 +17,19 @@ from workbench.engine.scope import Body, Scope, StepCall
 from workbench.engine.steps import run_step
 from workbench.engine.tool import calling
 from workbench.engine.tool.arguments import arguments_for, is_command
+from workbench.providers.base import likely_tokens
+from workbench.records.attachments import StoredAttachment
 from workbench.records.enums import StepKind
+from workbench.records.file_blocks import blocks_for
 from workbench.records.model_config import ModelConfig
 from workbench.records.payloads import StepDetail
+from workbench.records.state import RunState
+from workbench.records.steps import Step
 from workbench.values import Json, JsonObject, as_text
 
 _JUDGE_STEPS = 2
+_FILES_SHARE = 0.25
+"""How much of its window a judge has for files, if not everything fits."""
 
 
 async def first_rejection(scope: Scope, agent: Agent, transcript: Transcript, answer: Json) -> str | None:
@@ -68,14 +77,25 @@ async def _judge(config: ModelConfig, judged: Scope, scope: Scope, answer: Json)
                 parts.append(f"<tool_result>\n{step.name} {as_text(step.input)}\n{result_text(step)}\n</tool_result>")
             if step.kind == StepKind.TOOL:
                 files += step.detail.get("produced", [])
-    steps = (step for visit in visits for step in state.below(visit.path))
-    before = takewhile(lambda step: step.path != scope.here, steps)
-    compaction = next((step for step in before if step.kind == StepKind.COMPACTION), None)
-    if compaction:
-        # All this did not fit the agent's window, so it is unlikely to fit the judge's.
-        parts = [joined_within(parts, compaction.input["window"] * SHOWN_CHARACTERS_PER_TOKEN)]
-    parts.append(f"<answer>\n{as_text(answer)}\n</answer>")
-    if files and "attached" not in scope.step.detail:
+    window = window_of(scope, config) or _compacted_window(state, visits)
+    if window and likely_tokens(len("".join(parts).encode())) + _file_tokens(files) > window * NEARLY_FULL:
+        parts = [joined_within(parts, window * SHOWN_CHARACTERS_PER_TOKEN)]
+        while _file_tokens(files) > window * _FILES_SHARE:
+            del files[0]
+    message = "\n\n".join([*parts, f"<answer>\n{as_text(answer)}\n</answer>"])
+    if calls := state.below(scope.here):
+        message = calls[0].input  # What is known of the window may have changed since.
+    elif files:
         scope.note(attached=files)
     judge = Agent(name=config.name, max_steps=_JUDGE_STEPS)
-    return await AgentLoop(scope, config, judge).answer("\n\n".join(parts))
+    return await AgentLoop(scope, config, judge).answer(message)
+
+
+def _compacted_window(state: RunState, visits: list[Step]) -> int | None:
+    """Return the window that the judged agent outgrew, if it did. That is the best guess at its judge's."""
+    steps = (step for visit in visits for step in state.below(visit.path))
+    return next((step.input["window"] for step in steps if step.kind == StepKind.COMPACTION), None)
+
+
+def _file_tokens(files: list[StoredAttachment]) -> int:
+    return message_tokens([{"role": "user", "content": list(blocks_for(files))}])

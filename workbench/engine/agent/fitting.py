@@ -4,7 +4,13 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workbench.engine.agent.shortening import holds_results, summary_tokens, with_results_cut, without_results
+from workbench.engine.agent.shortening import (
+    holds_results,
+    result_length,
+    summary_tokens,
+    with_results_cut,
+    without_results,
+)
 from workbench.providers.base import likely_tokens
 from workbench.records.compaction import CompactionPlan
 from workbench.records.file_blocks import as_file, likely_tokens_of
@@ -166,8 +172,9 @@ class _Planner:
         def size_when_cut(characters: int) -> int:
             return message_tokens([with_results_cut(latest, characters)])
 
-        longest = max(len(block["content"]) for block in latest["content"] if block["type"] == "tool_result")
-        characters = max(_SHORTEST_RESULT, bisect_right(range(longest), (self._window - rest) / 2, key=size_when_cut))
+        longest = max(result_length(block) for block in latest["content"] if block["type"] == "tool_result")
+        too_long = bisect_right(range(longest), (self._window - rest) / 2, key=size_when_cut)
+        characters = max(_SHORTEST_RESULT, too_long - 1)
         if size_when_cut(characters) >= self._sizes[-1]:
             return size
         self._plan["cut_results_to"] = characters

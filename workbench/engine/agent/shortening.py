@@ -7,7 +7,8 @@ from bisect import bisect_right
 from itertools import takewhile
 
 from workbench.records.compaction import CompactionPlan
-from workbench.records.messages import Block, Message, text_of, without_reasoning
+from workbench.records.file_blocks import likely_tokens_of
+from workbench.records.messages import Block, Message, ToolResultBlock, text_of, without_reasoning
 from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject, as_text
 
@@ -18,6 +19,7 @@ _SUMMARY_OPENS = "[Earlier turns no longer fit. This summary stands for them. It
 _SUMMARY_CLOSES = "[End of the summary. Go on from what follows it, and repeat nothing that is done.]"
 _LONGEST_SUMMARY_TOKENS = 4_000
 _SHORTEST_ENTRY = 80
+_FILE_CHARACTERS_PER_TOKEN = 4
 
 _SUMMARISER = """You write the working notes of an assistant whose conversation has grown too long. Your notes will \
 take the place of the turns that you are shown, so what you leave out is lost.
@@ -80,14 +82,27 @@ def without_results(message: Message) -> Message:
 
 def with_results_cut(message: Message, characters: int) -> Message:
     """Return a message of tool results with only the start of each."""
-    content: list[Block] = []
-    for block in message["content"]:
-        if block["type"] == "tool_result" and len(block["content"]) > characters:
-            text = f"{block['content'][:characters]}\n[Cut here: the rest does not fit. Ask for less at a time.]"
-            content.append({**block, "content": text})
-        else:
-            content.append(block)
+    content = [_cut(block, characters) if block["type"] == "tool_result" else block for block in message["content"]]
     return {"role": "user", "content": content}
+
+
+def result_length(result: ToolResultBlock) -> int:
+    """Return the characters of a result, with its files counted as text that would take as much room."""
+    files = (part for part in result.get("files", ()) if part["type"] != "text")
+    return len(result["content"]) + sum(map(likely_tokens_of, files)) * _FILE_CHARACTERS_PER_TOKEN
+
+
+def _cut(result: ToolResultBlock, characters: int) -> ToolResultBlock:
+    if result_length(result) <= characters:
+        return result
+    cut = result.copy()
+    # A line of text names each file, and goes with it.
+    while cut.get("files") and (result_length(cut) > characters or cut["files"][-1]["type"] == "text"):
+        cut["files"] = cut["files"][:-1]
+    if not cut.get("files"):
+        cut.pop("files", None)
+    cut["content"] = f"{result['content'][:characters]}\n[Cut here: the rest does not fit. Ask for less at a time.]"
+    return cut
 
 
 def summary_tokens(window: int) -> int:
