@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.definitions.models import Agent
-from workbench.display.drawing import Box, Diagram, Link, diagram_of, lay_out, to_mermaid, to_text
+from workbench.display.drawing import Box, Diagram, Link, diagram_of, lay_out, outline, paint, to_mermaid, to_text
 
 
 def graph(*edges):
@@ -90,3 +90,44 @@ def test_an_agent_shows_its_evaluators():
         diagram_of(Agent.model_validate({"name": "a", "evaluators": [{"check": "tidy"}, {"judge": "Good."}]}))
     )
     assert "checked by tidy" in drawn and "checked by judge" in drawn
+
+
+def lines_of(layout, **marks):
+    return ["".join(segment.text for segment in line).rstrip() for line in paint(layout, **marks)]
+
+
+REDONE = (
+    ("sort", "bug", {"route": "bug"}),
+    ("sort", "billing", {"route": "money"}),
+    ("bug", "check"),
+    ("billing", "check"),
+    ("check", "bug", {"route": "again"}),
+    ("check", "billing", {"route": "recount"}),
+    ("check", "END", {"route": "pass"}),
+)
+
+
+def test_several_ways_back_are_named_beside_their_source():
+    diagram = graph(*REDONE)
+    drawn = to_text(diagram)
+    assert "├─↺ bug (again)" in drawn and "├─↺ billing (recount)" in drawn and "▲" not in drawn
+    assert "┝━↺ bug" in "".join(lines_of(lay_out(diagram), states={4: "fired"}))
+    assert any(line.endswith("] ↺ bug, billing") for line in lines_of(lay_out(diagram.slimmed())))
+
+
+def test_a_long_way_back_is_named():
+    drawn = to_text(graph(*zip("abcdef", "bcdefg", strict=True), ("g", "a", {"route": "redo"})))
+    assert "↺ a (redo)" in drawn and "▲" not in drawn
+
+
+def test_an_outline_has_a_line_for_each_node_and_keeps_to_its_width():
+    assert lines_of(outline(graph(*REDONE), 60)) == [
+        " sort         ─▶ bug, billing (money)",
+        " bug          ─▶ check",
+        " billing      ─▶ check",
+        " check        ─▶ END, ↺ bug, ↺ billing",
+        " END",
+    ]
+    narrow = outline(graph(*REDONE), 32)
+    assert narrow.width <= 32
+    assert lines_of(narrow)[3].endswith("END, ↺ bug, +1")

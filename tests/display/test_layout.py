@@ -28,7 +28,8 @@ def diagrams(draw):
     ids = st.sampled_from([box.id for box in boxes])
     rows = st.tuples(ids, ids, st.sampled_from(["", "", "", *NAMES]), st.booleans())
     links = draw(st.lists(rows, min_size=size - 1, max_size=16))
-    return Diagram(boxes, tuple(Link(number, *link) for number, link in enumerate(links)))
+    diagram = Diagram(boxes, tuple(Link(number, *link) for number, link in enumerate(links)))
+    return diagram.slimmed() if draw(st.booleans()) else diagram
 
 
 def screen(lines):

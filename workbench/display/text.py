@@ -37,6 +37,18 @@ def one_line(value: Json, width: int) -> str:
     return line
 
 
+def short_name(name: str, width: int) -> str:
+    """Fit a name into `width` cells by leaving out its middle, as long names tend to differ at their ends."""
+    from rich.cells import cell_len
+
+    if cell_len(name) <= width:
+        return one_line(name, width)
+    end = name[len(name) - max(0, width) // 2 :]
+    while end and cell_len(end) > width // 2:
+        end = end[1:]
+    return one_line(name, width - cell_len(end)) + safe(end)
+
+
 def _pieces(value: Json, size: int) -> Iterator[str]:
     """Yield a value's text a little at a time, so that a huge value costs no more than a small one."""
     texts = [value.lstrip()] if isinstance(value, str) else _encode(value)

@@ -4,10 +4,13 @@ from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START, Agent, Edge, Graph, Node
 from workbench.display.drawing.conditions import short_condition
 from workbench.display.drawing.diagram import Box, Diagram, Link
+from workbench.display.drawing.layers import ranks_of
+from workbench.display.drawing.returns import with_named_returns
 
 # The cells that a box reserves for what a run adds to its title.
 _GLYPH = len("✓ ")
 _VISITS = len(" ×9")
+_CALLS = len(" ×9999")
 _PROGRESS = len(" 312/400")
 
 
@@ -20,7 +23,7 @@ def diagram_of(agent: Agent) -> Diagram:
     """
     if agent.graph:
         return _of_graph(agent.graph)
-    called = [Box(f"tool:{tool}", tool, _GLYPH + _VISITS, small=True) for tool in dict.fromkeys(agent.tools)]
+    called = [Box(f"tool:{tool}", tool, _GLYPH + _CALLS, small=True) for tool in dict.fromkeys(agent.tools)]
     called += [Box(f"agent:{to}", to, _GLYPH + _VISITS) for to in dict.fromkeys(entry.to for entry in agent.team)]
     called += [
         Box(f"evaluator:{name}", f"checked by {name}", _GLYPH + _VISITS, small=True)
@@ -43,7 +46,8 @@ def _of_graph(graph: Graph) -> Diagram:
         for index, edge in enumerate(topology.edges)
         if show_start or edge.source != START
     )
-    return Diagram(tuple(boxes), links)
+    diagram = Diagram(tuple(boxes), links)
+    return with_named_returns(diagram, ranks_of(diagram))
 
 
 def _box(node: Node, looped: bool) -> Box:

@@ -85,9 +85,11 @@ def natural_width(box: Box) -> int:
     """Return the width that a box needs for its label, its badge and its border."""
     badge = cell_len(box.badge) + 1 if box.badge else 0
     width = max(1, cell_len(box.label) + max(box.reserve, badge))
-    if not box.small:
+    if box.has_border:
         width += 4  # A border and a space on each side.
-    return width
+    elif box.slim:
+        width += 2
+    return width + (box.indent or 0)
 
 
 class Canvas:
@@ -102,8 +104,13 @@ class Canvas:
         self._boxes[box.id] = place
         left, top, width, height = place
         right, bottom = left + width - 1, top + height - 1
-        if box.small:
+        if box.slim:
+            self._rows[top][left] = Cell("border", text="[", box=box)
+            self._rows[top][left + 1] = Cell("title", width - 2, box=box)
+            self._rows[top][right] = Cell("border", text="]", box=box)
+        elif box.small:
             self._rows[top][left] = Cell("title", width, box=box)
+        if not box.has_border:
             for y in range(top + 1, bottom + 1):
                 self._rows[y][left] = Cell("blank", width, box=box)
             return
@@ -127,6 +134,11 @@ class Canvas:
         head = self._rows[y][x]
         head.kind = "arrow"
         head.text = _ARROWHEADS[cells[corners[-1]]]
+
+    def stub(self, link: int, x: int, y: int) -> None:
+        """Draw the start of a link that leaves the right side of a box at this cell, and ends in the next."""
+        self._rows[y][x].arms[link] = RIGHT
+        self._rows[y][x + 1].arms[link] = HORIZONTAL
 
     def label(self, link: int, text: str, x: int, y: int) -> None:
         """Write a link's label, over its own line or beside it."""

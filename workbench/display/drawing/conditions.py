@@ -52,6 +52,8 @@ def _short(node: Node, terse: bool) -> str:
     *owners, field = (key for key in node.path if isinstance(key, str))
     if field == "length" and owners:
         return f"len({owners[-1]})"
+    if field == "output" and len(owners) == 2 and owners[0] == "nodes":
+        return owners[1]
     return field
 
 

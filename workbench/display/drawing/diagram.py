@@ -14,6 +14,15 @@ class Box(NamedTuple):
     """Whether it is one row without a border."""
     badge: str = ""
     """A note after the label, shown until a run gives the box another."""
+    slim: bool = False
+    """Whether it is one row between brackets."""
+    indent: int | None = None
+    """The cells before its title, in a list. Any other title is centred."""
+
+    @property
+    def has_border(self) -> bool:
+        """Whether it is drawn with a border all round."""
+        return not (self.small or self.slim)
 
 
 class Link(NamedTuple):
@@ -25,6 +34,8 @@ class Link(NamedTuple):
     label: str = ""
     back: bool = False
     """Whether it closes a loop, and so runs upward."""
+    named: bool = False
+    """Whether its target's name is written beside its source, in place of a line."""
 
 
 class Diagram(NamedTuple):
@@ -34,3 +45,7 @@ class Diagram(NamedTuple):
     links: tuple[Link, ...] = ()
     listed: bool = False
     """The links have no labels and lead from the first box to each of the others, which are listed below it."""
+
+    def slimmed(self) -> "Diagram":
+        """Return the same diagram with boxes of one row, which makes it about half as tall."""
+        return self._replace(boxes=tuple(box._replace(slim=not box.small) for box in self.boxes))

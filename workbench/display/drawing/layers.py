@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from workbench.definitions.graph.topology import components
 from workbench.display.drawing.canvas import BOX_HEIGHT, natural_width
 from workbench.display.drawing.diagram import Box, Diagram, Link
+from workbench.display.drawing.returns import return_rows, row_width
 
 LOOP_WIDTH = 3
 
@@ -21,6 +22,8 @@ class Vertex:
     label: str = ""
     width: int = 1
     loops: list[Link] = field(default_factory=list)
+    returns: list[list[tuple[int, str]]] = field(default_factory=list)
+    """The rows of text for its named links."""
     above: list["Hop"] = field(default_factory=list)
     below: list["Hop"] = field(default_factory=list)
     place: int = 0
@@ -30,8 +33,8 @@ class Vertex:
 
     @property
     def height(self) -> int:
-        """The number of rows that it takes, which grows with its self-loops."""
-        height = max(1, 2 * len(self.loops))
+        """The number of rows that it takes, which grows with its self-loops and named links."""
+        height = max(1, 2 * len(self.loops) + len(self.returns))
         if self.has_border:
             height += BOX_HEIGHT - 1
         return height
@@ -39,12 +42,13 @@ class Vertex:
     @property
     def has_border(self) -> bool:
         """Whether it is a box that is drawn with a border."""
-        return self.box is not None and not self.box.small
+        return self.box is not None and self.box.has_border
 
     @property
     def reach(self) -> int:
-        """The width with the self-loops, which hang on the right."""
-        return self.width + max((LOOP_WIDTH + 1 + cell_len(loop.label) for loop in self.loops), default=0)
+        """The width with the self-loops and named links, which hang on the right."""
+        loops = [LOOP_WIDTH + 1 + cell_len(loop.label) for loop in self.loops]
+        return self.width + max([0, *loops, *map(row_width, self.returns)])
 
     def distance_to(self, right: "Vertex") -> int:
         """Return the least difference in `x` to the next vertex of the layer."""
@@ -86,13 +90,19 @@ class Hop:
 def layers_of(diagram: Diagram) -> list[list[Vertex]]:
     """Return the layers from the top down, with their vertices joined by hops."""
     vertices = {box.id: Vertex(box, width=natural_width(box)) for box in diagram.boxes}
-    links = sorted((link for link in diagram.links if link.source != link.target), key=lambda link: link.back)
+    links = [link for link in _between_boxes(diagram) if not link.named]
+    named = defaultdict(list)
     for link in diagram.links:
         if link.source == link.target:
             vertices[link.source].loops.append(link)
+        elif link.named:
+            named[link.source].append(link)
+    names = {box.id: box.label for box in diagram.boxes}
+    for each in diagram.boxes:
+        vertices[each.id].returns = return_rows(each, named[each.id], names)
 
     # Boxes take the even levels. An odd one exists only if a link between its two neighbours has a label.
-    level = {box: 2 * rank for box, rank in _ranks(list(vertices), links).items()}
+    level = {box: 2 * rank for box, rank in ranks_of(diagram).items()}
     ends = {link: sorted((link.source, link.target), key=level.__getitem__) for link in links}
     levels = set(level.values())
     for link, (upper, lower) in ends.items():
@@ -119,11 +129,16 @@ def layers_of(diagram: Diagram) -> list[list[Vertex]]:
     return list(layers.values())
 
 
-def _ranks(boxes: list[str], links: list[Link]) -> dict[str, int]:
+def _between_boxes(diagram: Diagram) -> list[Link]:
+    """Return the links that are not self-loops, with the back links last."""
+    return sorted((link for link in diagram.links if link.source != link.target), key=lambda link: link.back)
+
+
+def ranks_of(diagram: Diagram) -> dict[str, int]:
     """Return the length of the longest path to each box, with every link that would close a cycle turned round."""
-    sources: dict[str, list[str]] = {box: [] for box in boxes}
+    sources: dict[str, list[str]] = {box.id: [] for box in diagram.boxes}
     neighbours = defaultdict(list)
-    for link in links:
+    for link in _between_boxes(diagram):
         neighbours[link.source].append(link.target)
         neighbours[link.target].append(link.source)
         if not link.back:

@@ -21,16 +21,21 @@ _INDENT = 6
 
 def lay_out(diagram: Diagram) -> Layout:
     """Lay out a diagram, the same way each time. Every link must name boxes of the diagram."""
-    diagram = diagram._replace(
-        boxes=tuple(box._replace(label=_fit(box.label), badge=_fit(box.badge)) for box in diagram.boxes),
-        links=tuple(link._replace(label=_fit(link.label)) for link in diagram.links),
-    )
+    diagram = fitted(diagram)
     canvas = Canvas()
     if diagram.listed:
         _draw_list(diagram, canvas)
     else:
         _draw_layers(diagram, canvas)
     return canvas.finish()
+
+
+def fitted(diagram: Diagram) -> Diagram:
+    """Return the diagram with each of its texts made into one short line."""
+    return diagram._replace(
+        boxes=tuple(box._replace(label=_fit(box.label), badge=_fit(box.badge)) for box in diagram.boxes),
+        links=tuple(link._replace(label=_fit(link.label)) for link in diagram.links),
+    )
 
 
 def _fit(text: str) -> str:
@@ -42,11 +47,12 @@ def _draw_list(diagram: Diagram, canvas: Canvas) -> None:
     rows = {}
     y = 0
     for box in diagram.boxes:
-        height = 1 if box.small else BOX_HEIGHT
+        height = BOX_HEIGHT if box.has_border else 1
         if y == 0:
             x = 0
         elif box.small:
             x = _INDENT + 1  # It has no border for the arrowhead to touch.
+            box = box._replace(indent=0)
         else:
             x = _INDENT
         canvas.box(box, Rectangle(x, y, natural_width(box), height))
@@ -63,7 +69,7 @@ def _draw_layers(diagram: Diagram, canvas: Canvas) -> None:
     assign_ports(layers)
     place(layers)
     straighten(layers)
-    bends = _assign_rows(layers)
+    bends = _assign_rows(layers, is_slim=any(box.slim for box in diagram.boxes))
 
     vertices = [vertex for layer in layers for vertex in layer]
     paths: dict[int, list[Hop]] = defaultdict(list)
@@ -71,6 +77,7 @@ def _draw_layers(diagram: Diagram, canvas: Canvas) -> None:
         if vertex.box:
             canvas.box(vertex.box, Rectangle(vertex.x, vertex.y, vertex.width, vertex.height))
             _draw_loops(vertex, canvas)
+            _draw_returns(vertex, canvas)
         for hop in vertex.below:
             paths[hop.link.id].append(hop)
     for link, hops in paths.items():
@@ -86,7 +93,7 @@ def _draw_layers(diagram: Diagram, canvas: Canvas) -> None:
             canvas.label(vertex.above[0].link.id, vertex.label, vertex.x, vertex.y)
 
 
-def _assign_rows(layers: list[list[Vertex]]) -> dict[Hop, list[Point]]:
+def _assign_rows(layers: list[list[Vertex]], is_slim: bool) -> dict[Hop, list[Point]]:
     """Set each vertex's row, and give the corners of each hop from the top down."""
     bends: dict[Hop, list[Point]] = defaultdict(list)
     y = 0
@@ -117,6 +124,8 @@ def _assign_rows(layers: list[list[Vertex]]) -> dict[Hop, list[Point]]:
         # Between two boxes a link needs a cell of line beside its arrowhead, to show its state.
         joins_two_boxes = any(hop.upper.box and hop.lower.box for hop in hops)
         least = 2 if joins_two_boxes else 1
+        if is_slim:
+            least -= 1
         y += max(least, heads_above + tracks + heads_below)
     return bends
 
@@ -124,9 +133,21 @@ def _assign_rows(layers: list[list[Vertex]]) -> dict[Hop, list[Point]]:
 def _draw_loops(vertex: Vertex, canvas: Canvas) -> None:
     edge = vertex.x + vertex.width - 1
     turn = edge + LOOP_WIDTH
-    first = vertex.y + (vertex.height - 2 * len(vertex.loops)) // 2
+    first = vertex.y + (vertex.height - len(vertex.returns) - 2 * len(vertex.loops)) // 2
     for number, loop in enumerate(vertex.loops):
         y = first + 2 * number
         canvas.link(loop.id, [(edge, y), (turn, y), (turn, y + 1), (edge, y + 1)])
         if loop.label:
             canvas.label(loop.id, loop.label, turn + 2, y)
+
+
+def _draw_returns(vertex: Vertex, canvas: Canvas) -> None:
+    edge = vertex.x + vertex.width - 1
+    first = vertex.y + int(vertex.has_border) + 2 * len(vertex.loops)
+    for y, row in enumerate(vertex.returns, first):
+        x = edge + 2
+        for link, text in row:
+            if vertex.has_border:
+                canvas.stub(link, edge, y)
+            canvas.label(link, text, x, y)
+            x += cell_len(text) + 1

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from workbench.display.drawing.canvas import DIRECTIONS, HORIZONTAL, VERTICAL, Cell, Layout, Owner
 from workbench.display.drawing.diagram import Box
-from workbench.display.text import one_line
+from workbench.display.text import one_line, short_name
 
 LinkState: TypeAlias = Literal["fired", "undecided", "ruled_out"]
 Role: TypeAlias = LinkState | Literal["label", "border", "glyph", "name", "badge", "space"]
@@ -71,7 +71,7 @@ def _paint_cell(cell: Cell, marks: Mapping[str, Mark], states: Mapping[int, Link
     elif cell.kind == "label":
         yield Segment(cell.text, "label", cell.owner)
     elif cell.kind == "border":
-        yield Segment(_joint(cell.border, cell.arms, states), "border", cell.owner)
+        yield Segment(cell.text or _joint(cell.border, cell.arms, states), "border", cell.owner)
     else:
         yield _line(cell, states)
 
@@ -111,6 +111,8 @@ def _joint(border: int, arms: dict[int, int], states: Mapping[int, LinkState]) -
 
 def _title(box: Box, width: int, mark: Mark) -> Iterator[Segment]:
     """Paint a box's title. A badge that outgrows its room shortens the name, so that the layout never moves."""
+    indent = box.indent or 0
+    width -= indent
     glyph = ""
     if mark.glyph and cell_len(mark.glyph) + 1 < width:
         glyph = f"{mark.glyph} "
@@ -118,10 +120,10 @@ def _title(box: Box, width: int, mark: Mark) -> Iterator[Segment]:
     badge = one_line(mark.badge or box.badge, room - 2)
     if badge:
         badge = f" {badge}"
-    name = one_line(box.label, room - cell_len(badge))
+    name = short_name(box.label, room - cell_len(badge))
     spare = room - cell_len(name) - cell_len(badge)
-    before = 0 if box.small and box.reserve else spare // 2  # the glyphs of a list line up
-    yield Segment(" " * before, "space", box.id)
+    before = spare // 2 if box.indent is None else 0
+    yield Segment(" " * (indent + before), "space", box.id)
     yield Segment(glyph, "glyph", box.id)
     yield Segment(name, "name", box.id)
     yield Segment(badge, "badge", box.id)

@@ -63,7 +63,9 @@ def _port_on(hop: Hop, vertex: Vertex) -> Port:
 
 
 def _margin(vertex: Vertex) -> int:
-    return 2 if vertex.has_border else 0
+    if vertex.has_border:
+        return 2
+    return 1 if vertex.box and vertex.box.slim else 0
 
 
 def _spread(vertex: Vertex, sides: list[list[Port]]) -> None:
