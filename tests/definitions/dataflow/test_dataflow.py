@@ -181,3 +181,24 @@ def test_completions_list_paths_and_values_while_a_condition_is_unfinished(check
     assert {"input.answer", "nodes.ask.output.answer", "'yes'", "visits"} <= set(found)
     assert "nodes.a.output" not in found
     assert completions(catalog, "g", "nobody") == completions(catalog, "write", "sort") == []
+
+
+@pytest.mark.parametrize("label", ["error", "else"])
+def test_a_label_with_a_reserved_name_is_not_routed_in_silence(check, label):
+    schema = record(route={"enum": ["ok", label]})
+    problems = check(f"START -> sort; sort ?ok-> a; sort ?{label}-> b", schema=schema)
+    [warning] = [each for each in problems if "does not look at labels" in each]
+    assert warning.startswith(f"warning: sort can give the label '{label}'")
+    assert f"output.route == '{label}'" in warning
+    assert check(f"START -> sort; sort ?ok-> a; sort ?(output.route == '{label}')-> b", schema=schema) == []
+
+
+def test_a_handler_that_gets_only_the_label_is_warned_of(check):
+    flow = "START -> sort; sort ?bug-> write; sort ?question-> a"
+    [warning] = check(flow, sort(route_on="kind"))
+    assert warning.startswith("warning: write gets only the label that sort chose, and never the message.")
+    assert check(flow, sort(route_on="kind"), {"id": "write", "input": "{{run.input}}"}) == []
+    assert check(flow, sort(route_on="kind", forward="{{input}}")) == []
+    assert check(flow, sort(route_on="kind"), schema=record(kind=KIND, summary=TEXT)) == []
+    [warning] = check("START -> ask; ask ?yes-> write; ask ?no-> a")
+    assert "the label that ask chose" in warning

@@ -29,6 +29,13 @@ def label_shape(graph: GraphShapes, source: str) -> Shape:
     return union(shapes)
 
 
+def known_labels(graph: GraphShapes, source: str) -> list[str]:
+    """Return the labels that the source can give, or none if its schema does not list them."""
+    # Each item of a list is a label of its own.
+    one_label = union(variant.rest if variant.kind == "array" else (variant,) for variant in label_shape(graph, source))
+    return labels_of(listed_values(one_label), graph.label_field(source))
+
+
 def _check_source(graph: GraphShapes, source: str, routes: dict[int, str]) -> Iterator[Fault]:
     node = graph.topology.nodes.get(source)
     output = graph.output(source)
@@ -44,9 +51,7 @@ def _check_source(graph: GraphShapes, source: str, routes: dict[int, str]) -> It
             advice = "Name the field that holds the label in the node's 'route_on'." if node else "Use a 'condition'."
             yield (*EDGES, min(routes), "route"), f"{message} {advice}"
         return
-    # Each item of a list is a label of its own.
-    one_label = union(variant.rest if variant.kind == "array" else (variant,) for variant in label_shape(graph, source))
-    if labels := labels_of(listed_values(one_label), field):
+    if labels := known_labels(graph, source):
         for index, route in routes.items():
             if route not in labels:
                 yield (*EDGES, index, "route"), no_value(f"The label of {source!r}", labels, route)
