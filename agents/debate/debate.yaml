@@ -3,14 +3,14 @@ budget: 1.50
 graph:
   flow: |
     START -> rules -> literalist, pragmatist, auditor -> vote
-    vote -> ruling
-    vote ?error-> judge -> ruling
+    vote ?majority-> ruling
+    vote ?tie-> judge -> ruling
   nodes:
     - {id: rules, ref: debate-read-rules, input: {path: rules.md}, forward: {question: "{{run.input}}", rules: "{{output}}"}}
-    - {id: literalist, ref: debate-literalist, route_on: verdict}
-    - {id: pragmatist, ref: debate-pragmatist, route_on: verdict}
-    - {id: auditor, ref: debate-auditor, route_on: verdict}
-    - {id: vote, merge: majority, value: "{{input}}"}
+    - {id: literalist, ref: debate-literalist}
+    - {id: pragmatist, ref: debate-pragmatist}
+    - {id: auditor, ref: debate-auditor}
+    - {id: vote, ref: debate_count_votes, merge: list, input: {opinions: "{{input}}"}, forward: "{{output.opinion}}"}
     - id: judge
       ref: debate-judge
       input:

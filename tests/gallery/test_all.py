@@ -5,7 +5,7 @@ from workbench import Workbench
 from workbench.api.examples import bundled_examples, write_examples
 
 NAMES = [each.name for each in bundled_examples()]
-# These ask a person by design. Every other first sample must finish unattended.
+# These have a person choose by design. But for the interview, every other first sample must finish unattended.
 ASKING = {"code-review", "helpdesk", "support"}
 
 
@@ -37,6 +37,8 @@ async def test_alone_it_checks_clean_and_runs_every_sample(copy):
 async def test_the_first_sample_gives_the_same_output_through_the_sdk(copy):
     first = await copy.run(copy.inputs[0])
     answers = [question.options[0] for question in first.pending if copy.agent in ASKING]
+    if copy.agent == "interview-bug":
+        answers = ["I edit a note offline, then reconnect", "The edit vanishes", "Android 15, every time"]
     scripted = await copy.answer(first, *answers)
     await copy.bench.forget(*(note["id"] for note in await copy.bench.notes()))
     real = await copy.run_on_sdk(copy.inputs[0], *answers)

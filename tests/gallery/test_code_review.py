@@ -18,6 +18,8 @@ FINDING = {
     "scenario": "For a backup named *, every file in the folder is printed.",
 }
 
+FAULTS = ["expired.sh:6: One backup too many expires", "expired.sh:7: An unquoted name is expanded"]
+
 
 @pytest.fixture
 async def review(tmp_path):
@@ -44,8 +46,8 @@ async def test_it_repairs_verifies_tests_and_remembers_only_what_was_accepted(re
     assert [verdict["route"] for verdict in steps["verify"]["output"]] == ["confirmed", "confirmed", "refuted"]
     assert "but got 'day3 day2 day1'" in steps["findings"]["output"]["findings"][2]["evidence"]
     [question] = paused.pending
-    assert question.options == ["1", "2", "3", "none"]
-    done = await review.answer(paused, ["1"])
+    assert question.options == [*FAULTS, "The tests fail", "none"]
+    done = await review.answer(paused, FAULTS[:1])
     assert done.output == f"{question.context}\n\nFindings remembered: 1"
     assert "without an argument" not in done.output
 
@@ -56,7 +58,7 @@ async def test_it_repairs_verifies_tests_and_remembers_only_what_was_accepted(re
 
 
 async def test_it_runs_to_the_end_through_the_sdk(review):
-    result = await review.run_on_sdk("main..keep-option", ["1", "2"])
+    result = await review.run_on_sdk("main..keep-option", FAULTS)
     assert result.output.endswith("Findings remembered: 2")
 
 

@@ -22,7 +22,8 @@ async def test_a_misquotation_is_mended_and_a_tie_goes_to_the_judge(debate):
     result = await debate.run(debate.inputs[0])
     steps = await debate.steps(result)
     assert "The rules do not say" in steps["pragmatist/evaluator"]["output"]["feedback"]
-    assert steps["vote"]["error"]["kind"] == "tie"
+    assert steps["vote"]["output"]["route"] == "tie"
+    assert not [path for path, step in steps.items() if step["status"] == "failed"]
     assert [opinion["verdict"] for opinion in steps["judge"]["input"]["opinions"]] == ["refused", "allowed", "unclear"]
     assert steps["judge"]["output"]["reasoning"] in result.output
 

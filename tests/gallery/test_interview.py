@@ -14,7 +14,7 @@ async def interview(tmp_path):
 
 
 async def test_an_invented_error_and_size_are_sent_back(interview):
-    result = await interview.run(interview.inputs[0])
+    result = await interview.run(interview.inputs[1])
     feedback = (await interview.steps(result))["write/evaluator"]["output"]["feedback"]
     assert 'never said "File too large"' in feedback
     assert "never gave the number 10." in feedback
@@ -22,7 +22,7 @@ async def test_an_invented_error_and_size_are_sent_back(interview):
 
 
 async def test_a_persons_answers_become_a_report_through_the_sdk(interview):
-    result = await interview.run_on_sdk(interview.inputs[1], *ANSWERS)
+    result = await interview.run_on_sdk(interview.inputs[0], *ANSWERS)
     steps = await interview.steps(result)
     saved = Path(steps["save"]["output"]["path"]).read_text()
     assert steps["write/evaluator"]["output"]["passed"]
@@ -31,14 +31,14 @@ async def test_a_persons_answers_become_a_report_through_the_sdk(interview):
 
 
 async def test_answers_that_the_script_does_not_know_are_kept_and_not_written_up(interview):
-    result = await interview.answer(await interview.run(interview.inputs[1]), "I sneeze", "Smoke", "A toaster")
+    result = await interview.answer(await interview.run(interview.inputs[0]), "I sneeze", "Smoke", "A toaster")
     assert result.output.startswith("# Placeholder")
     assert "> A toaster" in result.output
 
 
 async def test_a_report_without_its_sections_is_never_saved(interview):
     interview.say("interview-writer", *["It is broken."] * 3)
-    result = await interview.run(interview.inputs[0])
+    result = await interview.run(interview.inputs[1])
     assert (result.status, result.error.kind) == ("failed", "rejected")
     assert "'## Steps' is missing" in result.error.message
     assert list(interview.workspace.rglob("bug-report.md")) == []

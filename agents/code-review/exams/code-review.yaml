@@ -2,7 +2,8 @@
   agent: code-review
   input: main..keep-option
   script: ../scripts/code-review.yaml
-  answers: {accept: ["1", "2"]}
+  answers:
+    accept: ["expired.sh:6: One backup too many expires", "expired.sh:7: An unquoted name is expanded"]
   expect:
     - status == 'done'
     - nodes.tests.output.exit_code != 0

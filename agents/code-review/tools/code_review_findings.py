@@ -29,6 +29,10 @@ class Confirmed(BaseModel):
     scenario: str
     evidence: str
 
+    @property
+    def title(self) -> str:
+        return self.heading.partition(". ")[2]
+
 
 class Collected(BaseModel):
     findings: list[Confirmed]
@@ -68,7 +72,7 @@ def code_review_collect(proposed: list[Finding], verdicts: list[dict], tests: di
         Confirmed(heading=f"## {number}. {' '.join(title.split())}", scenario=scenario, evidence=evidence)
         for number, (title, scenario, evidence) in enumerate(found, 1)
     ]
-    return Collected(findings=findings, options=[*(str(place + 1) for place in range(len(findings))), "none"])
+    return Collected(findings=findings, options=[*dict.fromkeys(finding.title for finding in findings), "none"])
 
 
 @tool
@@ -83,9 +87,8 @@ def code_review_check_review(review: str, context: ToolContext) -> str | None:
 
 @tool
 def code_review_notes(findings: list[Confirmed], accepted: list[str]) -> list[str]:
-    """A note for each finding whose number the person chose."""
-    chosen = [finding for number, finding in enumerate(findings, 1) if str(number) in accepted]
-    return [f"{finding.heading.partition('. ')[2]}. {finding.scenario}" for finding in chosen]
+    """A note for each finding that the person chose."""
+    return [f"{finding.title}. {finding.scenario}" for finding in findings if finding.title in accepted]
 
 
 def _faults(finding: Finding, context: ToolContext) -> Iterator[str]:

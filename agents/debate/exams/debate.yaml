@@ -13,7 +13,7 @@
   script: ../scripts/debate.yaml
   expect:
     - status == 'done'
-    - nodes.vote.status == 'failed'
+    - nodes.vote.output.route == 'tie'
     - nodes.judge.input.opinions.length == 3
     - nodes.judge.output.verdict == 'unclear'
 
