@@ -4,15 +4,18 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
+from textual.geometry import Size
+
 from workbench.definitions.dataflow import GraphShapes, completions
 from workbench.definitions.dataflow.route_checks import label_shape
 from workbench.definitions.dataflow.shapes import items_of, listed_values
 from workbench.definitions.graph.routing import labels_of
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START, Agent, Edge, Graph, Node, Tool
-from workbench.display.drawing import Layout, LinkState, diagram_of, lay_out
+from workbench.display.drawing import Diagram, Layout, LinkState, diagram_of
 from workbench.editing import Draft
 from workbench.tui.composer.context import ComposerContext
+from workbench.tui.state.pictures import drawing_for
 from workbench.values import JsonObject, as_text
 
 
@@ -53,10 +56,9 @@ class DraftGraph:
         """Whether the nodes run in the order of their list, because there are no edges and no flow text."""
         return self.flow is None and self.written.get("edges") is None
 
-    @cached_property
-    def layout(self) -> Layout | None:
-        """The graph laid out for drawing, or None if it has no nodes."""
-        return lay_out(diagram_of(self._agent)) if self.nodes else None
+    def layout_in(self, room: Size) -> Layout | None:
+        """Lay the graph out for drawing, or return None if it has no nodes."""
+        return drawing_for(self._diagram, room) if self.nodes else None
 
     def highlight(self, edge: int | None) -> dict[int, LinkState]:
         """Return the link states that draw one edge with a heavy line."""
@@ -85,6 +87,10 @@ class DraftGraph:
         catalog = copy(self._context.catalog)
         catalog.shapes = {self._agent.name: self._shapes}
         return completions(catalog, self._agent.name, source)
+
+    @cached_property
+    def _diagram(self) -> Diagram:
+        return diagram_of(self._agent)
 
     @cached_property
     def _shapes(self) -> GraphShapes:

@@ -48,12 +48,17 @@ class _PartForm(DraftForm):
         super().__init__(context, specs, data, self._drawing, "Graph")
 
     def on_mount(self) -> None:
-        self._drawing.show(self.graph.layout, {}, {}, None, None)
+        self.call_after_refresh(self._draw_unchanged)
+
+    def _draw_unchanged(self) -> None:
+        if not self._drawing.virtual_size:  # or else a preview has come first
+            self._drawing.show(self.graph.layout_in(self._drawing.size), {}, {}, None, None)
 
     def preview(self, candidate: Candidate) -> None:
         graph = DraftGraph(self.context, candidate.draft)
         selected = candidate.node if candidate.edge is None else None
-        self._drawing.show(graph.layout, {}, graph.highlight(candidate.edge), selected, candidate.node)
+        layout = graph.layout_in(self._drawing.size)
+        self._drawing.show(layout, {}, graph.highlight(candidate.edge), selected, candidate.node)
 
     async def accept(self, candidate: Candidate, then: Callback) -> None:
         self.draft.set((), candidate.draft.data)

@@ -112,6 +112,10 @@ class GraphScreen(ComposerScreen):
         """Check the graph again, as another screen may have saved an agent that it runs."""
         self._changed()
 
+    def on_resize(self) -> None:
+        """Fit the drawing to its frame."""
+        self.call_after_refresh(lambda: self._select(self._part))
+
     def on_descendant_focus(self) -> None:
         """Highlight the frame that has the focus."""
         self._canvas.set_class(self.focused is self._drawing, "-current")
@@ -139,6 +143,14 @@ class GraphScreen(ComposerScreen):
     def do_down(self) -> None:
         """Select the next node or edge."""
         self._move_selection(1)
+
+    def do_top(self) -> None:
+        """Select the first node."""
+        self._move_selection(-len(parts_in(self._graph)))
+
+    def do_bottom(self) -> None:
+        """Select the last node or edge."""
+        self._move_selection(len(parts_in(self._graph)))
 
     def do_left(self) -> None:
         """Select the node to the left in the drawing."""
@@ -324,7 +336,7 @@ class GraphScreen(ComposerScreen):
         node, edge = self._part or (None, None)
         marks = {part.node: BoxStatus("failed") for part in faulty}
         selected_box = node if edge is None else None
-        self._drawing.show(graph.layout, marks, graph.highlight(edge), selected_box, node)
+        self._drawing.show(graph.layout_in(self._drawing.size), marks, graph.highlight(edge), selected_box, node)
         self._drawing.set_notice(self._notice())
         self._outline.present(graph, self._part, faulty)
         self._list_frame.retitle(self._list_title())

@@ -15,7 +15,21 @@ class Key(NamedTuple):
     hint: str = ""
 
 
-_SHARED = ("up", "down", "left", "right", "page_up", "page_down", "open", "back", "edit", "new", "help")
+_SHARED = (
+    "up",
+    "down",
+    "left",
+    "right",
+    "page_up",
+    "page_down",
+    "top",
+    "bottom",
+    "open",
+    "back",
+    "edit",
+    "new",
+    "help",
+)
 
 KEYS = {
     key.id: key

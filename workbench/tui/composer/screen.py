@@ -25,7 +25,19 @@ if TYPE_CHECKING:
 _WIDE = 100  # columns
 _HIGH = 32  # rows
 # Actions that the help menu and the command palette leave out.
-_MOVES = ("up", "down", "left", "right", "page_up", "page_down", "next_field", "previous_field", "help")
+_MOVES = (
+    "up",
+    "down",
+    "left",
+    "right",
+    "page_up",
+    "page_down",
+    "top",
+    "bottom",
+    "next_field",
+    "previous_field",
+    "help",
+)
 
 
 class Frame(Vertical):

@@ -13,6 +13,17 @@ from workbench.tui.composer.notation import DOLLARS, LIST, PROSE, SCALAR, TEXT, 
 from workbench.values import JsonObject, as_text
 
 _STARTERS = {"classifier": "a label to route on, and how sure it is", "judge": "pass or fail, with feedback"}
+# Settings whose keys do not explain themselves. Any other is labelled with its key.
+_LABELS = {
+    "cardinality": "Answer type",
+    "to": "Who answers",
+    "schema": "Form",
+    "root": "Folder",
+    "cwd": "Runs in",
+    "env": "Environment",
+    "token_env": "Token variable",
+    "url": "Address",
+}
 _COMMAS = " Put commas between them."
 
 
@@ -84,7 +95,7 @@ def _setting(key: str, schema: JsonObject, is_required: bool) -> FieldSpec:
     elif notation is LIST:
         about += _COMMAS
     placeholder = as_text(schema["default"]) if "default" in schema else ""
-    label = key.replace("_", " ").capitalize()
+    label = _LABELS.get(key) or key.replace("_", " ").capitalize()
     return FieldSpec(f"config.{key}", label, about, notation, partial(_values, schema), placeholder, is_required)
 
 

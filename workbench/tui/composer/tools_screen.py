@@ -20,7 +20,7 @@ from workbench.tui.widgets.document import Document
 from workbench.tui.widgets.rows import Rows
 
 _LOOK_SECONDS = 0.5
-_NAME_CELLS = 20
+_NAME_CELLS = 26
 
 
 class ToolsScreen(ComposerScreen):
@@ -71,6 +71,14 @@ class ToolsScreen(ComposerScreen):
     def do_down(self) -> None:
         """Select the next tool."""
         self._rows.move(1)
+
+    def do_top(self) -> None:
+        """Select the first tool."""
+        self._select(0)
+
+    def do_bottom(self) -> None:
+        """Select the last tool."""
+        self._select(len(self._tools) - 1)
 
     def do_page_up(self) -> None:
         """Scroll the tool's page up."""
@@ -161,9 +169,11 @@ class ToolsScreen(ComposerScreen):
         left = [Part(entry.name, "" if entry.file else DIM)]
         if entry.errors and entry.file:
             left.insert(0, glyph("failed"))
-        right = spread([Part(used, "cyan" if users else DIM)], [], min(len(used), width // 2))
-        gap = " " * max(2, _NAME_CELLS - width_of(left))
-        return spread([*left, Part(gap + self._kind(entry), DIM)], right, width)
+        right = spread([Part(used, "cyan" if users else DIM)], [], min(len(used), width - width_of(left) - 2))
+        kind = Part(" " * max(2, _NAME_CELLS - width_of(left)) + self._kind(entry), DIM)
+        if width_of([*left, kind, *right]) < width:  # The name comes first, then who uses it, then its kind.
+            left.append(kind)
+        return spread(left, right, width)
 
 
 def _usage(tool: Entry, users: list[str]) -> str:
