@@ -19,6 +19,9 @@ from workbench.values import JsonObject
 SUBMIT = "submit"
 """The one option of a question that has a schema and no options."""
 
+SKILL_SETTING = "skill"
+"""Marks the `config` of a tool that the engine made to read one skill's files. No definition can have this key."""
+
 Config_co = TypeVar("Config_co", bound=Model, covariant=True)
 
 

@@ -1,7 +1,7 @@
 """Loads everything that a workspace defines, and checks it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -15,8 +15,9 @@ from workbench.definitions.given_tools import add_given_tools
 from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent, Skill, Tool
 from workbench.definitions.parsing.document import Document
+from workbench.definitions.parsing.includes import included_stamps
 from workbench.definitions.parsing.loading import Source, Sources, read_sources
-from workbench.definitions.parsing.scan import fingerprint
+from workbench.definitions.parsing.scan import fingerprint as own_fingerprint
 from workbench.definitions.parsing.settings_file import default_settings, read_settings
 from workbench.definitions.problems import DefinitionError, Problem, in_order
 from workbench.definitions.settings import Settings
@@ -41,11 +42,25 @@ class Entry(NamedTuple):
     """How many errors would refuse a run of it."""
 
 
-def load_catalog(folder: Path, import_tools: Callable[[Path], ToolFile], given: Iterable[Signature] = ()) -> "Catalog":
-    """Read and check every file of a workspace. A bad file raises nothing: it adds to the catalog's problems."""
+def fingerprint(folder: Path) -> Hashable:
+    """Return a value that changes whenever loading the catalog could give something else."""
+    return own_fingerprint(folder), included_stamps(folder)
+
+
+def load_catalog(
+    folder: Path,
+    import_tools: Callable[[Path], ToolFile],
+    given: Sequence[Signature] = (),
+    *,
+    copy_of: Path | None = None,
+) -> "Catalog":
+    """Read and check every file of a workspace. A bad file raises nothing: it adds to the catalog's problems.
+
+    If the folder is a copy of a workspace, `copy_of` is the original, from which the included files are found.
+    """
     folder = folder.absolute()
     settings, document = read_settings(folder)
-    sources = read_sources(folder, import_tools)
+    sources = read_sources(folder, import_tools, given=[each.name for each in given], copy_of=copy_of)
     add_given_tools(folder, sources, given)
     names = SymbolTable(sources, settings, document)
     names.tools = resolve_tools(folder, sources, names)
@@ -85,6 +100,8 @@ class Catalog:
         }
         self.tools: dict[str, Tool] = names.tools
         self.skills: dict[str, Skill] = {s.name: s.content for s in sources.skills if s.document.intact}
+        self.skill_folders: dict[str, Path] = {s.name: s.document.path.parent for s in sources.skills}
+        self._included = {source.document.path for source in sources.named if source.included}
         # Where two files define one name, the first wins.
         self._documents: dict[str, Document] = {source.name: source.document for source in reversed(sources.named)}
         self.files: dict[str, Path] = {name: document.path for name, document in sorted(self._documents.items())}
@@ -141,6 +158,10 @@ class Catalog:
                 break
             location = child
         return document.path, location.line
+
+    def is_included(self, path: Path) -> bool:
+        """Say whether the file is one that is read in place and never written."""
+        return path in self._included
 
     def problems(self, name: str | None = None) -> list[Problem]:
         """List every problem or, given a name, those that a run of it would reach."""

@@ -32,7 +32,7 @@ def problems_if_written(
     with tempfile.TemporaryDirectory() as scratch:
         mirror = Path(scratch).resolve() / folder.name
         _fill_mirror(mirror, folder, path, text)
-        catalog = load_catalog(mirror, lambda file: imported(folder / file.relative_to(mirror)))
+        catalog = load_catalog(mirror, lambda file: imported(folder / file.relative_to(mirror)), copy_of=folder)
         found = [_moved(problem, str(mirror), str(folder)) for problem in check(catalog)]
     return in_order(problem for problem in found if problem.file == str(path) or problem not in known)
 

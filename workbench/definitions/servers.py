@@ -13,6 +13,8 @@ from workbench.definitions.variables import is_variable_name, without_variables
 
 CONNECTION_KEYS = ("command", "url", "env", "headers", "token_env")
 """These settings may hold secrets, so they go into `Tool.connection`, which no run stores."""
+COMMAND_VARIABLES = "command_variables"
+"""This key of `Tool.connection` says that `command` may hold variables, as it may in a `.mcp.json`."""
 HOPS_HEADER = "Workbench-Hops"
 """This header counts the `remote` calls that led to a request, so that a cycle of them ends."""
 UNNAMED = "(first argument)"

@@ -76,6 +76,8 @@ class Settings(Model):
     """Holds a workspace's settings. In a catalog, `models` is the built-in tiers with the file's keys over them."""
 
     allow: list[str] = Field(default_factory=list)
+    include: list[str] = Field(default_factory=list)
+    python_path: list[str] = Field(default_factory=list)
     budget: Dollars | None = None
     models: dict[str, Tier] = Field(default_factory=dict)
     people: dict[str, Person] = Field(default_factory=dict)

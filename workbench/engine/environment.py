@@ -9,6 +9,7 @@ from workbench.definitions.builtins import HTTP, builtin_of
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import Tool
+from workbench.definitions.parsing.includes import included_places
 from workbench.definitions.servers import defined_as, is_remote, is_server
 from workbench.definitions.variables import variables_in
 from workbench.definitions.workspace import allowed_folders
@@ -48,6 +49,10 @@ class Environment:
         return allowed_folders(self.catalog.folder, self.catalog.settings)
 
     @cached_property
+    def _included(self) -> tuple[Path, ...]:
+        return included_places(self.catalog.folder, self.catalog.settings)
+
+    @cached_property
     def _secret_variables(self) -> tuple[str, ...]:
         variables = [tier.api_key_env for tier in self.catalog.settings.models.values()]
         for tool in self.catalog.tools.values():
@@ -59,7 +64,9 @@ class Environment:
 
     def path_policy(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:
         """Return the rules for which files a step's tools may touch."""
-        return PathPolicy(self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables)
+        return PathPolicy(
+            self.catalog.folder, self.home, output_dir, self.allowed, narrowings, self._secret_variables, self._included
+        )
 
     def compiled_nodes(self, plan: Plan, topology: Topology) -> CompiledNodes:
         """Return the compiled nodes of one of a plan's graphs. All the runs of that plan share them."""

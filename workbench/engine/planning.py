@@ -8,6 +8,7 @@ from workbench.definitions.catalog import Catalog
 from workbench.definitions.script import Script
 from workbench.definitions.servers import is_server, not_callable
 from workbench.engine.agent.prompts import model_configs_of
+from workbench.engine.agent.skill_files import skill_tools
 from workbench.engine.environment import Environment
 from workbench.errors import WorkbenchError, suggest
 from workbench.providers.pool import TierProviders
@@ -36,9 +37,11 @@ def make_plan(catalog: Catalog, name: str, script: Script | None = None, stub: b
         raise WorkbenchError(not_callable(name))
     reached = sorted(catalog.reach(name))
     agents = {name: catalog.agents[name] for name in reached if name in catalog.agents}
+    tools = {name: catalog.tools[name] for name in reached if name in catalog.tools}
+    tools |= {tool.name: tool for agent in agents.values() if not agent.graph for tool in skill_tools(catalog, agent)}
     return Plan(
         agents=agents,
-        tools={name: catalog.tools[name] for name in reached if name in catalog.tools},
+        tools=tools,
         speakers={key: config for name in reached for key, config in model_configs_of(catalog, name)},
         folders={name: os.path.relpath(catalog.files[name].parent, catalog.folder) for name in agents},
         script=script,

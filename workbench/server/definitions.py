@@ -153,6 +153,8 @@ def _file_for(catalog: Catalog, kind: Kind, name: str) -> Path:
         path = catalog.folder / f"{name}.yaml"
         if os.path.lexists(path):
             raise _name_taken(f"{path.name} exists, and holds something else.")
+    elif catalog.is_included(path):
+        raise _name_taken(f"{path.name} has this name, and is included, so it is never written.")
     elif not (_as_written(catalog, kind, name) or _is_replaceable(path, kind, name)):
         raise _name_taken(f"{path.name} has this name, and is no {kind} definition that can be replaced over HTTP.")
     elif path.is_symlink() or not path.resolve().is_relative_to(catalog.folder):

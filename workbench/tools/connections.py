@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from workbench.definitions.models import Tool
-from workbench.definitions.servers import is_remote, url_fault
+from workbench.definitions.servers import COMMAND_VARIABLES, is_remote, url_fault
 from workbench.definitions.variables import UnsetVariable, expanded, variable, variables_in
 from workbench.errors import ToolError
 from workbench.tools.builtin.isolation import names_a_secret
@@ -46,24 +46,26 @@ class Connection:
         """Build the connection of a tool from today's catalog. Raises ToolError if a variable is not set."""
         settings = tool.connection
         command = list(settings.get("command") or ())
-        if command and "/" in command[0]:
-            command[0] = str(configured_path(tool, workspace, command[0]))
+        with_variables = command if settings.get(COMMAND_VARIABLES) else []
         written_url: str = settings.get("url") or ""
         written_env: dict[str, str] = settings.get("env") or {}
         written_headers: dict[str, str] = settings.get("headers") or {}
         try:
+            command = [expanded(word) for word in with_variables] or command
             url = expanded(written_url)
             env = {name: expanded(text) for name, text in written_env.items()}
             headers = {name: _header(name, expanded(text)) for name, text in written_headers.items()}
             token = _token(settings["token_env"]) if settings.get("token_env") else ""
         except UnsetVariable as error:
             raise ToolError(f"{error} Set it, and resume the run.") from None
+        if command and "/" in command[0]:
+            command[0] = str(configured_path(tool, workspace, command[0]))
         if not command and (fault := url_fault(url, bare=is_remote(tool))):
             raise ToolError(fault)
         if token:
             headers["Authorization"] = f"Bearer {token}"
 
-        read = _variables_read(written_url, *written_env.values())
+        read = _variables_read(written_url, *written_env.values(), *with_variables)
         passwords = [found for text in (url, *command, *env.values()) for found in _URL_PASSWORD.findall(text)]
         secrets = {token, *passwords, *map(unquote, passwords), *_variables_read(*written_headers.values()).values()}
         secrets |= {value for name, value in [*env.items(), *read.items()] if names_a_secret(name)}

@@ -1,5 +1,6 @@
 """Makes callable tools from built-ins, Python functions and the definitions laid over them."""
 
+import os
 from pathlib import Path
 
 from workbench.definitions.builtins import (
@@ -25,7 +26,7 @@ from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.loading import Source, Sources
 from workbench.definitions.parsing.validation import build
 from workbench.definitions.schemas import located_violations, schema_faults
-from workbench.definitions.servers import CONNECTION_KEYS, check_connection
+from workbench.definitions.servers import COMMAND_VARIABLES, CONNECTION_KEYS, check_connection
 from workbench.definitions.signature import Signature
 from workbench.errors import suggest
 from workbench.values import JsonObject
@@ -66,7 +67,7 @@ def unknown_argument(tool: Tool, key: str) -> str | None:
 
 
 def _folder(workspace: Path, document: Document) -> str:
-    return document.path.parent.relative_to(workspace).as_posix()
+    return os.path.relpath(document.path.parent, workspace)
 
 
 def _builtin(name: str) -> Tool:
@@ -147,6 +148,7 @@ def _builtin_config(source: Source[ToolDefinition], names: SymbolTable) -> JsonO
     if isinstance(config, HttpConfig | McpConfig | RemoteConfig):
         check_connection(config, document)
         changes["connection"] = {key: changes["config"].pop(key, None) for key in CONNECTION_KEYS}
+        changes["connection"][COMMAND_VARIABLES] = source.included
     if isinstance(config, HttpConfig) and not document.rejected(("config", "url")):
         changes["parameters"] = http_parameters(config)
         if source.content.acts is None:

@@ -1,18 +1,24 @@
 """Reads every file of a workspace, and gives each definition its name."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from workbench.definitions.builtins import RESERVED_NAMES
+from workbench.definitions.builtins import MCP, RESERVED_NAMES
+from workbench.definitions.foreign.mcp_json import server_definitions
+from workbench.definitions.foreign.skills import skill_data
+from workbench.definitions.foreign.subagents import Available, agent_data
 from workbench.definitions.graph.expansion import expand
 from workbench.definitions.models import Agent, Skill, ToolDefinition
 from workbench.definitions.parsing.document import Document
+from workbench.definitions.parsing.includes import find_included
 from workbench.definitions.parsing.reading import has_front_matter, read_document, require_regular_file
 from workbench.definitions.parsing.scan import scan
+from workbench.definitions.parsing.settings_file import read_settings
 from workbench.definitions.parsing.tree import Unreadable
 from workbench.definitions.parsing.validation import build
 from workbench.definitions.problems import Problem
@@ -31,6 +37,8 @@ class Source(Generic[T]):
     name: str
     document: Document
     content: T
+    included: bool = False
+    """Its file belongs to another program, so it is never written."""
 
 
 @dataclass
@@ -51,16 +59,46 @@ class Sources:
         return [*self.functions, *self.definitions, *self.agents]
 
 
-def read_sources(workspace: Path, import_tools: Callable[[Path], ToolFile]) -> Sources:
-    """Read every definition, Python tool and skill in the workspace, and report names that clash."""
+def read_sources(
+    workspace: Path, import_tools: Callable[[Path], ToolFile], *, given: Iterable[str] = (), copy_of: Path | None = None
+) -> Sources:
+    """Read every definition, Python tool and skill that the workspace holds or includes, and report names that clash.
+
+    `given` names the tools that a program will add. If the workspace is a copy, `include` starts at the original.
+    """
+    settings, settings_document = read_settings(workspace)
     found = scan(workspace)
-    sources = Sources(loose_problems=found.problems)
+    included = find_included(copy_of or workspace, settings, settings_document)
+    sources = Sources(loose_problems=[*found.problems, *included.problems])
     for path in found.python:
         _add_functions(sources, path, import_tools)
+    markdown = [path for path in found.definitions if path.suffix.lower() == ".md"]
     for path in found.definitions:
-        if path.suffix.lower() != ".md" or has_front_matter(path):
+        if path.suffix.lower() != ".md":
             _add_definition(sources, read_document(path))
+    own_agents = [read_document(path) for path in markdown if has_front_matter(path)]
     sources.skills = [_skill(read_document(path)) for path in found.skills]
+
+    subagents = [read_document(path) for path in included.agents if has_front_matter(path)]
+    agent_names = {source.name for source in sources.agents}
+    agent_names |= {_name(document, document.path.stem) for document in (*own_agents, *subagents)}
+    taken = {source.name: source.document.path for source in sources.named}
+    taken |= {_name(document, document.path.stem): document.path for document in own_agents}
+    skills = [_skill(read_document(path), included=True) for path in included.skills]
+    sources.skills += _with_free_names(sources, skills, {skill.name: skill.document.path for skill in sources.skills})
+    sources.definitions += _with_free_names(sources, _servers(sources, included.servers, agent_names), taken)
+
+    # Markdown agents come last, as what their tools and skills mean depends on all the rest.
+    available = Available(
+        tools={*given, *(source.name for source in (*sources.functions, *sources.definitions))},
+        servers={source.name for source in sources.definitions if source.content.implementation == MCP.name},
+        skills={skill.name for skill in sources.skills},
+        tiers=settings.models,
+    )
+    sources.agents += (_markdown_agent(document, available, included=False) for document in own_agents)
+    sources.agents.sort(key=lambda source: source.document.path)
+    agents = [_markdown_agent(document, available, included=True) for document in subagents]
+    sources.agents += _with_free_names(sources, agents, taken)
 
     _report_clashes(sources.named)
     _report_clashes(list(sources.skills))
@@ -99,9 +137,21 @@ def _add_definition(sources: Sources, document: Document) -> None:
     if isinstance(data, dict):
         data = data | {"name": name}
     # A mistyped `implementation` should not make every other key of a tool definition look wrong.
-    if document.body is None and isinstance(data, dict) and get_close_matches("implementation", data, cutoff=0.85):
+    if isinstance(data, dict) and get_close_matches("implementation", data, cutoff=0.85):
         sources.definitions.append(Source(name, document, build(ToolDefinition, data, document)))
-        return
+    else:
+        sources.agents.append(Source(name, document, _agent(document, data)))
+
+
+def _markdown_agent(document: Document, available: Available, *, included: bool) -> Source[Agent]:
+    name = _name(document, document.path.stem)
+    data = document.data
+    if isinstance(data, dict):
+        data = agent_data(document, data, available, included=included) | {"name": name}
+    return Source(name, document, _agent(document, data), included)
+
+
+def _agent(document: Document, data: Json) -> Agent:
     agent = build(Agent, data, document)
     if document.body:
         if agent.system_prompt:
@@ -109,17 +159,41 @@ def _add_definition(sources: Sources, document: Document) -> None:
         agent = agent.model_copy(update={"system_prompt": document.body})
     if agent.graph:
         agent = agent.model_copy(update={"graph": expand(agent.graph, document)})
-    sources.agents.append(Source(name, document, agent))
+    return agent
 
 
-def _skill(document: Document) -> Source[Skill]:
+def _servers(sources: Sources, files: list[Path], agent_names: set[str]) -> list[Source[ToolDefinition]]:
+    servers = []
+    for file in map(read_document, files):
+        for name, document in server_definitions(file, taken=agent_names | RESERVED_NAMES):
+            servers.append(Source(name, document, build(ToolDefinition, document.data, document), included=True))
+        sources.loose_problems += file.problems
+    return servers
+
+
+def _with_free_names(sources: Sources, included: list[Source[T]], taken: dict[str, Path]) -> list[Source[T]]:
+    """Return the included things whose names are not taken, and take those. They cannot be renamed from here."""
+    free = []
+    for source in included:
+        document = source.document
+        holder = taken.get(source.name)
+        if holder is None:
+            taken[source.name] = document.path
+            free.append(source)
+        elif os.path.realpath(holder) != os.path.realpath(document.path):
+            message = f"Left out: {source.name!r}. {holder} has that name too, and is used instead."
+            sources.loose_problems.append(document.problem(("name",), message, "warning"))
+    return free
+
+
+def _skill(document: Document, *, included: bool = False) -> Source[Skill]:
     name = _name(document, document.path.parent.name)
     data: Json = document.data
     if isinstance(data, dict):
         if "instructions" in data:
             document.report(("instructions",), "The Markdown body holds the instructions. Remove this key.")
-        data = data | {"name": name, "instructions": document.body}
-    return Source(name, document, build(Skill, data, document))
+        data = skill_data(document, data) | {"name": name, "instructions": document.body}
+    return Source(name, document, build(Skill, data, document), included)
 
 
 def _name(document: Document, default: str) -> str:

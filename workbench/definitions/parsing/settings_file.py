@@ -26,9 +26,12 @@ def read_settings(workspace: Path) -> tuple[Settings, Document]:
     settings = build(Settings, data, document)
     if isinstance(tiers, dict):
         _check_providers(tiers, document)
-    for index, folder in enumerate(settings.allow):
-        if "\0" in folder:
-            document.reject(("allow",), f"Entry {index + 1} holds a null character, which no path can.")
+    for key in ("allow", "include", "python_path"):
+        for index, path in enumerate(getattr(settings, key)):
+            if "\0" in path:
+                document.reject((key,), f"Entry {index + 1} holds a null character, which no path can.")
+        if document.rejected((key,)):
+            settings = settings.model_copy(update={key: []})
     return settings, document
 
 

@@ -7,6 +7,7 @@ from workbench.definitions.builtins import INTERVIEW, RECALL, REMEMBER, builtin_
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.models import Agent, Memory
 from workbench.definitions.servers import is_mcp
+from workbench.engine.agent.skill_files import skill_tools
 from workbench.engine.agent.verdicts import VERDICT
 from workbench.providers.endpoint import api_of
 from workbench.providers.prices import rates_of
@@ -101,15 +102,14 @@ def tier_config(
 
 
 def _tool_specs(catalog: Catalog, agent: Agent) -> list[ToolSpec]:
-    """Describe what the agent may call: its tools, those of its memory, and its team."""
+    """Describe what the agent may call: its tools, those of its memory and its skills, and its team."""
     names = list(agent.tools)
     if agent.memory:
         names.append(RECALL.name)
         if not (isinstance(agent.memory, Memory) and agent.memory.read_only):
             names.append(REMEMBER.name)
     specs: list[ToolSpec] = []
-    for name in dict.fromkeys(names):
-        tool = catalog.tools[name]
+    for tool in (*(catalog.tools[name] for name in dict.fromkeys(names)), *skill_tools(catalog, agent)):
         if not is_mcp(tool):  # An MCP server's tools are added when the run has asked it for them.
             description = tool.description or tool.name
             specs.append({"name": tool.name, "description": description, "input_schema": tool.parameters})

@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
-from workbench.definitions.builtins import BUILTINS, FileConfig
+from workbench.definitions.builtins import BUILTINS, SKILL_SETTING, FileConfig
 from workbench.definitions.models import Tool
 from workbench.errors import ToolError
 
@@ -35,6 +35,8 @@ class PathPolicy:
     narrowings: tuple[Narrowing, ...] = ()
     secrets: tuple[str, ...] = ()
     """Environment variables that child processes must not get, besides those that look like secrets."""
+    included: tuple[Path, ...] = ()
+    """The files and folders that the workspace includes, which are never written."""
 
 
 def real(path: Path) -> Path:
@@ -49,7 +51,7 @@ def configured_path(tool: Tool, workspace: Path, written: str) -> Path:
 
 def not_allowed(tool: Tool, folder: Path, workspace: Path, allowed: tuple[Path, ...]) -> str | None:
     """Say how to permit a folder that is outside the workspace and the allowed folders, or return None."""
-    if any(folder.is_relative_to(real(top)) for top in (workspace, *allowed)):
+    if SKILL_SETTING in tool.config or any(folder.is_relative_to(real(top)) for top in (workspace, *allowed)):
         return None
     return (
         f"The tool {tool.name!r} works in {folder}, which is outside the workspace. "
@@ -93,7 +95,10 @@ class Area:
         self._open_folders = [root]
         if reading and root == self._workspace:
             self._open_folders.append(self._output)  # so that a run can read what it has written
-        self._narrowings = [(narrowing, self._entries(narrowing)) for narrowing in policy.narrowings]
+        self._included = policy.included
+        # A skill's files are part of the agent's instructions, and not of the work that a node narrows.
+        narrowings = () if SKILL_SETTING in tool.config else policy.narrowings
+        self._narrowings = [(narrowing, self._entries(narrowing)) for narrowing in narrowings]
 
     def readable(self, given: str, *, searching: bool = False) -> Path:
         """Return the real path, or raise `ToolError` if the tool may not read it.
@@ -113,6 +118,8 @@ class Area:
         path = self.readable(given)
         if ".git" in _folded(path) + _folded(Path(given)):
             raise ToolError(f"{given!r} is refused: nothing may be written in .git.")
+        if not _within(path, self._output) and any(_within_any_case(path, place) for place in self._included):
+            raise ToolError(f"{given!r} is refused: what the workspace includes is never written.")
         if not _within(path, self._output) and any(map(_is_loaded, self._workspace_names(path))):
             raise ToolError(
                 f"{given!r} is refused: the workspace loads definitions, code or settings from such a place. "
@@ -192,7 +199,7 @@ class Area:
 
     def _workspace_names(self, path: Path) -> Iterator[Path]:
         """Each workspace-relative name of the path: its own, and any that a symlink in the workspace gives it."""
-        if _folded(path)[: len(self._workspace.parts)] == _folded(self._workspace):
+        if _within_any_case(path, self._workspace):
             yield Path(*path.parts[len(self._workspace.parts) :])
         for link in _links(self._workspace, set()):
             if _within(path, target := real(link)):
@@ -227,6 +234,10 @@ def _is_env(name: str) -> bool:
 def _within(path: Path, top: Path) -> bool:
     """`is_relative_to`, but quick enough for every file of a large tree."""
     return path.parts[: len(top.parts)] == top.parts
+
+
+def _within_any_case(path: Path, top: Path) -> bool:
+    return _folded(path)[: len(top.parts)] == _folded(top)
 
 
 def _folded(path: Path) -> list[str]:

@@ -25,6 +25,8 @@ async def compose_file(context: ComposerContext, path: Path, node: str | None = 
     """Open a file in the tool form, the graph screen or the agent form, whichever fits what it defines."""
     specs = None
     try:
+        if context.catalog.is_included(path):
+            raise WorkbenchError(f"{path.name} is included from another program, so the composer does not change it.")
         draft = Draft.open(path)
         if (implementation := draft.data.get("implementation")) is not None:
             specs = tool_specs(context, str(implementation))
