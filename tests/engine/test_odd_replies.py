@@ -50,6 +50,7 @@ async def test_text_is_taken_without_its_reasoning_and_otherwise_as_it_is(ws, be
         "<think></think>Yes",
         "[THINK]Hm.[/THINK]Yes",
         "<thinking>A</thinking>Yes",
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Yes",
     ):
         assert await answer_to(ws, bench, text) == "Yes"
     for text in (
@@ -59,6 +60,7 @@ async def test_text_is_taken_without_its_reasoning_and_otherwise_as_it_is(ws, be
         "<th>Name</th>",
         f"A call looks like this:\n```\n<tool_call>{WRITTEN}</tool_call>\n```",
         '{"name": "Ana", "arguments": 3}',
+        f"I sent {WRITTEN} and it went well.",
         "  Spaces stay. ",
     ):
         assert await answer_to(ws, bench, text) == text
@@ -78,6 +80,13 @@ async def test_one_value_among_sentences_is_the_answer(ws, bench):
 async def test_what_is_empty_ambiguous_or_half_formed_goes_back(ws, bench):
     for text, schema, words in [
         (" \n", None, "it is empty"),
+        ("\u200b<|im_end|>", None, "it is empty"),
+        ("```json\n```", None, "it is empty"),
+        (f"I will mark it.\n```json\n{WRITTEN}\n```", None, "written as text"),
+        (f"{WRITTEN}; {WRITTEN}", None, "written as text"),
+        (f'[{{"type": "function", "function": {WRITTEN}}}]', None, "written as text"),
+        (f"<tools>\n{WRITTEN}\n</tools>", None, "written as text"),
+        ('mark("a")', None, "written as text"),
         ("<think>I wonder whether", None, "it is empty"),
         (f"Let me look.\n<tool_call>\n{WRITTEN}\n</tool_call>", None, "written as text"),
         (f"<tool_call>{WRITTEN}</tool_call>", KIND, "written as text"),
@@ -138,14 +147,16 @@ async def test_arguments_in_another_spelling_are_read_as_meant(ws, bench, provid
     made = [
         call("order", ids="[2, 3]", code=17, rush="True", extra='{"a": null}'),
         call("order", ids=["2"], code="[1]", rush=None, note=None),
+        call("order", IDs=[2], code="", Rush="", note=""),
         call("order", ids="two", code="x"),
         call("order", ids=None, code="x"),
     ]
     ws.serve(rule("talker", {"tools": made}, turn=0), rule("talker", "ok"))
     await bench.run("talker", "go")
-    first, second, *wrong = ws.calls()[-1]["messages"][-1]["content"]
+    first, second, third, *wrong = ws.calls()[-1]["messages"][-1]["content"]
     assert json.loads(first["content"]) == [[2, 3], "17", True, "none", {"a": None}]
     assert json.loads(second["content"]) == [[2], "[1]", False, None, {}]
+    assert json.loads(third["content"]) == [[2], "", False, "", {}]
     assert all(result["is_error"] and "ids" in result["content"] for result in wrong)
     assert ws.calls()[-1]["messages"][1]["content"][0]["input"] == made[0]["input"]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.odd_chat import Refusal, Stream, calls, replies_in, says, serve, statuses
+from tests.support.odd_chat import Refusal, Stream, Whole, calls, replies_in, says, serve, statuses
 from tests.support.workspace import rule
 from workbench.tui.render.step import step_page
 
@@ -183,3 +183,44 @@ async def test_only_a_count_that_cannot_be_right_gets_a_warning(ws, bench, messa
     serve(ws, lambda _: says("ok", usage=(4096, 5)))
     result = await bench.run("talker", message)
     assert ("warning" in (await bench.steps(result.run_id))[1]) == warned
+
+
+async def marks_after(ws, bench, first):
+    """Return what was marked when a run's first reply was this one."""
+    before = len(ws.marks())
+    replies = [first]
+    ws.api.reply = lambda _: replies.pop() if replies else says("ok")
+    assert (await bench.run("talker", "go")).output == "ok", first
+    return ws.marks()[before:]
+
+
+async def test_a_call_that_can_mean_one_thing_is_made_and_any_other_is_not(ws, bench):
+    serve(ws, None)
+    for delta in (
+        calls("functions.mark"),
+        calls("Mark<|channel|>commentary"),
+        calls(arguments='```json\n{"name": "a"}\n```'),
+        calls(arguments='{}{"name": "a"}'),
+        calls(arguments="{'name': 'a'}"),
+        {"function_call": calls()["tool_calls"][0]["function"]},
+    ):
+        assert await marks_after(ws, bench, Stream([delta])) == ["a"], delta
+    assert await marks_after(ws, bench, Stream([calls(arguments='{"name": "a\nb"}')])) == ["a", "b"]
+    for delta in (calls("marks"), calls(arguments="{'name': 'a' 'b'}"), calls(arguments='{"name": "a"}{"name": "b"}')):
+        assert await marks_after(ws, bench, Stream([delta])) == [], delta
+
+
+async def test_a_reply_or_an_error_that_is_not_streamed_is_read(ws, bench):
+    serve(ws, None)
+    message = {"role": "assistant", "content": None} | calls()
+    assert await marks_after(ws, bench, Whole({"choices": [{"message": message}]})) == ["a"]
+    assert await marks_after(ws, bench, Whole({"error": {"message": "Try again", "code": 502}})) == []
+
+
+async def test_a_call_that_the_server_found_garbled_is_asked_for_again(ws, bench):
+    serve(ws, None)
+    for garbled in (
+        Stream([], finish="function_call_filter: MALFORMED_FUNCTION_CALL"),
+        Refusal("Failed to call a function.", {"code": "tool_use_failed"}),
+    ):
+        assert await marks_after(ws, bench, garbled) == []

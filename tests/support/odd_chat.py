@@ -18,12 +18,18 @@ class Refusal(NamedTuple):
     more: dict = {}  # noqa: RUF012
 
 
+class Whole(NamedTuple):
+    """A body that is sent with status 200, in place of a stream."""
+
+    body: dict
+
+
 def says(text, **options):
     return Stream([{"content": text}], **options)
 
 
-def calls(name="mark", id="c1", **more):
-    function = {"name": name, "arguments": '{"name": "a"}'}
+def calls(name="mark", id="c1", arguments='{"name": "a"}', **more):
+    function = {"name": name, "arguments": arguments}
     return {"tool_calls": [{"index": 0, "id": id, "type": "function", "function": function, **more}]}
 
 
@@ -38,6 +44,8 @@ class Handler(fake_openai.Handler):
         reply = self.server.reply(self.record.body)
         if isinstance(reply, Refusal):
             return self.send(400, {"error": {"message": reply.message} | reply.more})
+        if isinstance(reply, Whole):
+            return self.send(200, reply.body)
         self.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for delta in reply.deltas:
             self.choose(delta)
@@ -51,7 +59,7 @@ class Handler(fake_openai.Handler):
 
 
 def serve(ws, reply):
-    """Point every tier at a server that answers each body with `reply(body)`, a Stream or a Refusal."""
+    """Point every tier at a server that answers each body with `reply(body)`, a Stream, a Whole or a Refusal."""
     ws.provider = "openai"
     ws.serve()
     ws.api.RequestHandlerClass, ws.api.reply = Handler, reply

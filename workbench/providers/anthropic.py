@@ -15,8 +15,8 @@ from workbench.providers.streaming import (
     MALFORMED_REPLY_ERRORS,
     StreamingProvider,
     StreamReader,
-    read_arguments,
 )
+from workbench.providers.tool_calls import read_arguments
 from workbench.records.messages import Block
 from workbench.records.model_config import Billing
 from workbench.records.results import Usage

@@ -3,8 +3,8 @@
 from workbench.providers.base import ModelRequest
 from workbench.providers.file_data import as_base64, as_prompt_text
 from workbench.providers.prices import family
-from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
+from workbench.providers.tool_calls import sendable_arguments
 from workbench.records.attachments import FileBlock
 from workbench.records.file_blocks import as_file
 from workbench.records.messages import Block, Message

@@ -109,6 +109,10 @@ def _usual_fault(error: ServerError) -> Fault:
         return Fault.OVERLOAD
     if status == 413 or _OVERFLOW_CODES.search(names) or _OVERFLOW_WORDS.search(error.words):
         return Fault.CONTEXT_OVERFLOW
+    if error.code == "json_validate_failed":
+        return Fault.SCHEMA_BROKEN
+    if error.code == "tool_use_failed":  # The model garbled a call, and Groq blames the request.
+        return Fault.TRANSIENT
     if status in (408, 409) or status >= 500 or error.type in _TRANSIENT_TYPES:
         return Fault.TRANSIENT
     if status == 200 and error.type not in ("invalid_request_error", "permission_error", "not_found_error"):

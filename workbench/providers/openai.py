@@ -6,18 +6,20 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx2
 import openai
+from openai._streaming import ServerSentEvent
 from openai.types.chat import ChatCompletionChunk
 
 from workbench.providers import openai_request, responses_request
-from workbench.providers.base import Meter, ModelRequest
+from workbench.providers.base import Meter, ModelError, ModelRequest
 from workbench.providers.endpoint import Endpoint
-from workbench.providers.faults import ServerError
+from workbench.providers.faults import Fault, ServerError
 from workbench.providers.openai_reply import ChunkReader
 from workbench.providers.openai_workarounds import FOR_CHAT, FOR_RESPONSES, Workaround, Workarounds
 from workbench.providers.responses_reply import ResponseReader
 from workbench.providers.streaming import COUNT_SECONDS, MALFORMED_REPLY_ERRORS, StreamingProvider, StreamReader
-from workbench.values import JsonObject, as_text
+from workbench.values import JsonObject, as_text, compact, parse_json
 
 _OFFICIAL_HOSTS = (".openai.com", ".openai.azure.com")
 _ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
@@ -29,11 +31,39 @@ class _ChatStream(openai.AsyncStream[ChatCompletionChunk]):
     said_done = False
 
     async def _iter_events(self) -> AsyncIterator[Any]:
+        # Some gateways answer in one piece. A stream that is only mislabelled has no length.
+        headers = self.response.headers
+        is_whole = headers.get("content-type", "").startswith("application/json") and "content-length" in headers
+        if is_whole and (chunk := _as_chunk(await self._body())):
+            self.said_done = True
+            yield ServerSentEvent(data=compact(chunk))
+            return
         source: Any = super()._iter_events()
         async with aclosing(source) as events:
             async for event in events:
                 self.said_done = event.data.startswith("[DONE]")
                 yield event
+
+    async def _body(self) -> bytes:
+        try:
+            return await self.response.aread()
+        except httpx2.RequestError as error:
+            raise ModelError(f"The reply broke off: {type(error).__name__}", Fault.TRANSIENT) from None
+
+
+def _as_chunk(body: bytes) -> JsonObject | None:
+    """Return a whole completion, or an error, as the one chunk of a stream. Returns None for anything else."""
+    try:
+        whole = parse_json(body.decode())
+    except ValueError:
+        return None
+    if not (isinstance(whole, dict) and (whole.get("choices") or whole.get("error"))):
+        return None
+    for choice in whole.get("choices") or ():
+        choice["delta"] = choice.pop("message")
+        for index, call in enumerate(choice["delta"].get("tool_calls") or ()):
+            call["index"] = index
+    return whole
 
 
 class OpenAIProvider(StreamingProvider):

@@ -6,14 +6,16 @@ from typing import Any
 
 from workbench.providers.base import Meter, ModelReply, ModelRequest
 from workbench.providers.openai_request import IN_CONTENT, REASONING_FIELDS
-from workbench.providers.streaming import StreamReader, read_arguments
+from workbench.providers.streaming import StreamReader
+from workbench.providers.tool_calls import read_arguments
 from workbench.records.messages import Block, StopReason, ThinkingBlock, ToolCallBlock, attach_opaque
 from workbench.records.results import Usage
 from workbench.values import Json, JsonObject, as_text
 
 _ENDINGS = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "tool_use", "stop_sequence")
 _CUT_OFF = ("length", "max_tokens")
-_BROKEN_OFF = ("error", "abort")
+# Another try may not meet these. Gemini's name for a garbled tool call comes after a prefix.
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "malformed_function_call")
 # The fields of OpenRouter's reasoning details that arrive a piece at a time.
 _STREAMED_DETAILS = ("text", "summary")
 
@@ -76,7 +78,7 @@ class ChunkReader(StreamReader):
 
     def _as_sent(self) -> ModelReply | None:
         is_whole = self._finish is not None or self._ends_with_usage or self._said_done()
-        if not is_whole or self._finish in _BROKEN_OFF:
+        if not is_whole or (self._finish or "").endswith(_BROKEN_OFF):
             return None
         content: list[Block] = []
         if self._reasoning or self._opaque:
@@ -108,6 +110,8 @@ class ChunkReader(StreamReader):
             self._refusal.append(self._receive(refusal))
         for piece in delta.get("tool_calls", ()):
             self._take_call_piece(piece)
+        if function := delta.get("function_call"):  # The API's older form.
+            self._take_call_piece({"function": function})
 
     def _take_reasoning(self, field: str, text: str) -> None:
         if text:

@@ -3,8 +3,8 @@
 from workbench.providers.base import ModelRequest
 from workbench.providers.file_data import as_data_url, as_prompt_text, pdf_name
 from workbench.providers.prices import gpt_bills_cache_writes
-from workbench.providers.streaming import sendable_arguments
 from workbench.providers.strict_schema import strict_schema
+from workbench.providers.tool_calls import sendable_arguments
 from workbench.records.attachments import FileBlock
 from workbench.records.file_blocks import as_file
 from workbench.records.messages import (

@@ -10,7 +10,13 @@ from workbench.records.messages import Block
 
 _OPENING = "<think>"
 _CLOSING = "</think>"
-_MODELS_OWN_TAGS = {_OPENING: _CLOSING, "[THINK]": "[/THINK]", "<seed:think>": "</seed:think>", "◁think▷": "◁/think▷"}
+_MODELS_OWN_TAGS = {
+    _OPENING: _CLOSING,
+    "[THINK]": "[/THINK]",
+    "<seed:think>": "</seed:think>",
+    "◁think▷": "◁/think▷",
+    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
+}
 # A prompt that names one of these asks for it as part of the answer.
 _COMMON_TAGS = {"<thinking>": "</thinking>", "<thought>": "</thought>", "<reasoning>": "</reasoning>"}
 # A tag that is followed by a space and a small letter is the first word of a sentence about that tag.

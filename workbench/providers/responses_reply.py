@@ -6,7 +6,8 @@ import httpx2
 import openai
 
 from workbench.providers.base import Meter, ModelReply, ModelRequest
-from workbench.providers.streaming import StreamReader, read_arguments
+from workbench.providers.streaming import StreamReader
+from workbench.providers.tool_calls import read_arguments
 from workbench.records.messages import Block, StopReason, TextBlock, ThinkingBlock, ToolCallBlock, attach_opaque
 from workbench.records.results import Usage
 from workbench.values import JsonObject, as_text

@@ -1,22 +1,22 @@
 """What the providers that call a server have in common: time limits, charging, and putting faults into words."""
 
 import asyncio
-import itertools
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens, made_up_call_id
+from workbench.providers.base import Meter, ModelError, ModelReply, ModelRequest, likely_tokens
 from workbench.providers.endpoint import Endpoint
 from workbench.providers.faults import Fault, ServerError, fault_of, retry_after
 from workbench.providers.lost_input import lost_input_warning
 from workbench.providers.reasoning_tags import TagSplitter, with_reasoning_apart
+from workbench.providers.tool_calls import mend_calls
 from workbench.proxies import http_client
 from workbench.records.enums import TextKind
 from workbench.records.messages import Block, StopReason, tool_calls_of
 from workbench.records.results import Usage
-from workbench.values import Json, JsonObject, clean_text, parse_json, to_json
+from workbench.values import JsonObject, clean_text, to_json
 
 # The SDKs limit each read, not the whole call.
 _CALL_SECONDS = 1800
@@ -27,19 +27,6 @@ _MAX_QUOTED = 500
 _NEAR_THE_LIMIT = 0.9
 # The SDKs do not validate what they are sent, so junk surfaces as any of these.
 MALFORMED_REPLY_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
-
-
-def read_arguments(text: str) -> Json:
-    """Parse a tool call's arguments. Broken JSON stays text, which the engine refuses and reports to the model."""
-    try:
-        return parse_json(text) if text.strip() else {}
-    except ValueError:
-        return text
-
-
-def sendable_arguments(arguments: Json) -> JsonObject:
-    """Return a call's arguments as an object, because servers refuse a history in which they are not one."""
-    return arguments if isinstance(arguments, dict) else {"invalid_arguments": arguments}
 
 
 class StreamReader(ABC):
@@ -68,7 +55,7 @@ class StreamReader(ABC):
         if (reply := self._as_sent()) is None:
             return None
         content = with_reasoning_apart(self._request, to_json(reply.content))
-        _give_distinct_ids(self._request, content)
+        mend_calls(self._request, content)
         return reply._replace(content=content, warning=lost_input_warning(self._request, self._meter.usage))
 
     def _why_cut_off(self) -> StopReason:
@@ -119,18 +106,6 @@ class StreamReader(ABC):
         else:
             meter.usage = replace(self._estimate, output_tokens=usage.output_tokens)
             meter.unreported_bytes = max(1, meter.unreported_bytes)
-
-
-def _give_distinct_ids(request: ModelRequest, content: list[Block]) -> None:
-    """Replace each call's id that is missing, or that another call of the conversation has. Servers refuse those."""
-    if not (calls := tool_calls_of(content)):
-        return
-    taken = {call["id"] for message in request.messages for call in tool_calls_of(message["content"])}
-    spare = (made_up_call_id(request, index) for index in itertools.count())
-    for call in calls:
-        while not call["id"] or call["id"] in taken:
-            call["id"] = next(spare)
-        taken.add(call["id"])
 
 
 def _plausible(count: int) -> int:

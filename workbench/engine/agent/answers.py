@@ -21,6 +21,10 @@ _CALL_MARKUP = re.compile(
     re.VERBOSE,
 )
 _CALL_HEAD_CHARACTERS = 120
+_JSON_CALL_START = re.compile(r'\{\s*+"(?:name|tool|type|id|function|arguments|parameters)"')
+_AFTER_JSON_CALL = re.compile(r"[\s;\]]*+(?:```|</tools>)?\s*+")
+# Spaces, characters with no width, an empty fence and the special tokens of a chat template.
+_NOTHING = re.compile(r"(?:[\s\u200b-\u200d\u2060\ufeff]|```\w*+\s++```|<\|\w{1,30}\|>)*+")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _SEND_JSON = "Send the whole corrected answer, as JSON alone."
 CORRECTION = re.compile(r"That answer is not valid: (?P<reason>.*)\n(?P<advice>.*?)", re.DOTALL)
@@ -63,13 +67,15 @@ def read_as_meant(text: str, schema: JsonObject | None) -> Json:
 def require_substance(text: str, request: ModelRequest) -> None:
     """Raise InvalidAnswer if the text is empty, or is a tool call that the model wrote out and did not make."""
     config = request.config
-    if not text.strip():
+    if _NOTHING.fullmatch(text):
         raise InvalidAnswer("it is empty.", _SEND_JSON if config.output_schema else "Send your whole answer as text.")
     # An answer that fits a schema may well have the shape of a call.
     if config.output_schema and _is_json(_unfenced(text)):
         return
     tools = [tool["name"] for tool in config.tools]
-    if _is_bare_call(_unfenced(text), tools) or _has_call_markup(text, tools, request):
+    # With a schema, a value that ends the text is checked as the answer.
+    ends_in_call = not config.output_schema and _ends_in_json_call(text, tools)
+    if ends_in_call or _is_python_call(_unfenced(text), tools) or _has_call_markup(text, tools, request):
         advice = "Call the tool through the tool-calling interface, or give your final answer."
         raise InvalidAnswer(
             "it is a tool call written as text, so no tool was called.",
@@ -111,19 +117,26 @@ def _values_in(text: str) -> Iterator[Json]:
         yield from (parse_json(fenced) for fenced in _FENCE.findall(text) if _is_json(fenced))
 
 
-def _is_bare_call(text: str, tools: list[str]) -> bool:
-    """Tell whether the whole text is a call of one of the tools, in the syntax of Python or as JSON."""
-    if written := re.fullmatch(r"\[?([\w.-]+)\((?:\s*\w+\s*=.*|\{.*\})?\)\]?", text.strip(), re.DOTALL):
-        return written[1] in tools
-    if not _is_json(text):
-        return False
-    call = parse_json(text)
-    if isinstance(call, list) and call:
-        call = call[0]
-    if isinstance(call, dict) and isinstance(call.get("function"), dict):
-        call = call["function"]
-    if not isinstance(call, dict):
-        return False
+def _is_python_call(text: str, tools: list[str]) -> bool:
+    """Tell whether the whole text is a call of one of the tools, in the syntax of Python."""
+    written = re.fullmatch(r"""\[?([\w.-]+)\((?:\s*(?:\w+\s*=|["']).*|\{.*\})?\)\]?""", text.strip(), re.DOTALL)
+    return written is not None and written[1] in tools
+
+
+def _ends_in_json_call(text: str, tools: list[str]) -> bool:
+    """Tell whether the last thing in the text is a call of one of the tools, as JSON."""
+    for start in _JSON_CALL_START.finditer(text):
+        try:
+            call, end = json.JSONDecoder().raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            continue
+        if _AFTER_JSON_CALL.fullmatch(text, end) and _is_call(call, tools):
+            return True
+    return False
+
+
+def _is_call(value: JsonObject, tools: list[str]) -> bool:
+    call = value["function"] if isinstance(value.get("function"), dict) else value
     return call.get("name", call.get("tool")) in tools and any(key in call for key in _ARGUMENT_KEYS)
 
 

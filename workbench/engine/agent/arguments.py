@@ -16,6 +16,7 @@ _TYPE_NAMES = {
     dict: "object",
 }
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_NO_VALUE = (None, "", "null", "None")
 _MAX_ALTERNATIVES = 100
 
 
@@ -48,12 +49,27 @@ def _respell_object(value: JsonObject, schema: JsonObject, root: JsonObject) -> 
     if not (isinstance(properties, dict) and isinstance(required, list)):
         return value
     result = {}
-    for name, item in value.items():
+    # Where the schema allows other keys, one that resembles an optional argument may be meant as it stands.
+    wanted = properties if schema.get("additionalProperties") is False else required
+    for given, item in value.items():
+        missing = [key for key in wanted if isinstance(key, str) and key not in value and key not in result]
+        name = given if given in properties else _meant_key(given, missing)
         described = properties.get(name)
-        means_default = item is None and name not in required and not _accepting(_alternatives(described, root), None)
-        if not means_default:
-            result[name] = _respell(item, described, root)
+        means_default = item in _NO_VALUE and name not in required
+        spelled = _respell(item, described, root)
+        if not means_default or _accepting(_alternatives(described, root), spelled):
+            result[name] = spelled
     return result
+
+
+def _meant_key(given: str, missing: list[str]) -> str:
+    """Return the one missing argument whose name differs only in case and word breaks, or else the given name."""
+
+    def letters(name: str) -> str:
+        return name.lower().replace("_", "").replace("-", "")
+
+    matches = [name for name in missing if letters(name) == letters(given)]
+    return matches[0] if len(matches) == 1 else given
 
 
 def _other_spelling(value: Json) -> Json:
