@@ -13,11 +13,16 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.fake_openai import FakeOpenAI
+from tests.support.workspace import call
 from workbench.api.examples import write_examples
 
 PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
 SORTED = {"reasoning": "It asks.", "intent": "question", "confidence": 0.99}
-RULES = [{"when": {"system": "confidence"}, "reply": {"json": SORTED}}, {"reply": {"text": "Yes, you can."}}]
+RULES = [
+    {"when": {"system": "confidence"}, "reply": {"json": SORTED}},
+    {"when": {"system": "help docs", "turn": 0}, "reply": {"tools": [call("triage-read-help", path="billing.md")]}},
+    {"reply": {"text": "Yes, you can.\n> You can pay yearly instead, at $30 a person, which saves two months."}},
+]
 
 
 def recipe(title, language="sh"):
@@ -88,7 +93,7 @@ def test_a_webhook(ws, run):
 @needs("jq")
 def test_pipelines(run):
     printed = run(recipe("Pipelines with jq"))
-    assert "Yes, you can." in printed and "triage 0\n" in printed and len(re.findall(r"\d+ ms .*/model", printed)) == 4
+    assert "Yes, you can." in printed and "triage 0\n" in printed and len(re.findall(r"\d+ ms .*/model", printed)) == 6
 
 
 def test_exams_in_ci(desk, run):

@@ -91,7 +91,7 @@ async def test_a_cancel_while_the_command_starts_ends_its_background_processes(s
 
 
 async def test_network_false_cuts_the_command_off(site):
-    if reason := site.refusal("run_command", command=["true"], network=False):
+    if reason := site.preflight_problem("run_command", command=["true"], network=False):
         pytest.skip(reason)
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; print('ran'); socket.create_connection({server.getsockname()}, 10)"
@@ -100,9 +100,9 @@ async def test_network_false_cuts_the_command_off(site):
 
 
 async def test_what_cannot_be_honoured_is_refused(site, monkeypatch):
-    assert "workbench allow" in site.refusal("run_command", command=["true"], cwd="..")
-    assert "not a folder" in site.refusal("run_command", command=["true"], cwd="gone")
+    assert "workbench allow" in site.preflight_problem("run_command", command=["true"], cwd="..")
+    assert "not a folder" in site.preflight_problem("run_command", command=["true"], cwd="gone")
     monkeypatch.setattr("workbench.tools.builtin.command.offline_wrapper", lambda: None)
-    assert "cannot be enforced" in site.refusal("run_command", command=["true"], network=False)
+    assert "cannot be enforced" in site.preflight_problem("run_command", command=["true"], network=False)
     with pytest.raises(ToolError, match="cannot be enforced"):
         await site.call("run_command", {"command": ["true"], "network": False})

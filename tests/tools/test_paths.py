@@ -99,11 +99,11 @@ async def test_every_narrowing_must_admit_a_path(site, narrowings, admitted):
 async def test_a_root_must_be_allowed_and_exist(site, monkeypatch):
     outside = site.write("../elsewhere/a.txt").parent.resolve()
     monkeypatch.setenv("HOME", str(outside.parent))
-    assert f"workbench allow {outside}" in site.refusal("read_file", root="~/elsewhere")
+    assert f"workbench allow {outside}" in site.preflight_problem("read_file", root="~/elsewhere")
     with pytest.raises(ToolError, match="workbench allow"):
         await site.call("read_file", {"root": "../elsewhere"}, path="a.txt")
     site.change(allowed=(outside,))
-    assert site.refusal("read_file", root="../elsewhere") is None
-    assert "not a folder" in site.refusal("list_files", root="data/new")
-    assert site.refusal("write_file", root="data/new") is None
-    assert site.refusal("ask_human") is None
+    assert site.preflight_problem("read_file", root="../elsewhere") is None
+    assert "not a folder" in site.preflight_problem("list_files", root="data/new")
+    assert site.preflight_problem("write_file", root="data/new") is None
+    assert site.preflight_problem("ask_human") is None

@@ -112,7 +112,7 @@ async def test_a_folder_without_a_workspace_is_greeted_and_left_untouched(tmp_pa
             await User(pilot).sees("There is no workspace here yet", "A starter")
             await pilot.press(key)
         assert app.return_value == chosen
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["config"]  # which the tests' own preferences are in
 
 
 async def test_the_starter_that_was_chosen_is_written_and_selected(tmp_path):

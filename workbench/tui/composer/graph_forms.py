@@ -90,8 +90,8 @@ class NodeForm(_PartForm):
             field("merge", "Merge", TEXT, lambda: merges, "concat"),
             field("retries", "Retries", SCALAR, placeholder="0"),
             field("timeout", "Timeout", SCALAR),
-            FieldSpec("value", "Value", "For a node that runs nothing: a template for its output.", VALUE),
             field("attach", "Attach", VALUE, lambda: [Choice("{{run.attachments}}")], "no files"),
+            FieldSpec("value", "Value", "For a node that runs nothing: a template for its output.", VALUE),
         ]
         super().__init__(context, draft, specs, data, done)
 
