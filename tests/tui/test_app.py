@@ -92,7 +92,8 @@ async def test_the_palette_and_the_help_offer_the_actions(folder):
 def test_keys_are_unique_documented_and_leave_multiplexers_theirs():
     keys = [key for action in ACTIONS.values() for key in action.keys.split(",")]
     inbox_borrows = ["e", "space"]
-    assert sorted(keys) == sorted([*set(keys), *inbox_borrows])
+    search_borrows = ["/", "enter", "n", "N"]
+    assert sorted(keys) == sorted([*set(keys), *inbox_borrows, *search_borrows])
     assert not any(re.fullmatch(r"ctrl\+[abhjkls]", key) for key in keys)
     manual = (Path(__file__).parents[2] / "docs/tui.md").read_text()
     assert [id for id in ACTIONS if f"`{id}`" not in manual] == []

@@ -1,6 +1,7 @@
 """The whole screen as text. After a deliberate change: `pytest tests/tui --snapshot-update`."""
 
 import re
+import time
 
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
@@ -17,6 +18,11 @@ class Screens(SingleFileSnapshotExtension):
 @pytest.fixture(autouse=True)
 def still_clock(monkeypatch):
     monkeypatch.setattr(events, "now", lambda: 1_800_000_000_000)
+    with monkeypatch.context() as zone:
+        zone.setenv("TZ", "UTC")
+        time.tzset()
+        yield
+    time.tzset()
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 36), (200, 50)], ids=lambda size: "{}x{}".format(*size))

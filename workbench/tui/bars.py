@@ -1,12 +1,16 @@
 """The lines above and below the panes: the header, the tabs and the footer. Each is drawn to a given width."""
 
-from workbench.display.formatting import GLYPHS, SHORT, count
+from workbench.display.formatting import GLYPHS, SHORT, count, exact_time
 from workbench.display.text import one_line
+from workbench.records import events
 from workbench.records.enums import Status, StepKind
+from workbench.records.failures import failed_items
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
+from workbench.tui.actions import retrying, searching
 from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.actions.table import ACTIONS
+from workbench.tui.render.caption import caption
 from workbench.tui.render.question import receipt_text
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.replay import Player
@@ -86,6 +90,9 @@ def _run_facts(session: Session, state: RunState, timeline: Timeline, width: int
     facts.append(status_part(state.status))
     if root and root.kind == StepKind.FANOUT:
         facts.append(Part(f"batch {progress(state, root)}"))
+    if failed := failed_items(state):
+        text = f"{GLYPHS[Status.FAILED]} {count(len(failed), 'item')} failed"
+        facts.append(Part(text, "bold red", click_action("replay_failure")))
     if original := timeline.original:
         facts.append(Part(f"fork of {original[:SHORT]}", FORKED, click_action("original")))
     if timeline.forks:
@@ -105,6 +112,20 @@ def _run_facts(session: Session, state: RunState, timeline: Timeline, width: int
         else:
             facts.append(Part("✓ verified", DIM))
     return facts
+
+
+def replay_caption(main: ActionScreen, width: int) -> list[Part]:
+    """Draw the band that marks a replay as the past, and tells what happened at its stop."""
+    session = main.session
+    if session.cursor is None or session.timeline is None or session.state is None:
+        return []
+    event = session.timeline.stops[session.cursor]
+    when = exact_time(event.at, events.now())
+    if width < _WIDE:
+        when = when.rpartition(" ")[2]
+    place = Part(f" ◀ PAST {session.cursor + 1}/{main.player.length} · {when} · ", "reverse magenta")
+    parts = spread([place, Part(caption(session.state, event))], [], width)
+    return [place, *(part._replace(style="bold reverse magenta") for part in parts[1:])]
 
 
 def demo_notice(width: int) -> list[Part]:
@@ -159,15 +180,21 @@ def _suggested_actions(main: ActionScreen) -> list[str]:
     session = main.session
     if main.pane is main.questions and session.cursor is None:
         return [*main.questions.hints, "back"]
+    if searching.has_search(main):
+        return ["next_match", "previous_match", "prompt", "open", "search", "back", "edit_and_retry", "copy"]
     if session.cursor is None:
         stop_or_go = "cancel" if session.status == Status.RUNNING else "resume"
         ids = ["new_run", "answer", stop_or_go, "step_back"]
     elif main.player.is_playing:
         ids = ["play", "faster", "live"]
     else:
-        ids = ["step_back", "play", "live"]
-    if session.status in (Status.FAILED, Status.STOPPED):
-        ids.append("replay_failure")
+        ids = ["step_back", "node_back", "play", "live"]
+    if session.step and session.step.error:
+        ids = ["edit_and_retry", "open_error", *ids]
+    if session.status in (Status.FAILED, Status.STOPPED) or (session.timeline and failed_items(session.timeline.head)):
+        ids.insert(2, "replay_failure")
+    if session.timeline and session.timeline.files and session.cursor is None:
+        ids.append("files")
     if session.timeline and session.timeline.related_runs:
         ids += ["original", "diff"]
     ids += ["open", *main.pane.HINTS, "compose", "new", "filter", "rerun", "zoom", "quit"]
@@ -182,7 +209,17 @@ def _hint(main: ActionScreen, action_id: str) -> list[Part]:
     name = action.hint
     if action_id == "step_back":  # One hint stands for stepping both ways.
         key = f"{key} {session.keys['step_forward']}"
-        name = "replay"
+        name = "replay" if session.cursor is None else "step"
+    elif action_id == "files" and session.timeline:
+        name = count(session.timeline.files, "file")
+    elif action_id == "node_back":
+        key = f"{key} {session.keys['node_forward']}"
+    elif action_id == "edit_and_retry" and retrying.step_to_retry(session) is None:
+        name = ""
+    elif action_id == "prompt" and session.step and session.step.kind == StepKind.TOOL:
+        name = "next prompt"
+    elif action_id == "filter" and searching.can_search(main):  # The search has its key.
+        name = ""
     elif action_id == "open":
         name = main.pane.OPENS
     elif action_id == "play" and main.player.is_playing:

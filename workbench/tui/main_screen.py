@@ -74,13 +74,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.graph = GraphPane(session)
         self.chat = ChatPane(session, operations)
         self.steps = StepsPane(session)
-        self.detail = DetailPane(session, operations.client)
+        self.detail = DetailPane(session, operations.client, self.steps.found)
         self.questions = QuestionsPane(session, operations, outbox, self._after_answer)
         self.pane: Pane = self.agents
         self.came_from: Pane = self.agents
         self.is_zoomed = False
         self.ready = asyncio.Event()
         self._header = Bar(partial(bars.header, self, workspace), "header")
+        self._demo = Bar(bars.demo_notice, "demo")
+        self._caption = Bar(partial(bars.replay_caption, self), "caption")
         self._tabs = Bar(partial(bars.tabs, self), "tabs")
         self._footer = Bar(partial(bars.footer, self), "footer")
         self._left = Vertical(self.agents, self.runs, id="left")
@@ -91,8 +93,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Lay out the bars and the panes."""
         yield self._header
         if self.session.demo:
-            yield Bar(bars.demo_notice, "demo")
-        yield from (self._tabs, self._upper, self.questions, self._footer)
+            yield self._demo
+        yield from (self._caption, self._tabs, self._upper, self.questions, self._footer)
 
     def on_mount(self) -> None:
         """Begin to follow the session, and show the first pane."""
@@ -133,7 +135,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for pane in self._arrange():
             pane.sync()
         self._share_room()
-        for bar in (self._header, self._tabs, self._footer):
+        self._caption.display = self.session.cursor is not None
+        self._demo.display = not self._caption.display
+        for bar in (self._header, self._caption, self._tabs, self._footer):
             bar.sync()
         if self.player.is_playing:
             self._ticker.resume()

@@ -1,13 +1,18 @@
 """The actions on files: a run's own, those for the next message of a chat, and the one that an error names."""
 
 import re
+from itertools import chain
+from pathlib import Path
 
 from workbench.errors import WorkbenchError
+from workbench.records.steps import ROOT
+from workbench.threads import in_thread
 from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.state.attaching import paths_in, written_as
 
-_PLACE = re.compile(r"\(([\w.-]+\.py):(\d{1,9})\)")
+_PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.(?:py|ya?ml|json|toml|md)):(\d{1,9})\b")
+_ERROR_END = 2000
 
 
 async def show_files(screen: ActionScreen) -> None:
@@ -38,16 +43,34 @@ async def attach_to_message(screen: ActionScreen) -> None:
     await screen.app.push_screen(ConfirmDialog(question, "Attach", "Cancel", written_as(screen.chat.attached)), decided)
 
 
-def open_error(screen: ActionScreen) -> None:
-    """Open the place in a Python tool that the selected step's error names, or else the run's."""
+def error_place(screen: ActionScreen) -> tuple[str, int] | None:
+    """Return the last `file:line` in the selected step's error, or else in the run's."""
+    state = screen.session.state
+    for step in (screen.session.step, state.steps.get(ROOT) if state else None):
+        if step and step.error and (places := _PLACE.findall(step.error.message[-_ERROR_END:])):
+            name, line = places[-1]
+            return name, int(line)
+    return None
+
+
+async def open_error(screen: ActionScreen) -> None:
+    """Open the file of the workspace that an error names, at that line."""
     from workbench.tui.composer.editor import open_editor
 
-    state = screen.session.state
-    assert state
-    for error in (screen.session.step.error if screen.session.step else None, state.result().error):
-        if error and (places := _PLACE.findall(error.message)):
-            name, line = places[-1]
-            if file := next(screen.operations.client.folder.glob(f"**/tools/{name}"), None):
-                open_editor(screen.app, file, int(line))
-                return
-    screen.app.notify("No error here names a line of a tool's file.")
+    place = error_place(screen)
+    assert place
+    name, line = place
+    catalog = await screen.operations.client.catalog()
+    step = screen.session.step
+    # An error gives only a file's name. Where several files have it, the one beside the step's tool is meant.
+    own = catalog.files.get(step.name) if step else None
+    file = await in_thread(_find, name, catalog.folder, Path(own).parent if own else catalog.folder)
+    if file is None:
+        raise WorkbenchError(f"The error names {name}, but the workspace has no such file now.")
+    open_editor(screen.app, file, line)
+
+
+def _find(name: str, workspace: Path, nearest: Path) -> Path | None:
+    files = chain([nearest / name, workspace / name], workspace.glob(f"**/tools/**/{Path(name).name}"))
+    # An error may quote anyone's text, so it must not lead to a file outside.
+    return next((file for file in files if file.is_file() and file.resolve().is_relative_to(workspace.resolve())), None)

@@ -81,12 +81,14 @@ async def save_exam(screen: ActionScreen) -> None:
     await confirm(screen, ConfirmDialog(question, "Save it", "Leave it"), save)
 
 
-async def open_report(screen: ActionScreen, title: str, maker: reports.ReportMaker) -> None:
-    """Make a report and show it. If the user picks one of its runs, go to that."""
+async def open_report(
+    screen: ActionScreen, title: str, maker: reports.ReportMaker, afterwards: RunSelection | None = None
+) -> None:
+    """Make a report and show it. If the user picks one of its runs, go to that, and otherwise to `afterwards`."""
     from workbench.tui.dialogs.report import ReportView
 
     def closed(selection: RunSelection | None) -> None:
-        if selection:
+        if selection := selection or afterwards:
             screen.show(screen.steps)
             screen.session.select_run(selection)
 

@@ -148,7 +148,9 @@ async def open_selection(screen: ActionScreen) -> None:
 
 def back(screen: ActionScreen) -> None:
     """Step out of the innermost thing that the user is in."""
-    if screen.pane.back() or (screen.pane is screen.steps and screen.detail.back()):
+    if screen.pane is screen.steps and not screen.steps.box.is_typed_in and screen.detail.hide_prompt():
+        return
+    if screen.pane.back():
         return
     if screen.is_zoomed:
         screen.toggle_zoom()

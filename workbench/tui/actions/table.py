@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from workbench.records.enums import Status
-from workbench.tui.actions import answering, debugging, files, reports, runs, triggers
+from workbench.tui.actions import answering, debugging, files, reports, retrying, runs, searching, triggers
 from workbench.tui.actions.screen import ActionScreen
 
 _FAR = 10**9
@@ -64,7 +64,7 @@ def _go_to(number: int, name: str) -> Action:
     )
 
 
-def _in_inbox(
+def _at_once(
     id: str,
     keys: str,
     title: str,
@@ -72,11 +72,20 @@ def _in_inbox(
     when: Callable[[ActionScreen], object],
     hint: str = "",
 ) -> Action:
-    """A question holds all that its actions need, so they do not wait for its run to be read."""
+    """The action does not wait for the selected run to be read, as those of questions and searches need not."""
     return Action(id, keys, title, run, when, hint, needs_selection=False)
 
 
 GROUPS = {
+    # These come first, so that during a search they have the keys that they share with others.
+    "Searching": [
+        _at_once("search", "/", "Search the steps, or the detail", searching.begin, searching.can_search, "search"),
+        _at_once("keep_search", "enter", "Stop typing a search", searching.keep, searching.is_typing)._replace(
+            while_typing=True
+        ),
+        _at_once("next_match", "n", "Next match, during a search", searching.go_on, searching.has_search, "next"),
+        _at_once("previous_match", "N", "Previous match", searching.go_back, searching.has_search, "previous"),
+    ],
     "Runs": [
         Action("new_run", "n", "Start a new run", runs.new_run, lambda screen: screen.session.agent, "new run"),
         Action("chat", "c", "Chat with a plain agent", runs.chat, runs.can_chat, "chat"),
@@ -116,7 +125,9 @@ GROUPS = {
             while_typing=True,
         ),
         Action("files", "F", "List the run's files and attachments", files.show_files, _has_run, "files"),
-        Action("open_error", "O", "Open the line that an error names", files.open_error, _has_run),
+        Action(
+            "open_error", "O", "Open the line that an error names", files.open_error, files.error_place, "open line"
+        ),
         Action("filter", "/", "Filter the runs, or the questions", runs.filter_runs, hint="filter"),
         Action(
             "prompt",
@@ -132,28 +143,32 @@ GROUPS = {
     ],
     # Where two actions share a key, the first that applies has it. So these come before `play` and `edit`.
     "Questions": [
-        _in_inbox("answer", "a", "Answer a question", answering.answer, answering.can_answer, "answer"),
-        _in_inbox("edit_draft", "e", "Edit the draft or the arguments", answering.edit, answering.is_reading),
-        _in_inbox("feedback", "m", "Add feedback, or a reason", answering.feedback, answering.is_reading, "feedback"),
-        _in_inbox(
+        _at_once("answer", "a", "Answer a question", answering.answer, answering.can_answer, "answer"),
+        _at_once("edit_draft", "e", "Edit the draft or the arguments", answering.edit, answering.is_reading),
+        _at_once("feedback", "m", "Add feedback, or a reason", answering.feedback, answering.is_reading, "feedback"),
+        _at_once(
             "answer_in_editor", "ctrl+g", "Write in $EDITOR", answering.edit_outside, answering.is_reading, "$EDITOR"
         )._replace(while_typing=True),
-        _in_inbox("mark", "space", "Mark the question", answering.mark, answering.can_mark, "mark"),
-        _in_inbox("mark_all", "*", "Mark all of its kind", answering.mark_all, answering.can_mark, "mark all"),
-        _in_inbox(
+        _at_once("mark", "space", "Mark the question", answering.mark, answering.can_mark, "mark"),
+        _at_once("mark_all", "*", "Mark all of its kind", answering.mark_all, answering.can_mark, "mark all"),
+        _at_once(
             "undo", "u,ctrl+z", "Take back the last answer", answering.undo, lambda screen: screen.session.inbox.held
         )._replace(while_typing=True),
-        _in_inbox("recent", "H", "Show or hide your recent answers", answering.toggle_recent, _is_loaded, "history"),
+        _at_once("recent", "H", "Show or hide your recent answers", answering.toggle_recent, _is_loaded, "history"),
     ],
     "Replay": [
         Action("step_back", "[", "Step back", lambda screen: screen.player.step(-1), _has_run, "back"),
         Action("step_forward", "]", "Step forward", lambda screen: screen.player.step(1), _has_run, "forward"),
+        Action("node_back", "(", "Back by a node", lambda screen: screen.player.step_by_node(-1), _has_run, "by node"),
+        Action("node_forward", ")", "Forward by a node", lambda screen: screen.player.step_by_node(1), _has_run),
         Action("replay_start", "{", "Go to the first step", lambda screen: screen.player.go_to(0), _has_run),
         Action(
             "live", "}", "Go to the present, and follow it", lambda screen: screen.player.go_to(None), _has_run, "live"
         ),
         Action("replay_here", "t", "Replay to the selected node or step", runs.replay_here, _has_run, "replay to here"),
-        Action("replay_failure", "!", "Replay to the failure", runs.replay_failure, _has_run, "failure"),
+        Action(
+            "replay_failure", "!", "Replay to the failure, or to the next", runs.replay_failure, _has_run, "failure"
+        ),
         Action(
             "play",
             "space",
@@ -166,6 +181,14 @@ GROUPS = {
         Action("slower", "<", "Play slower", lambda screen: screen.player.change_speed(-1), _is_replay),
     ],
     "Debugging": [
+        Action(
+            "edit_and_retry",
+            "P",
+            "Edit the step's prompt, retry it and compare",
+            retrying.edit_and_retry,
+            _has_run,
+            "edit & retry",
+        ),
         Action("fork", "f", "Fork at the selected step or node", debugging.fork, _has_run, "fork"),
         Action(
             "original", "o", "Go to the original, or to a fork", debugging.go_to_related, _has_related_runs, "original"

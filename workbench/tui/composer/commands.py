@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
+from workbench.records.enums import StepKind
 from workbench.tui.actions.screen import ActionScreen
 from workbench.tui.state.levels import target_of
+from workbench.tui.state.tree import agent_at
 
 if TYPE_CHECKING:
     from workbench.tui.composer.context import ComposerContext
@@ -66,6 +68,12 @@ def _selection(screen: ActionScreen) -> tuple[str, str | None]:
         raise WorkbenchError(f"There is no agent yet. Press {session.keys['new']} to make one.")
     if screen.pane in (screen.agents, screen.runs) or session.drawn is None:
         return session.agent, None
+    if screen.pane in (screen.steps, screen.detail) and session.state and (step := session.step):
+        if step.kind == StepKind.FANOUT and step.name in session.agents:
+            return step.name, None
+        is_defined_tool = step.kind == StepKind.TOOL and step.name in session.tools
+        if not is_defined_tool and (agent := agent_at(session.state, step.path)):
+            return agent.name, None
     if session.drawn.graph or session.box is None:
         return session.drawn.name, session.box
     return target_of(session.drawn, session.box) or session.drawn.name, None

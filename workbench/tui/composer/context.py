@@ -79,8 +79,10 @@ class ComposerContext:
             self.session.select_agent(name)
 
     def follow(self, saved: Draft) -> None:
-        """Select a definition that has just been saved."""
-        self.select(name_of(saved))
+        """Select a definition that has just been saved. If the open run uses it, the run stays as it is."""
+        timeline = self.session.timeline
+        if timeline is None or name_of(saved) not in timeline.plan.agents:
+            self.select(name_of(saved))
 
 
 def name_of(draft: Draft) -> str:

@@ -10,14 +10,18 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
 from workbench.errors import WorkbenchError
-from workbench.tui.dialogs.form import ErrorMessage, Form
+from workbench.tui.composer.editor import edit_text
+from workbench.tui.dialogs.form import Editor, ErrorMessage, Form
 from workbench.tui.text import content
 
 
 class TextDialog(ModalScreen[None]):
     """This dialog passes a text to `send`. If that raises WorkbenchError, it shows the error and keeps the text."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "close", priority=True),
+        Binding("ctrl+g", "edit_outside", priority=True),
+    ]
 
     def __init__(
         self,
@@ -45,7 +49,7 @@ class TextDialog(ModalScreen[None]):
         """Lay out the explanation, the text box and the buttons."""
         with VerticalScroll(classes="dialog", can_focus=False) as dialog:
             dialog.border_title = content(self._heading)
-            dialog.border_subtitle = f"enter {self._verb.lower()} · ctrl+o new line · esc close"
+            dialog.border_subtitle = f"enter {self._verb.lower()} · ctrl+o new line · ctrl+g $EDITOR · esc close"
             yield Static(content(self._about))
             yield self._form
             yield self._error
@@ -62,6 +66,15 @@ class TextDialog(ModalScreen[None]):
         """Close the dialog, unless the text is being sent."""
         if not self._is_sending:
             self.dismiss()
+
+    async def action_edit_outside(self) -> None:
+        """Open the text in the user's editor."""
+        box = self.query_one(Editor)
+        await box.catch_up()
+        try:
+            await edit_text(self.app, box.whole_text, box.take)
+        except WorkbenchError as error:
+            self._error.show_error(error)
 
     async def on_editor_submitted(self) -> None:
         """Send the text when the user presses enter."""

@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.widgets import Input
 
-from workbench.display.formatting import ago, duration, money
+from workbench.display.formatting import day_and_time, duration, money
 from workbench.records import events
 from workbench.records.listings import RunSummary
 from workbench.tui.panes.pane import Pane
@@ -32,7 +32,7 @@ class RunsPane(Pane):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.view = Rows(self._draw, lambda number: session.select_run(RunSelection(self._rows[number].run_id)))
-        self.filter = Field(placeholder="words status: agent:")
+        self.filter = Field(placeholder="words since: status: agent:")
         self.filter.display = False
         self._rows: list[RunSummary] = []
         self._query = Query()
@@ -119,6 +119,8 @@ class RunsPane(Pane):
 
     def _why_empty(self) -> list[Block]:
         query = self.session.runs.rows_query
+        if query and query.problem:
+            return [note(query.problem, "yellow")]
         if self._rows or query is None:
             return []
         if query != Query():
@@ -137,14 +139,14 @@ class RunsPane(Pane):
         status = run.status
         if self.session.cursor is not None and state and state.run_id == run.run_id:
             status = state.status  # The run that is being replayed shows its status at that moment.
-        age = ago(events.now() - run.started_at)
+        started = day_and_time(run.started_at, events.now())
         if width < _WIDE:
             scripted = "§"
-            right = [Part(f" {age}", DIM)]
+            right = [Part(f" {started}", DIM)]
         else:
             scripted = "scripted"
             figures = f"{duration(run.updated_at - run.started_at):>8} {money(run.cost_micros):>8}  "
-            right = [Part(figures, DIM), Part(f"{age:>3}", DIM)]
+            right = [Part(figures, DIM), Part(f"{started:>10}", DIM)]
         if run.scripted:
             right.insert(0, Part(scripted, SCRIPTED))
         return spread(run_title(run, status), right, width)

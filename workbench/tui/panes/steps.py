@@ -1,20 +1,21 @@
 """The tree of a run's steps."""
 
-from textual.app import ComposeResult
-
 from workbench.display.compaction import compaction_summary
 from workbench.display.formatting import COLOURS, count, money
 from workbench.records.enums import Status, StepKind
+from workbench.records.failures import failed_items
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
-from workbench.tui.panes.pane import Pane
+from workbench.tui.panes.searched import SearchedPane
 from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.trail import preview
 from workbench.tui.state.levels import progress, spend
 from workbench.tui.state.session import Session
+from workbench.tui.state.step_search import StepSearch
 from workbench.tui.state.tree import Origin, Tree, has_rows, label_of, origin_of, provider_wait, remote_wait, tree_of
 from workbench.tui.text import BREAKPOINT, DIM, FORKED, Part, elapsed, glyph, spread, width_of
 from workbench.tui.widgets.rows import Rows
+from workbench.tui.widgets.searching import place_among
 
 _KIND_REMARKS = {StepKind.QUESTION: "person", StepKind.MODEL: ""}
 _KINDS_THAT_SHOW_A_WAIT = (StepKind.MODEL, StepKind.AGENT, StepKind.EVALUATOR, StepKind.COMPACTION)
@@ -25,17 +26,18 @@ _WIDTH_FOR_BUDGET = 64
 _CLOCK_REFRESH_MS = 200
 
 
-class StepsPane(Pane):
+class StepsPane(SearchedPane):
     """This pane shows the selected run's steps as a tree whose rows open and close."""
 
     NAME = "Steps"
     NUMBER = 4
-    HINTS = ("fork", "prompt", "replay_here")
+    HINTS = ("search", "edit_and_retry", "fork", "prompt", "open_error", "replay_here")
     OPENS = "read"
     view: Rows
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__(session, "inputs, outputs and errors")
+        self.found = StepSearch(session)
         self.view = Rows(self._draw, lambda number: session.select_step(self._tree.paths[number]))
         self._tree = Tree()
         self._opened: dict[str, bool] = {}
@@ -43,16 +45,13 @@ class StepsPane(Pane):
         self._tree_sources: object = None
         """What the tree was built from. A large one is slow to build, so it is kept while only statuses change."""
 
-    def compose(self) -> ComposeResult:
-        """Lay out the tree."""
-        yield self.view
-
     def sources(self) -> tuple[object, ...]:
         """Return what the tree, or the advice in its place, is drawn from."""
         session = self.session
         if session.state is None:
-            return session.moment, session.agent, session.snapshot
-        return session.moment, session.path, session.following, session.clock // _CLOCK_REFRESH_MS
+            return session.moment, session.agent, session.snapshot, self._remark_below()
+        clock = session.clock // _CLOCK_REFRESH_MS
+        return session.moment, session.path, clock, self.found.matches, self._remark_below()
 
     def redraw(self) -> None:
         """Show the run's steps, or advice if no run is selected."""
@@ -60,10 +59,20 @@ class StepsPane(Pane):
         self._update_tree(session.state)
         paths = self._tree.paths
         cursor = paths.index(session.path) if session.path in paths else None
-        follows = session.following and session.cursor is None and session.status == Status.RUNNING
-        self.set_titles(below="following" if follows else "")
+        self.found.look_for(self.box.sought)
+        self.set_titles(below=self._remark_below())
         self.view.set_notice([] if session.state else self._advice())
         self.view.show(len(paths), cursor)
+
+    def search(self) -> None:
+        """Begin to look for the box's text in the run."""
+        self.found.look_for(self.box.sought)
+        self.session.on_change()
+
+    async def go_to_match(self, by: int) -> None:
+        """Select the next step that matches, or with -1 the previous one."""
+        self.search()
+        await self.found.go_on(by)
 
     def move_across(self, by: int) -> None:
         """Open or close the selected step; from a closed one, go up to its parent."""
@@ -88,6 +97,15 @@ class StepsPane(Pane):
     def on_lines_scrolled(self) -> None:
         """Stop following the run once the user scrolls."""
         self.session.following = False
+
+    def _remark_below(self) -> str:
+        session = self.session
+        if not session.arrived.is_set():
+            return "reading the run…"
+        if self.found.text:
+            return "searching…" if self.found.is_working else place_among(self.found.current, len(self.found.matches))
+        follows = session.following and session.cursor is None and session.status == Status.RUNNING
+        return "following" if follows else ""
 
     def _update_tree(self, state: RunState | None) -> None:
         if state is None or self._state is None or state.run_id != self._state.run_id:
@@ -124,6 +142,10 @@ class StepsPane(Pane):
             left.append(Part(f" {origin}", DIM if origin == Origin.COPIED else FORKED))
         if step.status == Status.SKIPPED:
             return spread(left, [], width)
+        if match := self.found.matches.get(step.path):
+            return spread([*left, Part(f" {match.excerpt}", "yellow")], [Part(match.place, DIM)], width)
+        if step.kind == StepKind.FANOUT and (failed := failed_items(state, step.path)):
+            left.append(Part(f" {len(failed):,} failed", "bold red"))
         right = self._figures(state, step, width)
         if not origin and width - width_of([*left, *right]) >= _FEWEST_REMARK_CELLS:
             if step.kind in _KINDS_THAT_SHOW_A_WAIT and (reason := provider_wait(state, step)):

@@ -12,6 +12,9 @@ from workbench.display.text import one_line
 from workbench.tui.text import DIM, HEADING, Part
 from workbench.values import Json, as_text
 
+WHOLE = 20_000_000
+"""How many characters of a text are shown on a page that is there to be read in full."""
+
 _MOST_CHARACTERS = 100_000
 _MOST_MARKDOWN = 30_000
 _CHUNK = 3000
@@ -65,11 +68,11 @@ def value_section(title: str, value: Json) -> list[Block]:
     return section(title, value_blocks(value))
 
 
-def plain(text: str, style: str = "", lead: tuple[Part, ...] = ()) -> list[Block]:
+def plain(text: str, style: str = "", lead: tuple[Part, ...] = (), most: int = _MOST_CHARACTERS) -> list[Block]:
     """Write text as it is. Long text becomes several blocks, so that only the last is wrapped again as it grows."""
     blocks: list[Block] = []
     start = 0
-    end = min(len(text), _MOST_CHARACTERS)
+    end = min(len(text), most)
     while start < end or not blocks:
         if blocks:
             lead = _indent_of(lead)
@@ -82,20 +85,20 @@ def plain(text: str, style: str = "", lead: tuple[Part, ...] = ()) -> list[Block
 
 
 def _end_of_chunk(text: str, start: int, end: int) -> int:
-    """Return where the chunk that begins at `start` stops, which is after a whole line if possible."""
+    """Return where the chunk that begins at `start` stops, which is after a whole line if possible, or else a word."""
     limit = start + _CHUNK
     if end <= limit:
         return end
-    newline = text.rfind("\n", start, limit)
-    if newline == -1:
-        return limit
-    return newline + 1
+    for separator in "\n ":
+        if (last := text.rfind(separator, start, limit)) != -1:
+            return last + 1
+    return limit
 
 
-def prose(text: str) -> list[Block]:
+def prose(text: str, most: int = _MOST_CHARACTERS) -> list[Block]:
     """Write Markdown, with a block for each paragraph. Very long text is left plain."""
     if len(text) > _MOST_MARKDOWN:
-        return plain(text)
+        return plain(text, most=most)
     blocks: list[Block] = []
     for paragraph in _paragraphs(text):
         if blocks:
@@ -124,38 +127,38 @@ def _paragraphs(text: str) -> Iterator[str]:
     yield "\n".join(lines)
 
 
-def value_blocks(value: Json, *, markdown: bool = False) -> list[Block]:
+def value_blocks(value: Json, *, markdown: bool = False, most: int = _MOST_CHARACTERS) -> list[Block]:
     """Write a text as it is, and any other value as an outline of its fields and items."""
     if isinstance(value, str):
         if not value.strip():
             return [note("(empty)")]
-        return prose(value) if markdown else plain(value)
+        return prose(value, most) if markdown else plain(value, most=most)
     blocks = []
     size = 0
-    for block in islice(_outline(value, ()), _MOST_BLOCKS):
+    for block in islice(_outline(value, (), most), _MOST_BLOCKS):
         blocks.append(block)
         size += sum(len(part.text) for part in block.parts)
-        if size > 2 * _MOST_CHARACTERS or len(blocks) == _MOST_BLOCKS:
+        if size > 2 * most or len(blocks) == _MOST_BLOCKS:
             return [*blocks, note("… and more. Copying takes it all.")]
     return blocks
 
 
-def _outline(value: Json, lead: tuple[Part, ...]) -> Iterator[Block]:
+def _outline(value: Json, lead: tuple[Part, ...], most: int) -> Iterator[Block]:
     if isinstance(value, dict) and value:
         width = max(cell_len(one_line(key, _WIDEST_KEY)) for key in islice(value, _MOST_BLOCKS))
         for key, item in value.items():
             if cell_len(key[: _WIDEST_KEY + 1]) > _WIDEST_KEY or (item and isinstance(item, dict | list)):
                 yield line(Part(key, "cyan"), lead=lead)
-                yield from _outline(item, (*_indent_of(lead), Part("  ")))
+                yield from _outline(item, (*_indent_of(lead), Part("  ")), most)
             else:
-                yield from _outline(item, (*lead, Part(key + " " * (width - cell_len(key) + 2), "cyan")))
+                yield from _outline(item, (*lead, Part(key + " " * (width - cell_len(key) + 2), "cyan")), most)
             lead = _indent_of(lead)
     elif isinstance(value, list) and value:
         for item in value:
-            yield from _outline(item, (*lead, Part("• ", DIM)))
+            yield from _outline(item, (*lead, Part("• ", DIM)), most)
             lead = _indent_of(lead)
     elif isinstance(value, str):
-        yield from plain(value, lead=lead)
+        yield from plain(value, lead=lead, most=most)
     else:
         yield from plain(as_text(value), "yellow", lead)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.display.formatting import SHORT, ago
+from workbench.display.formatting import SHORT, day_and_time
 from workbench.records import events
 from workbench.records.listings import RunSummary
 from workbench.tui.text import DIM, FORKED, Part, glyph
@@ -23,5 +23,5 @@ def run_title(run: RunSummary, status: str) -> list[Part]:
 
 def run_row(run: RunSummary, relation: str) -> tuple[list[Part], list[Part]]:
     """Return the left and the right side of a run's row in a `Pick` dialog."""
-    facts = f" {run.run_id[:SHORT]} {ago(events.now() - run.started_at):>3}"
+    facts = f" {run.run_id[:SHORT]} {day_and_time(run.started_at, events.now()):>9}"
     return run_title(run, run.status), [Part(relation, FORKED), Part(facts, DIM)]

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.definitions.graph.routing import EdgeDecision
 from workbench.definitions.models import Agent
-from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, file_size, fork_point
+from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, exact_time, file_size, fork_point
 from workbench.display.text import one_line
+from workbench.records import events
 from workbench.records.enums import FINISHED, Status, StepKind
+from workbench.records.failures import failed_items
 from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.records.views import latest_warning
-from workbench.tui.render.blocks import BLANK, Block, line, note, plain, section, value_blocks, value_section
+from workbench.tui.render.blocks import BLANK, WHOLE, Block, line, note, plain, section, value_blocks, value_section
 from workbench.tui.render.compaction import compaction_blocks
 from workbench.tui.render.question import context_blocks, reply_sections
 from workbench.tui.render.trail import latest_words, preview, reply_blocks, trail_blocks
@@ -46,13 +48,15 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
     page = [line(*_facts(state, step, clock)), *_model_and_tokens(state, step)]
     if step.kind != StepKind.AGENT and (reason := provider_wait(state, step)):  # An agent's is in its trail.
         page.append(note(f"Waiting: {reason}", "yellow"))
+    if step.path == ROOT:
+        page.append(note(f"Started {exact_time(state.started_at, events.now())}"))
     if step.path == ROOT and (fork := state.header.get("forked_from")):
         page.append(note(f"A fork of {fork['run_id'][:SHORT]} {fork_point(fork)}", FORKED))
     # An agent's trail has its own warnings. Those further down are easily missed, so the run's page repeats one.
     if step.path == ROOT and step.kind != StepKind.AGENT and (warning := latest_warning(state.steps.values())):
         page.append(note(f"! {warning}", "yellow"))
     if step.path == ROOT and step.kind == StepKind.FANOUT:
-        page += _batch_items(state) + _batch_failures(state)
+        page += _batch_items(state) + _failures(state, step)
         if step.finished:
             return page + _outcome(step, agents)
         return page + _work(state, step, streams)
@@ -60,6 +64,8 @@ def step_page(state: RunState, step: Step, streams: Streams, agents: Mapping[str
         return page + section("Why", _incoming_edges(state, step) or [note("Every node before it was skipped.")])
     for attempt in step.earlier:
         page.append(note(f"Try {attempt.number} failed: {attempt.error.message}", "yellow"))
+    if step.path == ROOT or step.kind == StepKind.FANOUT:
+        page += _failures(state, step)
     if step.finished:
         page += _outcome(step, agents) + _edges(step)
     return page + _input(state, step) + _files(step) + _work(state, step, streams)
@@ -122,8 +128,10 @@ def _batch_items(state: RunState) -> list[Block]:
     return section("Items", [line(*bar), line(*joined(legend))], Part(f"{ended:,} of {total:,} ended", DIM))
 
 
-def _batch_failures(state: RunState) -> list[Block]:
-    failures = [(item, item.error) for item in state.below(ROOT) if item.error]
+def _failures(state: RunState, step: Step) -> list[Block]:
+    """List the failed items of a fan-out, or on the run's own page those of all its fan-outs."""
+    items = failed_items(state, None if step.path == ROOT else step.path)
+    failures = [(item, item.error) for item in items if item.error]
     blocks = [
         line(Part(f"{item.path} ", "bold"), Part(preview(error.message)), lead=(glyph(item.status),), most_lines=2)
         for item, error in failures[:_MOST_FAILURES]
@@ -141,7 +149,7 @@ def _outcome(step: Step, agents: Mapping[str, Agent]) -> list[Block]:
         return section("Error", plain(step.error.message, "red"), Part(remark, DIM))
     if step.kind in (StepKind.MODEL, StepKind.COMPACTION) or step.detail.get("asked"):
         return []  # A reply, a summary and an answer have sections of their own.
-    output = value_blocks(step.output, markdown=step.kind != StepKind.TOOL)
+    output = value_blocks(step.output, markdown=step.kind != StepKind.TOOL, most=WHOLE)
     agent = agents.get(step.name)
     if step.kind in (StepKind.AGENT, StepKind.GRAPH) and agent and agent.output_schema is not None:
         return section("Output", output, Part("✓ fits its schema", "green"))
@@ -167,7 +175,7 @@ def _input(state: RunState, step: Step) -> list[Block]:
         return blocks
     if step.input in (None, "", {}) or step.kind == StepKind.COMPACTION:
         return []
-    return section("Input", value_blocks(step.input))
+    return section("Input", value_blocks(step.input, most=WHOLE))
 
 
 def _question(question: Question) -> list[Block]:
@@ -257,22 +265,33 @@ def _lines_per_branch(branches: int) -> int:
     return 1
 
 
-def prompt_page(prompt: "Prompt") -> list[Block]:
+class PromptPage(NamedTuple):
+    """A prompt as blocks, and the number of the block at which its newest message begins."""
+
+    blocks: list[Block]
+    latest: int
+
+
+def prompt_page(prompt: "Prompt") -> PromptPage:
     """Write exactly what a model call was sent."""
     blocks = [note(prompt["model"])]
     if prompt["system"]:
-        blocks += section("System", plain(prompt["system"]))
-    for message in prompt["messages"]:
-        blocks += _message_section(message)
-    return blocks + value_section("Tools", prompt["tools"]) + value_section("Output schema", prompt["output_schema"])
+        blocks += section("System", plain(prompt["system"], most=WHOLE))
+    latest = 0
+    for number, message in enumerate(prompt["messages"], 1):
+        latest = len(blocks) + 1  # A section begins with a blank line.
+        blocks += _message_section(message, f"message {number:,} of {len(prompt['messages']):,}")
+    blocks += value_section("Tools", prompt["tools"]) + value_section("Output schema", prompt["output_schema"])
+    is_first_call = len(prompt["messages"]) == 1  # All of that is new.
+    return PromptPage(blocks, 0 if is_first_call else latest)
 
 
-def _message_section(message: "Message") -> list[Block]:
+def _message_section(message: "Message", place: str) -> list[Block]:
     body: list[Block] = []
     for block in message["content"]:
         if block["type"] == "text":
-            body += plain(block["text"])
+            body += plain(block["text"], most=WHOLE)
         else:
             shown = {key: value for key, value in block.items() if key not in ("type", "signature")}
-            body += [note(block["type"]), *value_blocks(shown)]
-    return section(message["role"].capitalize(), body)
+            body += [note(block["type"]), *value_blocks(shown, most=WHOLE)]
+    return section(message["role"].capitalize(), body, Part(place, DIM))

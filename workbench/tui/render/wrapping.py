@@ -30,6 +30,14 @@ def wrap(block: Block, width: int) -> list[Strip]:
     return [strip([*block.lead, *first]), *(strip([padding, *parts]) for parts in others)]
 
 
+def guess_height(block: Block, width: int) -> int:
+    """Estimate how many lines `wrap` will give, in a small part of its time."""
+    if not block.parts:
+        return 1
+    text = block.parts[-1].text
+    return max(text.count("\n"), len(text) // width) + 1
+
+
 def _without_blank_ends(lines: list[list[Part]]) -> list[list[Part]]:
     filled = [number for number, parts in enumerate(lines) if any(part.text.strip() for part in parts)]
     if not filled:

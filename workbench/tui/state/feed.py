@@ -17,6 +17,7 @@ from workbench.records.listings import RunSummary
 from workbench.records.news import News
 from workbench.records.past import run_and_item
 from workbench.records.results import Question
+from workbench.threads import in_thread
 from workbench.tui.state.run_list import PAGE
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.state.timeline import Timeline
@@ -25,7 +26,7 @@ _BUSY_SECONDS = 0.1
 _IDLE_SECONDS = 0.25
 _TRIGGER_SECONDS = 3
 _REREAD_SECONDS = 20
-"""The lists are read this often even if nothing has changed, so that ages such as "2m" stay true."""
+"""The lists are read this often even if nothing has changed, so that times of day stay true."""
 
 
 class _Watcher:
@@ -144,13 +145,16 @@ class Feed:
             await asyncio.sleep(_TRIGGER_SECONDS)
 
     async def keep_verifying(self) -> None:
-        """Check the open run's hash chain whenever it has come to rest. That is slow for a long run."""
+        """Check the open run's hash chain and count its files whenever it has come to rest. Both can be slow."""
         while True:
             await asyncio.sleep(_IDLE_SECONDS)
             timeline = self._session.timeline
             if timeline and timeline.verification is None and timeline.head.status != Status.RUNNING:
                 with contextlib.suppress(WorkbenchError):  # `follow_runs` reports a store that cannot be read
-                    [timeline.verification] = await self._client.verify(timeline.run_id)
+                    [verification] = await self._client.verify(timeline.run_id)
+                    with contextlib.suppress(WorkbenchError):  # The files of a damaged run cannot be listed.
+                        timeline.files = len(await self._client.files(timeline.run_id))
+                    timeline.verification = verification
                     self._session.on_change()
 
     async def stop_watching(self) -> None:
@@ -209,7 +213,7 @@ class Feed:
         if timeline is None or timeline.run_id != run_id:
             await self.stop_watching()
             timeline = Timeline(run_id, await self._client.plan(run_id))
-            timeline.extend(await self._client.journal(run_id))
+            await in_thread(timeline.extend, await self._client.journal(run_id))  # nothing else has it yet
 
         seq_before = timeline.head.seq
         await self._catch_up(timeline, summary)

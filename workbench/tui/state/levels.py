@@ -8,6 +8,7 @@ from workbench.definitions.models import END, START, Agent
 from workbench.display.drawing import Diagram, LinkState, diagram_of
 from workbench.display.formatting import money
 from workbench.records.enums import FINISHED, Status, StepKind
+from workbench.records.failures import failed_items
 from workbench.records.state import RunState
 from workbench.records.steps import Step
 from workbench.tui.state.breakpoints import awaited_node
@@ -116,6 +117,15 @@ def progress(state: RunState, fanout: Step) -> str:
     return f"{len(ended)}/{fanout.detail.get('items', 0)}"
 
 
+def _tally(state: RunState, fanout: Step) -> str:
+    """Write a fan-out's progress or, once an item has failed, how many have ended each way."""
+    failed = len(failed_items(state, fanout.path))
+    if not failed:
+        return progress(state, fanout)
+    done = sum(item.status == Status.DONE for item in state.below(fanout.path))
+    return f"{done}✓ {failed}✗"
+
+
 def box_statuses(state: RunState, agent: Agent, steps: Mapping[str, list[Step]]) -> dict[str, BoxStatus]:
     """Return the status and the badge of each box, given its steps. A box shows its unfinished or its last visit."""
     found = {}
@@ -124,7 +134,7 @@ def box_statuses(state: RunState, agent: Agent, steps: Mapping[str, list[Step]])
         shown = next((step for step in ran if not step.finished), ran[-1])
         badges = []
         if shown.kind == StepKind.FANOUT and "items" in shown.detail:
-            badges.append(progress(state, shown))
+            badges.append(_tally(state, shown))
         if agent.team and shown.kind in (StepKind.AGENT, StepKind.GRAPH):
             badges.append(spend(shown))
         times = len([step for step in ran if not awaited_node(step.path)])

@@ -1,12 +1,16 @@
 """Moves the replay cursor. Nothing is executed."""
 
+from workbench.records import events
+from workbench.records.enums import Status
+from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.tui.state.session import Session
-from workbench.tui.state.tree import failure_of, row_of
+from workbench.tui.state.tree import failures_of, row_of
 
 _SPEEDS = (1, 2, 4, 8, 16, 64)
-# Events that came together are still seen one by one, and a night's wait is cut short.
-_SHORTEST_MS = 250
-_LONGEST_MS = 1500
+# Events that came together each stay long enough for their caption to be read, and a night's wait is cut short.
+_SHORTEST_MS = 1000
+_LONGEST_MS = 2000
 
 
 class Player:
@@ -44,6 +48,16 @@ class Player:
         """Go forward by a number of stops, or back if it is negative."""
         self.go_to(self.place + by)
 
+    def step_by_node(self, by: int) -> None:
+        """Go to the next stop at which a node ends or asks, or with -1 to the previous one."""
+        timeline = self._session.timeline
+        if timeline is None:
+            return
+        stop = self.place + by
+        while 0 < stop < self.length and not _ends_node(timeline.head, timeline.stops[stop]):
+            stop += by
+        self.go_to(stop)
+
     def toggle(self) -> None:
         """Play or pause. From the present, playing begins at the first stop."""
         session = self._session
@@ -79,11 +93,15 @@ class Player:
         return self._go_to_step(self._session.path_in_run)
 
     def go_to_failure(self) -> bool:
-        """Go to the step at which the run failed. Returns False if nothing failed."""
-        timeline = self._session.timeline
-        if timeline is None or (path := failure_of(timeline.head)) is None:
+        """Go to the step at which the run failed, or from one failure to the next. Returns False if nothing failed."""
+        session = self._session
+        head = session.timeline.head if session.timeline else None
+        rows = [row_of(head, path) for path in failures_of(head)] if head else []
+        if not rows:
             return False
-        return self._go_to_step(row_of(timeline.head, path))
+        is_at_one = session.cursor is not None and session.path in rows
+        number = rows.index(session.path or ROOT) + 1 if is_at_one else 0
+        return self._go_to_step(rows[number % len(rows)])
 
     def _go_to_step(self, path: str | None) -> bool:
         timeline = self._session.timeline
@@ -91,3 +109,13 @@ class Player:
         if stop is not None:
             self.go_to(stop)
         return stop is not None
+
+
+def _ends_node(run: RunState, event: events.Event) -> bool:
+    """A plain agent's own calls count as its nodes, and so do the items of a batch."""
+    if isinstance(event, events.QuestionAsked):
+        return True
+    if not isinstance(event, events.StepFinished):
+        return False
+    step = run.steps[event.path]
+    return step.status != Status.SKIPPED and (step.node is not None or step.parent == ROOT)

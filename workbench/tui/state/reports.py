@@ -5,6 +5,7 @@ They are heavy, so they are made through `Operations.off_screen`, and their pack
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from workbench.api.client import Client, LocalClient
 from workbench.display.formatting import SHORT, count
 from workbench.errors import WorkbenchError
+from workbench.records.events import StepFinished
 from workbench.records.periods import Period
 from workbench.tui.state.session import RunSelection
 
@@ -64,8 +66,20 @@ async def diff(a: str, b: str, client: Client, _progress: Progress) -> Report:
     from workbench import analysis
 
     found = await analysis.diff(client, a, b)
-    path = found.parted.path if found.parted else None
+    path = found.parted.path if found.parted else found.forked_at
     return Report(partial(analysis.render_diff, found), [RunSelection(a, path), RunSelection(b, path)])
+
+
+async def retry(original: str, fork: str, path: str, client: Client, progress: Progress) -> Report:
+    """Compare a fork with its original as soon as the step at `path` has ended, and again when the fork rests."""
+    from workbench.display.lines import paragraph
+
+    progress(Report(partial(paragraph, f"{path or 'The run'} is running again. It goes on if you leave.")))
+    async with aclosing(client.watch(fork)) as stream:
+        async for news in stream:
+            if any(isinstance(event, StepFinished) and event.path == path for event in news):
+                progress(await diff(original, fork, client, progress))
+    return await diff(original, fork, client, progress)
 
 
 async def whatif(name: str, client: Client, _progress: Progress) -> Report:

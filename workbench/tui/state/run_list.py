@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from workbench.display.formatting import GLYPHS
+from workbench.errors import WorkbenchError
 from workbench.records.listings import RunQuery, RunSummary
+from workbench.records.periods import ALL_TIME, Period
 
 PAGE = 100
+_DAYS = ["today", "yesterday"]
 
 
 class Query(NamedTuple):
@@ -16,11 +19,14 @@ class Query(NamedTuple):
     status: str | None = None
     agent: str | None = None
     person: str | None = None
+    since: str | None = None
+    until: str | None = None
 
     @classmethod
     def parse(cls, text: str, agents: Iterable[str]) -> "Query":
         """Read a filter as typed. A name that is still being typed stands for the first one that it starts."""
         known: dict[str, list[str]] = {"status": list(GLYPHS), "agent": sorted(agents, key=len), "person": []}
+        known |= {"since": _DAYS, "until": _DAYS}
         words = []
         fields = {}
         for word in text.split():
@@ -31,10 +37,25 @@ class Query(NamedTuple):
                 fields[key] = next((name for name in known[key] if name.startswith(value)), value)
         return cls(" ".join(words), **fields)
 
+    @property
+    def problem(self) -> str | None:
+        """Why its times cannot be read, if they cannot."""
+        try:
+            Period.parse(self.since, self.until)
+        except WorkbenchError as error:
+            return str(error)
+        return None
+
     def page(self, before: int | None = None, limit: int = PAGE) -> RunQuery:
         """Return the client's query for the matching runs that are older than the one numbered `before`."""
         return RunQuery(
-            words=self.words, status=self.status, agent=self.agent, person=self.person, before=before, limit=limit
+            words=self.words,
+            status=self.status,
+            agent=self.agent,
+            person=self.person,
+            before=before,
+            limit=limit,
+            started=ALL_TIME if self.problem else Period.parse(self.since, self.until),
         )
 
 

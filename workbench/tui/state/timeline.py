@@ -31,6 +31,8 @@ class Timeline:
         """It is replaced, never changed in place."""
         self.verification: Verification | None = None
         """What came of checking the hash chain, if that was done since the last event."""
+        self.files = 0
+        """How many files and attachments it had when it last came to rest."""
         self.forks: list[str] = []
         self.finished_by: str | None = None
         """The fork that has done the work which this run has not."""

@@ -5,6 +5,7 @@ from enum import StrEnum
 from itertools import groupby
 
 from workbench.records.enums import UNSUCCESSFUL, ErrorKind, Status, StepKind
+from workbench.records.failures import failed_items
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Step, node_of_breakpoint
 from workbench.records.views import waiting_reason
@@ -46,6 +47,26 @@ def lineage(state: RunState, path: str) -> list[Step]:
     while (parent := steps[-1].parent) is not None:
         steps.append(state.steps[parent])
     return steps[::-1]
+
+
+def agent_at(state: RunState, path: str) -> Step | None:
+    """Return the step at `path` if it is a plain agent's, or else the agent's step that made it, as a call."""
+    for step in reversed(lineage(state, path)):
+        if step.kind == StepKind.AGENT:
+            return step
+        if step.kind in (StepKind.GRAPH, StepKind.FANOUT):
+            break
+    return None
+
+
+def model_call_of(state: RunState, step: Step) -> str | None:
+    """Return the path of a step's last model call. For a tool's call, it is the one that was sent the result."""
+    own = next((each for each in reversed((step, *state.below(step.path))) if each.has_prompt), None)
+    if own or step.parent is None or state.steps[step.parent].kind != StepKind.AGENT:
+        return own.path if own else None
+    siblings = state.children[step.parent]
+    later = siblings[siblings.index(step.path) :]
+    return next((path for path in later if state.steps[path].kind == StepKind.MODEL), None)
 
 
 def is_one_call(state: RunState, step: Step) -> bool:
@@ -174,12 +195,24 @@ def _child_to_follow(state: RunState, step: Step) -> Step | None:
 
 def failure_of(state: RunState) -> str | None:
     """Return the path of the step where the run's failure began, or else of the first failure that was handled."""
-    step = state.steps.get(ROOT)
-    if step is None or step.status not in UNSUCCESSFUL:
-        return next((path for path, each in state.steps.items() if each.status in UNSUCCESSFUL), None)
+    return next(iter(failures_of(state)), None)
+
+
+def failures_of(state: RunState) -> list[str]:
+    """Return where each failure began: the run's own, then its failed items. Without those, any that were handled."""
+    failed = failed_items(state)
+    root = state.steps.get(ROOT)
+    if root and root.status in UNSUCCESSFUL:
+        failed.insert(0, root)
+    if not failed:
+        failed = [step for step in state.steps.values() if step.status in UNSUCCESSFUL]
+    return list(dict.fromkeys(_origin_of_failure(state, step).path for step in failed))
+
+
+def _origin_of_failure(state: RunState, step: Step) -> Step:
     while cause := next(filter(_fails_its_parent, state.below(step.path)), None):
         step = cause
-    return step.path
+    return step
 
 
 def _fails_its_parent(step: Step) -> bool:

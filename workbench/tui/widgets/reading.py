@@ -14,6 +14,7 @@ class Reading(Document):
     """This is a document that says how much of it is still below, and tells its owner when it is painted."""
 
     can_focus = False
+    MOST_WRAPPED_AT_ONCE = 1000
 
     def __init__(self, page_key: str, on_paint: Callable[[], None] = lambda: None, id: str | None = None) -> None:
         super().__init__(id)
