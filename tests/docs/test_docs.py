@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
+from tests.support.workspace import rule
 from workbench.api.examples import write_examples
 from workbench.cli.app import cli
 
@@ -91,6 +93,27 @@ def test_the_python_example_runs(ws):
         [sys.executable, "-c", blocks("docs/python.md", "python")[0]], cwd=ws.root, capture_output=True
     )
     assert b"ask done" in done.stdout and done.stdout.splitlines()[-1].startswith(b"done"), done.stderr
+
+
+def python_example(words):
+    return next(block for block in blocks("docs/python.md", "python") if words in block)
+
+
+def test_the_synchronous_example_runs(ws, monkeypatch, capsys):
+    ws.agent("sorter")
+    ws.serve(rule("sorter", '{"kind": "bug"}'))
+    monkeypatch.chdir(ws.root)
+    runpy.run_path(ws.write("../program.py", python_example("output_type=Verdict")))
+    assert capsys.readouterr().out == "bug\n"
+
+
+def test_the_example_of_a_test_passes_under_pytest(ws):
+    ws.agent("refunds", tools=["refund"], approval="acts")
+    ws.write("tools/shop.py", "from workbench import tool\n@tool(acts=True)\ndef refund(order: str): raise SystemExit")
+    ws.write("../test_refunds.py", python_example("def test_"))
+    env = ws.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=ws.root, env=env, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/concepts.md"])

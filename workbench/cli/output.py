@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import TextIO, TypeAlias
 
 import click
 
@@ -38,6 +38,11 @@ def guard_stdout() -> None:
         with contextlib.suppress(OSError):
             _descriptor = os.dup(_STDOUT)
             os.dup2(_STDERR, _STDOUT)
+
+
+def stream() -> TextIO:
+    """Return the real stdout as a file, for a protocol that is spoken on it."""
+    return os.fdopen(_descriptor, "w", encoding="utf-8", closefd=False)
 
 
 def on_terminal() -> bool:
