@@ -21,7 +21,7 @@ def find_errors(graph: GraphShapes) -> Iterator[Fault]:
 
 
 def find_warnings(graph: GraphShapes) -> Iterator[Fault]:
-    """Find outputs that no edge takes, edges that never fire, and routes that mislead. The graph must have no errors."""
+    """Find outputs that no edge takes, edges that never fire, and misleading routes. The graph must have no errors."""
     yield from find_unrouted_outputs(graph)
     yield from find_dead_edges(graph)
     yield from find_reserved_labels(graph)
