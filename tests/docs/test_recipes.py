@@ -104,4 +104,4 @@ def test_exams_in_ci(desk, run):
 
 def test_events_in_python(run):
     printed = run(recipe("Events in Python", "python"), (sys.executable, "-c"))
-    assert "/model Yes, you can." in printed and printed.endswith("done\n")
+    assert "/model#2 Yes, you can." in printed and printed.endswith("done\n")

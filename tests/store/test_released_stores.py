@@ -6,6 +6,9 @@ A fixture is never made again. For a new format, add one: python -m tests.store.
 import asyncio
 import gzip
 import json
+import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -28,11 +31,46 @@ RULES = [
 ]
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-async def test_a_released_store_opens_and_its_runs_finish(ws, version):
+# Dies, with no clean-up, as SQLite begins the statement that holds the given text.
+DYING = """
+import os, signal, sqlite3, sys
+from workbench.cli import main
+
+connect, last_words = sqlite3.connect, sys.argv.pop()
+
+def connect_and_watch(*arguments, **options):
+    db = connect(*arguments, **options)
+    db.set_trace_callback(lambda sql: last_words in sql and os.kill(os.getpid(), signal.SIGKILL))
+    return db
+
+sqlite3.connect = connect_and_watch
+main()
+"""
+
+
+def unpack(ws, version):
     home = ws.dir / ".workbench"
     home.mkdir()
     (home / "runs.db").write_bytes(gzip.decompress((FIXTURES / f"store-v{version}.db.gz").read_bytes()))
+
+
+async def test_a_migration_that_is_killed_is_made_again_whole(ws):
+    unpack(ws, 1)
+    tables = ws.sql("SELECT name FROM sqlite_master")
+    for last_words in ("CREATE TABLE charges", "INTO charges", "PRAGMA user_version = 2"):
+        dying = subprocess.run([sys.executable, "-c", DYING, "runs", last_words], cwd=ws.root, env=ws.env)
+        assert dying.returncode == -signal.SIGKILL
+        assert (ws.sql("PRAGMA user_version"), ws.sql("SELECT name FROM sqlite_master")) == ([(1,)], tables)
+    await finish_its_runs(ws)
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+async def test_a_released_store_opens_and_its_runs_finish(ws, version):
+    unpack(ws, version)
+    await finish_its_runs(ws)
+
+
+async def finish_its_runs(ws):
     ws.serve(*RULES)
     ws.release("go")
     async with ws.open("ines") as bench:
