@@ -12,7 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.providers.base import Meter, ModelError, ModelRequest, Provider
 from workbench.providers.endpoint import endpoint_of
 from workbench.providers.pool import Providers
-from workbench.records.messages import Block, Message, StopReason, ToolSpec, text_of, tool_calls_of
+from workbench.records.messages import Block, Message, ToolSpec, text_of, tool_calls_of
 from workbench.records.model_config import ModelConfig
 from workbench.values import JsonObject
 
@@ -142,7 +142,7 @@ class _Probe:
         finally:
             if config.rates and meter.usage:
                 self.cost_micros += config.rates.cost(meter.usage, meter.billing)
-        if reply.stop_reason not in (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.STOP_SEQUENCE):
+        if not reply.is_whole:
             raise InvalidAnswer(f"its reply ended with `{reply.stop_reason}`.")
         return request, reply.content
 

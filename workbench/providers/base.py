@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from workbench.providers.faults import Fault
 from workbench.records.enums import TextKind
 from workbench.records.file_blocks import files_in, likely_tokens_of, most_tokens
-from workbench.records.messages import Block, Message, tool_calls_of
+from workbench.records.messages import Block, Message, StopReason, tool_calls_of
 from workbench.records.model_config import Billing, ModelConfig
 from workbench.records.results import Usage
 from workbench.values import JsonObject, compact
@@ -85,6 +85,11 @@ class ModelReply(NamedTuple):
     """Why the model refused, if it did and the server says."""
     warning: str | None = None
     """Why the reply, though whole, may not be sound."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the model came to an end by itself, and was neither cut off nor refused."""
+        return self.stop_reason in (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.STOP_SEQUENCE)
 
 
 @dataclass

@@ -29,7 +29,6 @@ _MAX_RETRY_AFTER_SECONDS = 60
 # A provider's count is an estimate too.
 _COUNT_MARGIN = 1.02
 _COUNT_SLACK = 10
-_COMPLETE = (StopReason.END_TURN, StopReason.TOOL_USE, StopReason.STOP_SEQUENCE)
 _CUT_OFF = (StopReason.MAX_TOKENS, StopReason.CONTEXT_FULL)
 
 
@@ -253,7 +252,7 @@ def _record_retry(scope: Scope, error: ModelError, attempt: int, seconds: float)
 
 def _require_whole(reply: ModelReply, request: ModelRequest, grant: ledger.Grant | None) -> None:
     """Fail if the reply was cut off or refused. If a cap had lowered its limit, that cap stops the work."""
-    if reply.stop_reason in _COMPLETE:
+    if reply.is_whole:
         return
     name = request.config.name
     limit = count(request.max_tokens, "token")
