@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from typing import NamedTuple
 
 from workbench.api.client import Client
-from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.decisions import EdgeDecision
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START
 from workbench.display.formatting import count

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from workbench.analysis.history import PastRun, began_at, targets, went_to
-from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.decisions import EdgeDecision
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import END, START
 from workbench.engine.failures import Failure, error_value

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from workbench.definitions.workspace import resolve_path
 from workbench.errors import WorkbenchError
-from workbench.records.attachments import MAX_BYTES, Attachment, StoredAttachment, require_size, require_totals
+from workbench.records.attachments import (
+    MAX_BYTES,
+    MAX_TOTAL_BYTES,
+    MB,
+    Attachment,
+    StoredAttachment,
+    require_size,
+    require_totals,
+)
 from workbench.store.protocol import Blobs
 from workbench.threads import in_thread
 
@@ -37,6 +45,13 @@ async def store_attachments(
             waiting_bytes = 0
     await blobs.put(run_id, waiting)
     return records
+
+
+def read_attachments(files: Sequence[str | Path | Attachment]) -> list[Attachment]:
+    """Read the files for a run on a server. They go in one request, so even a batch's are limited together."""
+    if sum(map(_checked_size, files)) > MAX_TOTAL_BYTES:
+        raise WorkbenchError(f"A server takes {MAX_TOTAL_BYTES // MB} MB of files at a time. Give fewer.")
+    return [_read(file) for file in files]
 
 
 def _checked_size(file: object) -> int:

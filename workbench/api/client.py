@@ -1,8 +1,11 @@
 """What a front end may ask of workbench. The CLI, the TUI and the server use this and the records, and nothing below.
 
 `Client` has only plain methods whose arguments and results can be written as JSON, so that it can stand for a workbench
-on another machine. `LocalClient` adds what needs this machine's files. Wherever a run or a question is named, a unique
-prefix of its id will do. A request that is refused raises WorkbenchError and changes nothing.
+on another machine. A new one needs a rule in `server/access.py`, and `HttpClient` then has it too.
+`LocalClient` adds what needs this machine's files.
+
+Wherever a run or a question is named, a unique prefix of its id will do. A request that is refused raises
+WorkbenchError and changes nothing.
 """
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
@@ -251,6 +254,12 @@ class Client(Protocol):
         To try another answer, `fork` the run at the question's path with `{"answer", "value"?, "feedback"?}`.
         """
 
+    async def presence(self, token: str | None) -> dict[str, list[str]]:
+        """Say which question this person has open, if any, and return who else has one open, by its token.
+
+        A server forgets it within seconds, so say it again and again.
+        """
+
     async def due(self) -> list[str]:
         """Return the paused runs that could go on: a question was answered, or is past its deadline."""
 
@@ -313,10 +322,13 @@ class Client(Protocol):
 class LocalClient(Client, Protocol):
     """A client on the machine that has the workspace and runs the runs."""
 
-    folder: Path
-    """The workspace."""
-    home: Path
-    """The state folder."""
+    @property
+    def folder(self) -> Path:
+        """The workspace."""
+
+    @property
+    def home(self) -> Path:
+        """The state folder."""
 
     async def catalog(self) -> "Catalog":
         """Return the workspace's definitions. It is the same object for as long as no file has changed."""
@@ -364,8 +376,11 @@ class LocalClient(Client, Protocol):
     async def resume_within(self, run: str, budget: float | None) -> Result:
         """Resume without waiting, like `resume`, except that `budget` may lower the cap."""
 
-    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
-        """Return at most two run ids that start with the prefix, among that person's runs or, for None, among all."""
+    async def runs_starting(self, prefix: str, person: str | None, roles: Iterable[str] = ()) -> list[str]:
+        """Return at most two run ids that start with the prefix, among that person's runs or, for None, among all.
+
+        Runs that are shared with one of the `roles` count as the person's.
+        """
 
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
         """Return at most two questions, open or closed, among those that are `to` one of these names."""

@@ -2,10 +2,25 @@
 
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from workbench.api.client import LocalClient
+    from workbench.api.connection import OnConnection
+
+
+class Server(NamedTuple):
+    """A `workbench serve`, and the token with which to reach it."""
+
+    url: str
+    token: str
+
+
+def open_remote(server: Server, on_connection: "OnConnection") -> "AbstractAsyncContextManager[LocalClient]":
+    """Connect to a server. All that only a local client can do is refused by this one, with NeedsWorkspace."""
+    from workbench.api.http_client import HttpClient
+
+    return HttpClient.connect(server.url, server.token, on_connection)
 
 
 def open_local(

@@ -14,11 +14,11 @@ from workbench.api.watching import EventReader
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import Problem, in_order
 from workbench.definitions.saving import problems_if_written
-from workbench.errors import NotFound, WorkbenchError, suggest
+from workbench.errors import NotFound, WorkbenchError
 from workbench.records import events
 from workbench.records.answers import AnsweredQuestion
 from workbench.records.autonomy import Autonomy, Evidence, Subject
-from workbench.records.enums import FINISHED, RUN_STATUSES, Status
+from workbench.records.enums import FINISHED, Status
 from workbench.records.events import Event
 from workbench.records.listings import (
     BearerToken,
@@ -147,10 +147,7 @@ class Reader:
         until: str | None = None,
     ) -> list[Result]:
         """Return the results of the newest runs, of one agent or of all."""
-        if status is not None and status not in RUN_STATUSES:
-            advice = f"{suggest(status, RUN_STATUSES)} Use: {', '.join(RUN_STATUSES)}."
-            raise WorkbenchError(f"{status!r} is not a status.{advice}")
-        query = RunQuery(agent=name, status=status, person=person, limit=limit, started=Period.parse(since, until))
+        query = RunQuery.checked(name, status=status, limit=limit, person=person, since=since, until=until)
         found = await self.summaries(query)
         return [await self._result(run) for run in found]
 
@@ -162,7 +159,7 @@ class Reader:
         """Return what real runs spent in a period."""
         return await (await self._resources.store()).spending(period)
 
-    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
+    async def runs_starting(self, prefix: str, person: str | None, roles: Iterable[str] = ()) -> list[str]:
         """Return at most two run ids that start with the prefix."""
         return await (await self._history()).runs_starting(prefix, person)
 
@@ -175,6 +172,10 @@ class Reader:
         """Return the latest answers of one person or of all, newest first."""
         store = await self._resources.store()
         return await store.inbox.answered(by, limit)
+
+    async def presence(self, token: str | None) -> dict[str, list[str]]:
+        """Return nobody: only a server knows who has a question open."""
+        return {}
 
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
         """Return at most two questions whose tokens start with the prefix."""

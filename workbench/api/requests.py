@@ -96,6 +96,8 @@ class RunRequest(NamedTuple):
             "scripted": plan.scripted,
             "plan": plan.hash,
         }
+        if agent and agent.shared_with:
+            header["shared_with"] = agent.shared_with
         if self.concurrency is not None:
             header["batch"] = {"concurrency": self.concurrency}
         if inherited:

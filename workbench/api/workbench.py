@@ -5,13 +5,13 @@ import copy
 import getpass
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, aclosing, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, aclosing, asynccontextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from workbench.api.answering import require_within_walls
-from workbench.api.client import RUN_AGAIN
+from workbench.api.client import RUN_AGAIN, Client
 from workbench.api.forking import ForkRequest
 from workbench.api.opening import Opening
 from workbench.api.output_types import OutputType
@@ -116,6 +116,13 @@ class Workbench(Reader):
         from workbench.api.blocking import open_blocking
 
         return open_blocking(partial(cls.open, dir, person=person, home=home, notify=notify, tier=tier, tools=tools))
+
+    @staticmethod
+    def connect(url: str, token: str) -> AbstractAsyncContextManager[Client]:
+        """Connect to a `workbench serve`, as the person whose token it is. Runs go on there when the block ends."""
+        from workbench.api.http_client import HttpClient
+
+        return HttpClient.connect(url, token)
 
     async def run(
         self,

@@ -3,16 +3,21 @@
 import os
 from pathlib import Path
 
+from workbench.api.connect import Server
 from workbench.cli.session import Invocation
 from workbench.errors import WorkbenchError
 
 
 def open_workspace(invocation: Invocation) -> None:
-    """Open the TUI on the workspace, or where there is none, on one that the TUI offers to make."""
+    """Open the TUI on a server or the workspace, or where there is none, on one that the TUI offers to make."""
     from workbench.definitions.workspace import find_workspace
 
     if not has_screen():
         raise WorkbenchError("The TUI needs a terminal. In a script, use `workbench run`; `workbench --help` has more.")
+    invocation.choose_server()
+    if invocation.server:
+        open_tui(invocation.server, invocation)
+        return
     try:
         workspace = find_workspace(invocation.dir)
     except WorkbenchError:
@@ -28,7 +33,12 @@ def has_screen() -> bool:
 
 
 def open_tui(
-    workspace: Path, invocation: Invocation, *, demo: bool = False, agent: str | None = None, replay: str | None = None
+    workspace: Path | Server,
+    invocation: Invocation,
+    *,
+    demo: bool = False,
+    agent: str | None = None,
+    replay: str | None = None,
 ) -> None:
     """Run the TUI until the user quits."""
     from workbench.tui import run_tui

@@ -1,6 +1,7 @@
 """Options that several commands have in common."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar
 
 import click
@@ -10,6 +11,14 @@ from workbench.cli.session import Invocation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_ON_A_SERVER = {
+    *("run", "batch", "pending", "answer", "resume", "cancel", "triggers", "list", "graph"),
+    *("runs", "costs", "show", "files", "events", "replay", "verify", "prune"),
+    *("fork", "diff", "whatif", "stats", "labels", "conversations", "memory"),
+}
+"""The commands that `--server` can point at a server. The others work on files."""
+_WITHOUT_A_WORKSPACE = {"demo", "init", "schema"}
+
 
 def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
     if value is not None:
@@ -17,9 +26,13 @@ def _remember(context: click.Context, option: click.Parameter, value: str | None
 
 
 def shared_options(function: F) -> F:
-    """Add `--dir` and `--as`, which may be given before or after a command's name."""
+    """Add `--dir`, `--as` and `--server`, which may be given before or after a command's name."""
     where = "The workspace. Default: $WORKBENCH_DIR, else the nearest agents/."
     who = "Act as this person. Default: your login name."
+    server = "Work on this server, with $WORKBENCH_TOKEN. Default: $WORKBENCH_SERVER."
+    function = click.option(
+        "--server", "server_url", metavar="URL", help=server, expose_value=False, callback=_remember
+    )(function)
     function = click.option("--as", "person", metavar="NAME", help=who, expose_value=False, callback=_remember)(
         function
     )
@@ -32,7 +45,15 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
     """Make a subcommand of a function that takes the `Invocation` first, and may return an exit code."""
 
     def make(function: Callable[..., Any]) -> click.Command:
-        made = click.command(name)(click.make_pass_decorator(Invocation, ensure=True)(function))
+        @wraps(function)
+        def in_its_place(invocation: Invocation, /, **arguments: Any) -> Any:
+            if name in _ON_A_SERVER:
+                invocation.choose_server()
+            else:
+                invocation.require_no_server(name, needs_workspace=name not in _WITHOUT_A_WORKSPACE)
+            return function(invocation, **arguments)
+
+        made = click.command(name)(click.make_pass_decorator(Invocation, ensure=True)(in_its_place))
         return shared_options(made)
 
     return make

@@ -2,20 +2,19 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import shlex
 import sys
 from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from workbench.api.client import LocalClient
-from workbench.api.resumer import failed_runs, resumable_runs, try_resume
+from workbench.api.server_errors import NeedsWorkspace
 from workbench.cli import output
 from workbench.cli.asking import answer_usage, quote_briefly
 from workbench.cli.session import StopSignals
 from workbench.cli.summaries import run_summary
-from workbench.definitions.workspace import find_workspace
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count
 from workbench.display.text import one_line
 from workbench.errors import Conflict, WorkbenchError
@@ -25,6 +24,9 @@ from workbench.records.results import Error, Question, Result
 from workbench.records.state import RunState
 from workbench.records.views import ItemView, Listener, StreamEvent, item_views, latest_warning
 from workbench.values import to_json
+
+if TYPE_CHECKING:  # The protocol and the resumer load pydantic, which `run --server` does without.
+    from workbench.api.client import LocalClient
 
 _EXIT_FAILED = 1
 _EXIT_REFUSED = 2
@@ -53,14 +55,20 @@ class Reporter:
         if self.as_json and self.stream:
             raise WorkbenchError("Give --json or --stream, not both. The last line of --stream is the result object.")
 
-    async def follow(self, client: LocalClient, action: Action) -> int:
+    async def follow(self, client: "LocalClient", action: Action) -> int:
         """Carry out the action, and any answers given on the terminal. Returns the exit code."""
         result = await self._with_progress(action)
         while result.status == Status.PAUSED and result.pending and output.interactive() and not self.no_ask:
+            from workbench.api.resumer import try_resume
             from workbench.cli.inline import InlineQuestion  # Its library is slow to load.
 
-            inline = InlineQuestion(client, result.pending[0])
-            if not await inline.ask(len(result.pending)):
+            # On a server, a person may answer only the questions that are to them.
+            theirs = {question.token for question in await client.pending(result.agent)}
+            questions = [question for question in result.pending if question.token in theirs]
+            if not questions:
+                break
+            inline = InlineQuestion(client, questions[0])
+            if not await inline.ask(len(questions)):
                 break
             try:
                 result = await self._with_progress(inline.send)
@@ -70,8 +78,12 @@ class Reporter:
                 result = await client.wait(result.run_id)
         return await self.finish(client, result)
 
-    async def finish(self, client: LocalClient, result: Result) -> int:
+    async def finish(self, client: "LocalClient", result: Result) -> int:
         """Print a run's result, and what to type next. Returns the exit code."""
+        if not result.person:  # A server tells no more of a run that is not theirs to see.
+            self._print(result, None)
+            output.say("Recorded. The run is someone else's, and goes on.")
+            return 0
         is_batch = "batch" in await client.header(result.run_id)
         items = None
         state = None
@@ -103,16 +115,20 @@ class Reporter:
             return _EXIT_FAILED
         return _exit_code({result.status})
 
-    async def resume_all(self, client: LocalClient) -> int:
+    async def resume_all(self, client: "LocalClient") -> int:
         """Resume every run that waits, and return the exit code of the worst outcome."""
+        from workbench.api.resumer import resumable_runs
+
         await client.send_notices()
         run_ids = await resumable_runs(client)
         if not run_ids:
             output.say("No run is waiting to be resumed.")
         return await self._resume_each(client, run_ids, reopen=False)
 
-    async def resume_failed(self, client: LocalClient, period: Period, *, dry_run: bool) -> int:
+    async def resume_failed(self, client: "LocalClient", period: Period, *, dry_run: bool) -> int:
         """Resume the runs that failed in a period, or only list them. Returns the exit code of the worst outcome."""
+        from workbench.api.resumer import failed_runs
+
         run_ids = await failed_runs(client, period)
         if not run_ids:
             output.say("No failed run is left to resume.")
@@ -127,8 +143,10 @@ class Reporter:
             output.say(f"Would resume {count(len(results), 'run')}.")
         return 0
 
-    async def _resume_each(self, client: LocalClient, run_ids: list[str], *, reopen: bool) -> int:
+    async def _resume_each(self, client: "LocalClient", run_ids: list[str], *, reopen: bool) -> int:
         """One refusal stops no other run."""
+        from workbench.api.resumer import try_resume
+
         places = asyncio.Semaphore(_RESUMED_AT_ONCE)
         listener = _print_event if self.stream else None
         refused = []
@@ -160,7 +178,12 @@ class Reporter:
 
     async def _with_progress(self, action: Action) -> Result:
         with self._listener() as listener:
-            return await action(on_event=listener)
+            try:
+                return await action(on_event=listener)
+            except asyncio.CancelledError as stopped:
+                for note in getattr(stopped, "__notes__", ()):
+                    output.say(note, "yellow")
+                raise
 
     @contextlib.contextmanager
     def _listener(self) -> Iterator[Listener | None]:
@@ -224,12 +247,19 @@ def _print_briefly(result: Result) -> None:
     output.line(f"{result.run_id[:SHORT]}  ", status, f"  {result.agent}  {what}")
 
 
-def _program(client: LocalClient) -> str:
-    """Return the start of a command that reaches this workspace when it is pasted."""
+def _program(client: "LocalClient") -> str:
+    """Return the start of a command that reaches this workspace or server when it is pasted."""
+    named = os.environ.get("WORKBENCH_SERVER", "").rstrip("/")
+    try:
+        folder = client.folder
+    except NeedsWorkspace as elsewhere:
+        return "workbench" if elsewhere.url == named else f"workbench --server {shlex.quote(elsewhere.url)}"
+    from workbench.definitions.workspace import find_workspace
+
     with contextlib.suppress(WorkbenchError):
-        if find_workspace(None) == client.folder:
+        if not named and find_workspace(None) == folder:
             return "workbench"
-    return f"workbench --dir {shlex.quote(str(client.folder))}"
+    return f"workbench --dir {shlex.quote(str(folder))}"
 
 
 def _warn_of_unreached_fork(state: RunState) -> None:

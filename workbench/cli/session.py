@@ -5,10 +5,14 @@ import gc
 import os
 import signal
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from workbench.api.connect import Server, open_local, open_remote
+from workbench.api.server_errors import NeedsWorkspace
 from workbench.cli import output
+from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.api.client import LocalClient
@@ -40,21 +44,58 @@ class StopSignals:
 
 @dataclass
 class Invocation:
-    """Holds what all commands share: the options `--dir` and `--as`, and the signals that the process has had."""
+    """Holds what all commands share: the options `--dir`, `--as` and `--server`, and the signals so far."""
 
     dir: str | None = None
     person: str | None = None
     signals: StopSignals = field(default_factory=StopSignals)
+    server_url: str | None = None
+    """As given with `--server`."""
+    server: Server | None = None
+    """The server that the command is to work on, once `choose_server` has found one."""
+
+    def choose_server(self) -> None:
+        """Point the command at the server that `--server` or else the environment names, unless `--dir` is given."""
+        if self.server_url is not None and self.dir is not None:
+            raise WorkbenchError("Give --server or --dir, not both.")
+        url = self.server_url if self.server_url is not None else self._server_in_environment()
+        if url is None:
+            return
+        if self.person is not None:
+            raise WorkbenchError(f"On {url} the token says who you are, so --as does not apply. Leave it out.")
+        token = os.environ.get("WORKBENCH_TOKEN", "").strip()
+        if not token:
+            raise WorkbenchError(f"Set $WORKBENCH_TOKEN to your token for {url}. `workbench token` there makes one.")
+        self.server = Server(url, token)
+
+    def require_no_server(self, command: str, *, needs_workspace: bool) -> None:
+        """Refuse a command that works on files, if it was meant for a server and there is no workspace here."""
+        if self.server_url is not None:
+            raise NeedsWorkspace(f"`workbench {command}`", self.server_url)
+        if needs_workspace and (url := self._server_in_environment()):
+            from workbench.definitions.workspace import find_workspace
+
+            try:
+                find_workspace(None)
+            except WorkbenchError:
+                raise NeedsWorkspace(f"`workbench {command}`", url) from None
+
+    def _server_in_environment(self) -> str | None:
+        return None if self.dir is not None else os.environ.get("WORKBENCH_SERVER") or None
+
+    def open(self) -> "AbstractAsyncContextManager[LocalClient]":
+        """Open the server's client, or else the workspace."""
+        if self.server:
+            return open_remote(self.server, _tell_of_connection)
+        return open_local(self.dir, person=self.person)
 
 
 def with_client(invocation: Invocation, work: "Callable[[LocalClient], Awaitable[int | None]]") -> int:
     """Open the workspace, do the work, and return the exit code that it gives, or 0 if it gives none."""
     import asyncio
 
-    from workbench.api.connect import open_local
-
     # Making this loads the engine, which is quicker while the garbage collector is still off.
-    opening = open_local(invocation.dir, person=invocation.person)
+    opening = invocation.open()
 
     async def main() -> int:
         client: LocalClient | None = None
@@ -85,6 +126,13 @@ def with_client(invocation: Invocation, work: "Callable[[LocalClient], Awaitable
             loop.run_until_complete(task)
     # The loop is not shut down, since that would wait for any thread that an abandoned tool has left on it.
     return task.result()
+
+
+def _tell_of_connection(fault: WorkbenchError | None) -> None:
+    if fault:
+        output.say(str(fault).removesuffix(fault.terminal_advice), "yellow")
+    else:
+        output.say("Connected again.", "dim")
 
 
 def _stopping_signals() -> list[signal.Signals]:

@@ -137,6 +137,7 @@ class Agent(Model):
     delegates: list[str | Delegate] = Field(default_factory=list)
     max_depth: int = Field(default=1, ge=0)
     roles: list[str] | None = None
+    shared_with: str | None = Field(default=None, min_length=1)
     approval: Literal["none", "acts", "all"] = "none"
     graph: Graph | None = None
 

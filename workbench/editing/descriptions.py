@@ -32,6 +32,7 @@ DESCRIPTIONS: dict[str, dict[str, str]] = {
         "delegates": "The agents that it may hand work to.",
         "max_depth": "How many levels of delegation there may be below it.",
         "roles": "Narrows the roles with which it, and anything below it, may call tools.",
+        "shared_with": "The role whose holders see its runs on a server, and get its questions.",
         "approval": "Which tool calls, by it or anything below it, wait for a person: none, those that act, or all.",
         "graph": "Makes it a graph of nodes, which calls no model itself.",
     },

@@ -4,7 +4,6 @@ import json
 from enum import Enum
 from typing import NamedTuple
 
-from workbench.definitions.schemas import violations
 from workbench.errors import WorkbenchError
 from workbench.records.payloads import AnswerData, ReplyData
 from workbench.records.results import Question
@@ -112,6 +111,8 @@ def _accepts_the_draft(question: Question, answer: Json) -> bool:
 
 
 def _require_fit(question: Question, value: Json) -> None:
+    from workbench.definitions.schemas import violations  # with the parsers, which `run --server` does without
+
     about = question.about
     if about and not isinstance(value, dict):
         raise WorkbenchError(f"The arguments of {about['tool']} are a JSON object, with a key for each.")

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
-from workbench.records.enums import Status, StatusName
+from workbench.errors import WorkbenchError, suggest
+from workbench.records.enums import RUN_STATUSES, Status, StatusName
 from workbench.records.events import timestamp
 from workbench.records.messages import Message
 from workbench.records.payloads import ErrorData
@@ -13,6 +14,13 @@ from workbench.records.results import Usage
 from workbench.values import JsonObject
 
 TOKEN_ID_CHARACTERS = 12
+
+
+class Viewer(NamedTuple):
+    """Someone who may see their own runs, and those that are shared with one of their roles."""
+
+    person: str
+    roles: tuple[str, ...] = ()
 
 
 class RunQuery(NamedTuple):
@@ -28,6 +36,24 @@ class RunQuery(NamedTuple):
     """The `number` of the last run on the previous page."""
     limit: int | None = 50
     started: Period = ALL_TIME
+    viewer: Viewer | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        name: str | None = None,
+        *,
+        status: str | None = None,
+        limit: int | None = 50,
+        person: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> "RunQuery":
+        """Make the query from the arguments of `Client.runs`. Raises WorkbenchError."""
+        if status is not None and status not in RUN_STATUSES:
+            advice = f"{suggest(status, RUN_STATUSES)} Use: {', '.join(RUN_STATUSES)}."
+            raise WorkbenchError(f"{status!r} is not a status.{advice}")
+        return cls(agent=name, status=status, person=person, limit=limit, started=Period.parse(since, until))
 
 
 class RunSummary(NamedTuple):

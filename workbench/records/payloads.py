@@ -8,7 +8,7 @@ from typing import Literal, NotRequired, Required
 # Before Python 3.12, pydantic can describe and validate only this TypedDict.
 from typing_extensions import TypedDict
 
-from workbench.definitions.graph.routing import Draw, EdgeDecision
+from workbench.definitions.graph.decisions import Draw, EdgeDecision
 from workbench.records.attachments import StoredAttachment
 from workbench.records.compaction import ContextNote
 from workbench.records.enums import Cardinality, StatusName, StepKindName, TextKind
@@ -79,6 +79,8 @@ class RunHeader(TypedDict):
     scripted: bool
     plan: str
     """The SHA-256 of the definitions that the run started with."""
+    shared_with: NotRequired[str]
+    """The role whose holders may see the run on a server."""
     batch: NotRequired[BatchSettings]
     attachments: NotRequired[list[StoredAttachment]]
     """The caller's files. A batch has one for each item, in order."""

@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple, Self
 
-from workbench.definitions.fields import seconds_of
 from workbench.errors import WorkbenchError
 from workbench.records.events import now
 
@@ -36,6 +35,8 @@ ALL_TIME = Period()
 
 def moment_of(text: str) -> int:
     """Read a duration before now, an ISO date or time, `today` or `yesterday`. A day stands for its start."""
+    from workbench.definitions.fields import seconds_of  # with pydantic, which `run --server` does without
+
     if (days := _DAYS_BACK.get(text.lower())) is not None:
         return round(datetime.combine(date.today() - timedelta(days), time()).timestamp() * 1000)
     with suppress(ValueError, OverflowError):

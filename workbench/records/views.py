@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypeAlias, cast
 
 from typing_extensions import TypedDict
 
-from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.decisions import EdgeDecision
 from workbench.records import events, payloads
 from workbench.records.enums import ErrorKind, Status, StatusName, StepKindName, TextKind
 from workbench.records.events import Event, timestamp

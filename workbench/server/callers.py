@@ -10,8 +10,10 @@ from starlette.requests import Request
 from workbench.api.client import LocalClient
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.problems import DefinitionError
-from workbench.errors import NotFound, WorkbenchError
-from workbench.records.results import Question
+from workbench.errors import NotFound, WorkbenchError, suggest
+from workbench.records.listings import RunQuery, Viewer
+from workbench.records.results import Question, Result
+from workbench.server.presence import Presence
 from workbench.server.wire import HttpError
 
 T = TypeVar("T")
@@ -28,6 +30,7 @@ class Service:
     is_stopping: Callable[[], bool]
     saving: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while a definition is checked and written."""
+    presence: Presence = field(default_factory=Presence)
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ class Caller:
         return ADMIN in self.roles
 
     @property
-    def confined_to(self) -> str | None:
-        """Return the person whose runs may be seen, or None for everyone's."""
-        return None if self.is_admin else self.client.person
+    def viewer(self) -> Viewer | None:
+        """Say whose runs may be seen, or give None for everyone's."""
+        return None if self.is_admin else Viewer(self.client.person, tuple(self.roles))
 
     @property
     def addressed_as(self) -> list[str]:
@@ -57,9 +60,32 @@ class Caller:
         return [self.client.person, *self.roles]
 
     async def find_run(self, prefix: str, *, own: bool = False) -> str:
-        """Return the whole id of a run that the caller may see. With `own`, even an admin finds only their own."""
-        person = self.client.person if own else self.confined_to
-        return _only(await self.client.runs_starting(prefix, person), "run", prefix)
+        """Return the whole id of a run that the caller may see.
+
+        With `own`, even an admin finds only their own, and those that are shared with them.
+        """
+        person = None if self.is_admin and not own else self.client.person
+        return _only(await self.client.runs_starting(prefix, person, self.roles), "run", prefix)
+
+    async def sees(self, run_id: str) -> bool:
+        """Tell whether the caller may see the run with this whole id."""
+        return bool(await self.client.summaries(RunQuery(run_id=run_id, viewer=self.viewer)))
+
+    async def runs(self, query: RunQuery) -> list[Result]:
+        """Return the results of the runs that match, and that the caller may see."""
+        found = await self.client.summaries(query._replace(viewer=self.viewer))
+        return [await self.client.result(run.run_id) for run in found]
+
+    def require_admin(self, what: str) -> None:
+        """Refuse anyone but an admin. `what` is what they wanted to do."""
+        if not self.is_admin:
+            raise HttpError(403, f"Only a person with the role `admin` may {what}.")
+
+    def require_agent(self, name: str) -> None:
+        """Refuse any name but an agent's or a graph's. On a server, a tool cannot be run by itself."""
+        agents = [entry.name for entry in self.catalog.entries() if entry.kind != "tool"]
+        if name not in agents:
+            raise NotFound(f"There is no agent named {name[:200]!r}.{suggest(name[:200], agents)}")
 
     async def find_question(self, prefix: str) -> Question:
         """Return the question to this caller whose token starts with the prefix."""

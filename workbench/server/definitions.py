@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from starlette.requests import Request
 from starlette.responses import Response
 
-from workbench.definitions.builtins import BUILTINS, RESERVED_NAMES
+from workbench.definitions.builtins import RESERVED_NAMES
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.parsing.yaml_writing import as_yaml
@@ -17,15 +17,14 @@ from workbench.definitions.problems import Problem
 from workbench.definitions.saving import write_atomically
 from workbench.errors import NotFound
 from workbench.server.callers import Caller
+from workbench.server.masking import COMMANDS
 from workbench.server.wire import HttpError, invalid, read_object, reply
 from workbench.threads import in_thread
 from workbench.values import Json, JsonObject
 
 Kind: TypeAlias = Literal["agent", "tool"]
 
-_COMMANDS = tuple(name for name, builtin in BUILTINS.items() if builtin.starts_programs or builtin.calls_a_server)
-"""The built-ins that start a program or call a server. Their definitions are neither shown nor written over HTTP."""
-_NAMES_A_COMMAND = re.compile(rf"implementation\W+({'|'.join(_COMMANDS)})\b")
+_NAMES_A_COMMAND = re.compile(rf"implementation\W+({'|'.join(COMMANDS)})\b")
 _DEFINITION_KEYS = {"system_prompt", "graph", "implementation"}
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 
@@ -78,7 +77,7 @@ def _as_written(catalog: Catalog, kind: Kind, name: str) -> JsonObject | None:
         return None
     document = read_document(path)
     data = document.data
-    if not isinstance(data, dict) or _kind_of(data) != kind or data.get("implementation") in _COMMANDS:
+    if not isinstance(data, dict) or _kind_of(data) != kind or data.get("implementation") in COMMANDS:
         return None
     definition = {"name": name} | data
     if document.body:
@@ -101,7 +100,7 @@ def _is_replaceable(path: Path, kind: Kind, name: str) -> bool:
         except OSError:
             return False
     is_a_definition = path.stem == name or bool(document.body or _DEFINITION_KEYS & data.keys())
-    return is_a_definition and _kind_of(data) == kind and data.get("implementation") not in _COMMANDS
+    return is_a_definition and _kind_of(data) == kind and data.get("implementation") not in COMMANDS
 
 
 def _private_config(data: Json) -> JsonObject:
@@ -134,7 +133,7 @@ def _unmasked(data: JsonObject, path: Path) -> JsonObject:
 
 
 def _require_postable(kind: Kind, data: JsonObject) -> None:
-    if data.get("implementation") in _COMMANDS:
+    if data.get("implementation") in COMMANDS:
         raise HttpError(
             403, f"A definition that uses {data['implementation']} cannot be written over HTTP. Use a file."
         )

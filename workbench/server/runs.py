@@ -11,18 +11,17 @@ from starlette.responses import Response
 
 from workbench.api.families import finished_by
 from workbench.definitions.fields import Dollars, Model
-from workbench.definitions.models import Agent
 from workbench.definitions.servers import HOPS_HEADER
-from workbench.errors import NotFound, suggest
 from workbench.records.answers import UNCHANGED
 from workbench.records.enums import RUN_STATUSES
 from workbench.records.listings import RunQuery
 from workbench.records.results import Result
+from workbench.server.budgets import budget_on_resume, lowered_budget
 from workbench.server.callers import Caller
 from workbench.server.files import SentFile, decoded
 from workbench.server.streaming import stream_run
 from workbench.server.wire import NDJSON, HttpError, checked, line, read_object, reply, wants_lines
-from workbench.values import MICROS_PER_DOLLAR, Json
+from workbench.values import Json
 
 MAX_HOPS = 8
 
@@ -87,9 +86,7 @@ async def start_run(caller: Caller, request: Request) -> Response:
     """Start a run, and reply with its stream, with its result, or at once."""
     asked = checked(NewRun, await read_object(request))
     client = caller.client.acting_as(caller.client.person, _hops(request))
-    agents = [entry.name for entry in caller.catalog.entries() if entry.kind != "tool"]
-    if asked.agent not in agents:
-        raise NotFound(f"There is no agent named {asked.agent[:200]!r}.{suggest(asked.agent[:200], agents)}")
+    caller.require_agent(asked.agent)
     streaming = asked.wait and wants_lines(request)
     key = request.headers.get("idempotency-key")
     # A request that only repeats another's key is streamed no live text. Its listener tells which this is, as the
@@ -105,7 +102,7 @@ async def start_run(caller: Caller, request: Request) -> Response:
         asked.agent,
         asked.input,
         attach=decoded(asked.attachments),
-        budget=_lowered_budget(caller, asked),
+        budget=lowered_budget(caller, asked.agent, asked.budget),
         conversation=asked.conversation_id,
         key=key,
         on_event=listener,
@@ -117,24 +114,18 @@ async def start_run(caller: Caller, request: Request) -> Response:
 
 
 async def resume_run(caller: Caller, request: Request) -> Response:
-    """Go on with one of the caller's own runs."""
+    """Go on with a run that is the caller's own, or is shared with them."""
     run_id = await caller.find_run(request.path_params["id"], own=True)
     asked = checked(Resume, await read_object(request, optional=True))
-    budget = None if asked.budget is None else await _budget_on_resume(caller, run_id, asked.budget)
+    budget = None if asked.budget is None else await budget_on_resume(caller, run_id, asked.budget)
     return await _outcome(caller, await caller.client.resume_within(run_id, budget), asked.wait)
 
 
 async def list_runs(caller: Caller, request: Request) -> Response:
     """List the runs that the caller may see, newest first."""
     query = checked(RunsQuery, dict(request.query_params))
-    found = await caller.client.runs(
-        query.agent,
-        status=query.status,
-        limit=query.limit,
-        person=caller.confined_to,
-        since=query.since,
-        until=query.until,
-    )
+    wanted = RunQuery.checked(query.agent, status=query.status, limit=query.limit, since=query.since, until=query.until)
+    found = await caller.runs(wanted)
     return reply([result.to_dict() for result in found])
 
 
@@ -143,14 +134,10 @@ async def show_run(caller: Caller, request: Request) -> Response:
     client = caller.client
     run_id = await caller.find_run(request.path_params["id"])
     result = await client.result(run_id)
-    forks = [
-        fork
-        for fork in await client.forks(run_id)
-        if await client.summaries(RunQuery(run_id=fork, person=caller.confined_to))
-    ]
+    forks = [fork for fork in await client.forks(run_id) if await caller.sees(fork)]
     shown = result.to_dict() | {"forks": forks, "steps": await client.steps(run_id)}
     fork = await finished_by(client, run_id)
-    if fork and await client.summaries(RunQuery(run_id=fork, person=caller.confined_to)):
+    if fork and await caller.sees(fork):
         shown["finished_by"] = fork
     return reply(shown)
 
@@ -216,33 +203,3 @@ def _hops(request: Request) -> int:
         advice = "Look for an agent that calls itself through a server."
         raise HttpError(400, f"This is a chain of more than {MAX_HOPS} remote calls. {advice}")
     return int(text)
-
-
-def _cap(caller: Caller, agent: Agent | None) -> float | None:
-    """Return the budget that the workspace sets for a run of this agent."""
-    if agent and agent.budget is not None:
-        return agent.budget
-    return caller.catalog.settings.budget
-
-
-def _lowered_budget(caller: Caller, asked: NewRun) -> float | None:
-    """Return the budget that was asked for, if it is below the workspace's cap. None leaves that cap."""
-    cap = _cap(caller, caller.catalog.agents.get(asked.agent))
-    if asked.budget is not None and (cap is None or asked.budget < cap):
-        return asked.budget
-    return None
-
-
-async def _budget_on_resume(caller: Caller, run_id: str, asked: float) -> float:
-    """Limit a budget to the workspace's cap, or to a higher one that the run was given on the server itself."""
-    state = await caller.client.state(run_id)
-    name = state.header["agent"]
-    agent = caller.catalog.agents.get(name)
-    if agent is None:
-        plan = await caller.client.plan(run_id)
-        agent = plan.agents.get(name)
-    cap = _cap(caller, agent)
-    if cap is None:
-        return asked
-    present_budget = (state.header["budget_micros"] or 0) / MICROS_PER_DOLLAR
-    return min(asked, max(cap, present_budget))

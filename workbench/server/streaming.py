@@ -23,10 +23,10 @@ async def stream_run(client: Client, run_id: str, shows_text: Callable[[], bool]
     Await nothing between starting the run and this. It begins to watch at once, so that no text is missed.
     """
     lines = _lines(client, run_id, shows_text)
-    return _StartedStream(await anext(lines), lines)
+    return StartedStream(await anext(lines), lines)
 
 
-class _StartedStream(StreamingResponse):
+class StartedStream(StreamingResponse):
     """Sends the lines of a generator whose first line was taken already, and closes it however the response ends."""
 
     def __init__(self, first: bytes, rest: AsyncGenerator[bytes, None]) -> None:
@@ -39,36 +39,46 @@ class _StartedStream(StreamingResponse):
         self._rest = rest
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Send the response."""
         async with aclosing(self._rest):
             await super().__call__(scope, receive, send)
 
 
-async def _lines(client: Client, run_id: str, shows_text: Callable[[], bool]) -> AsyncGenerator[bytes, None]:
-    state = RunState(run_id)
-    watch = client.watch(run_id)
+async def or_silence(watch: AsyncGenerator[list[News], None]) -> AsyncGenerator[list[News], None]:
+    """Yield what a watch does, and an empty list whenever it has been silent for long."""
     reading: asyncio.Future[list[News] | None] | None = None
     try:
-        batch = await anext(watch, None)
-        while batch is not None:
-            for news in batch:
-                if not isinstance(news, StreamedText) or shows_text():
-                    yield line(_view(state, news))
+        while True:
             # The next batch is awaited in a task, because a time-out on the generator itself would end it.
             reading = asyncio.ensure_future(anext(watch, None))
             await asyncio.wait([reading], timeout=KEEPALIVE_SECONDS)
             while not reading.done():
-                yield line(_notice("keepalive", run_id))
+                yield []
                 await asyncio.wait([reading], timeout=KEEPALIVE_SECONDS)
-            batch = reading.result()
-        result = await client.result(run_id)
-        yield line(_notice("result", run_id) | result.to_dict())
-    except WorkbenchError as error:
-        yield line(_notice("error", run_id) | {"error": str(error)})
+            if (batch := reading.result()) is None:
+                return
+            yield batch
     finally:
         if reading and not reading.done():
             reading.cancel()  # This ends the watch too.
         else:
             await watch.aclose()
+
+
+async def _lines(client: Client, run_id: str, shows_text: Callable[[], bool]) -> AsyncGenerator[bytes, None]:
+    state = RunState(run_id)
+    try:
+        async with aclosing(or_silence(client.watch(run_id))) as heard:
+            async for batch in heard:
+                if not batch:
+                    yield line(_notice("keepalive", run_id))
+                for news in batch:
+                    if not isinstance(news, StreamedText) or shows_text():
+                        yield line(_view(state, news))
+        result = await client.result(run_id)
+        yield line(_notice("result", run_id) | result.to_dict())
+    except WorkbenchError as error:
+        yield line(_notice("error", run_id) | {"error": str(error)})
 
 
 def _view(state: RunState, news: News) -> Mapping[str, object]:

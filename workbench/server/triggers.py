@@ -9,6 +9,8 @@ from workbench.records.triggers import BadSignature, Challenge, EventState
 from workbench.server.callers import Caller, Service
 from workbench.server.wire import HttpError, checked, read_body, reply
 
+TRIGGERS = "see the triggers and their events"
+
 
 class Receipt(BaseModel):
     """Says what became of a delivery. A reply has only the keys that apply."""
@@ -55,33 +57,28 @@ async def receive(service: Service, request: Request) -> Response:
 
 async def list_triggers(caller: Caller, _request: Request) -> Response:
     """Reply with how each trigger is doing."""
-    _require_admin(caller)
+    caller.require_admin(TRIGGERS)
     return reply(await caller.client.triggers())
 
 
 async def list_events(caller: Caller, request: Request) -> Response:
     """Reply with a trigger's latest events."""
-    _require_admin(caller)
+    caller.require_admin(TRIGGERS)
     query = checked(TriggerEventsQuery, dict(request.query_params))
     return reply(await caller.client.trigger_events(request.path_params["name"], state=query.state, limit=query.limit))
 
 
 async def retry_event(caller: Caller, request: Request) -> Response:
     """Try an event again."""
-    _require_admin(caller)
+    caller.require_admin(TRIGGERS)
     return reply(await caller.client.retry_event(request.path_params["id"]))
 
 
 async def dismiss_event(caller: Caller, request: Request) -> Response:
     """Give an event up."""
-    _require_admin(caller)
+    caller.require_admin(TRIGGERS)
     return reply(await caller.client.dismiss_event(request.path_params["id"]))
 
 
 def _receipt(receipt: Receipt, status: int) -> Response:
     return reply(receipt.model_dump(exclude_unset=True), status)
-
-
-def _require_admin(caller: Caller) -> None:
-    if not caller.is_admin:
-        raise HttpError(403, "Only a person with the role `admin` may see the triggers and their events.")

@@ -66,22 +66,22 @@ def checked(model: type[M], data: JsonObject) -> M:
         raise invalid("request", [(str(error["loc"][0]), f"{error['msg']}.") for error in failure.errors()]) from None
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, limit: int = MAX_INPUT_BYTES) -> bytes:
     """Read the body, within the limit on size."""
-    too_large = HttpError(413, f"The body is over the limit of {MAX_INPUT_BYTES >> 20} MB.")
-    if int(request.headers.get("content-length", 0)) > MAX_INPUT_BYTES:
+    too_large = HttpError(413, f"The body is over the limit of {limit >> 20} MB.")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_INPUT_BYTES:
+        if len(body) > limit:
             raise too_large
     return bytes(body)
 
 
-async def read_object(request: Request, *, optional: bool = False) -> JsonObject:
+async def read_object(request: Request, *, optional: bool = False, limit: int = MAX_INPUT_BYTES) -> JsonObject:
     """Read the body as a JSON object, within the limit on size. An `optional` body may be empty."""
-    body = await read_body(request)
+    body = await read_body(request, limit)
     if optional and not body:
         return {}
     try:

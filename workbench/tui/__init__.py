@@ -3,11 +3,18 @@
 import gc
 from pathlib import Path
 
+from workbench.api.connect import Server
+
 
 def run_tui(
-    folder: Path, *, person: str | None = None, demo: bool = False, agent: str | None = None, replay: str | None = None
+    folder: Path | Server,
+    *,
+    person: str | None = None,
+    demo: bool = False,
+    agent: str | None = None,
+    replay: str | None = None,
 ) -> None:
-    """Run the TUI until the user quits. Raises WorkbenchError if the workspace or its store cannot be opened.
+    """Run the TUI until the user quits. Raises WorkbenchError if the workspace or server cannot be opened.
 
     `agent` is selected at first; `replay` is a run to open at its first step. If the folder is not there, the user
     is asked what to begin with, and only then is it made.
@@ -19,7 +26,7 @@ def run_tui(
         from workbench.tui.composer.welcome import offer_new_workspace
 
         beginning = None
-        if not folder.is_dir():
+        if isinstance(folder, Path) and not folder.is_dir():
             beginning = offer_new_workspace(folder)
             if beginning is None:
                 return

@@ -81,6 +81,8 @@ def diff(invocation: Invocation, a: str, b: str, as_json: bool) -> int:
         try:
             found = await analysis.diff(client, a, b)
         except NotFound:
+            if invocation.server:  # Backtests are kept in a workspace.
+                raise
             from workbench.evals import backtest_diff
 
             if (found := await backtest_diff(client, a, b)) is None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from workbench.api.client import Client, LocalClient
     from workbench.definitions.catalog import Entry
     from workbench.definitions.problems import Problem
+    from workbench.records.workspace import Listed
 
 _LISTING_ORDER = ("graph", "team", "agent", "tool")
 
@@ -36,7 +37,17 @@ def list_(invocation: Invocation, every: bool, as_json: bool) -> int:
         else:
             output.say(f"Nothing is defined in {catalog.folder}. `workbench init` writes a starter.")
 
-    return with_client(invocation, work)
+    async def list_served(client: "Client") -> None:
+        agents = [item for item in (await client.workspace()).listed.values() if item.kind != "file"]
+        if as_json:
+            keys = ("name", "kind", "description", "file", "errors")
+            output.data([{key: getattr(item, key) for key in keys} for item in agents])
+        elif agents:
+            output.table(["name", "kind", "description"], [_entry_row(item) for item in agents])
+        else:
+            output.say("The server has no agents.")
+
+    return with_client(invocation, list_served if invocation.server else work)
 
 
 @command("graph")
@@ -47,11 +58,15 @@ def graph(invocation: Invocation, name: str, format: str) -> int:
     from workbench.display.drawing import diagram_of, to_mermaid, to_text
 
     async def work(client: "LocalClient") -> None:
-        catalog = await client.catalog()
-        catalog.require(name)
-        if name not in catalog.agents:
+        if invocation.server:
+            agents = (await client.current_plan(name)).agents
+        else:
+            catalog = await client.catalog()
+            catalog.require(name)
+            agents = catalog.agents
+        if name not in agents:
             raise WorkbenchError(f"{name!r} is a tool, so there is nothing to draw. `workbench list` shows the agents.")
-        diagram = diagram_of(catalog.agents[name])
+        diagram = diagram_of(agents[name])
         output.text(to_mermaid(diagram) if format == "mermaid" else to_text(diagram))
 
     return with_client(invocation, work)
@@ -88,7 +103,7 @@ def schema(invocation: Invocation, as_json: bool) -> None:
     output.data(definition_schema())
 
 
-def _entry_row(entry: "Entry") -> output.Row:
+def _entry_row(entry: "Entry | Listed") -> output.Row:
     if entry.errors:
         return [entry.name, entry.kind, (f"{count(entry.errors, 'error')}; see `workbench check`", "red")]
     return [entry.name, entry.kind, entry.description]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from workbench.api.connect import Server
 from workbench.cli import completion, launch, output
 from workbench.cli.options import command, json_option
 from workbench.cli.session import Invocation, with_client
@@ -259,13 +260,11 @@ def _tree_rows(steps: "list[StepView]", failures: Counter[str | None]) -> Iterat
     return walk(None, 0)
 
 
-async def _locate(invocation: Invocation, run: str) -> tuple[Path, str]:
-    """Return the workspace and the run's whole id. It does without `with_client`, which takes stdout from the TUI."""
-    from workbench.api.connect import open_local
-
-    async with open_local(invocation.dir, person=invocation.person) as client:
+async def _locate(invocation: Invocation, run: str) -> tuple[Path | Server, str]:
+    """Return where the run is, and its whole id. It does without `with_client`, which takes stdout from the TUI."""
+    async with invocation.open() as client:
         result = await client.result(run)
-        return client.folder, result.run_id
+        return invocation.server or client.folder, result.run_id
 
 
 async def _print_timeline(client: "Client", run: str) -> None:

@@ -50,6 +50,8 @@ def _check_agent(source: Source[Agent], names: SymbolTable) -> None:
     document = source.document
     names.check_tier(document, ("model_tier",), agent.model_tier)
     names.check_roles(document, agent.roles)
+    if agent.shared_with is not None:
+        names.check_role(document, ("shared_with",), agent.shared_with)
     for index, skill in enumerate(agent.skills):
         names.check_skill(document, ("skills", index), skill)
     for key in ("input_schema", "output_schema"):

@@ -123,9 +123,13 @@ class SymbolTable:
     def check_roles(self, document: Document, roles: Collection[str] | None) -> None:
         """Report each role that no one has, if the settings list any people."""
         for index, role in enumerate(roles or ()):
-            if self._lists_people and role not in self._roles:
-                message = f"No one under [people] in workbench.toml has the role {role!r}."
-                document.report(("roles", index), message + suggest(role, self._roles))
+            self.check_role(document, ("roles", index), role)
+
+    def check_role(self, document: Document, where: Where, role: str) -> None:
+        """Report a role that no one has, if the settings list any people."""
+        if self._lists_people and role not in self._roles:
+            message = f"No one under [people] in workbench.toml has the role {role!r}."
+            document.report(where, message + suggest(role, self._roles))
 
     def check_addressee(self, document: Document, where: Where, name: str) -> None:
         """Report a question's addressee who is neither a person nor a role, if the settings list any people."""

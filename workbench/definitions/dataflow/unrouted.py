@@ -11,8 +11,9 @@ from workbench.definitions.builtins import ASK_HUMAN, RUN_COMMAND
 from workbench.definitions.dataflow.expression_shapes import path_shape
 from workbench.definitions.dataflow.graph_shapes import GraphShapes
 from workbench.definitions.dataflow.samples import Reads, Sampler, numbers_around
+from workbench.definitions.graph.decisions import EdgeDecision
 from workbench.definitions.graph.expansion import EDGES
-from workbench.definitions.graph.routing import EdgeDecision, decide
+from workbench.definitions.graph.routing import decide
 from workbench.definitions.models import ELSE, START, Tool
 from workbench.definitions.parsing.document import Fault
 from workbench.definitions.schemas import violations

@@ -1,10 +1,8 @@
 """Decides which edges a node's result fires. A run and the checks before it both ask here."""
 
 from collections.abc import Mapping
-from typing import NotRequired
 
-from typing_extensions import TypedDict
-
+from workbench.definitions.graph.decisions import Draw, EdgeDecision
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import AUTO, ELSE, ERROR, Node
 from workbench.expressions import parse
@@ -12,29 +10,6 @@ from workbench.values import Json, JsonObject, as_text
 
 _MAX_LABEL_LENGTH = 80
 _MAX_LABELS_SHOWN = 20
-
-
-class EdgeDecision(TypedDict):
-    """Says whether one edge fires, and why. Runs store it as it is."""
-
-    edge: int
-    """The edge's index in `Topology.edges`."""
-    to: str
-    fired: bool
-    why: NotRequired[str]
-    """The reason in words. A plain edge from a node that succeeded has none."""
-    read: NotRequired[JsonObject]
-    """The values that a condition or a route looked at."""
-
-
-class Draw(TypedDict):
-    """What was settled for one message of a node with `min_confidence: auto`. Runs store it as it is."""
-
-    threshold: float | None
-    drawn: bool
-    """The message goes to a person, however sure the classifier is."""
-    evidence: NotRequired[str]
-    """The key of the evidence that the message counts towards. A script's or a fork's counts towards none."""
 
 
 def label_field(node: Node | None, is_question: bool) -> str:

@@ -37,7 +37,8 @@ async def _pause_before(scope: Scope, call: StepCall, body: Body) -> Body:
     """Ask the person what to do, and return the body to run for the node."""
     shown = call.input if isinstance(call.input, str) else json.dumps(call.input, ensure_ascii=False, indent=2)
     question = f"Paused before {call.path}. Continue, step to the next node, or give its output by hand?"
-    choice = await ask(scope, breakpoint_path(call.path), "breakpoint", QuestionSpec(question, shown, _OPTIONS))
+    spec = QuestionSpec(question, shown, _OPTIONS, to=scope.run.person)  # even if the run is shared
+    choice = await ask(scope, breakpoint_path(call.path), "breakpoint", spec)
     if choice == "output":
         body = overrides.giving(await _ask_output(scope, call, shown))
     scope.run.log.append(events.StepNoted, ROOT, {"stepping": choice == "step"})
@@ -52,7 +53,8 @@ async def _ask_output(scope: Scope, call: StepCall, shown: str) -> Json:
     question = request
     number = 2
     while True:
-        typed = await ask(scope, breakpoint_path(call.path, number), "breakpoint", QuestionSpec(question, shown))
+        spec = QuestionSpec(question, shown, to=scope.run.person)
+        typed = await ask(scope, breakpoint_path(call.path, number), "breakpoint", spec)
         value = _json_or_text(typed)
         if gives_text and not isinstance(value, str):
             value = typed

@@ -9,7 +9,8 @@ import re
 from typing import NamedTuple
 
 from workbench.definitions.catalog import Catalog
-from workbench.definitions.graph.routing import Draw, EdgeDecision, confidence_of, label_field, labels_of
+from workbench.definitions.graph.decisions import Draw, EdgeDecision
+from workbench.definitions.graph.routing import confidence_of, label_field, labels_of
 from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import AUTO, Node
 from workbench.engine.scope import Run, Scope

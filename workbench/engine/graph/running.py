@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from workbench.definitions.graph.routing import Draw, EdgeDecision
+from workbench.definitions.graph.decisions import Draw, EdgeDecision
 from workbench.definitions.models import AUTO, START, Agent
 from workbench.engine.activity import Group
 from workbench.engine.failures import Failure

@@ -12,7 +12,8 @@ The engine gets `output` by running the node, and `whatif` by reading it from a 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from workbench.definitions.graph.routing import Draw, EdgeDecision, decide, label_field
+from workbench.definitions.graph.decisions import Draw, EdgeDecision
+from workbench.definitions.graph.routing import decide, label_field
 from workbench.definitions.graph.topology import Topology
 from workbench.definitions.models import START, Node
 from workbench.engine.failures import Failure

@@ -3,7 +3,7 @@
 from typing import Any
 
 from workbench.records.enums import Status
-from workbench.records.listings import RunQuery, RunSummary
+from workbench.records.listings import RunQuery, RunSummary, Viewer
 from workbench.records.results import Usage
 from workbench.values import compact
 
@@ -27,6 +27,12 @@ class Conditions:
             self.tests.append(test)
             self.parameters.append(parameter)
 
+    def confine(self, viewer: Viewer) -> None:
+        """Add the test that a run is the viewer's own, or is shared with one of their roles."""
+        tests = ["person = ?", *("shared_with = ?" for _ in viewer.roles)]
+        self.tests.append(f"({' OR '.join(tests)})")
+        self.parameters += [viewer.person, *viewer.roles]
+
     def __str__(self) -> str:
         return " AND ".join(self.tests) or "1 = 1"
 
@@ -37,6 +43,8 @@ def plain_conditions(query: RunQuery, dead_owners: list[str]) -> Conditions:
     where.add("id = ?", query.run_id)
     where.add("agent = ?", query.agent)
     where.add("person = ?", query.person)
+    if query.viewer:
+        where.confine(query.viewer)
     if query.status == Status.INTERRUPTED:
         test = f"status IN ('interrupted', 'running') AND (status = 'interrupted' OR {_IS_ORPHANED})"
         where.add(test, compact(dead_owners))

@@ -57,8 +57,8 @@ class SqlRunWriter(RunWriter):
         db.execute("INSERT INTO plans VALUES (?, ?) ON CONFLICT DO NOTHING", (header["plan"], plan))
         db.execute(
             "INSERT INTO runs (id, agent, person, key, plan, scripted, preview, status, owner, started_at, updated_at,"
-            " length, head, forked_from) VALUES (:id, :agent, :person, :key, :plan, :scripted, :preview, 'running',"
-            " :owner, :at, :at, 1, :head, :original)",
+            " length, head, forked_from, shared_with) VALUES (:id, :agent, :person, :key, :plan, :scripted, :preview,"
+            " 'running', :owner, :at, :at, 1, :head, :original, :shared_with)",
             {
                 **header,
                 "id": self._run_id,
@@ -66,6 +66,7 @@ class SqlRunWriter(RunWriter):
                 "owner": self._owner,
                 "at": row.at,
                 "head": row.hash,
+                "shared_with": header.get("shared_with"),
                 "original": fork["run_id"] if fork else None,
             },
         )

@@ -140,7 +140,16 @@ class QuestionsPane(Pane):
         inbox = self._inbox
         then = self.session.moment if self.session.cursor is not None else None
         ticks = events.now() // _AGE_REDRAW_MS if inbox.questions else 0
-        listing = inbox.listed, inbox.filter, inbox.marked, inbox.unsent, len(self._subjects), then, ticks
+        listing = (
+            inbox.listed,
+            inbox.filter,
+            inbox.marked,
+            inbox.unsent,
+            inbox.colleagues,
+            len(self._subjects),
+            then,
+            ticks,
+        )
         recent = self.recent and (self.recent.replies, self.recent.filter, self.recent.current)
         typed = inbox.current and inbox.typed(inbox.current)
         card = inbox.current, inbox.answering, typed, self._asker, self._ticked, self._option
@@ -324,6 +333,8 @@ class QuestionsPane(Pane):
         entries = []
         for question in inbox.listed:
             sign = Part("✓ " if question.token in inbox.marked else "  ", "bold yellow")
+            if question.token in inbox.colleagues and question.token not in inbox.marked:
+                sign = Part("◆ ", "bold magenta")
             entries.append(Entry(question, sign, age(question, now), "↳ " * (question.token in inbox.follow_ups)))
         return entries, inbox.current
 
@@ -339,6 +350,8 @@ class QuestionsPane(Pane):
         facts = ["your recent answers"] if self.recent else []
         if question:
             facts.append(f"{[entry.question for entry in entries].index(question) + 1} of {len(entries)}")
+        if question and (others := self._inbox.colleagues.get(question.token)):
+            facts.append(f"also open by {', '.join(others)}")
         if query := (self.recent or self._inbox).filter:
             facts.append(f"/{query}")
         if self._inbox.marked and not self.recent:

@@ -7,7 +7,7 @@ from workbench.errors import WorkbenchError
 from workbench.records.enums import Cardinality
 from workbench.records.results import Question
 from workbench.records.steps import node_of_breakpoint
-from workbench.tui.state.answers import Receipt, Typed
+from workbench.tui.state.answers import Answer, Receipt, Typed
 from workbench.values import as_text
 
 
@@ -63,6 +63,10 @@ class Inbox:
         """The answers that have just been recorded."""
         self.unsent: list[Question] = []
         """Questions that closed without what the user had typed for them, newest first."""
+        self.colleagues: dict[str, list[str]] = {}
+        """Who else has each question open, by its token."""
+        self.on_the_way: list[Answer] = []
+        """The answers that are past their hold, and wait for the server to be back."""
         self._pending: list[Question] = []
         self._typed: dict[str, Typed] = {}
         self._aside: set[str] = set()

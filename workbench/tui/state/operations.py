@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from workbench.api.client import RUN_AGAIN, LocalClient
 from workbench.api.client_thread import ClientThread
+from workbench.api.server_errors import Disconnected
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
 from workbench.records.attachments import Attachment
@@ -90,16 +91,20 @@ class Operations:
         """Return the nodes before which a new run of the agent would pause."""
         return self._session.breakpoints.reached_by(agent, self._session.snapshot)
 
-    async def answer(self, given: Answer, *, resume: bool = True) -> None:
-        """Answer a question. If the answer is refused, the question returns to the inbox."""
+    async def answer(self, given: Answer, *, resume: bool = True, is_retried: bool = False) -> None:
+        """Answer a question. If the answer is refused, the question returns to the inbox.
+
+        If the server cannot be reached and the answer `is_retried`, the question stays set aside.
+        """
         question = given.question
         sending = self.client.answer(
             question.token, given.answer, value=given.value, feedback=given.feedback, resume=resume, wait=False
         )
         try:
             await asyncio.shield(sending)
-        except WorkbenchError:
-            self._session.inbox.take_back(question)
+        except WorkbenchError as error:
+            if not (is_retried and isinstance(error, Disconnected)):
+                self._session.inbox.take_back(question)
             raise
         else:
             self._session.inbox.settle(question)

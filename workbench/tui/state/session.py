@@ -43,6 +43,8 @@ class Session:
         self.triggers: list[TriggerStatus] = []
         self.breakpoints = Breakpoints()
         self.is_loaded = False
+        self.is_offline = False
+        """Whether the server cannot be reached, so that what is shown may be out of date."""
         self.on_change: Callable[[], None] = lambda: None
         self.stale = asyncio.Event()
         """Set when the store should be read again at once."""

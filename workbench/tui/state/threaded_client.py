@@ -41,8 +41,6 @@ class ThreadedClient:
     """
 
     person: str
-    folder: Path
-    home: Path
     _client: LocalClient
 
     def __init__(self, thread: ClientThread) -> None:
@@ -76,6 +74,7 @@ class ThreadedClient:
     spending = _forward(LocalClient.spending)
     pending = _forward(LocalClient.pending)
     answered = _forward(LocalClient.answered)
+    presence = _forward(LocalClient.presence)
     due = _forward(LocalClient.due)
     conversations = _forward(LocalClient.conversations)
     conversation = _forward(LocalClient.conversation)
@@ -109,6 +108,16 @@ class ThreadedClient:
     tokens = _forward(LocalClient.tokens)
     revoke_token = _forward(LocalClient.revoke_token)
 
+    @property
+    def folder(self) -> Path:
+        """The workspace. A server's client raises NeedsWorkspace, as for all else that only a local one has."""
+        return self._client.folder
+
+    @property
+    def home(self) -> Path:
+        """The state folder."""
+        return self._client.home
+
     def watch(self, run: str, *, after: int = 0) -> AsyncGenerator[list[News], None]:
         """Yield a run's events and its models' text, until no process is running it."""
         return self._relay(lambda: self._client.watch(run, after=after))
@@ -134,8 +143,6 @@ class ThreadedClient:
     def _use(self, client: LocalClient) -> None:
         self._client = client
         self.person = client.person
-        self.folder = client.folder
-        self.home = client.home
 
     async def _relay(self, open_stream: Callable[[], AsyncGenerator[T, None]]) -> AsyncGenerator[T, None]:
         """Yield the items of one of the real client's generators, fetching each only when it is asked for."""
