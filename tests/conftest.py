@@ -4,12 +4,17 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.postgres import PROGRAMS, Postgres
 from tests.support.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # Many tests start the command, which takes twice as long without bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep the runs of every test's workspace in PostgreSQL.")
 
 
 def pytest_collection_finish():
@@ -29,10 +34,21 @@ def _no_outside_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if PROGRAMS is None:
+        # In CI a skip would hide that nothing was tested.
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed (apt install postgresql).")
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def ws(tmp_path):
+def ws(tmp_path, request):
     workspace = Workspace(tmp_path)
     with workspace.stack:
+        if request.config.getoption("--postgres"):
+            workspace.use_postgres(workspace.stack.enter_context(request.getfixturevalue("postgres").database()))
         yield workspace
 
 

@@ -12,6 +12,7 @@ import sys
 import textwrap
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import tomlkit
 
@@ -84,6 +85,8 @@ max_output_tokens = 1000
 price = {{ input = 1, output = 5, cache_read = 0.1, cache_write = 1.25 }}
 """
 
+CLUSTER = '\n[cluster]\ndatabase_env = "TEAM_DATABASE"\n'
+
 # What `Workspace.provider` can be: the stand-in, and the keys that point a tier at its API.
 PROVIDERS = {
     "anthropic": (FakeAnthropic, {}),
@@ -96,6 +99,8 @@ class Workspace:
     def __init__(self, root):
         self.root, self.dir = root, root / "agents"
         self.provider = "anthropic"
+        self.database = None
+        """The URL of the PostgreSQL database that holds the runs, if one does."""
         self.stack = contextlib.ExitStack()
         self.env = os.environ | {"HOME": str(root), "TMPDIR": str(root)}
         self.write("tools/probes.py", PROBES)
@@ -103,8 +108,18 @@ class Workspace:
     def write(self, name, content):
         path = self.dir / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(content) if isinstance(content, str) else json.dumps(content), "utf-8")
+        text = textwrap.dedent(content) if isinstance(content, str) else json.dumps(content)
+        if self.database and name == "workbench.toml" and "[cluster]" not in text:
+            text += CLUSTER
+        path.write_text(text, "utf-8")
         return path
+
+    def use_postgres(self, url):
+        """Keep the runs in this database from now on, whatever settings are written later."""
+        self.database = self.env["TEAM_DATABASE"] = url
+        self.stack.enter_context(patch.dict(os.environ, TEAM_DATABASE=url))
+        settings = self.dir / "workbench.toml"
+        self.write("workbench.toml", settings.read_text() if settings.exists() else "")
 
     def define(self, name, **keys):
         return self.write(f"{name}.json", keys)
@@ -159,6 +174,10 @@ class Workspace:
         return Workbench.open(self.dir, person=person)
 
     def sql(self, statement, *parameters):
+        if self.database:
+            from tests.support.postgres import Postgres
+
+            return Postgres.sql(self.database, statement, *parameters)
         with contextlib.closing(sqlite3.connect(self.dir / ".workbench" / "runs.db")) as db, db:
             return db.execute(statement, parameters).fetchall()
 

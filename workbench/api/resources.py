@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.definitions.catalog import fingerprint, load_catalog
 from workbench.definitions.script import Script
-from workbench.definitions.workspace import state_folder
+from workbench.definitions.workspace import cluster_of, state_folder
 from workbench.engine.environment import Environment
 from workbench.engine.planning import make_plan, on_tier, with_output_schema
 from workbench.errors import StoreError, WorkbenchError
@@ -37,6 +37,7 @@ class Resources:
         self.servers = McpServers(self.home)
         self.closing = asyncio.Event()
         """Set as the workbench begins to close, for work that would otherwise go on for ever."""
+        self._has_own_home = home is not None
         self._tier = tier
         self.given = given_functions(tools)
         """The functions that the program gave as `tools=`."""
@@ -55,7 +56,7 @@ class Resources:
             async with self._opening:
                 if self._is_closed:
                     raise WorkbenchError("This workbench is closed. Use it inside its `async with` block.")
-                self._store = self._store or await SqliteStore.open(self.home)
+                self._store = self._store or await self._open_store()
         return self._store
 
     async def environment(self) -> Environment:
@@ -96,6 +97,11 @@ class Resources:
                 raise StoreError("The definitions that this run kept are damaged. See `workbench verify`.") from None
         return self._stored_plans[hash]
 
+    def hurry(self) -> None:
+        """Stop waiting for a store that is down, as this process is stopping."""
+        if self._store:
+            self._store.hurry()
+
     async def close(self) -> None:
         """Close whatever was opened."""
         await self.servers.close()
@@ -104,6 +110,15 @@ class Resources:
         store, self._store = self._store, None
         if store:
             await store.close()
+
+    async def _open_store(self) -> Store:
+        # A home of its own is for a rehearsal, such as an exam, whose runs must stay out of the cluster's store.
+        cluster = None if self._has_own_home else cluster_of(self.folder)
+        if cluster is None:
+            return await SqliteStore.open(self.home)
+        from workbench.api.cluster import open_store
+
+        return await open_store(cluster, self.home)
 
     def _refresh(self) -> Environment:
         current = fingerprint(self.folder)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from workbench.errors import NotFound, StoreError, WorkbenchError, suggest
 from workbench.records.run_files import RunFile, attachments_of, safe_name
 from workbench.records.state import RunState
-from workbench.store.protocol import Blobs
+from workbench.store.protocol import Blobs, Outputs
 from workbench.threads import in_thread
 from workbench.tools.builtin.text import mime_type_by_name
 from workbench.values import clean_text
@@ -16,9 +16,13 @@ from workbench.values import clean_text
 _ATTACHMENTS_FOLDER = "attachments"
 
 
-async def list_files(state: RunState, output_folder: Path) -> list[RunFile]:
+async def list_files(state: RunState, output_folder: Path, outputs: Outputs | None = None) -> list[RunFile]:
     """Return what the run wrote, and then its attachments."""
-    files = await in_thread(_written, output_folder)
+    if outputs is None:
+        files = await in_thread(_written, output_folder)
+    else:
+        saved = await outputs.files(state.run_id)
+        files = [_written_file(file.path, file.bytes, sha256=file.sha256) for file in saved]
     paths = _UniquePaths([file["path"] for file in files])
     listed = set()
     for step, file in attachments_of(state):
@@ -77,21 +81,23 @@ def _written(folder: Path) -> list[RunFile]:
             except OSError:  # A tool has just removed it.
                 continue
             if stat.S_ISREG(status.st_mode):
-                files.append(_written_file(location, location.relative_to(folder).as_posix(), status.st_size))
+                path = location.relative_to(folder).as_posix()
+                files.append(_written_file(path, status.st_size, location=str(location)))
     return files
 
 
-def _written_file(location: Path, path: str, size: int) -> RunFile:
+def _written_file(path: str, size: int, *, location: str | None = None, sha256: str | None = None) -> RunFile:
+    name = PurePosixPath(path).name
     return {
         "path": clean_text(path),
-        "name": clean_text(location.name),
+        "name": clean_text(name),
         "origin": "written",
-        "mime_type": mime_type_by_name(location.name) or "application/octet-stream",
+        "mime_type": mime_type_by_name(name) or "application/octet-stream",
         "bytes": size,
-        "sha256": None,
+        "sha256": sha256,
         "step": None,
         "caveat": None,
-        "location": str(location),
+        "location": location,
     }
 
 

@@ -103,7 +103,8 @@ class Runner:
         if setup.original:
             if hashes := hashes_of([file for _path, file in attachments_of(setup.original)]):
                 await store.blobs.hold(run_id, hashes)
-            await in_thread(_copy_output, resources.home / "output", setup.original.run_id, run_id)
+            if store.outputs is None:  # A store that keeps the files gives the fork its own.
+                await in_thread(_copy_output, resources.home / "output", setup.original.run_id, run_id)
 
         async def create() -> ActiveRun:
             return self._activate(await store.create(run_id, header, plan.text, listener), store, setup)
@@ -163,6 +164,7 @@ class Runner:
     def interrupt(self) -> None:
         """Ask every run to stop, leaving it resumable."""
         self.was_interrupted = True
+        self._resources.hurry()
         for active in self.active.values():
             active.driver.interrupt()
 
@@ -239,13 +241,14 @@ class Runner:
 
     async def _poll_inbox(self, store: Store) -> None:
         """Tell each run of answers and cancels that other processes have left for it."""
-        while self.active:
-            await asyncio.sleep(POLL_SECONDS)
-            # A store that cannot be read will stop each run at its next commit, with the reason.
-            with contextlib.suppress(StoreError):
-                for run_id in await store.inbox.runs_with_messages():
-                    if active := self.active.get(run_id):
-                        active.driver.check_inbox()
+        with store.inbox.following() as wait:
+            while self.active:
+                await wait()
+                # A store that cannot be read will stop each run at its next commit, with the reason.
+                with contextlib.suppress(StoreError):
+                    for run_id in await store.inbox.runs_with_messages():
+                        if active := self.active.get(run_id):
+                            active.driver.check_inbox()
 
 
 def _callable_in_backtest(plan: Plan, past: PastCall) -> Plan:

@@ -6,9 +6,9 @@ A run of this process tells its watchers directly. Any other run is read from th
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
 
-from workbench.api.runner import POLL_SECONDS, ActiveRun, Runner
+from workbench.api.runner import ActiveRun, Runner
 from workbench.records import events
 from workbench.records.enums import Status, TextKind
 from workbench.records.events import Event
@@ -16,7 +16,7 @@ from workbench.records.news import Lagged, News, StreamedText
 from workbench.records.state import RunState
 from workbench.records.views import EventView, event_view, event_views, needs_state
 from workbench.store.log import LiveText
-from workbench.store.protocol import History
+from workbench.store.protocol import History, Wait
 
 MAX_BACKLOG = 10_000
 """With more unread news than this, a watcher drops it all and catches up from the store."""
@@ -39,21 +39,24 @@ class Watch:
 
     async def follow(self) -> AsyncGenerator[list[News], None]:
         """Yield news until the run is at rest. The run may move between processes meanwhile."""
-        while True:
-            active = self._runner.active.get(self._run_id)
-            if active and not active.task.done():
-                async with aclosing(self._listen(active)) as heard:
-                    async for news in heard:
-                        yield news
-                continue
-            summary = await self._history.summary(self._run_id)
-            async for news in self._read_up_to(summary.length):
-                yield news
-            if summary.status != Status.RUNNING:
-                return
-            if text := self._new_text(await self._history.live(self._run_id)):
-                yield text
-            await asyncio.sleep(POLL_SECONDS)
+        with ExitStack() as stack:
+            wait: Wait | None = None
+            while True:
+                active = self._runner.active.get(self._run_id)
+                if active and not active.task.done():
+                    async with aclosing(self._listen(active)) as heard:
+                        async for news in heard:
+                            yield news
+                    continue
+                wait = wait or stack.enter_context(self._history.following(self._run_id))
+                summary = await self._history.summary(self._run_id)
+                async for news in self._read_up_to(summary.length):
+                    yield news
+                if summary.status != Status.RUNNING:
+                    return
+                if text := self._new_text(await self._history.live(self._run_id)):
+                    yield text
+                await wait()
 
     async def _listen(self, active: ActiveRun) -> AsyncGenerator[list[News], None]:
         """Hear a run of this process, until it leaves this process or the reader falls too far behind."""

@@ -15,6 +15,7 @@ from workbench.cli.commands import (
     running,
     serving,
     setup,
+    store,
     triggers,
 )
 from workbench.cli.options import shared_options
@@ -47,6 +48,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Measure": [measuring.exam, measuring.backtest, measuring.labels],
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],
+    "Cluster": [store.store],
 }
 
 

@@ -65,6 +65,20 @@ class Person(Model):
     roles: list[str] = Field(default_factory=list)
 
 
+class Cluster(Model):
+    """Says where several machines keep their runs, and what dispatches them."""
+
+    database_env: str
+    """The environment variable that holds the PostgreSQL URL."""
+    temporal: str | None = None
+    """The host and port of the Temporal server. Without one, each process executes the runs that it starts."""
+    namespace: str = "default"
+    api_key_env: str | None = None
+    tls: bool = False
+    takeover: Annotated[Duration, Field(ge=1, le=3600)] = 30.0
+    """How long a process may be silent before its runs are given to another."""
+
+
 BUILT_IN_TIERS = {
     "fast": {"model": "claude-haiku-5-5", "thinking": False, "max_output_tokens": 8_000},
     "default": {"model": "claude-sonnet-5-6"},
@@ -83,3 +97,4 @@ class Settings(Model):
     people: dict[str, Person] = Field(default_factory=dict)
     triggers: dict[str, Trigger] = Field(default_factory=dict)
     notify: list[NotifyRule] = Field(default_factory=list)
+    cluster: Cluster | None = None

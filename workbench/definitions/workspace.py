@@ -1,14 +1,16 @@
 """Where the workspace and its state are, and which folders its tools may touch."""
 
 import os
+import re
 from pathlib import Path
 
 from workbench.definitions.parsing.settings_file import read_settings
 from workbench.definitions.problems import DefinitionError
-from workbench.definitions.settings import SETTINGS_FILE, Settings
+from workbench.definitions.settings import SETTINGS_FILE, Cluster, Settings
 from workbench.errors import WorkbenchError
 from workbench.files import replace_file
 
+_CLUSTER_TABLE = re.compile(rb"""^(?:\xef\xbb\xbf)?[\s\['"]*cluster\b""", re.MULTILINE | re.IGNORECASE)
 _WAYS_OUT = "Run `workbench init` to start one, or `workbench demo` to try the examples."
 
 
@@ -32,6 +34,33 @@ def state_folder(workspace: Path) -> Path:
     if home := os.environ.get("WORKBENCH_HOME"):
         return resolve_path(Path(), home)
     return workspace / ".workbench"
+
+
+def make_state_folder(home: Path) -> None:
+    """Make a state folder that only its owner can read and that git ignores, unless it is there. Raises OSError."""
+    if not home.is_dir():
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / ".gitignore").write_text("*\n")
+
+
+def cluster_of(workspace: Path) -> Cluster | None:
+    """Return the workspace's `[cluster]`, if any. A fault in it is refused, so that no run strays into SQLite."""
+    path = workspace / SETTINGS_FILE
+    try:
+        # Commands that only look at runs need no settings otherwise, and reading those takes time.
+        if not _CLUSTER_TABLE.search(path.read_bytes()):
+            return None
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise WorkbenchError(
+            f"{path} cannot be read, so it is not known where runs are kept: {error.strerror}."
+        ) from None
+    settings, document = read_settings(workspace)
+    problems = [each for each in document.problems if (each.field or "").lower().partition(".")[0] == "cluster"]
+    if problems or not document.readable:
+        raise DefinitionError(problems or document.problems)
+    return settings.cluster
 
 
 def resolve_path(base: Path, written: str | Path) -> Path:

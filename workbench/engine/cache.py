@@ -170,7 +170,8 @@ def _fingerprint(scope: Scope, name: str) -> str:
     catalog = scope.run.environment.catalog
     python = scope.run.environment.python
     parts: list[Json] = [config.model_dump() for config in plan.models_below(name)]
-    parts += [str(catalog.folder), plan.model_dump(include={"script", "stub"})]
+    # The machines of a cluster share results, wherever each has its copy of the workspace.
+    parts += [None if catalog.settings.cluster else str(catalog.folder), plan.model_dump(include={"script", "stub"})]
     for reached in plan.reach(name):
         parts += [(plan.agents.get(reached) or plan.tools[reached]).model_dump(), plan.folders.get(reached)]
         if (tool := plan.tools.get(reached)) and (not tool.builtin or python.given_for(tool)):

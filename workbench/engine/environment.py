@@ -55,6 +55,8 @@ class Environment:
     @cached_property
     def _secret_variables(self) -> tuple[str, ...]:
         variables = [tier.api_key_env for tier in self.catalog.settings.models.values()]
+        if cluster := self.catalog.settings.cluster:
+            variables += [cluster.database_env, cluster.api_key_env]
         for tool in self.catalog.tools.values():
             variables.append(tool.connection.get("token_env"))
             variables += [

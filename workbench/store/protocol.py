@@ -4,7 +4,8 @@ Any number of processes may share a store. A run has at most one owner, which al
 else reaches the run through its inbox. Any method may raise StoreError.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, NotRequired, Protocol, TypeAlias
 
 from typing_extensions import TypedDict
@@ -72,6 +73,10 @@ MarkKind: TypeAlias = Literal["cursor", "poll", "start", "refusal"]
 """How far a trigger's source has been read, or the error of its last poll, start of a run or refused delivery."""
 
 
+Wait: TypeAlias = Callable[[], Awaitable[None]]
+"""Returns when it is worth reading again: as soon as something was written if the store can tell, or in a moment."""
+
+
 class Mark(NamedTuple):
     """What was last noted of a trigger, and when."""
 
@@ -116,6 +121,14 @@ class CacheEntry(TypedDict):
     reads: list[ReadNote]
     produced: NotRequired[list[StoredAttachment]]
     """The files that the work's tools gave. The entry does not keep them from being pruned."""
+
+
+class OutputFile(NamedTuple):
+    """A file that a run wrote, by its path in the run's output folder. Its bytes are in `Blobs`."""
+
+    path: str
+    bytes: int
+    sha256: str
 
 
 class PrunedRuns(NamedTuple):
@@ -167,6 +180,9 @@ class History(Protocol):
     async def live(self, run_id: str) -> LiveText:
         """Return what the run's model calls in flight have streamed, as far as their process has shared it."""
 
+    def following(self, run_id: str) -> AbstractContextManager[Wait]:
+        """Give a way to wait for a run's next events or live text. Enter it before the first read."""
+
     async def recorded_ids(self) -> list[str]:
         """Return the id of every run of which anything is left, however damaged."""
 
@@ -203,6 +219,9 @@ class Inbox(Protocol):
 
     async def runs_with_messages(self) -> list[str]:
         """Return the ids of the runs for which anything waits."""
+
+    def following(self) -> AbstractContextManager[Wait]:
+        """Give a way to wait for the next message to any run. Enter it before the first read."""
 
     async def due(self) -> list[str]:
         """Return the paused runs that could go on: a question was answered, or is past its deadline."""
@@ -277,6 +296,19 @@ class Blobs(Protocol):
 
     async def get(self, sha256: str) -> bytes | None:
         """Return the bytes that have this hash, or None if they are gone or were changed."""
+
+
+class Outputs(Protocol):
+    """Keeps a copy of each run's output folder, where the machines that share a store do not share a disk.
+
+    A claim brings the folder on its machine up to date, and a new fork gets the files of its original.
+    """
+
+    async def save(self, run_id: str) -> None:
+        """Bring the copy up to date with the folder of a run that this process owns."""
+
+    async def files(self, run_id: str) -> list[OutputFile]:
+        """List the files of the copy."""
 
 
 class TriggerEvents(Protocol):
@@ -386,6 +418,10 @@ class Store(Protocol):
     evidence: EvidenceStore
     trigger_events: TriggerEvents
     outbox: Outbox
+    outputs: Outputs | None
+    """None if all who share the store are on one machine, and so have the folders themselves."""
+    location: str
+    """Where the store is, for a person to read."""
 
     async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:
         """Start a run that this process owns. Raises KeyTaken, or what `Conversations.join` raises.
@@ -410,6 +446,9 @@ class Store(Protocol):
 
     async def require_sound(self) -> None:
         """Look through the whole store for damage. Other work meets damage only where it reads."""
+
+    def hurry(self) -> None:
+        """This process is stopping, so from now on fail within seconds if the store is down, rather than wait."""
 
     async def close(self) -> None:
         """Finish pending writes and let go. Any run that is still owned then counts as interrupted."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from workbench.definitions.parsing.document import Document
 from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.parsing.validation import build, snake_case
-from workbench.definitions.settings import BUILT_IN_TIERS, SETTINGS_FILE, Settings
+from workbench.definitions.settings import BUILT_IN_TIERS, SETTINGS_FILE, Cluster, Settings
+from workbench.definitions.variables import is_variable_name
 from workbench.values import Json, JsonObject
 
 
@@ -26,6 +27,8 @@ def read_settings(workspace: Path) -> tuple[Settings, Document]:
     settings = build(Settings, data, document)
     if isinstance(tiers, dict):
         _check_providers(tiers, document)
+    if settings.cluster:
+        _check_cluster(settings.cluster, document)
     for key in ("allow", "include", "python_path"):
         for index, path in enumerate(getattr(settings, key)):
             if "\0" in path:
@@ -42,6 +45,12 @@ def _over_built_in(name: str, tier: Json) -> Json:
         return tier
     written = set(map(snake_case, tier))
     return {key: value for key, value in built_in.items() if key not in written} | tier
+
+
+def _check_cluster(cluster: Cluster, document: Document) -> None:
+    for key, name in (("database_env", cluster.database_env), ("api_key_env", cluster.api_key_env)):
+        if name is not None and not is_variable_name(name):  # It is not repeated, as it may be the secret itself.
+            document.report(("cluster", key), "Give the name of the environment variable that holds it, without a '$'.")
 
 
 def _check_providers(tiers: JsonObject, document: Document) -> None:

@@ -75,7 +75,12 @@ def _require_roles(scope: Scope, tool: Tool) -> None:
 
 async def _call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json:
     await scope.run.log.commit()
-    return await attachments.keep_files(scope, await _result_of(scope, tool, arguments))
+    try:
+        return await attachments.keep_files(scope, await _result_of(scope, tool, arguments))
+    finally:
+        # Before the step's end is recorded, so that no machine finds the step finished and its files missing.
+        if outputs := scope.run.store.outputs:
+            await outputs.save(scope.run.state.run_id)
 
 
 async def _result_of(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:

@@ -21,14 +21,8 @@ class SqlBlobs(Blobs):
     async def put(self, run_id: str, blobs: Mapping[str, bytes]) -> None:
         def insert(db: Transaction) -> None:
             db.fence(run_id)
-            for sha256, data in blobs.items():
-                # Attaching a file again mends a copy that was damaged.
-                db.execute(
-                    "INSERT INTO blobs VALUES (?, ?) ON CONFLICT (sha256) DO UPDATE SET data = excluded.data"
-                    " WHERE blobs.data != excluded.data",
-                    (sha256, data),
-                )
-                db.execute(_HOLD, (run_id, sha256, now()))
+            for sha256, data in sorted(blobs.items()):  # one order of locks for all
+                keep(db, run_id, sha256, data)
 
         await self._database.write(insert)
 
@@ -48,6 +42,16 @@ class SqlBlobs(Blobs):
         if not rows or hashlib.sha256(rows[0][0]).hexdigest() != sha256:
             return None
         return bytes(rows[0][0])
+
+
+def keep(db: Transaction, run_id: str, sha256: str, data: bytes) -> None:
+    """Store bytes, held by a run. Storing them again mends a copy that was damaged."""
+    db.execute(
+        "INSERT INTO blobs VALUES (?, ?) ON CONFLICT (sha256) DO UPDATE SET data = excluded.data"
+        " WHERE blobs.data != excluded.data",
+        (sha256, data),
+    )
+    db.execute(_HOLD, (run_id, sha256, now()))
 
 
 def delete_unheld(db: Transaction) -> None:

@@ -9,11 +9,13 @@ import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from queue import SimpleQueue
 from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 from workbench.errors import NotFound, StoreError
 from workbench.store.log import settle
+from workbench.store.protocol import Wait
 
 T = TypeVar("T")
 
@@ -149,6 +151,10 @@ class Database(ABC):
     @abstractmethod
     async def version(self) -> list[Any]:
         """Return something that differs whenever any process has written."""
+
+    @abstractmethod
+    def following(self, run_id: str | None) -> AbstractContextManager[Wait]:
+        """Give a way to wait for news of a run or, with None, for a message in any inbox."""
 
     @abstractmethod
     def indexed_by(self, index: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 
 from workbench.errors import NotFound
 from workbench.records import events
@@ -16,7 +17,7 @@ from workbench.records.state import RunState
 from workbench.store import chain
 from workbench.store.chain import Row
 from workbench.store.log import LiveText, joined
-from workbench.store.protocol import History
+from workbench.store.protocol import History, Wait
 from workbench.store.sql.blobs import SqlBlobs
 from workbench.store.sql.database import NO_LIMIT, Database
 from workbench.store.sql.listing import plain_conditions, summary_of
@@ -108,6 +109,9 @@ class SqlHistory(History):
     async def live(self, run_id: str) -> LiveText:
         sql = "SELECT path, kind, text FROM live WHERE run_id = ? ORDER BY rowid"
         return joined([StreamedText(*row) for row in await self._database.read(sql, (run_id,))])
+
+    def following(self, run_id: str) -> AbstractContextManager[Wait]:
+        return self._database.following(run_id)
 
     async def recorded_ids(self) -> list[str]:
         return await self._database.column("SELECT id FROM runs UNION SELECT run_id FROM events")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
 from workbench.errors import Conflict
 from workbench.records.answers import AnsweredQuestion
@@ -9,7 +10,7 @@ from workbench.records.enums import Status
 from workbench.records.events import timestamp
 from workbench.records.payloads import AnswerData, ReplyData
 from workbench.records.results import Question
-from workbench.store.protocol import CancelMessage, Inbox, ReplyMessage
+from workbench.store.protocol import CancelMessage, Inbox, ReplyMessage, Wait
 from workbench.store.sql.database import Database, Transaction, still_there
 from workbench.store.sql.prefixes import expand, prefix_range
 from workbench.store.sql.projections import CANCEL
@@ -109,6 +110,9 @@ class SqlInbox(Inbox):
 
     async def runs_with_messages(self) -> list[str]:
         return await self._database.column("SELECT DISTINCT run_id FROM inbox")
+
+    def following(self) -> AbstractContextManager[Wait]:
+        return self._database.following(None)
 
     async def due(self) -> list[str]:
         return await self._database.column(

@@ -1,7 +1,7 @@
 """What both stores are made of: the parts, and the two ways of becoming a run's owner."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from workbench.records.enums import Status
 from workbench.records.listings import Spending
@@ -17,7 +17,7 @@ from workbench.store.sql.autonomy import SqlEvidence
 from workbench.store.sql.blobs import SqlBlobs
 from workbench.store.sql.cache import SqlCache
 from workbench.store.sql.conversations import SqlConversations, take_turn
-from workbench.store.sql.database import Database, Transaction, still_there
+from workbench.store.sql.database import Database, Operation, Transaction, still_there
 from workbench.store.sql.history import KEYED, SqlHistory, status_if_unowned
 from workbench.store.sql.inbox import SqlInbox
 from workbench.store.sql.notes import SqlNotes
@@ -26,6 +26,9 @@ from workbench.store.sql.projections import SqlRunWriter
 from workbench.store.sql.search import Search
 from workbench.store.sql.tokens import SqlTokens
 from workbench.store.sql.triggers import SqlTriggerEvents, start_event
+
+MayTake: TypeAlias = Callable[[Transaction, str, str | None], bool]
+"""Says whether a run may be claimed, given its stored status and its owner, while its row is locked."""
 
 
 class _Claim(NamedTuple):
@@ -75,6 +78,7 @@ class SqlStore(Store):
             if conversation is not None and not header.get("queued"):
                 take_turn(db, person, conversation, run_id, ROOT, header["agent"])
             writer.create(db, self._search, header, first.row, plan)
+            self._on_created(db, run_id, header)
 
         await self._database.write(insert)
         log.confirm(first)
@@ -89,10 +93,13 @@ class SqlStore(Store):
     async def spending(self, period: Period) -> list[Spending]:
         return await charges.spending(self._database, period)
 
+    def _on_created(self, db: Transaction, run_id: str, header: RunHeader) -> None:
+        """Write what one kind of store adds to a new run, in the transaction that records it."""
+
     async def _claim(
-        self, run_id: str, may_take: Callable[[Transaction, str, str | None], bool], *, rejoin: bool
+        self, run_id: str, may_take: MayTake, *, rejoin: bool, on_taken: Operation[None] | None = None
     ) -> RunLog | None:
-        """Become a run's owner if `may_take`, which is given its stored status and owner while its row is locked."""
+        """Become a run's owner if `may_take` allows it. `on_taken` then writes in the same transaction."""
 
         def take(db: Transaction) -> _Claim | None:
             db.lock_run(run_id)
@@ -104,6 +111,8 @@ class SqlStore(Store):
             if rejoin and (turn := db.execute(sql, (run_id, ROOT)).fetchone()):
                 take_turn(db, *turn)
             db.execute("UPDATE runs SET status = 'running', owner = ? WHERE id = ?", (self._database.owner_id, run_id))
+            if on_taken:
+                on_taken(db)
             return _Claim(db.raise_epoch(run_id), length)
 
         # Read first, so that a damaged record is refused before anything changes.

@@ -1,5 +1,6 @@
 """The SQLite file, and the two connections to it."""
 
+import asyncio
 import contextlib
 import os
 import sqlite3
@@ -10,14 +11,18 @@ from typing import Any
 
 import aiosqlite
 
+from workbench.definitions.workspace import make_state_folder
 from workbench.errors import StoreError, Unavailable, WorkbenchError
 from workbench.records.events import now
+from workbench.store.protocol import Wait
 from workbench.store.sql.database import Database, Operation, Outcome
 from workbench.store.sqlite.locks import Owner, WriteLock
 from workbench.store.sqlite.migrations import migrate, version_of
 from workbench.values import clean_text
 
 _BUSY_SECONDS = 30
+_POLL_SECONDS = 0.1
+"""SQLite cannot tell one process of another's write, so followers read this often."""
 
 
 class _Writer(sqlite3.Connection):
@@ -85,6 +90,9 @@ class SqliteDatabase(Database):
     async def version(self) -> list[Any]:
         return await self.read("PRAGMA data_version")
 
+    def following(self, run_id: str | None) -> contextlib.AbstractContextManager[Wait]:
+        return contextlib.nullcontext(partial(asyncio.sleep, _POLL_SECONDS))
+
     def indexed_by(self, index: str) -> str:
         return f"INDEXED BY {index}"
 
@@ -121,9 +129,7 @@ class SqliteDatabase(Database):
         return outcomes
 
     def _connect(self) -> None:
-        if not self.home.is_dir():
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.home / ".gitignore").write_text("*\n")
+        make_state_folder(self.home)
         self._lock = WriteLock(self.home)
         self._cleanup.callback(self._lock.close)
         with self._lock:

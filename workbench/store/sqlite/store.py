@@ -16,12 +16,20 @@ class SqliteStore(SqlStore):
 
     _database: SqliteDatabase
 
+    def __init__(self, database: SqliteDatabase) -> None:
+        super().__init__(database, SqliteSearch(database))
+        self.location = str(database.home)
+        self.outputs = None
+
     @classmethod
     async def open(cls, home: Path) -> "SqliteStore":
         """Open the store in a state folder, making or migrating it if need be."""
         database = SqliteDatabase(home)
         await database.open()
-        return cls(database, SqliteSearch(database))
+        return cls(database)
+
+    def hurry(self) -> None:
+        pass  # A file has no outage to wait out.
 
     async def close(self) -> None:
         await self._database.close()

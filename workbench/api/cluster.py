@@ -1,0 +1,101 @@
+"""The store of a workspace whose settings have `[cluster]`: opening it, preparing it and moving runs into it."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.definitions.settings import SETTINGS_FILE, Cluster
+from workbench.definitions.workspace import cluster_of, resolve_path, state_folder
+from workbench.errors import Conflict, NotFound, WorkbenchError
+from workbench.records.enums import Status
+from workbench.records.listings import RunQuery
+from workbench.store.protocol import Store
+from workbench.store.sqlite.export import exporting
+from workbench.store.sqlite.store import SqliteStore
+from workbench.threads import in_thread
+
+
+class Prepared(NamedTuple):
+    """Where the store is, and whether it had to be made or brought up to date."""
+
+    database: str
+    changed: bool
+
+
+class Imported(NamedTuple):
+    """How many runs were copied, from which file and into which database."""
+
+    runs: int
+    source: Path
+    database: str
+
+
+async def open_store(cluster: Cluster, home: Path) -> Store:
+    """Open the cluster's store."""
+    _require_extra()
+    from workbench.store.postgres.store import PostgresStore
+
+    return await PostgresStore.open(cluster, home)
+
+
+def prepare_store(workspace: Path) -> Prepared:
+    """Make the store in the cluster's database, or bring it up to date. Doing so again changes nothing."""
+    cluster = _require_cluster(workspace)
+    from workbench.store.postgres import setup
+
+    return Prepared(*setup.initialise(cluster))
+
+
+async def import_store(workspace: Path, source: str | None) -> Imported:
+    """Copy a SQLite store into the cluster's empty one. `source` is its state folder, or else the workspace's."""
+    cluster = _require_cluster(workspace)
+    from workbench.store.postgres import setup
+
+    home = state_folder(workspace) if source is None else resolve_path(Path(), source)
+    if home.name == "runs.db":
+        home = home.parent
+    if not (home / "runs.db").is_file():
+        raise NotFound(
+            f"There is no runs.db in {home}. Name the state folder that has it: `workbench store import DIR`."
+        )
+    await _require_at_rest(home)
+
+    def copy() -> Imported:
+        with exporting(home) as export:
+            database, runs = setup.import_store(cluster, export, home / "output")
+        return Imported(runs, home / "runs.db", database)
+
+    return await in_thread(copy)
+
+
+async def _require_at_rest(home: Path) -> None:
+    """Opening the store also brings it up to today's format."""
+    store = await SqliteStore.open(home)
+    try:
+        await store.require_sound()
+        running = await store.history.summaries(RunQuery(status=Status.RUNNING, limit=1))
+    finally:
+        await store.close()
+    if running:
+        raise Conflict(
+            f"Run {running[0].run_id} is still being run from {home}, and would then go on in both stores. "
+            "Stop every workbench that uses that folder, and import again."
+        )
+
+
+def _require_cluster(workspace: Path) -> Cluster:
+    cluster = cluster_of(workspace)
+    if cluster is None:
+        raise WorkbenchError(
+            f"{workspace / SETTINGS_FILE} has no [cluster] table, so runs are kept in SQLite, which needs no setting "
+            'up. To use PostgreSQL, add [cluster] with database_env = "NAME", and put its URL in that variable.'
+        )
+    _require_extra()
+    return cluster
+
+
+def _require_extra() -> None:
+    if not find_spec("psycopg"):
+        raise WorkbenchError(
+            "[cluster] needs the extra `cluster`. In your clone of workbench: pip install '.[cluster]'"
+        )
