@@ -160,6 +160,13 @@ def test_the_command_warns_of_a_prompt_that_the_server_cut_in_silence(ws):
     assert done.stdout == "ok\n" and "counted 4,096 tokens" in done.stderr and "OLLAMA_CONTEXT_LENGTH" in done.stderr
 
 
+async def test_resuming_many_runs_warns_of_it_too(ws, bench):
+    serve(ws, lambda _: Refusal("Not today."))
+    await bench.run("talker", "The parcel has not arrived yet. " * 3000)
+    ws.api.reply = lambda _: says("ok", usage=(4096, 5))
+    assert "counted 4,096 tokens" in ws.cli("resume", "--failed").stderr
+
+
 @pytest.mark.parametrize("name", ["talker", "job"])
 async def test_the_tui_shows_that_warning_on_the_runs_page(ws, bench, name):
     ws.graph("job", None, {"id": "talker"})

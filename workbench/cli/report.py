@@ -88,8 +88,7 @@ class Reporter:
         items = None
         state = None
         # Folding a long run takes time, so it is done only if something below needs it.
-        has_called_a_server = result.usage.total > 0 and not result.scripted
-        if is_batch or result.forked_from or has_called_a_server or sys.stderr.isatty():
+        if is_batch or result.forked_from or _has_called_a_server(result) or sys.stderr.isatty():
             state = await client.state(result.run_id)
             if is_batch:
                 items = item_views(state)
@@ -98,8 +97,8 @@ class Reporter:
         self._print(result, items)
 
         program = _program(client)
-        if state and (warning := latest_warning(state.steps.values())):
-            output.say(f"Warning: {warning}", "yellow")
+        if state:
+            _warn_of_unsound_replies(state)
         _advise(result, program)
         if state and result.forked_from and result.status in (Status.DONE, Status.FAILED):
             _warn_of_unreached_fork(state)
@@ -163,8 +162,11 @@ class Reporter:
                     return None
             if result and self.stream:
                 await self.finish(client, result)
-            elif result and not self.as_json:
-                _print_briefly(result)
+            elif result:
+                if not self.as_json:
+                    _print_briefly(result)
+                if _has_called_a_server(result):
+                    _warn_of_unsound_replies(await client.state(run_id))
             return result
 
         results = [result for result in await asyncio.gather(*map(resume, run_ids)) if result]
@@ -235,6 +237,15 @@ def _exit_code(statuses: set[Status]) -> int:
 
 def _print_event(event: StreamEvent) -> None:
     output.data(event, one_line=True)
+
+
+def _has_called_a_server(result: Result) -> bool:
+    return result.usage.total > 0 and not result.scripted
+
+
+def _warn_of_unsound_replies(state: RunState) -> None:
+    if warning := latest_warning(state.steps.values()):
+        output.say(f"Warning: {warning}", "yellow")
 
 
 def _print_briefly(result: Result) -> None:
