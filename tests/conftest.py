@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.postgres import PROGRAMS, Postgres
+from tests.support.temporal import PROGRAM, Temporal
 from tests.support.workspace import Workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -15,6 +16,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Keep the runs of every test's workspace in PostgreSQL.")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_stores"):
+        metafunc.parametrize("store_kind", ["sqlite", "postgres"])
 
 
 def pytest_collection_finish():
@@ -34,20 +40,36 @@ def _no_outside_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
+def _require(program, reason):
+    if program is None:
+        # In CI a skip would hide that nothing was tested.
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    if PROGRAMS is None:
-        # In CI a skip would hide that nothing was tested.
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed (apt install postgresql).")
+    _require(PROGRAMS, "PostgreSQL is not installed (apt install postgresql).")
     with Postgres() as server:
         yield server
 
 
+@pytest.fixture(scope="session")
+def temporal():
+    _require(PROGRAM, "`temporal` is not on PATH (conda-forge has it, as temporalio-cli).")
+    with Temporal() as server:
+        yield server
+
+
 @pytest.fixture
-def ws(tmp_path, request):
+def store_kind(request):
+    return "postgres" if request.config.getoption("--postgres") else "sqlite"
+
+
+@pytest.fixture
+def ws(tmp_path, store_kind, request):
     workspace = Workspace(tmp_path)
     with workspace.stack:
-        if request.config.getoption("--postgres"):
+        if store_kind == "postgres":
             workspace.use_postgres(workspace.stack.enter_context(request.getfixturevalue("postgres").database()))
         yield workspace
 

@@ -37,6 +37,7 @@ async def test_by_default_only_old_runs_that_are_over_are_deleted(ws, bench):
             await bench.prune(age, statuses=statuses)
 
 
+@pytest.mark.both_stores
 async def test_a_conversation_goes_whole_or_not_at_all(ws, bench):
     ws.agent("chat")
     script = ws.script(chat=[{"text": "noted"}])
@@ -49,6 +50,7 @@ async def test_a_conversation_goes_whole_or_not_at_all(ws, bench):
     assert [(each["id"], each["messages"]) for each in await bench.conversations()] == [("live", 2)]
 
 
+@pytest.mark.both_stores
 async def test_a_fork_keeps_its_original_and_a_cached_result_outlives_its_run(ws, bench):
     ws.question("gate", "go")
     ws.graph("job", None, probe("first", cache=True), {"id": "gate"}, probe("last"))
@@ -64,6 +66,7 @@ async def test_a_fork_keeps_its_original_and_a_cached_result_outlives_its_run(ws
     assert ws.marks().count("first") == 2
 
 
+@pytest.mark.both_stores
 async def test_a_cached_result_that_names_a_deleted_file_goes_with_it(ws, bench):
     ws.graph("job", None, {"id": "whereabouts", "cache": True})
     await bench.run("job")

@@ -55,13 +55,13 @@ def _from_store(workspace: Path, read: "Callable[[Client], Awaitable[_Offers]]")
     import asyncio
 
     from workbench.api.connect import open_local
-    from workbench.definitions.workspace import state_folder
+    from workbench.definitions.workspace import cluster_of, state_folder
 
     async def look() -> _Offers:
         async with open_local(workspace) as client:
             return await read(client)
 
-    if not (state_folder(workspace) / "runs.db").exists():
+    if not ((state_folder(workspace) / "runs.db").exists() or cluster_of(workspace)):
         return {}  # The client would make a store.
     return asyncio.run(look())
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from workbench.api.client import LocalClient
 from workbench.definitions.exam_files import EXAMS
+from workbench.definitions.workspace import make_state_folder
 from workbench.errors import StoreError
 
 _UNFINISHED = "unfinished"
@@ -16,9 +17,9 @@ _UNFINISHED = "unfinished"
 
 async def new_home(bench: LocalClient, prefix: str = "") -> Path:
     """Make a state folder of its own, under that of the workspace."""
-    await bench.revision()  # The first use of the store makes the state folder, private and ignored by git.
     folder = bench.home / EXAMS
     try:
+        make_state_folder(bench.home)
         folder.mkdir(exist_ok=True)
         return Path(tempfile.mkdtemp(prefix=prefix, dir=folder))
     except OSError as error:
