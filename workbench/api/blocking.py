@@ -70,6 +70,7 @@ class SyncWorkbench:
     notes = _blocking(LocalClient.notes)
     forget = _blocking(LocalClient.forget)
     prune = _blocking(LocalClient.prune)
+    export = _blocking(LocalClient.export)
     check = _blocking(LocalClient.check)
 
     def interrupt(self) -> bool:

@@ -40,6 +40,7 @@ from workbench.records.plan import Plan
 from workbench.records.results import OutputT, Question, Result
 from workbench.records.run_files import RunFile
 from workbench.records.state import RunState
+from workbench.records.traces import SentTrace
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import EventView, Listener, StepView
 from workbench.records.workspace import WorkspaceSnapshot
@@ -359,6 +360,9 @@ class LocalClient(Client, Protocol):
 
     async def channel_status(self, url_env: str) -> ChannelStatus:
         """Say how sending to the URL in this variable is going."""
+
+    async def export(self, run: str) -> SentTrace:
+        """Send a run to the collector of `[telemetry]`. Raises WorkbenchError unless that takes all of it."""
 
     # For backtests
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from workbench.api.client import LocalClient
 from workbench.api.notifier import services_in
-from workbench.definitions.settings import Tier
+from workbench.definitions.settings import Telemetry, Tier
 from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
 from workbench.providers.endpoint import endpoint_of
 from workbench.providers.prices import rates_of
 from workbench.records.enums import Status, Word
 from workbench.records.triggers import TriggerStatus
+from workbench.telemetry import require_extra
 from workbench.tools.builtin.isolation import offline_wrapper
 
 
@@ -49,6 +50,8 @@ async def diagnose_workspace(client: LocalClient) -> list[Diagnosis]:
     found += await _diagnose_triggers(client)
     for url_env in dict.fromkeys(rule.url_env for rule in catalog.settings.notify):
         found.append(await _diagnose_channel(client, url_env))
+    if catalog.settings.telemetry.otlp_url:
+        found.append(await _diagnose_telemetry(catalog.settings.telemetry))
     found += _diagnose_tiers(catalog.settings.models)
     found.append(_diagnose_commands())
     return found
@@ -94,6 +97,18 @@ async def _diagnose_channel(client: LocalClient, url_env: str) -> Diagnosis:
     if status["error"]:
         return Diagnosis("notify", Health.ERROR, f"{count(status['waiting'], 'notice')} unsent. {status['error']}")
     return Diagnosis("notify", Health.OK, f"{url_env}, to {', '.join(str(each.service_name) for each in services)}")
+
+
+async def _diagnose_telemetry(settings: Telemetry) -> Diagnosis:
+    try:
+        require_extra()
+        from workbench.telemetry.collector import Collector
+
+        async with Collector(settings):
+            detail = "with" if settings.content else "without"
+            return Diagnosis("traces", Health.OK, f"{detail} prompts. `workbench export RUN` tries the collector.")
+    except WorkbenchError as error:
+        return Diagnosis("traces", Health.ERROR, str(error))
 
 
 def _diagnose_tiers(tiers: Mapping[str, Tier]) -> Iterator[Diagnosis]:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from workbench.api.attaching import store_attachments
+from workbench.api.exporter import Exporter
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
 from workbench.definitions.servers import is_server
 from workbench.engine.planning import RunSetup
 from workbench.errors import Conflict, StoreError, WorkbenchError
 from workbench.records.attachments import hashes_of
-from workbench.records.enums import Status
+from workbench.records.enums import FINISHED, Status
 from workbench.records.notices import deliveries_of
 from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader
@@ -71,6 +72,7 @@ class Runner:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._notifier: Notifier | None = None
+        self._exporter = Exporter(resources)
         self.active: dict[str, ActiveRun] = {}
         self.was_interrupted = False
         """Whether the runs were asked to stop. Triggers then start no more."""
@@ -182,6 +184,7 @@ class Runner:
                 task.cancel()
         if self._notifier:
             await self._notifier.close()
+        await self._exporter.close()
 
     def _start_notifier(self) -> None:
         from workbench.api.notifier import Notifier
@@ -228,6 +231,8 @@ class Runner:
         def forget(_task: object) -> None:
             if self.active.get(run_id) is active:
                 del self.active[run_id]
+            if settings.telemetry.otlp_url and self._resources.notifies and log.state.status in FINISHED:
+                self._exporter.add(log.state)
             for task in log.listeners.busy():
                 self._listening.add(task)
                 task.add_done_callback(self._listening.discard)

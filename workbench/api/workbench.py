@@ -36,9 +36,11 @@ from workbench.records.payloads import AnswerData
 from workbench.records.plan import Plan
 from workbench.records.results import OutputT, Question, Result
 from workbench.records.state import RunState
+from workbench.records.traces import SentTrace
 from workbench.records.triggers import Challenge, EventState, TriggerEvent, TriggerStatus
 from workbench.records.views import Listener
 from workbench.store.protocol import CancelMessage, KeyTaken
+from workbench.telemetry import require_extra
 from workbench.tools.python.given import GivenTools, check_given_names
 from workbench.tools.python.printing import stdout_proxy
 from workbench.values import clean_text
@@ -78,9 +80,9 @@ class Workbench(Reader):
     ) -> Opening[Self]:
         """Open a workspace. When the block ends, runs that are still going are interrupted, and can be resumed.
 
-        With `notify=False`, `[[notify]]` in the settings is passed over. With `tier`, every agent of a new run uses
-        that tier in place of its own. Each function in `tools` is called in place of the tool of its name, or is a
-        new tool if there is none.
+        With `notify=False`, no notification or trace is sent. With `tier`, every agent of a new run uses that tier in
+        place of its own. Each function in `tools` is called in place of the tool of its name, or is a new tool if
+        there is none.
         """
 
         @asynccontextmanager
@@ -360,6 +362,20 @@ class Workbench(Reader):
     async def channel_status(self, url_env: str) -> ChannelStatus:
         """Say how sending to the URL in this variable is going."""
         return await (await self._resources.store()).outbox.status(url_env)
+
+    async def export(self, run: str) -> SentTrace:
+        """Send a run to the collector of `[telemetry]`. Raises WorkbenchError unless that takes all of it."""
+        catalog = await self.catalog()
+        catalog.require_settings()
+        if not catalog.settings.telemetry.otlp_url:
+            raise WorkbenchError(
+                'There is nowhere to send it. Add `otlp_url = "http://127.0.0.1:4318"`, with your collector\'s '
+                "address, under [telemetry] in workbench.toml."
+            )
+        require_extra()
+        from workbench.api.tracing import export
+
+        return await export(self._resources, catalog.settings.telemetry, await self.state(run))
 
     async def past_call(self, state: RunState, path: str) -> PastCall:
         """Read what a backtest needs of the call at `path`. Raises Conflict if it cannot be repeated by itself."""

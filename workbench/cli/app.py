@@ -4,6 +4,7 @@ import click
 
 from workbench.cli import launch, output
 from workbench.cli.commands import (
+    connecting,
     debugging,
     definitions,
     demo,
@@ -48,6 +49,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Measure": [measuring.exam, measuring.backtest, measuring.labels],
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],
+    "Other programs": [connecting.mcp, connecting.export],
     "Cluster": [store.store],
 }
 

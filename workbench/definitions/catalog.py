@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from workbench.definitions.checks.agents import check_agents
 from workbench.definitions.checks.names import SymbolTable, listing, needs_definition
 from workbench.definitions.checks.notify import check_notify
+from workbench.definitions.checks.telemetry import check_telemetry
 from workbench.definitions.checks.tools import resolve_tools
 from workbench.definitions.checks.triggers import check_triggers
 from workbench.definitions.dataflow import GraphShapes, find_warnings
@@ -66,6 +67,7 @@ def load_catalog(
     names.tools = resolve_tools(folder, sources, names)
     shapes = check_agents(sources.agents, names)
     sources.loose_problems += check_notify(settings, document, names)
+    sources.loose_problems += check_telemetry(settings.telemetry, document)
     trigger_problems = check_triggers(settings, document, names)
     if document.problems:
         settings = default_settings()

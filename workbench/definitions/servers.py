@@ -20,7 +20,7 @@ HOPS_HEADER = "Workbench-Hops"
 UNNAMED = "(first argument)"
 """This key holds a bare value for an MCP tool until the server has said what its parameters are called."""
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _Keys: TypeAlias = tuple[str, ...]
 
 
@@ -106,7 +106,7 @@ def _faults(config: HttpConfig | McpConfig | RemoteConfig, document: Document) -
     if not isinstance(config, RemoteConfig):
         for name, value in (config.headers or {}).items():
             texts["headers", name] = value
-            if not _HEADER_NAME.fullmatch(name):
+            if not HEADER_NAME.fullmatch(name):
                 yield ("headers", name), f"{name!r} cannot be the name of a header. Use letters, digits and '-'."
     if isinstance(config, McpConfig):
         texts |= {("env", name): value for name, value in (config.env or {}).items()}

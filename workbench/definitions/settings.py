@@ -79,6 +79,14 @@ class Cluster(Model):
     """How long a process may be silent before its runs are given to another."""
 
 
+class Telemetry(Model):
+    """Says where runs are sent as OpenTelemetry traces, and whether with their prompts and results."""
+
+    otlp_url: str | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    content: bool = False
+
+
 BUILT_IN_TIERS = {
     "fast": {"model": "claude-haiku-5-5", "thinking": False, "max_output_tokens": 8_000},
     "default": {"model": "claude-sonnet-5-6"},
@@ -97,4 +105,5 @@ class Settings(Model):
     people: dict[str, Person] = Field(default_factory=dict)
     triggers: dict[str, Trigger] = Field(default_factory=dict)
     notify: list[NotifyRule] = Field(default_factory=list)
+    telemetry: Telemetry = Field(default_factory=Telemetry)
     cluster: Cluster | None = None

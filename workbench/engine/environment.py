@@ -62,6 +62,7 @@ class Environment:
             variables += [
                 name for text in (tool.connection.get("headers") or {}).values() for name in variables_in(text)
             ]
+        variables += [name for text in self.catalog.settings.telemetry.headers.values() for name in variables_in(text)]
         return tuple(variable for variable in variables if variable)
 
     def path_policy(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:

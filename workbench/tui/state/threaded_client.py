@@ -89,6 +89,7 @@ class ThreadedClient:
     run_triggers = _forward(LocalClient.run_triggers)
     deliver = _forward(LocalClient.deliver)
     send_notices = _forward(LocalClient.send_notices)
+    export = _forward(LocalClient.export)
     channel_status = _forward(LocalClient.channel_status)
     check = _forward(LocalClient.check)
     autonomy = _forward(LocalClient.autonomy)

@@ -1,0 +1,11 @@
+"""Runs as OpenTelemetry traces. The modules `spans` and `collector` need the extra `otel`."""
+
+from importlib.util import find_spec
+
+from workbench.errors import WorkbenchError
+
+
+def require_extra() -> None:
+    """Raise WorkbenchError unless the extra is installed."""
+    if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
+        raise WorkbenchError("Traces need the extra `otel`. In your clone of workbench: pip install '.[otel]'")
