@@ -1,8 +1,18 @@
-"""Writes a file atomically: whole, or not at all."""
+"""Tells whether a file has changed, and replaces one atomically."""
 
 import os
 import shutil
+from collections.abc import Hashable
 from pathlib import Path
+
+
+def stamp(path: Path) -> Hashable:
+    """Return a value that changes whenever the file does, without opening it."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        return error.errno
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def replace_file(path: Path, data: bytes) -> None:

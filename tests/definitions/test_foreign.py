@@ -109,6 +109,21 @@ def test_a_skill_may_have_other_keys(folder, keys, severity):
     assert "Did you mean 'description'" in folder.only_problem().message
 
 
+@pytest.mark.parametrize(
+    "description",
+    [
+        "Use it when: a test fails",
+        'Reviews. Examples:\n<example>\nContext: a bug\nuser: "Fix it"\nassistant: "I will"\n</example>',
+        "[Beta] reviews `code`: quickly",
+    ],
+)
+def test_a_description_that_is_not_yaml_is_taken_as_written(project, description):
+    agent, problems = subagent(project, "model: haiku", description=description)
+    assert (agent.description, agent.model_tier, problems) == (description, "fast", [])
+    _, [problem] = subagent(project, "modle: haiku", description=description)
+    assert problem.line == 4 + description.count("\n")
+
+
 def test_an_entry_that_gives_nothing_is_a_warning(folder):
     folder.write("../shared/a.yaml", "{}")
     folder.write("workbench.toml", 'include = ["../shared", "../absent"]')

@@ -7,11 +7,11 @@ import sys
 import time
 from pathlib import Path
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel
 
-server = MCPServer("shop", log_level="ERROR")
+server = MCPServer("shop", instructions="Count before you order.", log_level="ERROR")
 
 
 class Stock(BaseModel):
@@ -53,6 +53,14 @@ async def hang(mark: str) -> str:
         time.sleep(600)
     await asyncio.sleep(600)
     return "late"
+
+
+@server.tool()
+async def count_slowly(seconds: float, context: Context) -> str:
+    for tick in range(int(seconds * 20)):
+        await context.report_progress(tick)
+        await asyncio.sleep(0.05)
+    return "counted"
 
 
 for name in ("a.b", "a_b", "long" * 20):

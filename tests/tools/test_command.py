@@ -53,6 +53,34 @@ async def test_secrets_are_withheld(site, monkeypatch):
     assert result["stdout"] == "TOKENIZERS_PARALLELISM\n"
 
 
+async def test_a_password_is_withheld_whatever_its_variable_is_called(site, monkeypatch):
+    withheld = {
+        "DATABASE_URL": "postgres://app:hunter/2@db/shop",
+        "CACHE": "redis://:hunter2@cache:6379",
+        "ERRORS_TO": "https://0123456789abcdef0123@errors.example/1",
+        "ORDERS": "app:hunter2@tcp(db:3306)/shop",
+        "LEDGER": "Server=db;Uid=app;Pwd=hunter2;",
+        "JAVA_OPTS": "-Xmx1g -Ddb.password=hunter2",
+        "ACCOUNT": '{"user": "app", "password": "hunter2"}',
+        "HEADERS": "Authorization=Bearer 0123456789abcdef",
+        "IDENTITY": "-----BEGIN OPENSSH PRIVATE KEY-----",
+        "MYSQL_PWD": "hunter2",
+        "SHOP_API_KEY": "made-up-0123456789",
+        "COPY": "-k made-up-0123456789",
+    }
+    kept = {
+        "SHOP_URL": "https://shop.example:8443/a@b",
+        "REPOSITORY": "ssh://git@code.example/shop",
+        "OLDPWD": "/home/sam",
+        "TOOL_FOLDERS": "/opt/secret:/opt/token:/bin",
+        "SSH_AUTH_SOCK": "/run/agent",
+    }
+    for name, value in (withheld | kept).items():
+        monkeypatch.setenv(name, value)
+    listing = python("import os, sys; print(*os.environ.keys() & sys.argv)")
+    assert set((await site.call("run_command", listing, args=[*withheld, *kept]))["stdout"].split()) == set(kept)
+
+
 @pytest.mark.parametrize("ending", ["exit", "timeout", "cancel"])
 async def test_background_processes_end_with_the_command(site, ending):
     os.mkfifo(site.workspace / "alive")

@@ -122,7 +122,7 @@ async def test_a_model_is_offered_the_same_valid_names_after_a_resume(ws, web):
         rebuilt = await bench.prompt(paused.run_id, "model#2")
     first, second = ws.calls("clerk")
     names = [tool["name"] for tool in first["tools"]]
-    assert len(set(names)) == len(names) == 10 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
+    assert len(set(names)) == len(names) == 11 and all(re.fullmatch(r"[\w-]{1,64}", name) for name in names)
     assert first["tools"] == second["tools"] == rebuilt["tools"]
     assert json.loads(second["messages"][-1]["content"][0]["content"]) == {"item": "pen", "left": 3}
     assert "open-sesame" not in stored(ws) and web["url"] not in stored(ws)
@@ -156,6 +156,29 @@ async def test_a_slow_tool_fails_or_if_it_acts_asks(ws, bench, web):
     read, act = [await bench.wait(run.run_id) for run in runs]
     assert read.error.kind == "timeout" and "within 1s" in read.error.message
     assert act.pending[0].options == ["retry", "skip", "fail"]
+
+
+async def test_progress_extends_the_time_out(ws, bench, web):
+    define(ws, **web, timeout=1.5)
+    ws.graph("count", None, node("it", "shop.count_slowly", seconds=2))
+    assert (await bench.run("count")).output == "counted"
+
+
+async def test_a_servers_instructions_reach_only_the_agents_that_have_its_tools(ws, bench, web):
+    define(ws, **web)
+    ws.agent("clerk", tools=["shop.stock"])
+    ws.agent("poet")
+    ws.graph("both", "clerk -> poet")
+    ws.serve(rule("clerk", "Done."), rule("poet", "A verse."))
+    await bench.run("both", "Go")
+    assert "Count before you order." in json.dumps(ws.calls("clerk"))
+    assert "Count before you order." not in json.dumps(ws.calls("poet"))
+
+
+async def test_a_tool_that_runs_only_as_a_task_is_polled(ws, bench):
+    define(ws, command=[sys.executable, str(Path(__file__).with_name("task_server.py"))])
+    ws.graph("order", None, node("it", "shop.bake", what="bread"))
+    assert (await bench.run("order")).output == "bread after 3 polls"
 
 
 async def test_a_run_is_resumed_once_its_server_can_be_reached(ws, bench, web, monkeypatch):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from workbench.api.client import LocalClient
 from workbench.api.notifier import services_in
+from workbench.definitions.parsing.includes import advice_to_include
 from workbench.definitions.settings import Telemetry, Tier
 from workbench.display.formatting import count
 from workbench.errors import WorkbenchError
@@ -46,6 +47,8 @@ async def diagnose_workspace(client: LocalClient) -> list[Diagnosis]:
         found.append(Diagnosis("definitions", Health.ERROR, f"{count(errors, 'error')}. `workbench check` lists them."))
     else:
         found.append(Diagnosis("definitions", Health.OK, count(len(catalog.agents), "agent")))
+    if advice := advice_to_include(catalog.folder):
+        found.append(Diagnosis("include", Health.WARNING, advice))
     found += await _diagnose_store(client)
     found += await _diagnose_triggers(client)
     for url_env in dict.fromkeys(rule.url_env for rule in catalog.settings.notify):

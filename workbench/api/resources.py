@@ -19,6 +19,7 @@ from workbench.threads import in_thread
 from workbench.tools.mcp.servers import McpServers
 from workbench.tools.python.given import GivenTools, given_functions
 from workbench.tools.python.loader import PythonTools
+from workbench.tools.python.search_path import SearchPath
 from workbench.values import JsonObject, digest
 
 _PLANS_KEPT = 64
@@ -42,6 +43,7 @@ class Resources:
         self.given = given_functions(tools)
         """The functions that the program gave as `tools=`."""
         self._gates = Gates()
+        self._search_path = SearchPath(folder)
         self._store: Store | None = None
         self._is_closed = False
         self._opening = asyncio.Lock()
@@ -106,6 +108,7 @@ class Resources:
         """Close whatever was opened."""
         await self.servers.close()
         await self.providers.close()
+        self._search_path.remove()
         self._is_closed = True
         store, self._store = self._store, None
         if store:
@@ -123,6 +126,7 @@ class Resources:
     def _refresh(self) -> Environment:
         current = fingerprint(self.folder)
         if self._read is None or self._read[0] != current:
+            self._search_path.update()
             python = PythonTools(self.given)
             catalog = load_catalog(self.folder, python.import_file, [each.signature for each in self.given.values()])
             self._read = current, Environment(catalog, python, self.home, self.servers, self._gates)

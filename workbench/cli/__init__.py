@@ -1,16 +1,22 @@
 """The `workbench` command. Its modules load the engine only when a command runs, so that `--help` is quick."""
 
 import atexit
+import contextlib
 import gc
 import os
+import resource
 import sys
 import threading
+
+_OPEN_FILES = 10_240
+"""The most that macOS grants."""
 
 
 def main() -> None:
     """Run the command line, and exit with its code."""
     # Imports make no garbage, so looking for some only delays the start. `with_client` and the TUI resume it.
     gc.disable()
+    _allow_more_open_files()
     try:
         from workbench.cli.app import run_command
 
@@ -23,3 +29,12 @@ def main() -> None:
         sys.stdout.flush()
         os._exit(code)
     sys.exit(code)
+
+
+def _allow_more_open_files() -> None:
+    """macOS starts a process with 256, which a few hundred calls at once use up."""
+    current, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if ceiling == resource.RLIM_INFINITY else min(ceiling, _OPEN_FILES)
+    if current != resource.RLIM_INFINITY and current < wanted:
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))

@@ -14,6 +14,7 @@ def open_workspace(invocation: Invocation) -> None:
 
     if not has_screen():
         raise WorkbenchError("The TUI needs a terminal. In a script, use `workbench run`; `workbench --help` has more.")
+    invocation.read_env_files()
     invocation.choose_server()
     if invocation.server:
         open_tui(invocation.server, invocation)

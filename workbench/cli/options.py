@@ -47,6 +47,8 @@ def command(name: str) -> Callable[[Callable[..., Any]], click.Command]:
     def make(function: Callable[..., Any]) -> click.Command:
         @wraps(function)
         def in_its_place(invocation: Invocation, /, **arguments: Any) -> Any:
+            if name not in _WITHOUT_A_WORKSPACE:
+                invocation.read_env_files()
             if name in _ON_A_SERVER:
                 invocation.choose_server()
             else:

@@ -54,6 +54,17 @@ class Invocation:
     server: Server | None = None
     """The server that the command is to work on, once `choose_server` has found one."""
 
+    def read_env_files(self) -> None:
+        """Take the variables that are not set from `.env`. If there is no workspace, the command says so later."""
+        from workbench.definitions.env_file import load_env_files
+        from workbench.definitions.workspace import find_workspace
+
+        try:
+            workspace = find_workspace(self.dir)
+        except WorkbenchError:
+            return
+        load_env_files(workspace, lambda message: output.say(f"Warning: {message}", "yellow"))
+
     def choose_server(self) -> None:
         """Point the command at the server that `--server` or else the environment names, unless `--dir` is given."""
         if self.server_url is not None and self.dir is not None:

@@ -16,7 +16,7 @@ from workbench.definitions.given_tools import add_given_tools
 from workbench.definitions.graph.topology import reachable
 from workbench.definitions.models import Agent, Skill, Tool
 from workbench.definitions.parsing.document import Document
-from workbench.definitions.parsing.includes import included_stamps
+from workbench.definitions.parsing.includes import advice_to_include, included_stamps
 from workbench.definitions.parsing.loading import Source, Sources, read_sources
 from workbench.definitions.parsing.scan import fingerprint as own_fingerprint
 from workbench.definitions.parsing.settings_file import default_settings, read_settings
@@ -220,7 +220,8 @@ class Catalog:
         if name not in self._names.known:
             agents = listing({source.name for source in self._sources.agents})
             advice = suggest(name, self._names.known)
-            raise NotFound(f"There is no agent or tool named {name!r}.{advice} The agents in {self.folder}: {agents}.")
+            message = f"There is no agent or tool named {name!r}.{advice} The agents in {self.folder}: {agents}."
+            raise NotFound(f"{message} {advice_to_include(self.folder) or ''}".rstrip())
 
 
 def _problems_by_name(sources: Sources) -> dict[str, list[Problem]]:

@@ -15,6 +15,8 @@ CONNECTION_KEYS = ("command", "url", "env", "headers", "token_env")
 """These settings may hold secrets, so they go into `Tool.connection`, which no run stores."""
 COMMAND_VARIABLES = "command_variables"
 """This key of `Tool.connection` says that `command` may hold variables, as it may in a `.mcp.json`."""
+AS_TASK = "as_task"
+"""This key marks, in a run's list of a server's tools, one that the server runs only as a task."""
 HOPS_HEADER = "Workbench-Hops"
 """This header counts the `remote` calls that led to a request, so that a cycle of them ends."""
 UNNAMED = "(first argument)"

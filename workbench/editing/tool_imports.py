@@ -3,8 +3,9 @@
 from collections.abc import Hashable
 from pathlib import Path
 
-from workbench.definitions.parsing.scan import code_below, stamp
+from workbench.definitions.parsing.scan import code_below
 from workbench.definitions.signature import ToolFile
+from workbench.files import stamp
 from workbench.tools.python.loader import PythonTools
 
 

@@ -54,15 +54,20 @@ class Environment:
 
     @cached_property
     def _secret_variables(self) -> tuple[str, ...]:
-        variables = [tier.api_key_env for tier in self.catalog.settings.models.values()]
-        if cluster := self.catalog.settings.cluster:
+        settings = self.catalog.settings
+        variables = [tier.api_key_env for tier in settings.models.values()]
+        variables += [rule.url_env for rule in settings.notify]
+        for trigger in settings.triggers.values():
+            variables.append(trigger.webhook.secret_env if trigger.webhook else None)
+            variables.append(trigger.imap.password_env if trigger.imap else None)
+        if cluster := settings.cluster:
             variables += [cluster.database_env, cluster.api_key_env]
         for tool in self.catalog.tools.values():
             variables.append(tool.connection.get("token_env"))
             variables += [
                 name for text in (tool.connection.get("headers") or {}).values() for name in variables_in(text)
             ]
-        variables += [name for text in self.catalog.settings.telemetry.headers.values() for name in variables_in(text)]
+        variables += [name for text in settings.telemetry.headers.values() for name in variables_in(text)]
         return tuple(variable for variable in variables if variable)
 
     def path_policy(self, output_dir: Path, narrowings: tuple[Narrowing, ...]) -> PathPolicy:

@@ -91,10 +91,15 @@ def endpoint_of(name: str, tier: Tier, started_with: str | None = None) -> Endpo
     url = _given_url(tier)
     if key is None and url is None:
         raise WorkbenchError(
-            f"There is no way to reach a model for the tier {name!r}. Do one of these:\n"
-            f"  - {f'use the {vendor.title} API:':24}export {variables[0]}=...\n"
+            f"There is no way to reach a model for the tier {name!r}. {variables[0]} is not set. Do one of these:\n"
+            f"  - {f'use the {vendor.title} API:':24}export {variables[0]}=... (the command also reads .env)\n"
             f"  - use a local server:     set base_url and model under [models.{name}] in workbench.toml\n"
             "  - use scripted replies:   workbench run NAME --script FILE, or try `workbench demo`"
+        )
+    if key is None and tier.api_key_env:
+        raise WorkbenchError(
+            f"{tier.api_key_env} is not set, and the tier {name!r} takes its key from it. Export it or, for the "
+            f"command, put it in .env. If the server needs no key, remove api_key_env under [models.{name}]."
         )
     if key and not (key.isascii() and key.isprintable()):
         raise WorkbenchError(f"{variables[0]} holds characters that no key has. Copy the key again.")

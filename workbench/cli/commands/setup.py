@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 def init(invocation: Invocation, folder: str | None, examples: bool) -> None:
     """Write a starter workspace in DIR (agents/ if left out)."""
     from workbench.api.examples import STARTER, bundled_examples, examples_in, write_examples
+    from workbench.definitions.parsing.includes import advice_to_include
     from workbench.definitions.workspace import resolve_path
 
     workspace = resolve_path(Path(), folder or invocation.dir or os.environ.get("WORKBENCH_DIR") or "agents")
@@ -38,6 +39,8 @@ def init(invocation: Invocation, folder: str | None, examples: bool) -> None:
         run = f"workbench{where} run {first.agent} {shlex.quote(first.inputs[0])}"
         output.say(f"  {run}    needs ANTHROPIC_API_KEY, or a local server in workbench.toml")
         output.say(f"  {run} --script {_for_shell(first.script)}    needs no model")
+    if advice := advice_to_include(workspace):
+        output.say(advice)
 
 
 @command("allow")

@@ -1,17 +1,18 @@
 """Finds the subagents, skills and lists of MCP servers that `include` names."""
 
+import json
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from workbench.definitions.parsing.document import Document
-from workbench.definitions.parsing.scan import SKILL_FILE, stamp
-from workbench.definitions.parsing.settings_file import read_settings
+from workbench.definitions.parsing.scan import SKILL_FILE
+from workbench.definitions.parsing.settings_file import latest_settings
 from workbench.definitions.problems import Problem
 from workbench.definitions.settings import SETTINGS_FILE, Settings
 from workbench.definitions.workspace import resolve_path
+from workbench.files import stamp
 
 MCP_FILE = ".mcp.json"
 _CLAUDE_FOLDER = ".claude"
@@ -65,13 +66,7 @@ def find_included(workspace: Path, settings: Settings, document: Document) -> In
 
 def included_by(workspace: Path) -> Included:
     """Read the workspace's settings, and find what they include."""
-    return find_included(workspace, *_settings_at(workspace, stamp(workspace / SETTINGS_FILE)))
-
-
-@lru_cache(maxsize=8)
-def _settings_at(workspace: Path, _stamp: Hashable) -> tuple[Settings, Document]:
-    """Every run asks whether anything has changed, and should not pay for parsing the settings."""
-    return read_settings(workspace)
+    return find_included(workspace, *latest_settings(workspace))
 
 
 def included_stamps(workspace: Path) -> Hashable:
@@ -79,12 +74,15 @@ def included_stamps(workspace: Path) -> Hashable:
     return tuple((str(path), stamp(path)) for path in included_by(workspace).files)
 
 
-def not_yet_included(workspace: Path) -> list[str]:
-    """Return the entries that would include the Claude Code files that lie unused beside the workspace."""
+def advice_to_include(workspace: Path) -> str | None:
+    """Say how to use the Claude Code files that lie unused beside the workspace, if there are any."""
     used = set(included_by(workspace).files)
     usual = (f"../{_CLAUDE_FOLDER}/agents", f"../{_CLAUDE_FOLDER}/skills", f"../{MCP_FILE}")
     files = {entry: _files_at(resolve_path(workspace, entry)) for entry in usual}
-    return [entry for entry in usual if files[entry] and used.isdisjoint(files[entry])]
+    unused = [entry for entry in usual if files[entry] and used.isdisjoint(files[entry])]
+    if not unused:
+        return None
+    return f"To use the Claude Code files here, put include = {json.dumps(unused)} at the top of {SETTINGS_FILE}."
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -82,12 +82,14 @@ def _read_yaml(document: Document, text: str) -> None:
 
 
 def _read_markdown(document: Document, text: str) -> None:
+    from workbench.definitions.foreign.front_matter import read_front_matter
+
     opening = _FENCE.search(text)
     if not opening or text[: opening.start()].strip():
         raise Unreadable("The file must start with front matter between two '---' lines.")
     if not (closing := _FENCE.search(text, opening.end())):
         raise Unreadable("The front matter never ends. Close it with a '---' line.")
-    _read_yaml(document, text[: closing.start()])
+    read_front_matter(document, text[: closing.start()])
     document.body = text[closing.end() :].strip()
     if document.data is None:
         document.data = {}

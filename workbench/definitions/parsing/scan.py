@@ -8,6 +8,7 @@ from pathlib import Path
 from workbench.definitions.problems import Problem
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import state_folder
+from workbench.files import stamp
 
 SKIPPED_FOLDERS = frozenset({"scripts", "exams", "data", "__pycache__"})
 DEFINITION_SUFFIXES = (".yaml", ".yml", ".json", ".md")
@@ -92,15 +93,6 @@ def fingerprint(folder: Path) -> Hashable:
     code = [file for tools in sorted({file.parent for file in found.python}) for file in code_below(tools)]
     paths = (folder / SETTINGS_FILE, *found.definitions, *code, *found.skills)
     return (*((str(path), stamp(path)) for path in paths), *found.problems)
-
-
-def stamp(path: Path) -> Hashable:
-    """Return a value that changes whenever the file does, without opening it."""
-    try:
-        status = path.stat()
-    except OSError as error:
-        return error.errno
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -1,6 +1,8 @@
 """Reads `workbench.toml`."""
 
 import os
+from collections.abc import Hashable
+from functools import lru_cache
 from pathlib import Path
 
 from workbench.definitions.parsing.document import Document
@@ -8,6 +10,7 @@ from workbench.definitions.parsing.reading import read_document
 from workbench.definitions.parsing.validation import build, snake_case
 from workbench.definitions.settings import BUILT_IN_TIERS, SETTINGS_FILE, Cluster, Settings
 from workbench.definitions.variables import is_variable_name
+from workbench.files import stamp
 from workbench.values import Json, JsonObject
 
 
@@ -36,6 +39,16 @@ def read_settings(workspace: Path) -> tuple[Settings, Document]:
         if document.rejected((key,)):
             settings = settings.model_copy(update={key: []})
     return settings, document
+
+
+def latest_settings(workspace: Path) -> tuple[Settings, Document]:
+    """Like `read_settings`, but parse the file only if it has changed. The result is shared, so leave it as it is."""
+    return _settings_at(workspace, stamp(workspace / SETTINGS_FILE))
+
+
+@lru_cache(maxsize=8)
+def _settings_at(workspace: Path, _stamp: Hashable) -> tuple[Settings, Document]:
+    return read_settings(workspace)
 
 
 def _over_built_in(name: str, tier: Json) -> Json:

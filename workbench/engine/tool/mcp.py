@@ -8,7 +8,7 @@ from workbench.definitions.builtins import MCP
 from workbench.definitions.checks.names import MAX_MODEL_NAME, listing
 from workbench.definitions.models import Agent, Tool
 from workbench.definitions.schemas import schema_faults
-from workbench.definitions.servers import UNNAMED, defined_as, is_mcp, is_server, name_on_server
+from workbench.definitions.servers import AS_TASK, UNNAMED, defined_as, is_mcp, is_server, name_on_server
 from workbench.engine.attachments import called_by_a_model
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Body, Scope
@@ -61,16 +61,22 @@ def offers(plan: Plan, state: RunState, agent: Agent) -> list[Offer]:
             if name not in found and (is_server(tool) or name == tool.name):
                 shown = _model_name(f"{defined_as(tool)}__{listed['name']}", taken)
                 taken.add(shown)
-                found[name] = Offer(name=name, shown=listed | {"name": shown})
+                spec = {key: value for key, value in listed.items() if key != AS_TASK}
+                found[name] = Offer(name=name, shown=spec | {"name": shown})
     return list(found.values())
 
 
 def with_offers(config: ModelConfig, plan: Plan, state: RunState) -> ModelConfig:
-    """Return a model's settings with the MCP tools that its agent has in this run added."""
+    """Return a model's settings with the MCP tools that its agent has in this run, and their instructions."""
     if not plan.servers or (agent := plan.agents.get(config.name)) is None:
         return config
     offered = [offer.shown for offer in offers(plan, state, agent)]
-    return config.model_copy(update={"tools": [*config.tools, *offered]})
+    parts = [config.system]
+    for server in dict.fromkeys(map(defined_as, _listed_by(plan, agent))):
+        if instructions := state.steps[ROOT].detail.get(_instructions_key(server)):
+            parts.append(f"# From the MCP server {server}, about its tools\n\n{instructions}")
+    system = "\n\n".join(filter(None, parts))
+    return config.model_copy(update={"tools": [*config.tools, *offered], "system": system})
 
 
 async def fitted(scope: Scope, tool: Tool, arguments: JsonObject) -> JsonObject:
@@ -93,7 +99,9 @@ async def parameters_of(scope: Scope, tool: Tool) -> JsonObject:
 async def call(scope: Scope, tool: Tool, arguments: JsonObject) -> Json | WithFiles:
     """Call one tool of an MCP server."""
     timeout = MCP.settings(tool).timeout
-    result = await _ask(scope, tool, lambda session: session.call(name_on_server(tool), arguments, timeout))
+    name = name_on_server(tool)
+    as_task = AS_TASK in await _described(scope, tool)
+    result = await _ask(scope, tool, lambda session: session.call(name, arguments, timeout, as_task=as_task))
     if not called_by_a_model(scope):
         return result.value
     if result.text != as_text(result.value):
@@ -118,19 +126,30 @@ def _note_key(tool: Tool) -> str:
     return f"tools_of:{defined_as(tool)}"
 
 
+def _instructions_key(server: str) -> str:
+    return f"instructions_of:{server}"
+
+
 async def _tools_of(scope: Scope, tool: Tool) -> list[JsonObject]:
     if (noted := _noted(scope.run.state, tool)) is not None:
         return noted
     settings = MCP.settings(tool)
+
+    async def introduction(session: "Session") -> tuple[list[JsonObject], str]:
+        return await session.list_tools(settings.timeout), session.instructions
+
     try:
-        tools = await _ask(scope, tool, lambda session: session.list_tools(settings.timeout))
+        tools, instructions = await _ask(scope, tool, introduction)
     except ToolError as error:
         raise Failure(ErrorKind.TOOL, f"{defined_as(tool)}: {error}") from None
     if settings.tools:
         tools = [_find(tool, name, tools) for name in dict.fromkeys(settings.tools)]
     # Another step may have listed them meanwhile.
     if _noted(scope.run.state, tool) is None:
-        scope.run.log.append(events.StepNoted, ROOT, {_note_key(tool): tools})
+        note: JsonObject = {_note_key(tool): tools}
+        if instructions:
+            note[_instructions_key(defined_as(tool))] = instructions
+        scope.run.log.append(events.StepNoted, ROOT, note)
     return await _tools_of(scope, tool)
 
 

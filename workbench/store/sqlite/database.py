@@ -138,7 +138,8 @@ class SqliteDatabase(Database):
             self._writer = db = sqlite3.connect(self.file, timeout=_BUSY_SECONDS, isolation_level=None, factory=_Writer)
             self._cleanup.callback(self._disconnect)
             version = version_of(db, self.file)
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+            # Without `fullfsync`, macOS leaves a commit in the drive's cache. Other systems ignore it.
+            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             migrate(db, version)
             db.owner = Owner(self.home)
             self._cleanup.callback(db.owner.close)

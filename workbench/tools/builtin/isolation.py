@@ -8,9 +8,26 @@ import sys
 from collections.abc import Collection
 from functools import cache
 
+from workbench.definitions.env_file import inherited
+
 _SECRET = re.compile(
-    r"(KEY|TOKEN|_PAT|_PASS)S?$|(API|ACCESS|PRIVATE)_?KEY|(^|_)TOKEN_|SECRET|PASSW|PASSPHRASE|CREDENTIAL", re.IGNORECASE
+    r"(KEY|TOKEN|_PAT|_PASS|_PWD?|_AUTH|_DSN|WEBHOOK(_URL)?)S?$|(API|ACCESS|PRIVATE)_?KEY|(^|_)TOKEN_"
+    r"|SECRET|PASSW|PASSPHRASE|CREDENTIAL",
+    re.IGNORECASE,
 )
+_CREDENTIAL = re.compile(
+    r"""
+    ://[^/\s:@]*:(?!\d+/)\S+@               # postgres://user:password@host
+    | https?://[^/\s:@]{16,}@               # https://token@host
+    | ^[^/\s:@]+:[^/\s@]+@(tcp|unix)?[(/]   # user:password@tcp(host)/database
+    | (password|passwd|\bpwd|secret|token|(api|account|access)[_-]?key|\bsig)["']?\s*(=|:[\s"'])  # Password=...;
+    | \b(bearer|basic)\ [\w.+/=-]{16,}      # the value of an Authorization header
+    | PRIVATE\ KEY-----
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_SHORTEST_COPY = 16
+"""A shorter secret, such as `true` or `postgres`, may be in another variable by chance."""
 _WRAPPERS: dict[str, list[tuple[str, ...]]] = {
     "linux": [
         ("unshare", "--user", "--map-current-user", "--net", "--"),
@@ -26,8 +43,15 @@ def names_a_secret(variable: str) -> bool:
 
 
 def child_environment(secrets: Collection[str]) -> dict[str, str]:
-    """Return this process's environment without the named variables and those that look like secrets."""
-    return {name: value for name, value in os.environ.items() if name not in secrets and not names_a_secret(name)}
+    """Return the environment for a command: without the named variables, and any whose name or value looks secret."""
+    withheld = {name: value for name, value in os.environ.items() if name in secrets or names_a_secret(name)}
+    # A value that starts with `/` only says where a secret is kept.
+    values = [value for value in withheld.values() if len(value) >= _SHORTEST_COPY and not value.startswith("/")]
+    return {
+        name: value
+        for name, value in inherited().items()
+        if name not in withheld and not _CREDENTIAL.search(value) and not any(secret in value for secret in values)
+    }
 
 
 @cache

@@ -7,7 +7,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import anyio
 import httpx2
@@ -19,19 +19,24 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp.types import PARSE_ERROR
 from pydantic import ValidationError
 
+from workbench.definitions.servers import AS_TASK
 from workbench.errors import ToolError, ToolTimeout, UnusableResult
 from workbench.proxies import http_client
 from workbench.tools.connections import Connection
 from workbench.tools.library_logs import loggers_of, silenced
 from workbench.tools.mcp.log import StderrLog
 from workbench.tools.mcp.results import McpResult, read_result
+from workbench.tools.mcp.tasks import admit_tasks, call_as_task, requires_a_task, takes_tasks
 from workbench.values import JsonObject, to_json
 
 T = TypeVar("T")
+_Extend: TypeAlias = Callable[[], Awaitable[None]]
+"""Starts a request's time-out again."""
 
 _STDERR_BYTES_KEPT = 65_536
 _QUOTED_CHARACTERS = 1_500
 _MAX_TOOLS = 10_000
+_MAX_INSTRUCTIONS = 20_000
 _PING_SECONDS = 3.0
 
 # The SDK logs tracebacks that quote what a server sent. They belong neither on a screen nor in a log.
@@ -82,20 +87,31 @@ class Session:
                 message += f"\nThe end of its stderr:\n{tail}"
             raise ToolError(message)
 
-    async def list_tools(self, timeout: float) -> list[JsonObject]:
-        """Return the name, description and input schema of each of the server's tools."""
+    @property
+    def instructions(self) -> str:
+        """What the server says about using its tools, without any secret in it."""
+        assert self._client
+        text: str = self._connection.without_secrets(to_json(self._client.instructions or ""))
+        return text.strip()[:_MAX_INSTRUCTIONS]
 
-        async def pages(client: Client) -> list[JsonObject]:
+    async def list_tools(self, timeout: float) -> list[JsonObject]:
+        """Return the name, description and input schema of each of the server's tools that can be called."""
+
+        async def pages(client: Client, _extend: _Extend) -> list[JsonObject]:
             tools: dict[str, JsonObject] = {}
             cursor = None
             while True:
                 page = await client.list_tools(cursor=cursor)
                 for tool in page.tools:
+                    if requires_a_task(tool) and not takes_tasks(client):
+                        continue
                     tools[tool.name] = {
                         "name": tool.name,
                         "description": tool.description or tool.title or tool.name,
                         "input_schema": tool.input_schema | {"type": "object"},
                     }
+                    if requires_a_task(tool):
+                        tools[tool.name][AS_TASK] = True
                 if len(tools) > _MAX_TOOLS:
                     raise ValueError(f"it lists more than {_MAX_TOOLS:,} tools")
                 if not (cursor := page.next_cursor):
@@ -103,11 +119,20 @@ class Session:
 
         return await self._request(pages, timeout)
 
-    async def call(self, name: str, arguments: JsonObject, timeout: float) -> McpResult:
-        """Call one of the server's tools, and return its result without any secret in it."""
+    async def call(self, name: str, arguments: JsonObject, timeout: float, *, as_task: bool = False) -> McpResult:
+        """Call one of the server's tools, and return its result without any secret in it.
 
-        async def call(client: Client) -> McpResult:
-            reply = await client.call_tool(name, arguments)
+        The time-out starts again whenever the server reports progress.
+        """
+
+        async def call(client: Client, extend: _Extend) -> McpResult:
+            async def on_progress(progress: float, total: float | None, message: str | None) -> None:
+                await extend()
+
+            if as_task:
+                reply = await call_as_task(client, name, arguments, extend)
+            else:
+                reply = await client.call_tool(name, arguments, progress_callback=on_progress)
             result = read_result(reply)
             if reply.is_error:
                 raise ToolError(self._connection.redacted(result.text or "The tool failed, and gave no reason."))
@@ -116,13 +141,19 @@ class Session:
 
         return await self._request(call, timeout)
 
-    async def _request(self, send: Callable[[Client], Awaitable[T]], timeout: float) -> T:
+    async def _request(self, send: Callable[[Client, _Extend], Awaitable[T]], timeout: float) -> T:
         assert self._client
         self._error_status = None
+        deadline = asyncio.timeout(timeout)
+
+        async def extend() -> None:
+            with suppress(RuntimeError):  # The report has come after the request ended.
+                deadline.reschedule(asyncio.get_running_loop().time() + timeout)
+
         try:
             with silenced(_SDK_LOGGERS):
-                async with asyncio.timeout(timeout):
-                    return await send(self._client)
+                async with deadline:
+                    return await send(self._client, extend)
         except ToolError:
             raise
         except TimeoutError:
@@ -168,7 +199,7 @@ class Session:
         self._scope.deadline = anyio.current_time() + timeout
         try:
             with silenced(_SDK_LOGGERS), self._scope:
-                async with Client(transport, cache=None) as client:
+                async with Client(transport, cache=None, middleware=[admit_tasks]) as client:
                     self._scope.deadline = math.inf
                     self._client = client
                     self._settled.set()
@@ -227,7 +258,7 @@ class Session:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if self._error_status in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
-            return f"It refused the request (HTTP {self._error_status}). Check the token that `token_env` names."
+            return f"It refused the request (HTTP {self._error_status}). Check `token_env` or `headers`."
         if isinstance(error, ConnectionClosedError):
             cause = error.__cause__
             if cause is None:

@@ -24,6 +24,7 @@ from workbench.tools.python.decorator import MARK, ToolContext, Traits
 from workbench.tools.python.hints import Hints
 from workbench.tools.python.importing import Package
 from workbench.tools.python.printing import PrintsToStderr
+from workbench.tools.python.search_path import import_advice
 from workbench.values import Json, JsonObject, clean_text, to_json
 
 # A pattern rather than a parse, because the file may not be valid Python.
@@ -154,7 +155,7 @@ class Function:
     def _failure(self, error: BaseException) -> ToolError:
         own = _places_in(self.path.parent, error)
         file, line = own[-1] if own else (self.path, self.signature.line)
-        message = f"{summary_of(error)} ({file.name}:{line})"
+        message = f"{summary_of(error)} ({file.name}:{line}){import_advice(error, self.path)}"
         # Few libraries derive their time-outs from TimeoutError. After one, an action may have gone through.
         if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
             return ToolTimeout(message)
@@ -218,7 +219,7 @@ def _problem(error: BaseException, path: Path, line: int | None) -> Problem:
         innermost_file, innermost_line = own[-1]
         if innermost_file != path:
             message += f" ({innermost_file.name}:{innermost_line})"
-    return Problem("error", str(path), line, None, message)
+    return Problem("error", str(path), line, None, message + import_advice(error, path))
 
 
 def apparent_names(path: Path) -> tuple[str, ...]:
