@@ -1,4 +1,4 @@
-"""The TUI's benchmarks: `python -m tests.benchmarks.tui [NAME...]`. Each is a ratio, shown against its target."""
+"""The TUI's benchmarks: `python -m tests.benchmarks.tui [NAME...]`. Each is shown against its target."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmarks import tui_keys
 from tests.benchmarks import tui_stores as stores
 from tests.benchmarks.tui_terminal import WORKBENCH, Terminal
 from tests.support import fake_anthropic
@@ -148,6 +149,16 @@ def _watch_a_run(command):
     return times
 
 
+def keys(scratch):
+    """A tour of keys through a huge prompt and a huge run. The one that holds the screen longest counts."""
+    folder = scratch / "keys"
+    asyncio.run(tui_keys.make_runs(folder))
+    for name, holds in asyncio.run(tui_keys.longest_holds(folder)).items():
+        slowest = sorted(holds, reverse=True)[:3]
+        detail = f"of {len(holds)} keys: " + ", ".join(f"{key} {seconds * 1000:.0f}" for seconds, key in slowest)
+        report(f"slowest key, {name}", slowest[0][0] * 1000, 100, detail, " ms")
+
+
 def idle(scratch):
     with Terminal(*WORKBENCH, "--dir", str(_stored(scratch, 100))) as terminal:
         terminal.seconds_until("verified")
@@ -168,7 +179,7 @@ def _stored(scratch, total):
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (first_frame, filtering, replay, streaming, idle)}
+    benchmarks = {each.__name__: each for each in (first_frame, filtering, replay, keys, streaming, idle)}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"There is no benchmark {min(unknown)!r}. There are: {', '.join(benchmarks)}.")
     with tempfile.TemporaryDirectory() as scratch:

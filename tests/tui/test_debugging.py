@@ -77,7 +77,7 @@ async def test_branches_stream_side_by_side_from_a_model(folder, monkeypatch):
 
 async def test_a_backspace_keeps_its_place_among_keys_that_come_at_once(folder):
     async with opened(folder, agent="desk") as user:
-        await user.press("/", "a", "x", "backspace", "b", "left", "c")
+        await user.press("2", "/", "a", "x", "backspace", "b", "left", "c")
         await user.sees("acb", within="#runs")
         await user.press("escape", "n")
         await user.sees("New run")

@@ -39,6 +39,6 @@ async def test_a_paste_in_the_run_dialog_is_the_input(folder):
 
 async def test_a_filter_takes_pasted_lines_as_words(folder):
     async with opened(folder) as user:
-        await user.press("/")
+        await user.press("2", "/")
         await user.paste("two\nwords")
         await user.sees("two words", within="#runs")

@@ -119,8 +119,6 @@ async def test_a_chat_follows_its_last_message_while_another_run_is_selected(fol
         async with opened(folder, agent="talk") as user:
             await user.press("c")
             await user.sees("❯ Two", "held", within="#chat")
-            await user.press("x", "enter")
-            await user.sees("Not sent yet")
             await user.click("talk One", "#runs")
             await user.sees("✓ done", within="#header")
             (folder.parent / "free").touch()

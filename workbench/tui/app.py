@@ -1,7 +1,6 @@
 """The application: it opens the workbench, starts the feeds, and closes it all again."""
 
 import asyncio
-import signal
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any, ClassVar
 from textual import events
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
+from textual.driver import Driver
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
@@ -34,6 +34,7 @@ from workbench.tui.state.operations import Operations
 from workbench.tui.state.outbox import Outbox
 from workbench.tui.state.session import Session
 from workbench.tui.state.threaded_client import ThreadedClient
+from workbench.tui.terminal import Terminal
 from workbench.tui.themes import Themed
 
 _LONGEST_NOTICE = 1000
@@ -85,6 +86,10 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._loading = asyncio.create_task(self._feed.load(self._first_agent, self._first_run))
         await asyncio.wait([self._loading], timeout=_FIRST_FRAME_SECONDS)
 
+    def get_driver_class(self) -> type[Driver]:
+        """Return the driver that notices when the terminal closes."""
+        return Terminal
+
     def get_default_screen(self) -> Screen[None]:
         """Return the main screen."""
         self.main.pane = self._first_pane()
@@ -94,9 +99,8 @@ class WorkbenchApp(Themed[WorkbenchError]):
         """Apply the user's keys, handle signals, and begin to follow the store."""
         self.set_keymap(self._preferences.keys)
         self._write(_SAVE_TITLE)
-        if not self.is_headless:  # so that the terminal is put back, and runs are left resumable
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, partial(self._leave, code=128 + number))
+        if isinstance(self._driver, Terminal):  # so that the terminal is put back, and runs are left resumable
+            self._driver.leave_on_signals(partial(self._leave, None))
         self.run_worker(self._follow())
         for problem in self._preferences.problems:
             self.notify(problem, severity="warning")
@@ -113,6 +117,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
         """Show the inbox each key and paste before it is handled."""
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and self.screen is self.main:
             self.main.questions.before_input(event)
+            self.main.chat.sightings.key_pressed_at = event.time
         await super().on_event(event)
 
     @contextmanager
@@ -131,7 +136,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
             return  # so that the refusal can be read
         active = await self._operations.client.active_runs() if self.session.is_loaded else []
         is_unsaved = any(isinstance(screen, ComposerScreen) and screen.is_changed for screen in self.screen_stack)
-        is_unsaved = is_unsaved or self.main.questions.has_unsent_work
+        is_unsaved = is_unsaved or self.main.questions.has_unsent_work or bool(self.main.chat.queued)
         if isinstance(self.screen, ConfirmDialog) or not (active or is_unsaved):
             self._leave()
             return
@@ -157,7 +162,12 @@ class WorkbenchApp(Themed[WorkbenchError]):
 
     def action_command_palette(self) -> None:
         """Open the command palette."""
-        if not isinstance(self.screen, Palette):
+        from workbench.tui.dialogs.places import places_of  # not needed for the first frame
+
+        if self.screen is self.main:
+            providers = [*self.COMMANDS, places_of(self.main)]
+            self.push_screen(Palette(providers, placeholder="An action, an agent or a run", id="--command-palette"))
+        elif not isinstance(self.screen, Palette):
             self.push_screen(Palette(id="--command-palette"))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
@@ -209,6 +219,12 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self.run_worker(self._operations.keep_resuming(self._show_error))
         self._spawn(self._feed.follow_files())
         self._spawn(self._feed.follow_triggers())
+        self._spawn(self._client_thread.run(self._warm_up))
+
+    async def _warm_up(self) -> None:
+        from workbench.api.warming import warm_up  # not needed for the first frame
+
+        await warm_up(self._operations.client)
 
     def _first_pane(self) -> Pane:
         if self._first_run:

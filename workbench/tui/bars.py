@@ -162,6 +162,8 @@ def footer(main: ActionScreen, width: int) -> list[Part]:
 
 def _hints(main: ActionScreen) -> list[list[Part]]:
     """Return the key hints with the most useful first, as the last ones may not fit."""
+    if main.is_typing and main.pane is main.chat and main.chat.is_replying:
+        return [_key_hint("enter", "queue"), _key_hint(main.session.keys["back"], "stop", click_action("back"))]
     if main.is_typing:
         first = _key_hint("enter", "done" if isinstance(main.app.focused, Field) else "send")
     elif main.questions.is_answering:
@@ -170,7 +172,7 @@ def _hints(main: ActionScreen) -> list[list[Part]]:
         return [_hint(main, action_id) for action_id in _suggested_actions(main)]
     hints = [first, _hint(main, "back")]
     if main.pane is main.chat:
-        hints.append(_hint(main, "new_chat"))
+        hints += [_hint(main, "approve"), _hint(main, "deny"), _hint(main, "new_chat")]
     if isinstance(main.app.focused, MessageBox):
         hints += [_key_hint("ctrl+o", "new line"), _hint(main, "answer_in_editor")]
     return hints

@@ -11,6 +11,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.geometry import Size, clamp
 from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.widget import Widget
@@ -38,7 +39,12 @@ from workbench.tui.widgets.field import TypedInOrder
 _TABS_BELOW = 100
 """In a terminal with fewer columns, one pane is shown at a time."""
 _NARROWEST_STEPS = 38
-_FRAME = 3
+_NARROWEST_LISTS = 26
+_WIDEST_LISTS = 48
+_FRAME = 2
+_AROUND_A_DRAWING = 8
+_ROWS_NOT_THE_GRAPHS = 9
+"""The bars, the closed inbox and the graph's frame. It is fixed, so that a question does not change the drawing."""
 _PLAY_SECONDS = 0.05
 _ARRIVAL_SECONDS = 2
 
@@ -127,12 +133,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def sync(self) -> None:
         """Bring all that is in view up to date with the session."""
         if self.chat.agent and not self.chat.is_current:
-            self.chat.agent = None
+            self.chat.close()
         if self.pane.NUMBER == self.graph.NUMBER and self.pane not in self.numbered:
             self.show(self.graph)
             return
         self.questions.sync()  # How much room it takes decides what else is in view.
-        for pane in self._arrange():
+        shown = self._arrange()
+        self.graph.room = self._room_for_graph()
+        if self.chat.agent and self.chat not in shown:
+            self.chat.sync()  # Its queue goes on while it is out of view.
+        for pane in shown:
             pane.sync()
         self._share_room()
         self._caption.display = self.session.cursor is not None
@@ -269,10 +279,27 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._arrange()
 
     def _share_room(self) -> None:
-        """Give a wide drawing what room the steps can spare."""
-        self.agents.styles.height = "1fr" if self.has_class("-solo") else self.agents.wanted_height
-        spare = self.app.size.width - self._left.outer_size.width - _NARROWEST_STEPS
-        self.graph.styles.min_width = max(0, min(self.graph.view.virtual_size.width + _FRAME, spare))
+        """Give the graph the width that its picture needs, the lists that of their names, and the steps the rest."""
+        if self.has_class("-solo"):
+            self.agents.styles.height = self._left.styles.width = self.graph.styles.width = "1fr"
+            return
+        width = self.app.size.width
+        lists = clamp(self.agents.wanted_width, width * 24 // 100, width * 30 // 100)
+        lists = clamp(lists, _NARROWEST_LISTS, _WIDEST_LISTS)
+        if not self.chat.agent:
+            picture = self.graph.view.virtual_size.width
+            graph = clamp(picture + _AROUND_A_DRAWING, width * 30 // 100, self.graph.room.width + _FRAME)
+            lists = min(lists, width - graph - _NARROWEST_STEPS)
+            self.graph.styles.width = graph
+        self._left.styles.width = lists
+        self.agents.styles.height = self.agents.wanted_height
+
+    def _room_for_graph(self) -> Size:
+        """Return the most room that the graph's picture can have."""
+        width, height = self.app.size
+        if not self.has_class("-solo"):
+            width -= _NARROWEST_LISTS + _NARROWEST_STEPS
+        return Size(width - _FRAME, height - _ROWS_NOT_THE_GRAPHS)
 
     def _arrange(self) -> list[Pane]:
         """Show all panes, or one at a time. Returns those in view."""

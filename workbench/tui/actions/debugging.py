@@ -77,7 +77,7 @@ def _answer_choice(step: Step, option: str, start: Callable[[object], Awaitable[
 
 async def _start_fork(screen: ActionScreen, run: RunState, at: str | None, output: object = RUN_AGAIN) -> None:
     await screen.operations.fork(run, at, output)
-    screen.chat.agent = None
+    screen.chat.close()
     screen.show(screen.steps)
 
 

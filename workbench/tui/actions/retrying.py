@@ -64,7 +64,7 @@ async def edit_and_retry(screen: ActionScreen) -> None:
 
     async def compare(_closed: None) -> None:
         if forks:
-            screen.chat.agent = None
+            screen.chat.close()
             screen.show(screen.steps)
             title = f"Diff · {run.run_id[:SHORT]} and its retry"
             place = RunSelection(forks[0], step.path, follows=False)

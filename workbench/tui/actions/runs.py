@@ -27,7 +27,7 @@ async def new_run(screen: ActionScreen, earlier: Request | None = None) -> None:
 
     def started(request: Request | None) -> None:
         if request:
-            screen.chat.agent = None
+            screen.chat.close()
             screen.show(screen.steps)
 
     dialog = NewRun(listed, session.snapshot.agents[listed.name], screen.operations, session.demo, earlier)
@@ -102,12 +102,14 @@ async def resume(screen: ActionScreen) -> None:
 
 
 def filter_runs(screen: ActionScreen) -> None:
-    """Put the cursor in the filter of the list of runs, or in the inbox's own while that has the focus."""
+    """Put the cursor in the filter of the agents or of the inbox if they have the focus, and else of the runs."""
     if screen.pane is screen.questions:
         screen.questions.start_filter()
-        return
-    screen.show(screen.runs)
-    screen.runs.start_filter()
+    elif screen.pane is screen.agents:
+        screen.agents.start_filter()
+    else:
+        screen.show(screen.runs)
+        screen.runs.start_filter()
 
 
 def prompt(screen: ActionScreen) -> None:

@@ -8,6 +8,7 @@ from textual.app import App
 from workbench.tui.panes.agents import AgentsPane
 from workbench.tui.panes.chat import ChatPane
 from workbench.tui.panes.detail import DetailPane
+from workbench.tui.panes.graph import GraphPane
 from workbench.tui.panes.pane import Pane
 from workbench.tui.panes.questions import QuestionsPane
 from workbench.tui.panes.runs import RunsPane
@@ -28,6 +29,7 @@ class ActionScreen(Protocol):
 
     agents: AgentsPane
     runs: RunsPane
+    graph: GraphPane
     chat: ChatPane
     steps: StepsPane
     detail: DetailPane

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from workbench.records.enums import Status
-from workbench.tui.actions import answering, debugging, files, reports, retrying, runs, searching, triggers
+from workbench.tui.actions import answering, chatting, debugging, files, reports, retrying, runs, searching, triggers
 from workbench.tui.actions.screen import ActionScreen
 
 _FAR = 10**9
@@ -124,11 +124,29 @@ GROUPS = {
             "attach",
             while_typing=True,
         ),
+        Action(
+            "approve",
+            "ctrl+y",
+            "Approve the call in the chat",
+            lambda screen: chatting.decide(screen, "approve"),
+            chatting.can_decide,
+            "approve",
+            while_typing=True,
+        ),
+        Action(
+            "deny",
+            "ctrl+x",
+            "Deny the call in the chat",
+            lambda screen: chatting.decide(screen, "deny"),
+            chatting.can_decide,
+            "deny",
+            while_typing=True,
+        ),
         Action("files", "F", "List the run's files and attachments", files.show_files, _has_run, "files"),
         Action(
             "open_error", "O", "Open the line that an error names", files.open_error, files.error_place, "open line"
         ),
-        Action("filter", "/", "Filter the runs, or the questions", runs.filter_runs, hint="filter"),
+        Action("filter", "/", "Filter the agents, runs or questions", runs.filter_runs, hint="filter"),
         Action(
             "prompt",
             "p",
@@ -245,6 +263,14 @@ GROUPS = {
         Action("detail", "d", "Go to the detail", lambda screen: screen.show(screen.detail)),
         Action("next_pane", "tab", "Next pane", lambda screen: screen.show_next(1), while_typing=True),
         Action("previous_pane", "shift+tab", "Previous pane", lambda screen: screen.show_next(-1), while_typing=True),
+        Action(
+            "graph_view",
+            "v",
+            "Show the graph as a drawing, a list or the path taken",
+            lambda screen: screen.graph.next_view(),
+            _shows_graph,
+            "view",
+        ),
         Action("zoom", "+", "Zoom the pane in or out", lambda screen: screen.toggle_zoom(), hint="zoom"),
     ],
     "Workbench": [

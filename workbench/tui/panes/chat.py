@@ -9,16 +9,21 @@ from textual.widget import Widget
 from workbench.api.client import Client
 from workbench.display.formatting import count
 from workbench.display.text import one_line, safe
+from workbench.errors import WorkbenchError
 from workbench.records.enums import Status
+from workbench.records.results import Question
 from workbench.records.state import RunState
 from workbench.records.steps import ROOT
 from workbench.tui.panes.pane import Pane
-from workbench.tui.render.blocks import BLANK, Block, note, plain
+from workbench.tui.render.blocks import BLANK, Block, line, note, plain
+from workbench.tui.render.gauge import context_gauge
+from workbench.tui.render.question import draft_section
 from workbench.tui.render.trail import trail_blocks
 from workbench.tui.state.operations import Operations, Request
 from workbench.tui.state.session import RunSelection, Session
+from workbench.tui.state.sightings import Sightings
 from workbench.tui.state.timeline import Streams
-from workbench.tui.text import Part, content
+from workbench.tui.text import DIM, KEY, Part, content
 from workbench.tui.widgets.area import MessageBox
 from workbench.tui.widgets.document import Document
 from workbench.values import as_text
@@ -29,6 +34,11 @@ _UNFINISHED = (Status.RUNNING, Status.PAUSED, Status.INTERRUPTED)
 class _Turn(NamedTuple):
     state: RunState
     path: str
+
+
+class _Message(NamedTuple):
+    text: str
+    attached: tuple[Path, ...]
 
 
 class ChatPane(Pane):
@@ -54,6 +64,9 @@ class ChatPane(Pane):
         self._is_sending = False
         self.attached: tuple[Path, ...] = ()
         """The files that go with the next message."""
+        self.queued: list[_Message] = []
+        """The messages that wait for the last one's run to end."""
+        self.sightings = Sightings()
 
     def compose(self) -> ComposeResult:
         """Lay out the conversation and the message box."""
@@ -75,10 +88,28 @@ class ChatPane(Pane):
             return True  # there is nothing to compare yet
         return session.state.header["conversation_id"] == self._conversation
 
+    @property
+    def is_replying(self) -> bool:
+        """Whether the last message's own run is going on, and is shown as it is now."""
+        return self._status == Status.RUNNING and self._turns[-1].path == ROOT and self.session.cursor is None
+
+    @property
+    def approval(self) -> Question | None:
+        """The call of the last message that waits for approval, if there is one."""
+        if self.session.cursor is not None:
+            return None
+        return next((each for each in self._questions if each.about and each.about["purpose"] == "approval"), None)
+
+    def close(self) -> None:
+        """Give the graph its place back."""
+        self._unqueue()
+        self.agent = None
+
     def begin(self, *, fresh: bool) -> None:
         """Start a `fresh` conversation, or open the selected run's, or else the agent's latest."""
         session = self.session
         self.agent = session.agent
+        self._unqueue()
         self._turns = []
         self._sample = -1
         self.attached = ()
@@ -100,7 +131,9 @@ class ChatPane(Pane):
             self.session.streams,
             self.session.runs.rows,
             self.agent,
-            [*self._turns, *self.attached],
+            [*self._turns, *self.attached, *self.queued, *self._questions],
+            self._is_sending,
+            self.display,
         )
 
     def redraw(self) -> None:
@@ -111,11 +144,18 @@ class ChatPane(Pane):
             self._rows = session.runs.rows  # the feed follows only the selected run
             self._operations.spawn(self._read_last_turn())
         blocks = self._conversation_blocks()
+        self._send_next()
+        if approval := self.approval:
+            blocks += self._approval_blocks(approval)
+            if self.display:
+                self.call_after_refresh(self.sightings.painted, approval, with_buttons=False)
+        for message in self.queued:
+            blocks += [BLANK, *plain(message.text, DIM, (Part("queued ❯ ", "cyan"),))]
         if self.attached:
             names = one_line(", ".join(path.name for path in self.attached), 400)
             blocks += [BLANK, note(f"With the next message: {names}", "cyan")]
         title = f"{self.agent} · scripted" if self._is_scripted else str(self.agent)
-        self.set_titles(title, count(len(turns), "message") if turns else "")
+        self.set_titles(title, self._figures())
         self.view.show(blocks or [note(f"Say something to {self.agent}.")], self._conversation, grows=True)
         self._text.placeholder = content(self._placeholder())
 
@@ -136,23 +176,36 @@ class ChatPane(Pane):
         self.view.move(by * self.view.page)
 
     def open(self) -> str | None:
-        """Send the message, or go to the question that the run waits for."""
+        """Send or queue the message, or go to the question that the run waits for."""
         session = self.session
         message = self._text.text
+        is_written = bool(message.strip() or self.attached)
         if self.screen.focused is not self._text:
             self.screen.set_focus(self._text)
-        elif own := [question for question in session.inbox.questions if question.run_id == session.run_id]:
-            session.inbox.pick(own[0])
+        elif self._questions and not (self.approval and is_written):
+            session.inbox.pick(self._questions[0])
             return "answer"
-        elif (message.strip() or self.attached) and not self._is_sending:
-            self._is_sending = True
-            self._operations.spawn(self._send(message))
+        elif is_written:
+            self.queued.append(_Message(message, self.attached))
+            self._text.put("")
+            self.attached = ()
+            self._send_next()
         return None
 
     def back(self) -> bool:
-        """Close the chat."""
-        self.agent = None
+        """Stop the reply that is being written, or else close the chat."""
+        if self.is_replying:
+            self._unqueue()
+            self._operations.spawn(self._operations.cancel(self._turns[-1].state.run_id))
+        else:
+            self.close()
         return True
+
+    @property
+    def _questions(self) -> list[Question]:
+        """The open questions of the last message's run."""
+        run_id = self._turns[-1].state.run_id if self._turns else None
+        return [question for question in self.session.inbox.questions if question.run_id == run_id]
 
     @property
     def _status(self) -> Status | None:
@@ -187,29 +240,60 @@ class ChatPane(Pane):
                 break
         return blocks
 
+    def _approval_blocks(self, question: Question) -> list[Block]:
+        """Write the call that waits, with the keys that answer it."""
+        keys = self.session.keys
+        choices = [Part(keys["approve"], KEY), Part(" approve   "), Part(keys["deny"], KEY), Part(" deny")]
+        call = draft_section(question, self.session.inbox.typed(question).value)
+        return [*call, BLANK, line(Part("Allow this call?   ", "bold yellow"), *choices)]
+
+    def _figures(self) -> str:
+        """Count the messages, and say how full the context is."""
+        if not self._turns:
+            return ""
+        gauges = (context_gauge(turn.state, turn.path) for turn in reversed(self._turns))
+        return " · ".join(filter(None, [count(len(self._turns), "message"), next(filter(None, gauges), "")]))
+
     def _placeholder(self) -> str:
-        if self._status == Status.PAUSED:
+        if self.approval:
+            return "Press enter to answer with an edit or a reason"
+        if self._questions:
             return "Press enter to answer its question"
+        if self._status in (Status.RUNNING, Status.PAUSED):
+            return "Write a message to send after this reply"
         if self._status == Status.INTERRUPTED:
             return f"Interrupted: esc, then {self.session.keys['resume']} resumes"
         return "Write a message, or ↓ for a sample" if self._samples else "Write a message"
 
-    async def _send(self, message: str) -> None:
+    def _send_next(self) -> None:
+        """Send the first message of the queue, unless an earlier one is still being answered."""
+        if self.queued and not self._is_sending and self._status not in _UNFINISHED:
+            self._is_sending = True
+            self._operations.spawn(self._send(self.queued.pop(0)))
+
+    def _unqueue(self) -> None:
+        """Put the queued messages back in the box, so that none is lost or sent by surprise."""
+        if self.queued:
+            texts = [*(message.text for message in self.queued), self._text.text]
+            self._text.put("\n".join(filter(None, texts)))
+            self.attached += tuple(path for message in self.queued for path in message.attached)
+            self.queued = []
+            self.notify("What was not sent is back in the chat's box.", timeout=3)
+
+    async def _send(self, message: _Message) -> None:
         assert self.agent
+        turns = self._turns
+        is_stubbed = bool(turns) and "stub" in turns[-1].state.header
+        request = Request(self.agent, message.text, self._is_scripted, self._conversation, is_stubbed, message.attached)
         try:
-            if self._status in _UNFINISHED:
-                await self._read_last_turn()
-            if self._status in _UNFINISHED:
-                self.notify(f"Not sent yet, as the last message's run is {self._status}.")
-                return
-            is_stubbed = bool(self._turns) and "stub" in self._turns[-1].state.header
-            request = Request(self.agent, message, self._is_scripted, self._conversation, is_stubbed, self.attached)
             result = await self._operations.start(request)
             state = await self._operations.client.state(result.run_id)
+        except WorkbenchError:
+            self.queued.insert(0, message)
+            self._unqueue()
+            raise
         finally:
             self._is_sending = False
-        self._text.put(self._text.text.removeprefix(message))
-        self.attached = ()
         self._conversation = result.conversation_id
         self._turns.append(_Turn(state, ROOT))
         self.session.on_change()
@@ -250,6 +334,8 @@ def _turn_blocks(state: RunState, path: str, streams: Streams) -> list[Block]:
     if step:
         blocks += [note(f"  [{one_line(file['name'], 200)}]", "cyan") for file in step.detail.get("attached", ())]
         blocks += [BLANK, *(trail_blocks(state, step, streams) or plain(as_text(step.output or "")))]
-        if step.error:
+        if step.status == Status.CANCELLED:
+            blocks.append(note("Stopped.", "yellow"))
+        elif step.error:
             blocks += plain(step.error.message, "red")
     return blocks

@@ -1,11 +1,10 @@
 """The graph of the selected agent or run."""
 
-from typing import NamedTuple
-
 from textual.app import ComposeResult
+from textual.geometry import Size
 
 from workbench.definitions.models import Agent
-from workbench.display.drawing import Diagram, Layout, lay_out
+from workbench.display.drawing import Diagram, Layout
 from workbench.records.enums import Status, StepKind
 from workbench.records.state import RunState
 from workbench.records.steps import Step
@@ -13,18 +12,10 @@ from workbench.tui.panes.pane import Pane
 from workbench.tui.render.blocks import BLANK, Block, note
 from workbench.tui.render.definition import problem_blocks
 from workbench.tui.state.levels import BoxStatus, box_statuses, diagram_for, is_selectable, link_states, steps_by_box
+from workbench.tui.state.pictures import View, path_taken, picture_of
 from workbench.tui.state.session import Session
 from workbench.tui.text import PENDING
 from workbench.tui.widgets.drawing import Drawing
-
-_LAYOUTS_KEPT = 32
-_LINES_PER_ROW_OF_BOXES = 5
-
-
-class _Drawn(NamedTuple):
-    agent: Agent
-    diagram: Diagram
-    layout: Layout
 
 
 class GraphPane(Pane):
@@ -32,7 +23,7 @@ class GraphPane(Pane):
 
     NAME = "Graph"
     NUMBER = 3
-    HINTS = ("fork", "breakpoint", "zoom", "replay_here")
+    HINTS = ("graph_view", "fork", "breakpoint", "zoom", "replay_here")
     OPENS = "go in"
     view: Drawing
 
@@ -40,8 +31,13 @@ class GraphPane(Pane):
         super().__init__(session)
         self.view = Drawing(session.select_box)
         self._note = ""
-        self._layouts: dict[Diagram, Layout] = {}
-        self._drawn: _Drawn | None = None
+        self.room = Size()
+        """The most that the screen can give the picture."""
+        self._wanted: View | None = None
+        """None until the user chooses, which leaves the choice to the size of the graph."""
+        self._showing = View.DRAWING
+        self._agent: Agent | None = None
+        self._diagram = Diagram(())
 
     def compose(self) -> ComposeResult:
         """Lay out the drawing."""
@@ -50,29 +46,34 @@ class GraphPane(Pane):
     def sources(self) -> tuple[object, ...]:
         """Return what the drawing is made from."""
         session = self.session
-        return session.moment, session.snapshot, session.levels, session.box, session.breakpoints.places
+        selected = session.moment, session.snapshot, session.levels, session.box
+        return selected, session.breakpoints.places, self.room, self._wanted
 
     def redraw(self) -> None:
         """Draw the agent, or say why there is none."""
         session = self.session
         agent = session.drawn
         self._note = ""
+        self._showing = View.DRAWING
         if agent is None:
             self.view.set_notice(self._why_empty())
             self.view.show(None, {}, {}, None, None)
             return
         self.view.set_notice([])
         self.view.mark_breakpoints(session.breakpoints.in_graph(agent.name))
-        drawn = self._lay_out(agent)
+        if agent is not self._agent:
+            self._agent, self._diagram = agent, diagram_for(agent)
         if session.state:
-            self._show_run(session.state, drawn)
+            self._show_run(session.state, agent)
         else:
-            self.view.show(drawn.layout, {}, {}, session.box, session.box)
+            self.view.show(self._lay_out(self._diagram), {}, {}, session.box, session.box)
 
     def sync(self) -> None:
         """Redraw if needed, and update the titles, which also depend on the pane's size."""
         super().sync()
         notes = []
+        if self._showing != View.DRAWING:
+            notes.append(f"{self.session.keys['graph_view']} {self._showing}")
         if self._note:
             notes.append(self._note)
         if self.view.show_horizontal_scrollbar and not self.screen.has_class("-solo"):
@@ -88,9 +89,17 @@ class GraphPane(Pane):
         if self.session.box is None and self.session.status != Status.RUNNING:
             self.view.move(0)
 
+    def next_view(self) -> None:
+        """Go on from the drawing to the list, and from there to the path taken if a run is open."""
+        views = list(View) if self.session.state else [View.DRAWING, View.LIST]
+        if self._wanted == View.PATH:
+            self._wanted = View.DRAWING
+        else:
+            self._wanted = views[(views.index(self._showing) + 1) % len(views)]
+
     def turn_page(self, by: int) -> None:
         """Move by as many rows of boxes as fill that many pages."""
-        self.move(by * max(1, self.view.page // _LINES_PER_ROW_OF_BOXES))
+        self.move(by * self.view.rows_of_boxes_per_page)
 
     def move_across(self, by: int) -> None:
         """Select the next or the previous box."""
@@ -109,33 +118,33 @@ class GraphPane(Pane):
         self.session.ascend()
         return True
 
-    def _show_run(self, state: RunState, drawn: _Drawn) -> None:
+    def _show_run(self, state: RunState, agent: Agent) -> None:
         """Show the drawing with the marks of the run."""
         session = self.session
         level = session.levels[-1]
         own = None if level.path is None else state.steps.get(level.path)
         if own and own.kind == StepKind.FANOUT:
             self._note = "select an item to see its way"
-            self.view.show(drawn.layout, {}, {}, session.box, session.box)
+            self.view.show(self._lay_out(self._diagram), {}, {}, session.box, session.box)
             return
-        if session.snapshot.agents.get(drawn.agent.name) != drawn.agent:
+        if session.snapshot.agents.get(agent.name) != agent:
             self._note = "as defined then"
-        steps = steps_by_box(state, level, drawn.agent)
-        marks = {box.id: BoxStatus(PENDING) for box in drawn.diagram.boxes if is_selectable(box.id)}
-        marks |= box_statuses(state, drawn.agent, steps)
-        watched = session.box or _latest_node(state, own)
-        self.view.show(drawn.layout, marks, link_states(drawn.diagram, own, steps), session.box, watched)
+        diagram = self._diagram
+        steps = steps_by_box(state, level, agent)
+        statuses = box_statuses(state, agent, steps)
+        marks = {box.id: BoxStatus(PENDING) for box in diagram.boxes if is_selectable(box.id)} | statuses
+        links = link_states(diagram, own, steps)
+        ran = [box for box, standing in statuses.items() if standing.status != Status.SKIPPED]
+        if self._wanted == View.PATH and agent.graph and ran:
+            layout = self._lay_out(path_taken(diagram, ran, links))
+            self._showing = View.PATH
+        else:
+            layout = self._lay_out(diagram)
+        self.view.show(layout, marks, links, session.box, session.box or _latest_node(state, own))
 
-    def _lay_out(self, agent: Agent) -> _Drawn:
-        """Lay an agent out. That is slow, so recent layouts are kept."""
-        if self._drawn is None or self._drawn.agent is not agent:
-            diagram = diagram_for(agent)
-            if diagram not in self._layouts:
-                if len(self._layouts) >= _LAYOUTS_KEPT:
-                    self._layouts.clear()
-                self._layouts[diagram] = lay_out(diagram)
-            self._drawn = _Drawn(agent=agent, diagram=diagram, layout=self._layouts[diagram])
-        return self._drawn
+    def _lay_out(self, diagram: Diagram) -> Layout:
+        self._showing, layout = picture_of(diagram, self.room, self._wanted)
+        return layout
 
     def _why_empty(self) -> list[Block]:
         session = self.session

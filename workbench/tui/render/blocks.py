@@ -20,6 +20,7 @@ _MOST_MARKDOWN = 30_000
 _CHUNK = 3000
 _MOST_BLOCKS = 1000
 _WIDEST_KEY = 20
+_LONGEST_BESIDE_A_KEY = 400
 _MARKUP = re.compile(r"[*_`~\[|\\]|^\s*([-+#>=]|\d+[.)])", re.MULTILINE)
 _FENCE = re.compile(r"\s*(```|~~~)")
 
@@ -147,7 +148,7 @@ def _outline(value: Json, lead: tuple[Part, ...], most: int) -> Iterator[Block]:
     if isinstance(value, dict) and value:
         width = max(cell_len(one_line(key, _WIDEST_KEY)) for key in islice(value, _MOST_BLOCKS))
         for key, item in value.items():
-            if cell_len(key[: _WIDEST_KEY + 1]) > _WIDEST_KEY or (item and isinstance(item, dict | list)):
+            if cell_len(key[: _WIDEST_KEY + 1]) > _WIDEST_KEY or _needs_whole_width(item):
                 yield line(Part(key, "cyan"), lead=lead)
                 yield from _outline(item, (*_indent_of(lead), Part("  ")), most)
             else:
@@ -161,6 +162,13 @@ def _outline(value: Json, lead: tuple[Part, ...], most: int) -> Iterator[Block]:
         yield from plain(value, lead=lead, most=most)
     else:
         yield from plain(as_text(value), "yellow", lead)
+
+
+def _needs_whole_width(value: Json) -> bool:
+    """Tell whether a value goes below its key, and not beside it."""
+    if isinstance(value, str):
+        return len(value) > _LONGEST_BESIDE_A_KEY
+    return bool(value) and isinstance(value, dict | list)
 
 
 def _indent_of(lead: tuple[Part, ...]) -> tuple[Part, ...]:

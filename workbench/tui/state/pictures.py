@@ -46,7 +46,8 @@ def picture_of(diagram: Diagram, room: Size, wanted: View | None) -> Picture:
         return Picture(View.DRAWING, drawing_for(diagram, room))
     if wanted != View.LIST and len(diagram.boxes) <= _MOST_BOXES_DRAWN:
         layout = drawing_for(diagram, room)
-        if layout.width <= room.width and layout.height <= _SCREENFULS * room.height:
+        screenfuls = 1 if wanted == View.PATH else _SCREENFULS  # A path has few branches that a list would hide.
+        if layout.width <= room.width and layout.height <= screenfuls * room.height:
             return Picture(View.DRAWING, layout)
     return Picture(View.LIST, _listed(diagram, room.width - 1))  # A scroll bar may take the last column.
 

@@ -79,6 +79,14 @@ class Drawing(Lines):
                 row = Strip.join([row.crop(0, corner), strip([BREAKPOINT]), row.crop(corner + 1)])
         return row
 
+    @property
+    def rows_of_boxes_per_page(self) -> int:
+        """How many rows of boxes are in view at a time, on average."""
+        if self._drawn is None or not self._drawn.height:
+            return 1
+        rows = {place.y for place in self._drawn.boxes.values()}
+        return max(1, self.page * len(rows) // self._drawn.height)
+
     def move(self, by: int) -> None:
         """Select the nearest box that is `by` rows of boxes down, or up if `by` is negative."""
         boxes = self._in_reading_order()
