@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from workbench import suspension
 from workbench.api.connect import Server, open_local, open_remote
 from workbench.api.server_errors import NeedsWorkspace
 from workbench.cli import output
@@ -126,6 +127,7 @@ def with_client(invocation: Invocation, work: "Callable[[LocalClient], Awaitable
         except asyncio.CancelledError:
             return invocation.signals.exit_code
 
+    suspension.obey_postponements()
     gc.freeze()
     gc.enable()
     output.guard_stdout()

@@ -15,6 +15,8 @@ from types import FrameType
 
 from textual.drivers.linux_driver import LinuxDriver
 
+from workbench import suspension
+
 _STDERR = 2  # where Textual draws
 _MOST_WAITING = 30
 _CHECK_SECONDS = 0.5
@@ -50,6 +52,7 @@ class Terminal(LinuxDriver):
 
         for number in _SIGNALS:
             signal.signal(number, on_signal)
+        suspension.obey_postponements()
 
     def start_application_mode(self) -> None:
         """Take the terminal over, at the start and after another program has had it."""

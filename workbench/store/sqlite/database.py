@@ -4,21 +4,25 @@ import asyncio
 import contextlib
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import aiosqlite
 
+from workbench import suspension
 from workbench.definitions.workspace import make_state_folder
 from workbench.errors import StoreError, Unavailable, WorkbenchError
 from workbench.records.events import now
 from workbench.store.protocol import Wait
 from workbench.store.sql.database import Database, Operation, Outcome
 from workbench.store.sqlite.locks import Owner, WriteLock
-from workbench.store.sqlite.migrations import migrate, version_of
+from workbench.store.sqlite.migrations import VERSION, migrate, version_of
 from workbench.values import clean_text
+
+T = TypeVar("T")
 
 _BUSY_SECONDS = 30
 _POLL_SECONDS = 0.1
@@ -58,12 +62,15 @@ class SqliteDatabase(Database):
         self.home = home
         self.file = home / "runs.db"
         self._cleanup = contextlib.ExitStack()
+        self._long_writes = 0
+        self._stopping = threading.Event()
 
     async def open(self) -> None:
         """Connect, making or migrating the file if need be."""
         try:
             await self._on_thread(self._connect)
         except BaseException:
+            self.hurry()
             await self._stop()
             raise
         self._reader = await aiosqlite.connect(self.file, timeout=_BUSY_SECONDS, isolation_level=None)
@@ -73,7 +80,7 @@ class SqliteDatabase(Database):
     async def close(self) -> None:
         """Wait for the queued writes, and disconnect."""
         await self._finish_writes()
-        # The last connection to close checkpoints, so that must be the writer, under the lock.
+        # The last connection to close checkpoints, so that must be the writer, for which Ctrl-Z waits.
         await self._reader.close()
         await self._stop()
 
@@ -105,11 +112,23 @@ class SqliteDatabase(Database):
         if finding != "ok":
             raise self._damaged(finding.splitlines()[-1])
 
+    def hurry(self) -> None:
+        """From now on, wait only briefly for a process that holds the lock."""
+        self._stopping.set()
+
+    async def write_at_length(self, operation: Operation[T]) -> T:
+        """Like `write`, for work so long that other processes would take this one for stuck."""
+        self._long_writes += 1
+        try:
+            return await self.write(operation)
+        finally:
+            self._long_writes -= 1
+
     async def compact(self) -> None:
         """Give the space of deleted rows back to the disk."""
 
         def vacuum() -> None:
-            with self._lock:
+            with self._lock.held(for_long=True):
                 self._writer.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
         await self._on_thread(vacuum)
@@ -117,7 +136,8 @@ class SqliteDatabase(Database):
     def _transact(self, operations: list[Operation[Any]]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         try:
-            with self._lock, self._writer as db:
+            with self._lock.held(for_long=self._long_writes > 0), self._writer as db:
+                db.owner.mark_alive()
                 db.execute("BEGIN IMMEDIATE")
                 for operation in operations:
                     try:
@@ -130,23 +150,31 @@ class SqliteDatabase(Database):
 
     def _connect(self) -> None:
         make_state_folder(self.home)
-        self._lock = WriteLock(self.home)
+        self._lock = WriteLock(self.home, self._stopping)
         self._cleanup.callback(self._lock.close)
-        with self._lock:
-            if not self.file.exists():
-                os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
+        if not self.file.exists():
+            # Made under the lock, since closing a file drops the locks that another store of this process has on it.
+            with self._lock.held():
+                if not self.file.exists():
+                    os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
+        # Opening takes no lock of ours, so that a reader never waits for a writer. SQLite takes some, briefly.
+        with suspension.postponed():
             self._writer = db = sqlite3.connect(self.file, timeout=_BUSY_SECONDS, isolation_level=None, factory=_Writer)
             self._cleanup.callback(self._disconnect)
-            version = version_of(db, self.file)
+            is_ready = version_of(db, self.file) == VERSION and db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
             # Without `fullfsync`, macOS leaves a commit in the drive's cache. Other systems ignore it.
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-            migrate(db, version)
-            db.owner = Owner(self.home)
-            self._cleanup.callback(db.owner.close)
-            self.owner_id = db.owner.id
+            db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        if not is_ready:
+            with self._lock.held(for_long=True):
+                db.executescript("PRAGMA journal_mode = WAL")
+                migrate(db, version_of(db, self.file))
+        db.owner = Owner(self.home)
+        self._cleanup.callback(db.owner.close)
+        self.owner_id = db.owner.id
 
     def _disconnect(self) -> None:
-        with self._lock:
+        # This checkpoints only if no other connection is open, so it can coincide with no write.
+        with suspension.postponed():
             self._writer.close()
 
     async def _stop(self) -> None:

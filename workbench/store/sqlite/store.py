@@ -29,7 +29,7 @@ class SqliteStore(SqlStore):
         return cls(database)
 
     def hurry(self) -> None:
-        pass  # A file has no outage to wait out.
+        self._database.hurry()
 
     async def close(self) -> None:
         await self._database.close()
@@ -45,7 +45,7 @@ class SqliteStore(SqlStore):
                 pruning.sweep(db, before, cache=cache)
             return chosen
 
-        pruned = await self._database.write(delete)
+        pruned = await self._database.write_at_length(delete)
         if not dry_run and (pruned.run_ids or cache):
             await self._database.compact()
         return pruned
