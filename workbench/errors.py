@@ -26,6 +26,13 @@ class Conflict(WorkbenchError):
     """The request is well formed, but the run or question is not in a state that allows it."""
 
 
+class QueueFull(WorkbenchError):
+    """As many runs wait for a place as may. Nothing was recorded, so the request can be made again later."""
+
+    def __init__(self, message: str = "Too many runs are waiting. Nothing was started: try again later.") -> None:
+        super().__init__(message)
+
+
 class StoreError(WorkbenchError):
     """The store cannot be read or written."""
 

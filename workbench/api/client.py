@@ -23,6 +23,7 @@ from workbench.records.listings import (
     BearerToken,
     ConversationSummary,
     ConversationView,
+    Load,
     NoteView,
     PruneReport,
     RunQuery,
@@ -376,6 +377,15 @@ class LocalClient(Client, Protocol):
 
     def acting_as(self, person: str, hops: int = 0) -> Self:
         """Return the same open client for another person, whose request came through `hops` remote calls."""
+
+    async def limit_runs(self, max_runs: int, max_queued: int | None = None) -> None:
+        """From now on let this many runs work at once, and queue the others. Past `max_queued`, raise QueueFull."""
+
+    async def load(self) -> Load:
+        """Say how many runs work in this process, and how many wait."""
+
+    def report_runs(self, tell: Callable[[Result], object]) -> None:
+        """From now on call `tell` for each run of this process as it ends, pauses or is interrupted."""
 
     async def resume_within(self, run: str, budget: float | None) -> Result:
         """Resume without waiting, like `resume`, except that `budget` may lower the cap."""

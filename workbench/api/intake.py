@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
-from workbench.api.runner import ActiveRun, Runner
+from workbench.api.runner import ActiveRun, Admitted, Runner
 from workbench.definitions.catalog import Catalog
 from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.problems import DefinitionError
@@ -168,13 +168,13 @@ class Intake:
 
     # Starting runs
 
-    async def start_waiting(self, name: str) -> list[ActiveRun]:
+    async def start_waiting(self, name: str) -> list[Admitted]:
         """Start the events that wait, oldest first, as far as `concurrency` and `daily_budget` allow.
 
         If no run of the trigger could start, the reason is noted, and its events go on waiting.
         """
         events = await self._events()
-        started: list[ActiveRun] = []
+        started: list[Admitted] = []
         async with self._starting[name]:
             while id := await events.next_waiting(name):
                 try:
@@ -184,7 +184,8 @@ class Intake:
                 except WorkbenchError as error:
                     await self._note(name, "start", str(error))
                     return started
-                if len(self.active_runs(name)) >= trigger.concurrency or self._runner.was_interrupted:
+                queued = await (await self._resources.store()).queue.count(name)
+                if queued + len(self.active_runs(name)) >= trigger.concurrency or self._runner.was_interrupted:
                     break
                 try:
                     if active := await self._start(name, trigger, budget, id):
@@ -209,7 +210,7 @@ class Intake:
         await environment.prepare(plan, resources.providers)
         return trigger, budget
 
-    async def _start(self, name: str, trigger: Trigger, budget: float | None, id: str) -> ActiveRun | None:
+    async def _start(self, name: str, trigger: Trigger, budget: float | None, id: str) -> Admitted | None:
         """Start one event's run. Returns None if another process has, or if the event cannot be run."""
         events = await self._events()
         link: TriggerLink = {"name": name, "event": id}
@@ -233,7 +234,7 @@ class Intake:
                 budget=budget,
                 trigger=link,
             )
-            return await self._runner.start(request, None, queue=True)
+            return await self._runner.start(request, None, at_once=True)
         except EventTaken:
             return None
         except (DailyBudgetUsed, StoreError):

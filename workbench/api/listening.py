@@ -8,6 +8,7 @@ from workbench.api.client import Client
 from workbench.api.intake import Intake, trigger_of
 from workbench.api.resources import Resources
 from workbench.api.resumer import resumable_runs, try_resume
+from workbench.api.runner import ActiveRun
 from workbench.api.snapshots import possible_changes
 from workbench.definitions.triggers import Trigger
 from workbench.errors import WorkbenchError
@@ -113,7 +114,8 @@ async def _drain(intake: Intake, name: str) -> list[str]:
         # This comes first, as a run that ends while others are being started may make room for one more.
         going = intake.active_runs(name)
         started = await intake.start_waiting(name)
-        run_ids += [active.driver.run.state.run_id for active in started]
-        if not (going or started):
+        run_ids += [run.run_id for run in started]
+        tasks = [run.task for run in (*going, *started) if isinstance(run, ActiveRun)]
+        if not tasks:
             return run_ids
-        await asyncio.wait([active.task for active in (*going, *started)], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

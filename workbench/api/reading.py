@@ -340,6 +340,7 @@ class Reader:
             started_at=run.started_at,
             updated_at=run.updated_at,
             now=events.now(),
+            queued=run.queued,
         )
 
 

@@ -1,23 +1,30 @@
-"""The runs that this process is running: starting them, claiming them, and telling them of their inboxes."""
+"""The runs that this process is running: starting them, claiming them, and telling them of their inboxes.
+
+With a limit on places, a run for which there is none is left in the store's queue, and is taken from there later.
+"""
 
 import asyncio
 import contextlib
 import secrets
 import shutil
-from collections.abc import Awaitable, Collection, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
 from workbench.api.attaching import store_attachments
 from workbench.api.exporter import Exporter
+from workbench.api.places import Place, Places
 from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
+from workbench.api.waiting import POLL_SECONDS, Lookout
 from workbench.definitions.servers import is_server
 from workbench.engine.planning import RunSetup
-from workbench.errors import Conflict, StoreError, WorkbenchError
+from workbench.errors import Conflict, QueueFull, StoreError, WorkbenchError
 from workbench.records.attachments import hashes_of
 from workbench.records.enums import FINISHED, Status
+from workbench.records.listings import RunSummary
 from workbench.records.notices import deliveries_of
 from workbench.records.past import PastCall
 from workbench.records.payloads import RunHeader
@@ -25,6 +32,7 @@ from workbench.records.plan import Plan
 from workbench.records.results import Result
 from workbench.records.run_files import attachments_of
 from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 from workbench.records.views import Listener
 from workbench.store.log import RunLog
 from workbench.store.protocol import ConversationBusy, Store
@@ -32,11 +40,9 @@ from workbench.threads import in_thread
 
 if TYPE_CHECKING:
     from workbench.api.notifier import Notifier
+    from workbench.api.queueing import Dispatcher
     from workbench.engine.driver import Driver
 
-POLL_SECONDS = 0.1
-"""How often the store is read for what another process may have written."""
-_BUSY_SECONDS = 0.05
 _LISTENER_SECONDS = 5
 
 
@@ -56,14 +62,26 @@ class ActiveRun(NamedTuple):
         await self.driver.run.log.listeners.caught_up()
         return result
 
+    @property
+    def run_id(self) -> str:
+        """The run's id."""
+        return self.driver.run.state.run_id
+
     async def stop(self) -> None:
         """Interrupt the run, and wait until that is recorded."""
         self.driver.interrupt()
         await asyncio.wait([self.task])
 
 
+class QueuedRun(NamedTuple):
+    """A run that was left in the queue."""
+
+    run_id: str
+
+
+Admitted: TypeAlias = ActiveRun | QueuedRun
 T = TypeVar("T")
-MaybeActive = TypeVar("MaybeActive", bound=ActiveRun | None)
+MaybeAdmitted = TypeVar("MaybeAdmitted", bound=Admitted | None)
 
 
 class Runner:
@@ -75,16 +93,39 @@ class Runner:
         self._exporter = Exporter(resources)
         self.active: dict[str, ActiveRun] = {}
         self.was_interrupted = False
-        """Whether the runs were asked to stop. Triggers then start no more."""
+        """Whether the runs were asked to stop. Triggers and the queue then start no more."""
+        self.on_result: Callable[[Result], object] | None = None
+        """Told of each run as it ends, pauses or is interrupted."""
+        self.places = Places()
+        self._max_queued: int | None = None
+        self._dispatcher: Dispatcher | None = None
+        self._dispatching: asyncio.Task[None] | None = None
+        self._lookout: Lookout | None = None
+        self._conversation_lines: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[object]] = set()
         self._listening: set[asyncio.Task[None]] = set()
         """The async listeners that have not yet heard the end of a run which is over."""
         self._polling: asyncio.Task[None] | None = None
 
-    async def start(self, request: RunRequest, listener: Listener | None, *, queue: bool) -> ActiveRun:
-        """Check a request, record its run and begin it.
+    async def limit(self, max_runs: int, max_queued: int | None) -> None:
+        """From now on let this many runs work at once, queue the others, and take runs from the queue.
 
-        If its conversation is busy this waits. With `queue`, the run is recorded at once and waits for its turn itself.
+        With `max_runs` of 0 this process only queues.
+        """
+        from workbench.api.queueing import Dispatcher
+
+        self.places.limit = max_runs
+        self._max_queued = max_queued
+        if max_runs and self._dispatcher is None:
+            queue = (await self._resources.store()).queue
+            self._dispatcher = Dispatcher(queue, self.places, self._start_queued)
+            self._dispatcher.has_backlog = bool(await queue.first(1))
+            self._dispatching = self._track(self._dispatcher.run())
+
+    async def start(self, request: RunRequest, listener: Listener | None, *, at_once: bool) -> Admitted:
+        """Check a request, record its run, and begin or queue it. Raises QueueFull.
+
+        If its conversation is busy this waits. `at_once` records the run now, and it waits for its turn itself.
         """
         resources = self._resources
         environment = await resources.environment()
@@ -108,17 +149,40 @@ class Runner:
             if store.outputs is None:  # A store that keeps the files gives the fork its own.
                 await in_thread(_copy_output, resources.home / "output", setup.original.run_id, run_id)
 
-        async def create() -> ActiveRun:
-            return self._activate(await store.create(run_id, header, plan.text, listener), store, setup)
-
-        while True:
+        async def record() -> Admitted:
+            # A trigger's event was accepted when it came, so its run is never refused.
+            room = None if request.trigger else self._room_to_wait()
+            if header.get("queued") and room is not None and await store.queue.count() >= room:
+                raise QueueFull
+            # A backtest cannot be rebuilt from the store, so it cannot wait there.
+            if not (self._has_place() or request.past):
+                await store.enqueue(run_id, header, plan.text, listener, room)
+                return self._queued(run_id)
+            place = self.places.take()
             try:
-                return await self._uninterrupted(create())
-            except ConversationBusy:
-                if queue:
-                    header["queued"] = True
-                else:
-                    await asyncio.sleep(_BUSY_SECONDS)
+                return self._activate(await store.create(run_id, header, plan.text, listener), store, setup, place)
+            except BaseException:
+                place.release()
+                raise
+
+        if header["conversation_id"] is None:
+            return await self._uninterrupted(record())
+        if at_once:
+            with contextlib.suppress(ConversationBusy):
+                return await self._uninterrupted(record())
+            header["queued"] = True
+            return await self._uninterrupted(record())
+        # Of this process's messages to one conversation, only the first in line asks the store.
+        async with self._conversation_lines.setdefault((header["person"], header["conversation_id"]), asyncio.Lock()):
+            while True:
+                try:
+                    return await self._uninterrupted(record())
+                except ConversationBusy as busy:
+                    if self.places.limit is None and await store.queue.holds(busy.run_id):
+                        # Perhaps no server is up to run it, so this does not wait.
+                        refusal = Conflict(f"{busy} That run is queued for a server.")
+                        raise refusal.advising(f"Try later, or `workbench resume {busy.run_id}`.") from None
+                    await self._until_turn_ends(busy.run_id, busy.path)
 
     async def prepare(self, run_id: str, *, only_to_cancel: bool = False) -> RunSetup:
         """Do all that can refuse a resume, before anything changes. A cancel needs no model or tool."""
@@ -143,20 +207,66 @@ class Runner:
         budget_micros: int | None = None,
         *,
         only_to_cancel: bool = False,
-    ) -> ActiveRun | None:
-        """Take a stored run and go on with it. Returns None if it has none of these statuses, or has a live owner."""
+    ) -> Admitted | None:
+        """Take a stored run, and go on with it or queue it. To be cancelled it needs no place.
+
+        Returns None if it has none of these statuses, or has a live owner.
+        """
         store = await self._resources.store()
 
-        async def take() -> ActiveRun | None:
+        async def take() -> Admitted | None:
             log = await store.claim(run_id, statuses, rejoin=Status.FAILED in statuses and not only_to_cancel)
             if log is None:
                 return None
             log.listen(listener)
-            active = self._activate(log, store, setup)
-            active.driver.resume(budget_micros)
+            if only_to_cancel or self._has_place():
+                active = self._activate(log, store, setup, self.places.take())
+                active.driver.resume(budget_micros)
+                return active
+            self._driver(log, store, setup).resume(budget_micros)
+            try:
+                await log.leave_in_queue()
+            except StoreError:
+                await log.abandon()
+                raise
+            return self._queued(run_id)
+
+        return await self._uninterrupted(take())
+
+    async def claim_queued(
+        self, run_id: str, setup: RunSetup, listener: Listener | None = None, place: Place | None = None
+    ) -> ActiveRun | None:
+        """Take a run out of the queue and begin it, whether or not a place is free. None if it is not queued."""
+        store = await self._resources.store()
+
+        async def take() -> ActiveRun | None:
+            log = await store.claim(run_id, (Status.RUNNING,))
+            if log is None:
+                return None
+            log.listen(listener)
+            active = self._activate(log, store, setup, place or self.places.take())
+            active.driver.check_inbox()
             return active
 
         return await self._uninterrupted(take())
+
+    async def require_room(self) -> None:
+        """Raise QueueFull if one more run could neither work nor wait."""
+        room = self._room_to_wait()
+        if room is not None and not self._has_place() and await (await self._resources.store()).queue.count() >= room:
+            raise QueueFull
+
+    async def until_changed(self, summary: RunSummary) -> bool:
+        """Wait before looking again at a running run. Returns False if it is queued and this process is stopping."""
+        if summary.run_id in self.active:  # It was taken while the summary was read.
+            await asyncio.sleep(0)
+        elif not summary.queued:
+            await asyncio.sleep(POLL_SECONDS)
+        elif self.was_interrupted:
+            return False
+        else:
+            await (await self._looking()).until_dequeued(summary.run_id)
+        return True
 
     async def send_notices(self) -> None:
         """From now on, send what waits in the outbox, whichever process left it there."""
@@ -167,6 +277,10 @@ class Runner:
         """Ask every run to stop, leaving it resumable."""
         self.was_interrupted = True
         self._resources.hurry()
+        if self._dispatching:
+            self._dispatching.cancel()
+        if self._lookout:
+            self._lookout.wake_all()
         for active in self.active.values():
             active.driver.interrupt()
 
@@ -182,16 +296,53 @@ class Runner:
             _, stuck = await asyncio.wait(self._listening, timeout=_LISTENER_SECONDS)
             for task in stuck:
                 task.cancel()
+        if self._lookout:
+            self._lookout.wake_all()
         if self._notifier:
             await self._notifier.close()
         await self._exporter.close()
+
+    def _has_place(self) -> bool:
+        is_others_turn = self._dispatcher and self._dispatcher.has_backlog and not self.was_interrupted
+        return bool(self.places.free) and not is_others_turn
+
+    def _room_to_wait(self) -> int | None:
+        """Return how many runs the queue may hold. Those that wait without a place count against the limit too."""
+        return None if self._max_queued is None else self._max_queued - len(self.places.aside)
+
+    def _queued(self, run_id: str) -> QueuedRun:
+        if self._dispatcher:
+            self._dispatcher.wake()
+        return QueuedRun(run_id)
+
+    async def _start_queued(self, run_id: str, place: Place) -> None:
+        active = None
+        try:
+            active = await self.claim_queued(run_id, await self.prepare(run_id), place=place)
+        finally:
+            if active is None:
+                place.release()
+
+    async def _looking(self) -> Lookout:
+        store = await self._resources.store()
+        self._lookout = self._lookout or Lookout(store)
+        return self._lookout
+
+    async def _until_turn_ends(self, run_id: str, path: str) -> None:
+        lookout = await self._looking()
+        if run_id not in self.active and await (await self._resources.store()).queue.holds(run_id):
+            await lookout.until_dequeued(run_id)
+        elif path == ROOT and (active := self.active.get(run_id)):
+            await asyncio.wait([active.task])
+        else:
+            await lookout.until_turn_ends(run_id, path)
 
     def _start_notifier(self) -> None:
         from workbench.api.notifier import Notifier
 
         self._notifier = self._notifier or Notifier(self._resources)
 
-    async def _uninterrupted(self, taking: Coroutine[None, None, MaybeActive]) -> MaybeActive:
+    async def _uninterrupted(self, taking: Coroutine[None, None, MaybeAdmitted]) -> MaybeAdmitted:
         """A cancel between the commit and `_activate` would leave a run that this process owns and nothing drives."""
         task = self._track(taking)
         try:
@@ -217,18 +368,24 @@ class Runner:
         history = await store.history.verified_events(fork["run_id"])
         return original_of(run_id, history[: fork["length"]])
 
-    def _activate(self, log: RunLog, store: Store, setup: RunSetup) -> ActiveRun:
+    def _driver(self, log: RunLog, store: Store, setup: RunSetup) -> "Driver":
         from workbench.engine.driver import Driver  # with most of the engine, which only looking does not need
 
-        run_id = log.state.run_id
         settings = setup.environment.catalog.settings
         if settings.notify and self._resources.notifies and not log.state.header["scripted"]:
             log.route_notice = partial(deliveries_of, settings)
             self._start_notifier()
-        driver = Driver(log, store, setup)
+        return Driver(log, store, setup)
+
+    def _activate(self, log: RunLog, store: Store, setup: RunSetup, place: Place) -> ActiveRun:
+        from workbench.engine.scope import Neighbours
+
+        run_id, settings = log.state.run_id, setup.environment.catalog.settings
+        driver = self._driver(log, store, setup)
+        driver.run.neighbours = Neighbours(place.given_up_for, self._until_turn_ends)
         active = self.active[run_id] = ActiveRun(driver, self._track(driver.drive()))
 
-        def forget(_task: object) -> None:
+        def forget(task: "asyncio.Task[Result]") -> None:
             if self.active.get(run_id) is active:
                 del self.active[run_id]
             if settings.telemetry.otlp_url and self._resources.notifies and log.state.status in FINISHED:
@@ -236,8 +393,13 @@ class Runner:
             for task in log.listeners.busy():
                 self._listening.add(task)
                 task.add_done_callback(self._listening.discard)
+            place.release()
+            if self.on_result and not task.cancelled() and task.exception() is None:
+                self.on_result(task.result())
 
         active.task.add_done_callback(forget)
+        if self._lookout:
+            self._lookout.dequeued(run_id)
         if self._resources.closing.is_set():
             driver.interrupt()
         elif self._polling is None or self._polling.done():
@@ -262,9 +424,9 @@ def _callable_in_backtest(plan: Plan, past: PastCall) -> Plan:
     return plan.model_copy(update={"tools": tools, "models": plan.models if past.may_pay else {}})
 
 
-async def _stop_once_taken(taking: Awaitable[ActiveRun | None]) -> None:
+async def _stop_once_taken(taking: Awaitable[Admitted | None]) -> None:
     with contextlib.suppress(WorkbenchError):
-        if active := await taking:
+        if isinstance(active := await taking, ActiveRun):
             await active.stop()
 
 

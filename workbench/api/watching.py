@@ -56,7 +56,10 @@ class Watch:
                     return
                 if text := self._new_text(await self._history.live(self._run_id)):
                     yield text
-                await wait()
+                if not summary.queued:
+                    await wait()
+                elif not await self._runner.until_changed(summary):
+                    return
 
     async def _listen(self, active: ActiveRun) -> AsyncGenerator[list[News], None]:
         """Hear a run of this process, until it leaves this process or the reader falls too far behind."""

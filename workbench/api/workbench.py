@@ -18,7 +18,8 @@ from workbench.api.output_types import OutputType
 from workbench.api.reading import Reader
 from workbench.api.requests import RunRequest, as_list, budget_micros
 from workbench.api.resources import Resources
-from workbench.api.runner import POLL_SECONDS, ActiveRun, Runner
+from workbench.api.runner import ActiveRun, Admitted, Runner
+from workbench.api.waiting import POLL_SECONDS
 from workbench.api.watching import Watch
 from workbench.definitions.parsing.script_file import read_script
 from workbench.definitions.script import Script
@@ -29,6 +30,7 @@ from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.records.answers import UNCHANGED, validate_answer
 from workbench.records.attachments import Attachment
 from workbench.records.enums import Status
+from workbench.records.listings import Load
 from workbench.records.news import News
 from workbench.records.notices import ChannelStatus
 from workbench.records.past import PastCall
@@ -283,9 +285,12 @@ class Workbench(Reader):
         # Only an owner can record the cancel. So become the owner, or give the present one time to read its inbox.
         unowned = (*_WAITING, Status.STOPPED)
         for _ in range(round(_CANCEL_PATIENCE_SECONDS / POLL_SECONDS)):
-            status = await self._status(run_id)
-            if status in unowned:
-                await runner.claim(run_id, setup, unowned)
+            summary = await store.history.summary(run_id)
+            status = summary.status
+            if summary.queued:
+                await runner.claim_queued(run_id, setup)
+            elif status in unowned:
+                await runner.claim(run_id, setup, unowned, only_to_cancel=True)
             elif status == Status.FAILED and CancelMessage in map(type, await store.inbox.messages(run_id)):
                 # Without the cancel in its inbox, a failed run that is claimed would try its work again.
                 await runner.claim(run_id, setup, (Status.FAILED,), only_to_cancel=True)
@@ -309,13 +314,30 @@ class Workbench(Reader):
 
     async def wait(self, run: str) -> Result:
         """Return once no process is running the run. To stop waiting leaves the run alone."""
-        _, run_id = await self._find(run)
-        while await self._status(run_id) == Status.RUNNING:
+        history, run_id = await self._find(run)
+        while (summary := await history.summary(run_id)).status == Status.RUNNING:
             if active := self._runner.active.get(run_id):
                 await asyncio.shield(active.task)
-            else:
-                await asyncio.sleep(POLL_SECONDS)
+            elif not await self._runner.until_changed(summary):
+                break
         return await self.result(run_id)
+
+    async def limit_runs(self, max_runs: int, max_queued: int | None = None) -> None:
+        """From now on let this many runs work at once, and take runs from the store's queue as places come free.
+
+        The others are queued, and with `max_runs` of 0 all are. Past `max_queued`, a new run raises QueueFull.
+        """
+        await self._runner.limit(max_runs, max_queued)
+
+    async def load(self) -> Load:
+        """Say how many runs work in this process, and how many wait."""
+        places = self._runner.places
+        queued = await (await self._resources.store()).queue.count()
+        return {"working": len(places.holders), "waiting": len(places.aside), "queued": queued}
+
+    def report_runs(self, tell: Callable[[Result], object]) -> None:
+        """From now on call `tell` for each run of this process as it ends, pauses or is interrupted."""
+        self._runner.on_result = tell
 
     async def triggers(self, name: str | None = None) -> list[TriggerStatus]:
         """Say how each trigger is doing, or only the one with this name."""
@@ -395,7 +417,8 @@ class Workbench(Reader):
             script=past.plan.script,
             past=past,
         )
-        active = await self._runner.start(request, None, queue=False)
+        active = await self._runner.start(request, None, at_once=False)
+        assert isinstance(active, ActiveRun)
         await active.result()
         return active.driver.run.state
 
@@ -414,6 +437,11 @@ class Workbench(Reader):
         other.person = person
         other._hops = hops
         return other
+
+    async def _outcome(self, run: Admitted, wait: bool) -> Result:
+        if isinstance(run, ActiveRun):
+            return await run.result() if wait else run.driver.run.state.result()
+        return await (self.wait if wait else self.result)(run.run_id)
 
     async def _status(self, run_id: str) -> Status:
         history = await self._history()
@@ -443,9 +471,9 @@ class Workbench(Reader):
         if setup is None and await self._status(run_id) in _WAITING:
             setup = await runner.prepare(run_id)
         if setup and (claimed := await runner.claim(run_id, setup, _WAITING, on_event)):
-            return await _outcome(claimed, wait)
+            return await self._outcome(claimed, wait)
         if active := self._tell_of_answer(run_id, on_event):
-            return await _outcome(active, wait)
+            return await self._outcome(active, wait)
         return await self.result(run_id)
 
     def _tell_of_answer(self, run_id: str, on_event: Listener | None) -> ActiveRun | None:
@@ -459,8 +487,8 @@ class Workbench(Reader):
     async def _start(self, request: RunRequest, on_event: Listener | None, wait: bool) -> Result:
         while (run_id := await self._run_with_same_key(request)) is None:
             with suppress(KeyTaken):  # another process started it just now
-                started = await self._runner.start(request._replace(hops=self._hops), on_event, queue=not wait)
-                return await _outcome(started, wait)
+                started = await self._runner.start(request._replace(hops=self._hops), on_event, at_once=not wait)
+                return await self._outcome(started, wait)
 
         # The request is a repeat. It gets the earlier run, which it carries on if that was interrupted.
         look = self.wait if wait else self.result
@@ -468,7 +496,7 @@ class Workbench(Reader):
         if result.status != Status.INTERRUPTED:
             return result
         if claimed := await self._runner.claim(run_id, await self._runner.prepare(run_id), _WAITING, on_event):
-            return await _outcome(claimed, wait)
+            return await self._outcome(claimed, wait)
         return await look(run_id)
 
     async def _run_with_same_key(self, request: RunRequest) -> str | None:
@@ -483,8 +511,8 @@ class Workbench(Reader):
     async def _resume(
         self, run: str, budget: float | None, on_event: Listener | None, *, wait: bool, reopen: bool, may_lower: bool
     ) -> Result:
-        _, run_id = await self._find(run)
-        status = await self._status(run_id)
+        summary = await self.summary(run)
+        run_id, status = summary.run_id, summary.status
         if status == Status.CANCELLED:
             raise Conflict(f"Run {run_id} was cancelled, and that is final. Start a new run.")
         still_waits = status == Status.PAUSED and budget is None and run_id not in await self.due()
@@ -492,12 +520,17 @@ class Workbench(Reader):
             return await self.result(run_id)
         if status in _REOPENABLE and not reopen:
             raise Conflict(f"Run {run_id} has {status}, and was not to be reopened.")
-        if status != Status.RUNNING:
+        if status in _REOPENABLE:
+            await self._runner.require_room()
+        if summary.queued and budget is None and self._runner.places.limit is None:
+            if taken := await self._runner.claim_queued(run_id, await self._runner.prepare(run_id), on_event):
+                return await self._outcome(taken, wait)
+        elif status != Status.RUNNING:
             setup = await self._runner.prepare(run_id)
             cap = None if budget is None else await self._new_cap(run_id, setup.plan, budget, may_lower)
             statuses = (*_WAITING, *_REOPENABLE) if reopen else _WAITING
             if claimed := await self._runner.claim(run_id, setup, statuses, on_event, cap):
-                return await _outcome(claimed, wait)
+                return await self._outcome(claimed, wait)
         refusal = Conflict(f"Run {run_id} is already being run, or has just ended.")
         raise refusal.advising(f"See `workbench show {run_id}`.")
 
@@ -515,12 +548,6 @@ def _load_intake(resources: Resources, runner: Runner, person: str) -> "Intake":
     from workbench.api.intake import Intake  # Most commands have no use for it.
 
     return Intake(resources, runner, person)
-
-
-async def _outcome(active: ActiveRun, wait: bool) -> Result:
-    if wait:
-        return await active.result()
-    return active.driver.run.state.result()
 
 
 def _as_files(attach: Iterable[str | Path | Attachment]) -> list[str | Path | Attachment]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias, Unpack
@@ -65,6 +66,15 @@ Dispatcher: TypeAlias = Callable[["Scope", StepCall, list[Json] | None], Awaitab
 """Runs the agent, graph or tool that a call names."""
 
 
+class Neighbours(NamedTuple):
+    """How a run waits for other runs. The process that has it provides this."""
+
+    making_way_for: Callable[[str], AbstractAsyncContextManager[None]]
+    """Lets others have this run's place while it waits for the run with that id. The block's end waits for a place."""
+    until_turn_ends: Callable[[str, str], Awaitable[None]]
+    """Returns when the step with that run id and path may no longer be ahead in its conversation."""
+
+
 @dataclass
 class Run:
     """What all the steps of one run share while this process has it."""
@@ -76,6 +86,7 @@ class Run:
     providers: TierProviders
     dispatch: Dispatcher
     interceptors: list[Interceptor]
+    neighbours: Neighbours = field(init=False)
     original: RunState | None = None
     """The run that this one is a fork of."""
     past: PastCall | None = None

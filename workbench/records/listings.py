@@ -75,6 +75,18 @@ class RunSummary(NamedTuple):
     cost_micros: int | None
     forked_from: str | None
     usage: Usage
+    queued: bool = False
+    """Whether it waits for a place to work in. Its status is then `running`."""
+
+
+class Load(TypedDict):
+    """How busy a server is."""
+
+    working: int
+    """The runs that hold a place."""
+    waiting: int
+    """The runs that have begun, and now wait for another run without a place."""
+    queued: int
 
 
 class Spending(NamedTuple):

@@ -169,6 +169,8 @@ class Result(Generic[OutputT]):
     conversation_id: str | None
     scripted: bool
     forked_from: str | None
+    queued: bool = False
+    """Whether it waits for a place to work in. Its status is then `running`."""
 
     @classmethod
     def of(
@@ -185,6 +187,7 @@ class Result(Generic[OutputT]):
         started_at: int,
         updated_at: int,
         now: int,
+        queued: bool = False,
     ) -> "Result":
         """Build a result. A run that is running or paused has lasted until `now`, any other until its last event."""
         until = now if status in (Status.RUNNING, Status.PAUSED) else updated_at
@@ -205,11 +208,12 @@ class Result(Generic[OutputT]):
             conversation_id=header["conversation_id"],
             scripted=header["scripted"],
             forked_from=fork["run_id"] if fork else None,
+            queued=queued,
         )
 
     def to_dict(self) -> JsonObject:
         """Return the result object that `--json` prints."""
-        return {
+        shown: JsonObject = {
             "run_id": self.run_id,
             "agent": self.agent,
             "status": self.status.value,
@@ -226,3 +230,6 @@ class Result(Generic[OutputT]):
             "scripted": self.scripted,
             "forked_from": self.forked_from,
         }
+        if self.queued:
+            shown["queued"] = True
+        return shown

@@ -59,6 +59,8 @@ class Batch:
     """The row of each of those events."""
     last: Entry | None = None
     """An event that gives the run up. Unless it is an interruption, it is written only if the run's inbox is empty."""
+    to_queue: bool = False
+    """Whether the run is given up to the queue after these events."""
     root: Step | None = None
     """The root step after these events, which holds the run's totals."""
     charges: list[Charge] = field(default_factory=list)
@@ -178,6 +180,11 @@ class RunLog:
             return False
         self.confirm(entry)
         return True
+
+    async def leave_in_queue(self) -> None:
+        """Write what has been appended, and in the same transaction give the run up to the queue."""
+        self._batch.to_queue = True
+        await self.commit()
 
     async def abandon(self) -> None:
         """Give up a run that can no longer be written, so that it shows as interrupted."""

@@ -49,7 +49,7 @@ class KeyTaken(Conflict):
 
 
 class ConversationBusy(Conflict):
-    """An earlier message is being answered right now, by the step at `path` of that run. Wait, and try again."""
+    """The step at `path` of that run is next ahead: at work, or waiting too. Wait for it, and try again."""
 
     def __init__(self, conversation: str, run_id: str, path: str) -> None:
         super().__init__(f"Conversation {conversation!r} is busy with run {run_id}.")
@@ -59,6 +59,10 @@ class ConversationBusy(Conflict):
 
 class ConversationStalled(Conflict):
     """The run that has the conversation was interrupted."""
+
+    def __init__(self, conversation: str, run_id: str) -> None:
+        super().__init__(f"Conversation {conversation!r} is waiting on run {run_id}, which is interrupted.")
+        self.run_id = run_id
 
 
 class EventTaken(Conflict):
@@ -227,6 +231,25 @@ class Inbox(Protocol):
         """Return the paused runs that could go on: a question was answered, or is past its deadline."""
 
 
+class RunQueue(Protocol):
+    """Knows the runs that wait for a place. They have no owner, and are reported as running, with `queued`.
+
+    A run enters by `Store.enqueue` or `RunLog.leave_in_queue`, and leaves by `Store.claim` with the status `running`.
+    """
+
+    async def first(self, limit: int | None) -> list[str]:
+        """Return the ids of queued runs, in the order in which the runs were made."""
+
+    async def holds(self, run_id: str) -> bool:
+        """Tell whether a run is queued."""
+
+    async def count(self, trigger: str | None = None) -> int:
+        """Count the queued runs, or those of one trigger."""
+
+    async def remove(self, run_id: str) -> None:
+        """Leave a run interrupted, if it is queued."""
+
+
 class Actions(Protocol):
     """Knows the side effects of each family, which is a run and all its forks, for as long as any member is kept."""
 
@@ -248,6 +271,9 @@ class Conversations(Protocol):
 
         Raises ConversationBusy, ConversationStalled, or a Conflict if the run ahead of it is paused.
         """
+
+    async def is_ahead(self, run_id: str, path: str) -> bool:
+        """Tell whether the step that `ConversationBusy` named is still to be waited for. This writes nothing."""
 
     async def turns(self, person: str, conversation: str) -> list[Turn]:
         """Return a conversation's turns, in order."""
@@ -409,6 +435,7 @@ class Store(Protocol):
 
     history: History
     inbox: Inbox
+    queue: RunQueue
     actions: Actions
     conversations: Conversations
     notes: Notes
@@ -429,10 +456,16 @@ class Store(Protocol):
         The run of a trigger's event may also raise EventTaken or DailyBudgetUsed.
         """
 
+    async def enqueue(
+        self, run_id: str, header: RunHeader, plan: str, listener: Listener | None, limit: int | None
+    ) -> None:
+        """Record a run as `create` does, but in the queue. Raises QueueFull if `limit` runs are there already."""
+
     async def claim(self, run_id: str, statuses: Collection[Status], *, rejoin: bool = False) -> RunLog | None:
         """Become a run's owner, if it has one of these statuses and no live process (this one included) has it.
 
-        With `rejoin`, the run must also be able to take up its conversation again.
+        Only a queued run can be claimed as `running`. With `rejoin`, the run must also be able to take up its
+        conversation again.
         """
 
     def now(self) -> int:

@@ -1,6 +1,7 @@
 """What an agent's step inherits: the earlier messages of its conversation, or of its earlier visits in a loop."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -19,9 +20,8 @@ from workbench.records.steps import ROOT, Step, is_within
 from workbench.store.protocol import ConversationBusy, ConversationStalled, Store
 from workbench.values import as_text, digest
 
-BUSY_SECONDS = 0.05
-"""How long to wait before asking again for a conversation that another run is writing to."""
-_STALLED_RETRIES = 100
+_STALLED_SECONDS = 0.25
+_STALLED_RETRIES = 20
 _OLD_REFUSAL = "The model refused to answer "
 
 
@@ -210,29 +210,38 @@ def _visits_before(state: RunState, path: str) -> list[Exchange]:
 
 
 async def _join(scope: Scope, conversation: str) -> None:
-    """Wait until the step is the conversation's one writer."""
+    """Wait until the step is the conversation's one writer. The run holds no place while it waits for another."""
     run = scope.run
-    # A restarted server resumes a queued run and the one ahead of it at about the same moment. The one ahead may
+    # A restarted server resumes a waiting run and the one ahead of it at about the same moment. The one ahead may
     # therefore look stalled for a short while.
     retries_left = _STALLED_RETRIES if scope.here == ROOT else 0
-    while True:
-        scope.raise_if_halted()
-        await run.log.commit()
-        try:
-            await run.store.conversations.join(run.person, conversation, run.state.run_id, scope.here, scope.step.name)
-        except ConversationBusy as busy:
-            if busy.run_id != run.state.run_id:
-                await asyncio.sleep(BUSY_SECONDS)
-            elif is_within(scope.here, busy.path):
-                message = f"Conversation {conversation!r} is waiting for this very step."
-                raise Failure(ErrorKind.CONVERSATION, message) from None
-            elif not run.state.steps[busy.path].finished:
-                # The step ahead may be waiting for a person, and then so is this one.
-                await scope.park(Signal(scope.activity))
-        except Conflict as refusal:
-            if not (isinstance(refusal, ConversationStalled) and retries_left):
+    awaited: str | None = None
+    async with AsyncExitStack() as waiting:
+        while True:
+            scope.raise_if_halted()
+            await run.log.commit()
+            try:
+                name = scope.step.name
+                await run.store.conversations.join(run.person, conversation, run.state.run_id, scope.here, name)
+            except ConversationBusy as busy:
+                if busy.run_id != run.state.run_id:
+                    if awaited is None:
+                        await waiting.enter_async_context(run.neighbours.making_way_for(busy.run_id))
+                    awaited = busy.run_id
+                    await run.neighbours.until_turn_ends(busy.run_id, busy.path)
+                elif is_within(scope.here, busy.path):
+                    message = f"Conversation {conversation!r} is waiting for this very step."
+                    raise Failure(ErrorKind.CONVERSATION, message) from None
+                elif not run.state.steps[busy.path].finished:
+                    # The step ahead may be waiting for a person, and then so is this one.
+                    await scope.park(Signal(scope.activity))
+            except ConversationStalled as stalled:
+                # If the message ahead has given up on that run already, to wait as long again is of no use.
+                if not retries_left or awaited not in (None, stalled.run_id):
+                    raise Failure(ErrorKind.CONVERSATION, str(stalled)) from None
+                retries_left -= 1
+                await asyncio.sleep(_STALLED_SECONDS)
+            except Conflict as refusal:
                 raise Failure(ErrorKind.CONVERSATION, str(refusal)) from None
-            retries_left -= 1
-            await asyncio.sleep(BUSY_SECONDS)
-        else:
-            return
+            else:
+                return

@@ -7,7 +7,7 @@ and goes up when a remote run that was cancelled or is gone is replaced. `remote
 
 import asyncio
 import logging
-from contextlib import ExitStack, aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -151,7 +151,11 @@ class _Watch:
             if not self._started:
                 await self._start()
             remote_budget.update(scope)
-            run = await self._poll()
+            async with AsyncExitStack() as whole_wait:
+                # A run in the same store may need the very place that this one holds.
+                if await scope.run.store.history.runs_starting(self._run_id, None):
+                    await whole_wait.enter_async_context(scope.run.neighbours.making_way_for(self._run_id))
+                run = await self._poll()
         except asyncio.CancelledError:
             # A time cap cancels this task alone. When the whole run is stopping, only a cancel is for good.
             ending = scope.run.state.halted.get(ROOT)
@@ -249,7 +253,7 @@ class _Watch:
         worked = 0.0
         since = clock()
         was_paused = False
-        with ExitStack() as pause:
+        async with AsyncExitStack() as pause:
             while run := await self._look():
                 self._charge(run)
                 if run.ended:
@@ -259,9 +263,10 @@ class _Watch:
                     self._scope.raise_if_halted()  # a run that is failing does not wait for a person
                     if not was_paused:
                         pause.enter_context(self._scope.activity.waiting_for_person())
+                        await pause.enter_async_context(self._scope.run.neighbours.making_way_for(run.run_id))
                 else:
-                    pause.close()
                     worked += clock() - since
+                    await pause.aclose()
                 if worked > limit:
                     message = f"{self._tool.name}: No result came within the timeout of {duration(round(limit * 1000))}"
                     raise Failure(ErrorKind.TIMEOUT, f"{message}. {self._cancel_advice}")

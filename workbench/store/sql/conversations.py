@@ -1,5 +1,6 @@
 """Which agent steps make up each conversation, and whose turn it is to write to it."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from workbench.errors import Conflict
@@ -8,7 +9,8 @@ from workbench.records.events import now, timestamp
 from workbench.records.listings import ConversationSummary, Turn
 from workbench.records.steps import ROOT
 from workbench.store.protocol import ConversationBusy, Conversations, ConversationStalled
-from workbench.store.sql.database import Database, Transaction
+from workbench.store.sql.database import NO_LIMIT, Database, Transaction
+from workbench.store.sql.queue import QUEUED
 
 
 class SqlConversations(Conversations):
@@ -23,6 +25,17 @@ class SqlConversations(Conversations):
             take_turn(db, person, conversation, run_id, path, agent)
 
         await self._database.write(record)
+
+    async def is_ahead(self, run_id: str, path: str) -> bool:
+        rows = await self._database.read(
+            "SELECT status, owner FROM runs WHERE id = ?1 AND status IN ('queued', 'running')"
+            " AND coalesce((SELECT max(open) FROM turns WHERE run_id = ?1 AND path = ?2), 1) = 1",
+            (run_id, path),
+        )
+        if not rows:
+            return False
+        [(status, owner)] = rows
+        return status == QUEUED or not await self._database.dead_among([owner or ""])
 
     async def turns(self, person: str, conversation: str) -> list[Turn]:
         sql = "SELECT run_id, path, agent, at FROM turns WHERE person = ? AND conversation = ? ORDER BY number"
@@ -70,36 +83,48 @@ def take_turn(db: Transaction, person: str, conversation: str, run_id: str, path
                 f"Conversation {conversation!r} has had later messages, so this one cannot be taken up again. "
                 "Send it as a new message."
             )
+        if last.is_open and not _goes_on(db, last.run_status, last.run_owner):
+            raise _why_stuck(conversation, last)
+        if not (last.is_open and last.run_id == run_id):
+            _require_first_in_line(db, person, conversation, run_id)
         if last.is_open:
-            raise _why_not_yet(db, conversation, last)
-        _require_first_in_queue(db, person, conversation, run_id)
+            raise ConversationBusy(conversation, last.run_id, last.path)
         number = last.number + 1
     db.execute(
         "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, 1)", (person, conversation, number, run_id, path, agent, now())
     )
 
 
-def _why_not_yet(db: Transaction, conversation: str, last: _LastTurn) -> Conflict:
-    if db.is_alive(last.run_owner):
-        return ConversationBusy(conversation, last.run_id, last.path)
-    waiting = f"Conversation {conversation!r} is waiting on run {last.run_id}"
+def _goes_on(db: Transaction, status: str, owner: str | None) -> bool:
+    return status == QUEUED or db.is_alive(owner)
+
+
+def _why_stuck(conversation: str, last: _LastTurn) -> Conflict:
     cancel = f"`workbench cancel {last.run_id}`"
     if last.run_status == Status.PAUSED:
-        return Conflict(f"{waiting}, which is paused.").advising(f"Answer its question, or {cancel}.")
-    stalled = ConversationStalled(f"{waiting}, which is interrupted.")
+        paused = Conflict(f"Conversation {conversation!r} is waiting on run {last.run_id}, which is paused.")
+        return paused.advising(f"Answer its question, or {cancel}.")
+    stalled = ConversationStalled(conversation, last.run_id)
     return stalled.advising(f"`workbench resume {last.run_id}`, or {cancel}.")
 
 
-def _require_first_in_queue(db: Transaction, person: str, conversation: str, run_id: str) -> None:
-    """Runs that were recorded while the conversation was busy get their turns in the order of their arrival."""
-    # The `||` keeps the planner off the index of persons: few runs are running, and many may be this person's.
-    ahead = db.execute(
-        "SELECT id, owner FROM runs WHERE status = 'running' AND person || '' = ?1"
-        " AND number < coalesce((SELECT number FROM runs WHERE id = ?3), number + 1)"
+def _require_first_in_line(db: Transaction, person: str, conversation: str, run_id: str) -> None:
+    """Runs that were recorded while the conversation was busy get their turns in the order of their arrival.
+
+    Each is told of the one just before it, so that the end of a turn wakes one run and not all.
+    """
+    for_each_status = (
+        "SELECT number, id, status, owner FROM runs WHERE status = ?4"
+        # The `||` keeps the planner off the index of persons: few runs are running, and many may be this person's.
+        " AND person || '' = ?1 AND number < coalesce((SELECT number FROM runs WHERE id = ?3), ?5)"
         " AND NOT EXISTS (SELECT 1 FROM turns WHERE run_id = runs.id)"
-        " AND (SELECT json_extract(data, '$.conversation_id') FROM events WHERE run_id = runs.id AND seq = 1) = ?2",
-        (person, conversation, run_id),
+        " AND (SELECT json_extract(data, '$.conversation_id') FROM events WHERE run_id = runs.id AND seq = 1) = ?2"
+        " ORDER BY number DESC"
     )
-    for earlier, its_owner in ahead.fetchall():
-        if db.is_alive(its_owner):
-            raise ConversationBusy(conversation, earlier, ROOT)
+    nearest: list[tuple[int, str]] = []
+    for status in (Status.RUNNING.value, QUEUED):
+        rows = db.execute(for_each_status, (person, conversation, run_id, status, NO_LIMIT))
+        nearest += islice(((number, id) for number, id, status, owner in rows if _goes_on(db, status, owner)), 1)
+        rows.close()
+    if nearest:
+        raise ConversationBusy(conversation, max(nearest)[1], ROOT)

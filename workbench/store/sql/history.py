@@ -22,6 +22,7 @@ from workbench.store.sql.blobs import SqlBlobs
 from workbench.store.sql.database import NO_LIMIT, Database
 from workbench.store.sql.listing import plain_conditions, summary_of
 from workbench.store.sql.prefixes import expand, prefix_range
+from workbench.store.sql.queue import QUEUED
 from workbench.store.sql.search import Search
 from workbench.values import compact
 
@@ -30,6 +31,8 @@ KEYED = "SELECT id FROM runs WHERE person = ? AND key = ?"
 
 def status_if_unowned(stored: str) -> Status:
     """Return the status of a run that no live process has. A killed process leaves its runs stored as running."""
+    if stored == QUEUED:
+        return Status.RUNNING
     return Status.INTERRUPTED if stored == Status.RUNNING else Status(stored)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from workbench.records.enums import Status
 from workbench.records.listings import RunQuery, RunSummary, Viewer
 from workbench.records.results import Usage
+from workbench.store.sql.queue import QUEUED
 from workbench.values import compact
 
 COLUMNS = (
@@ -49,7 +50,8 @@ def plain_conditions(query: RunQuery, dead_owners: list[str]) -> Conditions:
         test = f"status IN ('interrupted', 'running') AND (status = 'interrupted' OR {_IS_ORPHANED})"
         where.add(test, compact(dead_owners))
     elif query.status == Status.RUNNING:
-        where.add(f"status = 'running' AND NOT {_IS_ORPHANED}", compact(dead_owners))
+        test = f"status IN ('queued', 'running') AND (status = 'queued' OR NOT {_IS_ORPHANED})"
+        where.add(test, compact(dead_owners))
     else:
         where.add("status = ?", query.status)
     return where
@@ -59,7 +61,11 @@ def summary_of(row: tuple[Any, ...], dead_owners: list[str]) -> RunSummary:
     """Make a run's summary from its `COLUMNS`."""
     number, run_id, agent, person, scripted, preview, status, owner, *rest = row
     started_at, updated_at, length, cost_micros, forked_from, *tokens = rest
-    is_orphaned = status == Status.RUNNING and (owner or "") in dead_owners
+    is_queued = status == QUEUED
+    if is_queued:
+        status = Status.RUNNING
+    elif status == Status.RUNNING and (owner or "") in dead_owners:
+        status = Status.INTERRUPTED
     return RunSummary(
         number=number,
         run_id=run_id,
@@ -67,11 +73,12 @@ def summary_of(row: tuple[Any, ...], dead_owners: list[str]) -> RunSummary:
         person=person,
         scripted=bool(scripted),
         preview=preview,
-        status=Status.INTERRUPTED if is_orphaned else Status(status),
+        status=Status(status),
         started_at=started_at,
         updated_at=updated_at,
         length=length,
         cost_micros=cost_micros,
         forked_from=forked_from,
         usage=Usage(*tokens),
+        queued=is_queued,
     )

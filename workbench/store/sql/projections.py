@@ -14,6 +14,7 @@ from workbench.store.protocol import TakenOver
 from workbench.store.sql import autonomy, charges
 from workbench.store.sql.database import Database, Transaction
 from workbench.store.sql.outbox import enqueue
+from workbench.store.sql.queue import leave_in_queue
 from workbench.store.sql.search import Search
 from workbench.values import as_text, compact
 
@@ -96,6 +97,8 @@ class SqlRunWriter(RunWriter):
         if batch.live:
             for (path, kind), text in joined(batch.live).items():
                 db.execute("INSERT INTO live VALUES (?, ?, ?, ?)", (self._run_id, path, kind, text))
+        if batch.to_queue:
+            leave_in_queue(db, self._run_id)
         was_given_up = batch.last is not None and self._give_up(db, batch.last)
         if batch.deliveries:
             enqueue(db, batch.deliveries)

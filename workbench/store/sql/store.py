@@ -23,6 +23,7 @@ from workbench.store.sql.inbox import SqlInbox
 from workbench.store.sql.notes import SqlNotes
 from workbench.store.sql.outbox import SqlOutbox
 from workbench.store.sql.projections import SqlRunWriter
+from workbench.store.sql.queue import SqlRunQueue, leave_in_queue, require_room
 from workbench.store.sql.search import Search
 from workbench.store.sql.tokens import SqlTokens
 from workbench.store.sql.triggers import SqlTriggerEvents, start_event
@@ -46,6 +47,7 @@ class SqlStore(Store):
         self._history = SqlHistory(database, search)
         self.history = self._history
         self.inbox = SqlInbox(database)
+        self.queue = SqlRunQueue(database)
         self.actions = SqlActions(database)
         self.conversations = SqlConversations(database)
         self.notes = SqlNotes(database, search)
@@ -60,29 +62,12 @@ class SqlStore(Store):
         return self._database.now()
 
     async def create(self, run_id: str, header: RunHeader, plan: str, listener: Listener | None) -> RunLog:
-        person, key, conversation = header["person"], header["key"], header["conversation_id"]
-        writer = SqlRunWriter(self._database, run_id, epoch=0)
-        log = RunLog(writer, run_id)
-        log.listen(listener)
-        first = log.first_entry(header)
+        return await self._record(run_id, header, plan, listener)
 
-        def insert(db: Transaction) -> None:
-            if key is not None:
-                db.lock("key", person, key)
-                if db.execute(KEYED, (person, key)).fetchone():
-                    raise KeyTaken
-            if fork := header.get("forked_from"):
-                still_there(db.execute("SELECT 1 FROM runs WHERE id = ?", (fork["run_id"],)))
-            if "trigger" in header:  # Its conversation is a new one, so nothing after this can refuse it.
-                start_event(db, header)
-            if conversation is not None and not header.get("queued"):
-                take_turn(db, person, conversation, run_id, ROOT, header["agent"])
-            writer.create(db, self._search, header, first.row, plan)
-            self._on_created(db, run_id, header)
-
-        await self._database.write(insert)
-        log.confirm(first)
-        return log
+    async def enqueue(
+        self, run_id: str, header: RunHeader, plan: str, listener: Listener | None, limit: int | None
+    ) -> None:
+        await self._record(run_id, header, plan, listener, to_queue=True, limit=limit)
 
     async def claim(self, run_id: str, statuses: Collection[Status], *, rejoin: bool = False) -> RunLog | None:
         def is_free(db: Transaction, status: str, holder: str | None) -> bool:
@@ -95,6 +80,44 @@ class SqlStore(Store):
 
     def _on_created(self, db: Transaction, run_id: str, header: RunHeader) -> None:
         """Write what one kind of store adds to a new run, in the transaction that records it."""
+
+    async def _record(
+        self,
+        run_id: str,
+        header: RunHeader,
+        plan: str,
+        listener: Listener | None,
+        *,
+        to_queue: bool = False,
+        limit: int | None = None,
+    ) -> RunLog:
+        person, key, conversation = header["person"], header["key"], header["conversation_id"]
+        writer = SqlRunWriter(self._database, run_id, epoch=0)
+        log = RunLog(writer, run_id)
+        log.listen(listener)
+        first = log.first_entry(header)
+
+        def insert(db: Transaction) -> None:
+            if key is not None:
+                db.lock("key", person, key)
+                if db.execute(KEYED, (person, key)).fetchone():
+                    raise KeyTaken
+            if limit is not None:
+                require_room(db, limit)
+            if fork := header.get("forked_from"):
+                still_there(db.execute("SELECT 1 FROM runs WHERE id = ?", (fork["run_id"],)))
+            if "trigger" in header:  # Its conversation is a new one, so nothing after this can refuse it.
+                start_event(db, header)
+            if conversation is not None and not header.get("queued"):
+                take_turn(db, person, conversation, run_id, ROOT, header["agent"])
+            writer.create(db, self._search, header, first.row, plan)
+            self._on_created(db, run_id, header)
+            if to_queue:
+                leave_in_queue(db, run_id)
+
+        await self._database.write(insert)
+        log.confirm(first)
+        return log
 
     async def _claim(
         self, run_id: str, may_take: MayTake, *, rejoin: bool, on_taken: Operation[None] | None = None
