@@ -1,5 +1,6 @@
 """Errors that are shown to a person as they are, without a traceback."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Self
@@ -39,6 +40,16 @@ class StoreError(WorkbenchError):
 
 class Unavailable(StoreError):
     """The fault is around the store, not in it: a full disk, a folder that cannot be written, another program."""
+
+
+class Shortage(Unavailable):
+    """The process has run out of descriptors or memory for the moment. That says nothing of what it was reading."""
+
+
+def raise_if_shortage(error: BaseException) -> None:
+    """Raise Shortage if the error is one, so that it is not taken for a fault of a file."""
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        raise Shortage(f"The system is short of resources: {error.strerror}. Try again in a moment.") from error
 
 
 class Aborted(StoreError):

@@ -1,11 +1,14 @@
 import asyncio
 import contextlib
+import re
 
 import httpx2
 import pytest
+from jsonschema import Draft202012Validator
 
 from tests.support.workspace import until
 from workbench.server import serve
+from workbench.server.routes import description
 
 PEOPLE = """
 [people.root]
@@ -17,14 +20,34 @@ roles = ["manager"]
 """
 
 
+async def fits_the_description(response):
+    """Hold a reply to what the OpenAPI description says of its route. Every reply to these tests' clients is."""
+    request, document = response.request, description()
+    for path, methods in document["paths"].items():
+        operation = methods.get(request.method.lower())
+        if operation and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", path), request.url.path):
+            break
+    else:
+        return
+    assert str(response.status_code) in operation["responses"], (request, response)
+    promised = operation["responses"][str(response.status_code)]
+    assert all(name in response.headers for name in promised.get("headers", ()))
+    if schema := promised["content"][response.headers["content-type"]].get("schema"):
+        await response.aread()
+        Draft202012Validator(schema | {"components": document["components"]}).validate(response.json())
+
+
 class Server:
     """A real server on loopback, in the test's own event loop."""
 
     def __init__(self, bench, stack):
         self.bench, self.stack, self.said, self.stopping = bench, stack, [], False
+        self.logged = []
 
-    async def start(self):
-        task = asyncio.create_task(serve(self.bench, "127.0.0.1", 0, lambda: self.stopping, self.said.append))
+    async def start(self, **limits):
+        task = asyncio.create_task(
+            serve(self.bench, "127.0.0.1", 0, lambda: self.stopping, self.said.append, log=self.logged.append, **limits)
+        )
         await until(lambda: self.said or task.done())
         self.url = self.said[0].split()[-1]
         self.port = int(self.url.rpartition(":")[2])
@@ -42,6 +65,7 @@ class Server:
         client = httpx2.AsyncClient(
             base_url=f"{self.url}/api/", headers=headers, trust_env=False, verify=False, timeout=60
         )
+        client.event_hooks["response"].append(fits_the_description)
         return await self.stack.enter_async_context(client)
 
     async def reaches(self, run_id, status):

@@ -14,11 +14,12 @@ async def test_the_description_and_the_manual_list_exactly_the_real_routes(one):
     described = (await one.get("openapi.json")).json()
     listed = {(method.upper(), path) for path, methods in described["paths"].items() for method in methods}
     manual = (Path(__file__).parents[2] / "docs/server.md").read_text()
-    assert listed == set(re.findall(r"`(GET|POST) (/(?:api|hooks)/\S+)`", manual))
+    listed = {(method, re.sub(r"(?<=/api/client/).*", "{method}", path)) for method, path in listed}
+    assert listed == set(re.findall(r"`(GET|POST) (/\S+)`", manual))
     assert set(re.findall(r"#/components/schemas/(\w+)", json.dumps(described))) == set(
         described["components"]["schemas"]
     )
-    for path in described["paths"]:
+    for path in described["paths"].keys() - {"/health"}:
         for method in ("GET", "POST", "PUT", "DELETE"):
             url = re.sub(r"\{\w+\}", "x", path).removeprefix("/api/")
             response = await one.request(method, url, headers={"authorization": "Bearer wb_wrong"})

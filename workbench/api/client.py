@@ -30,6 +30,7 @@ from workbench.records.listings import (
     RunSummary,
     Spending,
     Verification,
+    Viewer,
 )
 from workbench.records.messages import Prompt
 from workbench.records.news import News
@@ -390,11 +391,8 @@ class LocalClient(Client, Protocol):
     async def resume_within(self, run: str, budget: float | None) -> Result:
         """Resume without waiting, like `resume`, except that `budget` may lower the cap."""
 
-    async def runs_starting(self, prefix: str, person: str | None, roles: Iterable[str] = ()) -> list[str]:
-        """Return at most two run ids that start with the prefix, among that person's runs or, for None, among all.
-
-        Runs that are shared with one of the `roles` count as the person's.
-        """
+    async def runs_starting(self, prefix: str, viewer: Viewer | None) -> list[str]:
+        """Return at most two run ids that start with the prefix, among the runs that a viewer sees, or among all."""
 
     async def questions_starting(self, prefix: str, addressees: Iterable[str]) -> list[Question]:
         """Return at most two questions, open or closed, among those that are `to` one of these names."""

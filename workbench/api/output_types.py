@@ -18,7 +18,7 @@ _FAULTS_SHOWN = 5
 class TypedResult(Result):
     """A result whose output has been converted."""
 
-    recorded: Json = field(repr=False)
+    recorded: Json = field(repr=False, kw_only=True)
 
     def to_dict(self) -> JsonObject:
         """Return the result object that `--json` prints, with the output as it was recorded."""

@@ -30,6 +30,7 @@ from workbench.records.listings import (
     RunSummary,
     Spending,
     Verification,
+    Viewer,
 )
 from workbench.records.messages import Prompt
 from workbench.records.payloads import RunHeader
@@ -159,9 +160,9 @@ class Reader:
         """Return what real runs spent in a period."""
         return await (await self._resources.store()).spending(period)
 
-    async def runs_starting(self, prefix: str, person: str | None, roles: Iterable[str] = ()) -> list[str]:
+    async def runs_starting(self, prefix: str, viewer: Viewer | None) -> list[str]:
         """Return at most two run ids that start with the prefix."""
-        return await (await self._history()).runs_starting(prefix, person)
+        return await (await self._history()).runs_starting(prefix, viewer)
 
     async def pending(self, name: str | None = None) -> list[Question]:
         """Return the open questions of all runs, or of the runs of one agent, oldest first."""

@@ -17,6 +17,8 @@ from workbench.records.views import Listener
 _LOOK_SECONDS = 0.5
 _FIRST_RETRY_SECONDS = 5
 _LAST_RETRY_SECONDS = 300
+_TAKEN_AT_ONCE = 8
+"""To take a run up is to read its whole journal, so a backlog is taken a few at a time."""
 
 
 async def resumable_runs(client: Client) -> list[str]:
@@ -70,6 +72,7 @@ class AutoResumer:
         self._interrupted_too = interrupted_too
         self._is_stopping = is_stopping
         self._woken = asyncio.Event()
+        self._taking = asyncio.Semaphore(_TAKEN_AT_ONCE)
         self._in_hand: set[str] = set()
         self._delays: dict[str, float] = {}
         """How long each run that could not go on was last left alone."""
@@ -105,7 +108,9 @@ class AutoResumer:
         last_delay = self._delays.pop(run_id, 0)
         try:
             # It is not awaited as this task's own work, so that cancelling the resumer leaves the run alone.
-            if await try_resume(self._client, run_id, wait=False) and self._interrupted_too:
+            async with self._taking:
+                resumed = None if self._is_stopping() else await try_resume(self._client, run_id, wait=False)
+            if resumed and self._interrupted_too:
                 result = await self._client.wait(run_id)
                 if result.status == Status.INTERRUPTED and not self._is_stopping():
                     raise WorkbenchError("It was interrupted again.")

@@ -390,9 +390,9 @@ class Runner:
                 del self.active[run_id]
             if settings.telemetry.otlp_url and self._resources.notifies and log.state.status in FINISHED:
                 self._exporter.add(log.state)
-            for task in log.listeners.busy():
-                self._listening.add(task)
-                task.add_done_callback(self._listening.discard)
+            for listening in log.listeners.busy():
+                self._listening.add(listening)
+                listening.add_done_callback(self._listening.discard)
             place.release()
             if self.on_result and not task.cancelled() and task.exception() is None:
                 self.on_result(task.result())

@@ -19,6 +19,7 @@ supplies the results of the steps that had finished (see steps.py).
 
 import asyncio
 import contextlib
+import heapq
 
 from workbench.engine import dispatch
 from workbench.engine.activity import Activity
@@ -35,6 +36,7 @@ from workbench.records import events
 from workbench.records.enums import ErrorKind, Status, StepKind
 from workbench.records.payloads import ResumeData, RunEndData, StepDetail
 from workbench.records.results import Error, Result, error_data
+from workbench.records.state import RunState
 from workbench.records.steps import ROOT, Ending
 from workbench.store.log import RunLog
 from workbench.store.protocol import CancelMessage, Store
@@ -61,6 +63,7 @@ class Driver:
             providers=setup.providers,
             dispatch=dispatch.invoke,
             interceptors=interceptors,
+            deadlines=_deadlines_in(log.state),
             original=setup.original,
             past=setup.past,
         )
@@ -131,7 +134,7 @@ class Driver:
     async def _advance(self) -> bool:
         """Take in what has happened, and act on it. Returns whether the run has been given up."""
         self.run.attention.clear()
-        if self.run.state.questions:
+        if self.run.deadlines:
             await self._expire_questions()
         if self._inbox_unread:
             await self._read_inbox()
@@ -185,18 +188,18 @@ class Driver:
                 detail["branch_of"] = self.run.original.header["conversation_id"]
         return StepCall(ROOT, kind, name, input, budget_micros=header["budget_micros"], detail=detail)
 
-    def _deadlines(self) -> dict[str, int]:
-        """Return the deadline of each open question that has one, by token."""
-        state = self.run.state
-        deadlines = {}
-        for token, question in state.questions.items():
-            asked = state.steps[question.path].detail["asked"]
-            if question.deadline and asked and asked["deadline"] is not None:
-                deadlines[token] = asked["deadline"]
-        return deadlines
+    def _next_deadline(self) -> int | None:
+        """Return the earliest deadline of an open question."""
+        deadlines = self.run.deadlines
+        while deadlines:
+            deadline, token = deadlines[0]
+            if token in self.run.state.questions:
+                return deadline
+            heapq.heappop(deadlines)
+        return None
 
     async def _sleep(self) -> None:
-        deadline = min(self._deadlines().values(), default=None)
+        deadline = self._next_deadline()
         if deadline is None:
             await self.run.attention.wait()
             return
@@ -206,9 +209,13 @@ class Driver:
 
     async def _expire_questions(self) -> None:
         """Close overdue questions through the inbox, where an answer that came first still wins."""
-        overdue = [token for token, deadline in self._deadlines().items() if deadline <= events.now()]
-        for token in overdue:
-            await self.run.store.inbox.expire(token)
+        overdue = []
+        while (deadline := self._next_deadline()) is not None and deadline <= events.now():
+            _, token = heapq.heappop(self.run.deadlines)
+            overdue.append(token)
+        if overdue:
+            await self.run.log.commit()  # The store can close only a question that it has.
+            await asyncio.gather(*map(self.run.store.inbox.expire, overdue))
             self._inbox_unread = True
 
     async def _read_inbox(self) -> None:
@@ -242,3 +249,13 @@ class Driver:
             self.run.stopping = True
             self._work.cancel()
             await asyncio.wait([self._work])
+
+
+def _deadlines_in(state: RunState) -> list[tuple[int, str]]:
+    """Return the deadline and token of each open question that has a deadline, the earliest first."""
+    deadlines = []
+    for token, question in state.questions.items():
+        asked = state.steps[question.path].detail["asked"]
+        if question.deadline and asked and asked["deadline"] is not None:
+            deadlines.append((asked["deadline"], token))
+    return sorted(deadlines)

@@ -1,5 +1,6 @@
 """Questions to a person: asking, waiting, and what counts as an answer."""
 
+import heapq
 import secrets
 from functools import partial
 from typing import NamedTuple
@@ -31,7 +32,7 @@ class QuestionSpec(NamedTuple):
     default: Json = None
     """The answer that is taken if nobody gives one within `timeout` seconds."""
     to: str | None = None
-    """Who is asked. None means the person who started the run."""
+    """Who is asked. None means the role that the agent is shared with, or else whoever started the run."""
     draft: Json = _NO_DRAFT
     """What the person may edit. Null is a draft too, so it does not stand for none."""
     schema: JsonObject | None = None
@@ -106,6 +107,12 @@ def _standing_token(detail: StepDetail) -> str | None:
     return asked["token"]
 
 
+def _usual_addressee(scope: Scope) -> str:
+    """Return the role that the nearest agent is shared with, or else the person who started the run."""
+    roles = (scope.run.plan.agents[name].shared_with for name in reversed(scope.via))
+    return next(filter(None, roles), scope.run.person)
+
+
 def _post(scope: Scope, spec: QuestionSpec) -> str:
     """Record the question, and return its token."""
     run = scope.run
@@ -117,7 +124,7 @@ def _post(scope: Scope, spec: QuestionSpec) -> str:
         "options": list(spec.options),
         "cardinality": spec.cardinality or default_cardinality,
         "via": list(scope.via),
-        "to": spec.to or run.person,
+        "to": spec.to or _usual_addressee(scope),
         "deadline": None if spec.timeout is None else events.now() + round(spec.timeout * 1000),
     }
     if spec.draft is not _NO_DRAFT and spec.draft is not None:
@@ -128,6 +135,7 @@ def _post(scope: Scope, spec: QuestionSpec) -> str:
         asked["call"] = spec.call
     make_audit(scope, asked)
     run.log.append(events.QuestionAsked, scope.here, asked)
-    if spec.timeout is not None:
+    if asked["deadline"] is not None:
+        heapq.heappush(run.deadlines, (asked["deadline"], asked["token"]))
         run.attention.set()  # The driver has a new deadline to wake up for.
     return asked["token"]

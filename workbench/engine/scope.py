@@ -99,6 +99,8 @@ class Run:
     """Steps that wait for a person, or for a step that does."""
     asking: dict[str, Signal] = field(default_factory=dict)
     """The step that waits for each open question, by the question's token."""
+    deadlines: list[tuple[int, str]] = field(default_factory=list)
+    """A heap of each question's deadline with its token. Those of closed questions leave as they come to the top."""
     fingerprints: dict[str, str] = field(default_factory=dict)
     """For each cached agent or tool, a digest of the definitions that it can reach."""
     regional_tiers: set[str] = field(default_factory=set)

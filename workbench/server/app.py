@@ -1,9 +1,9 @@
-"""The application: every request but a webhook's passes the token check, and every failure becomes JSON."""
+"""The application: all but webhooks and the health check need a token, and every failure becomes JSON."""
 
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +15,10 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from workbench.definitions.problems import DefinitionError
-from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError
+from workbench.errors import Conflict, NotFound, QueueFull, Shortage, StoreError, WorkbenchError, raise_if_shortage
 from workbench.server.callers import Service, identify
-from workbench.server.routes import OPERATIONS, WEBHOOK_PATH, Operation
+from workbench.server.logs import PERSON
+from workbench.server.routes import HEALTH_PATH, OPERATIONS, WEBHOOK_PATH, Operation
 from workbench.server.triggers import receive as receive_delivery
 from workbench.server.wire import HttpError, reply
 from workbench.values import JsonObject
@@ -25,6 +26,7 @@ from workbench.values import JsonObject
 _Handler = Callable[[Request], Awaitable[Response]]
 
 _STOPPING = "The server is stopping. Runs are kept, and go on when it is back."
+_RETRY_SECONDS = 5
 
 
 def make_app(service: Service) -> ASGIApp:
@@ -33,7 +35,7 @@ def make_app(service: Service) -> ASGIApp:
     for operation in OPERATIONS:
         by_path[operation.path][operation.method] = operation
     routes = [_route(service, path, operations) for path, operations in by_path.items()]
-    routes.append(_webhook_route(service))
+    routes += [_webhook_route(service), _health_route(service)]
     app = Starlette(
         routes=routes, exception_handlers={HTTPException: partial(_no_route, service), Exception: _unexpected_error}
     )
@@ -50,6 +52,7 @@ def _route(service: Service, path: str, operations: dict[str, Operation]) -> Rou
     async def handle(request: Request) -> Response:
         operation = operations["GET" if request.method == "HEAD" else request.method]
         caller = await identify(service, request)
+        request.scope[PERSON] = caller.client.person
         _require_running(service)
         return await operation.handler(caller, request)
 
@@ -64,6 +67,21 @@ def _webhook_route(service: Service) -> Route:
     return Route(WEBHOOK_PATH, _endpoint(service, handle), methods=["POST"])
 
 
+def _health_route(service: Service) -> Route:
+    async def handle(_request: Request) -> Response:
+        _require_running(service)
+        try:
+            load = await service.client.load()
+            (await service.client.catalog()).require_settings()
+        except StoreError:  # The caller is not known, so the cause is not for them to read.
+            raise HttpError(503, "The store or the workspace cannot be read.") from None
+        except DefinitionError:
+            raise HttpError(503, "workbench.toml has errors.") from None
+        return reply({"status": "ok", **load})
+
+    return Route(HEALTH_PATH, _endpoint(service, handle), methods=["GET"])
+
+
 def _require_running(service: Service) -> None:
     if service.is_stopping():
         raise HttpError(503, _STOPPING)
@@ -72,15 +90,25 @@ def _require_running(service: Service) -> None:
 def _endpoint(service: Service, handle: _Handler) -> _Handler:
     async def endpoint(request: Request) -> Response:
         try:
-            return await handle(request)
+            with _knowing_shortages():
+                return await handle(request)
         except WorkbenchError as error:
             return _error_reply(error, service.client.folder)
         except ClientDisconnect:
             return reply({"error": "The body was cut short."}, 400)
         except asyncio.CancelledError:
-            return reply({"error": _STOPPING}, 503)
+            return _refusal({"error": _STOPPING}, 503)
 
     return endpoint
+
+
+@contextlib.contextmanager
+def _knowing_shortages() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise_if_shortage(error)
+        raise
 
 
 def _error_reply(error: WorkbenchError, folder: Path) -> Response:
@@ -88,13 +116,21 @@ def _error_reply(error: WorkbenchError, folder: Path) -> Response:
         body: JsonObject = {"error": str(error)}
         if error.fields:
             body["fields"] = error.fields
-        headers = {"www-authenticate": "Bearer"} if error.status == 401 else None
-        return reply(body, error.status, headers)
+        return _refusal(body, error.status)
     message = str(error).removesuffix(error.terminal_advice)
     if isinstance(error, DefinitionError):  # its messages may quote a definition that is not for callers to read
         files = ", ".join(dict.fromkeys(problem.file for problem in error.problems))
         message = f"There are errors in {files}. `workbench check` on the server lists them."
-    return reply({"error": message.replace(f"{folder}/", "")}, _http_status(error))
+    return _refusal({"error": message.replace(f"{folder}/", "")}, _http_status(error))
+
+
+def _refusal(body: JsonObject, status: int) -> Response:
+    headers = {}
+    if status == 401:
+        headers["www-authenticate"] = "Bearer"
+    elif status in (429, 503):
+        headers["retry-after"] = str(_RETRY_SECONDS)
+    return reply(body, status, headers)
 
 
 def _http_status(error: WorkbenchError) -> int:
@@ -102,6 +138,10 @@ def _http_status(error: WorkbenchError) -> int:
         return 404
     if isinstance(error, Conflict | DefinitionError):
         return 409
+    if isinstance(error, QueueFull):
+        return 429
+    if isinstance(error, Shortage):
+        return 503
     if isinstance(error, StoreError):
         return 500
     return 400
@@ -110,7 +150,8 @@ def _http_status(error: WorkbenchError) -> int:
 async def _no_route(service: Service, request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     try:
-        await identify(service, request)
+        with _knowing_shortages():
+            await identify(service, request)
     except WorkbenchError as failure:
         return _error_reply(failure, service.client.folder)
     message = f"There is no route for this {request.method}. /api/openapi.json lists the routes."

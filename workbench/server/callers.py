@@ -64,8 +64,8 @@ class Caller:
 
         With `own`, even an admin finds only their own, and those that are shared with them.
         """
-        person = None if self.is_admin and not own else self.client.person
-        return _only(await self.client.runs_starting(prefix, person, self.roles), "run", prefix)
+        viewer = Viewer(self.client.person, tuple(self.roles)) if own else self.viewer
+        return _only(await self.client.runs_starting(prefix, viewer), "run", prefix)
 
     async def sees(self, run_id: str) -> bool:
         """Tell whether the caller may see the run with this whole id."""

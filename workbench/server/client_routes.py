@@ -80,7 +80,10 @@ def _route(method: Method, work: Callable[..., Awaitable[Response]], gives: Any,
         given = checked(body, await read_object(request, optional=True, limit=limit))
         return await work(caller, wants_lines(request), {name: getattr(given, name) for name in given.model_fields_set})
 
-    about = Description(f"client_{method.name}", method.summary, gives, body=body, offers_ndjson=lines)
+    refusals = (403, 404, 409, 429) if method.runs_something else (403, 404, 409)
+    about = Description(
+        f"client_{method.name}", method.summary, gives, body=body, offers_ndjson=lines, refusals=refusals
+    )
     return ClientRoute(f"/api/client/{method.name}", handle, about)
 
 

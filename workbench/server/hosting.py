@@ -3,18 +3,25 @@
 import asyncio
 import contextlib
 import errno
+import resource
 import socket
+import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import uvicorn
 
 from workbench.api.client import LocalClient
 from workbench.api.resumer import AutoResumer, ResumeProblem
-from workbench.errors import WorkbenchError
+from workbench.errors import Shortage, WorkbenchError, raise_if_shortage
 from workbench.server.app import make_app
 from workbench.server.callers import Service
+from workbench.server.logs import logging_requests, run_line
 
 _GRACE_SECONDS = 1
+_DESCRIPTORS = 10_240
+"""The most that macOS grants."""
+_QUIET_SECONDS = 10
 
 
 class _Server(uvicorn.Server):
@@ -32,22 +39,33 @@ class _Server(uvicorn.Server):
 
 
 async def serve(
-    client: LocalClient, host: str, port: int, is_stopping: Callable[[], bool], say: Callable[[str], None]
+    client: LocalClient,
+    host: str,
+    port: int,
+    is_stopping: Callable[[], bool],
+    say: Callable[[str], None],
+    *,
+    log: Callable[[str], None] = lambda _line: None,
+    max_runs: int = 64,
+    max_queued: int = 10_000,
 ) -> None:
     """Serve the workspace, run its triggers and resume its waiting runs, until `is_stopping` gives true.
 
     Whoever stops the server should also interrupt the client, so that callers who wait for a run get their replies.
-    `say` is given each line of the log.
+    `say` is told where the server listens and what goes wrong. `log` is given a line for each request and run.
     """
     catalog = await client.catalog()
     catalog.require_settings()
-    with _listen(host, port) as listener:
+    _raise_descriptor_limit()
+    with _listen(host, port) as listener, _brief_about_shortages(say):
         has_tokens = bool(await client.tokens())
+        client.report_runs(lambda result: log(run_line(result)))
+        await client.limit_runs(max_runs, max_queued)
         resumer = AutoResumer(
             client, lambda problem: say(_log_line(problem)), interrupted_too=True, is_stopping=is_stopping
         )
         config = uvicorn.Config(
-            make_app(Service(client, resumer.wake, is_stopping)),
+            logging_requests(make_app(Service(client, resumer.wake, is_stopping)), log),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -70,6 +88,39 @@ async def serve(
             for task in background:
                 task.cancel()
             await asyncio.wait([*background, *server.server_state.tasks], timeout=_GRACE_SECONDS)
+
+
+def _raise_descriptor_limit() -> None:
+    """Every waiting caller holds a connection, and a shell's usual limit is as low as 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+@contextlib.contextmanager
+def _brief_about_shortages(say: Callable[[str], None]) -> Iterator[None]:
+    """The event loop would print a traceback for each connection that it cannot accept, thousands a second."""
+    loop = asyncio.get_running_loop()
+    earlier = loop.get_exception_handler()
+    quiet_until = 0.0
+
+    def handle(_loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        nonlocal quiet_until
+        try:
+            raise_if_shortage(context.get("exception") or Exception())
+        except Shortage as shortage:
+            if time.monotonic() >= quiet_until:
+                quiet_until = time.monotonic() + _QUIET_SECONDS
+                say(f"New connections have to wait. {shortage}")
+        else:
+            loop.default_exception_handler(context)
+
+    loop.set_exception_handler(handle)
+    try:
+        yield
+    finally:
+        loop.set_exception_handler(earlier)
 
 
 def _log_line(problem: ResumeProblem) -> str:

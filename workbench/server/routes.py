@@ -1,7 +1,7 @@
 """Every route, with what its description says of it."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -10,13 +10,17 @@ from starlette.responses import Response
 
 from workbench.definitions.models import Agent, ToolDefinition
 from workbench.definitions.servers import HOPS_HEADER
+from workbench.records.listings import ConversationView
 from workbench.records.results import Question, Result
 from workbench.records.run_files import RunFile
 from workbench.records.triggers import TriggerEvent, TriggerStatus
-from workbench.server import definitions, files, runs, triggers
+from workbench.records.views import EventView
+from workbench.server import definitions, files, replies, runs, triggers
 from workbench.server.callers import Caller
+from workbench.server.client_routes import client_routes
 from workbench.server.openapi import Description, describe
 from workbench.server.wire import reply
+from workbench.threads import in_thread
 from workbench.values import JsonObject
 
 
@@ -30,14 +34,27 @@ class Operation(NamedTuple):
 
 
 async def _show_description(_caller: Caller, _request: Request) -> Response:
+    return reply(await in_thread(description))
+
+
+@cache
+def description() -> JsonObject:
+    """Return the OpenAPI document."""
     routes = [(each.method, each.path, each.description) for each in OPERATIONS]
-    return reply(describe([*routes, ("POST", WEBHOOK_PATH, _WEBHOOK)]))
+    return describe([*routes, ("POST", WEBHOOK_PATH, _WEBHOOK), ("GET", HEALTH_PATH, _HEALTH)])
 
 
 def _definition_routes(kind: definitions.Kind, model: type[BaseModel]) -> list[Operation]:
     path = f"/api/{kind}s"
-    listing = Description(f"list_{kind}s", f"The {kind} definitions.", list[model])  # type: ignore[valid-type]
-    saving = Description(f"save_{kind}", "Add (201) or replace one. For admins.", model, body=model, other_success=201)
+    listing = Description(f"list_{kind}s", f"The {kind} definitions.", list[replies.Written])
+    saving = Description(
+        f"save_{kind}",
+        "Add (201) or replace one. For admins.",
+        replies.Written,
+        body=model,
+        other_success=201,
+        refusals=(403, 409),
+    )
     return [
         Operation("GET", path, partial(definitions.list_definitions, kind), listing),
         Operation("POST", path, partial(definitions.save_definition, kind), saving),
@@ -46,8 +63,15 @@ def _definition_routes(kind: definitions.Kind, model: type[BaseModel]) -> list[O
 
 WEBHOOK_PATH = "/hooks/{name}"
 _WEBHOOK = Description(
-    "deliver", "Deliver a signed event to a trigger.", triggers.Receipt, other_success=202, needs_token=False
+    "deliver",
+    "Deliver a signed event to a trigger.",
+    triggers.Receipt,
+    other_success=202,
+    needs_token=False,
+    refusals=(401, 413),
 )
+HEALTH_PATH = "/health"
+_HEALTH = Description("health", "Whether the server can do its work.", replies.Health, needs_token=False)
 
 OPERATIONS = [
     Operation(
@@ -62,6 +86,7 @@ OPERATIONS = [
             headers=("Idempotency-Key", HOPS_HEADER),
             other_success=202,
             offers_ndjson=True,
+            refusals=(404, 409, 429),
         ),
     ),
     Operation(
@@ -71,14 +96,17 @@ OPERATIONS = [
         Description("list_runs", "Your runs, newest first.", list[Result], query=runs.RunsQuery),
     ),
     Operation(
-        "GET", "/api/runs/{id}", runs.show_run, Description("show_run", "A run, with `steps` and `forks`.", Result)
+        "GET",
+        "/api/runs/{id}",
+        runs.show_run,
+        Description("show_run", "A run, with `steps` and `forks`.", replies.ShownRun),
     ),
     Operation(
         "GET",
         "/api/runs/{id}/events",
         runs.list_events,
         Description(
-            "list_events", "A run's journal so far.", list[JsonObject], query=runs.EventsQuery, offers_ndjson=True
+            "list_events", "A run's journal so far.", list[EventView], query=runs.EventsQuery, offers_ndjson=True
         ),
     ),
     Operation(
@@ -102,10 +130,16 @@ OPERATIONS = [
             "Go on with a run of yours that failed or stopped.",
             Result,
             body=runs.Resume,
+            refusals=(409, 429),
             other_success=202,
         ),
     ),
-    Operation("POST", "/api/runs/{id}/cancel", runs.cancel_run, Description("cancel_run", "End a run.", Result)),
+    Operation(
+        "POST",
+        "/api/runs/{id}/cancel",
+        runs.cancel_run,
+        Description("cancel_run", "End a run.", Result, refusals=(409,)),
+    ),
     Operation(
         "GET",
         "/api/pending",
@@ -119,7 +153,8 @@ OPERATIONS = [
         Description(
             "answer_question",
             "Answer. Gives the result, or only `token` and `answered` if the run is another's.",
-            Result | JsonObject,
+            Result | replies.Answered,
+            refusals=(409,),
             body=runs.Answer,
         ),
     ),
@@ -127,13 +162,13 @@ OPERATIONS = [
         "GET",
         "/api/conversations/{id:path}",
         runs.show_conversation,
-        Description("show_conversation", "The whole trail of one of your conversations.", JsonObject),
+        Description("show_conversation", "The whole trail of one of your conversations.", ConversationView),
     ),
     Operation(
         "GET",
         "/api/triggers",
         triggers.list_triggers,
-        Description("list_triggers", "How each trigger is doing. For admins.", list[TriggerStatus]),
+        Description("list_triggers", "How each trigger is doing. For admins.", list[TriggerStatus], refusals=(403,)),
     ),
     Operation(
         "GET",
@@ -144,22 +179,29 @@ OPERATIONS = [
             "A trigger's events, newest first. For admins.",
             list[TriggerEvent],
             query=triggers.TriggerEventsQuery,
+            refusals=(403,),
         ),
     ),
     Operation(
         "POST",
         "/api/events/{id}/retry",
         triggers.retry_event,
-        Description("retry_event", "Try a trigger's event again. For admins.", TriggerEvent),
+        Description("retry_event", "Try a trigger's event again. For admins.", TriggerEvent, refusals=(403, 409)),
     ),
     Operation(
         "POST",
         "/api/events/{id}/dismiss",
         triggers.dismiss_event,
-        Description("dismiss_event", "Give a trigger's event up. For admins.", TriggerEvent),
+        Description("dismiss_event", "Give a trigger's event up. For admins.", TriggerEvent, refusals=(403, 409)),
     ),
     *_definition_routes("agent", Agent),
-    Operation("GET", "/api/agents/{name:path}", definitions.show_agent, Description("show_agent", "One agent.", Agent)),
+    Operation(
+        "GET",
+        "/api/agents/{name:path}",
+        definitions.show_agent,
+        Description("show_agent", "One agent.", replies.Written),
+    ),
     *_definition_routes("tool", ToolDefinition),
+    *(Operation("POST", *route) for route in client_routes()),
     Operation("GET", "/api/openapi.json", _show_description, Description("describe", "This description.", JsonObject)),
 ]

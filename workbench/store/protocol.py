@@ -25,6 +25,7 @@ from workbench.records.listings import (
     Spending,
     Turn,
     Verification,
+    Viewer,
 )
 from workbench.records.notices import Backlog, ChannelStatus, Delivery
 from workbench.records.payloads import AnswerData, ReadNote, ReplyData, RunHeader
@@ -148,8 +149,8 @@ class History(Protocol):
     async def expand(self, prefix: str) -> str:
         """Return the one run id that starts with the prefix. Refuses if there is none, or several."""
 
-    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
-        """Return at most two ids that start with the prefix, among that person's runs or, for None, among all."""
+    async def runs_starting(self, prefix: str, viewer: Viewer | None) -> list[str]:
+        """Return at most two ids that start with the prefix, among the runs that a viewer sees, or among all."""
 
     async def keyed(self, person: str, key: str) -> str | None:
         """Return the id of the run that the person started with that key."""

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -25,22 +26,35 @@ if TYPE_CHECKING:
 @click.option(
     "--port", type=click.IntRange(0, 65535), metavar="N", default=2137, help="0 takes any free port. Default: 2137."
 )
-def serve(invocation: Invocation, host: str, port: int) -> int:
+@click.option(
+    "--max-runs", type=click.IntRange(1), metavar="N", default=64, help="How many runs work at once. Default: 64."
+)
+@click.option(
+    "--max-queued",
+    type=click.IntRange(0, 2**31),
+    metavar="N",
+    default=10_000,
+    help="How many more may wait, before a request gets 429. Default: 10000.",
+)
+def serve(invocation: Invocation, host: str, port: int, max_runs: int, max_queued: int) -> int:
     """Serve the workspace over HTTP, and carry waiting runs on."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise WorkbenchError("Serving needs the extra `serve`. In your clone of workbench: pip install '.[serve]'")
     import asyncio
 
     from workbench import server
+    from workbench.server.logs import writing_log
 
     signals = invocation.signals
 
     async def work(client: "LocalClient") -> int:
-        serving = asyncio.create_task(server.serve(client, host, port, lambda: signals.received, output.say))
-        while not serving.done():
-            # A signal may cancel this task, but the server sees it too, and stops in good order.
-            with contextlib.suppress(asyncio.CancelledError):
-                await asyncio.wait([serving])
+        serve = partial(server.serve, max_runs=max_runs, max_queued=max_queued)
+        with writing_log(output.stream().fileno()) as log:
+            serving = asyncio.create_task(serve(client, host, port, lambda: signals.received, output.say, log=log))
+            while not serving.done():
+                # A signal may cancel this task, but the server sees it too, and stops in good order.
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([serving])
         serving.result()
         return signals.exit_code
 

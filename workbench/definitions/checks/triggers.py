@@ -12,7 +12,7 @@ from workbench.definitions.problems import Problem
 from workbench.definitions.settings import Settings
 from workbench.definitions.triggers import Cron, Folder, Imap, Trigger
 from workbench.definitions.workspace import resolve_path
-from workbench.errors import suggest
+from workbench.errors import raise_if_shortage, suggest
 
 _NAME = re.compile(r"[\w-]{1,64}")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -104,6 +104,7 @@ def _check_cron(cron: Cron, document: Document, where: Where) -> None:
     if cron.zone is not None:
         try:
             ZoneInfo(cron.zone)
-        except (KeyError, ValueError, OSError):
+        except (KeyError, ValueError, OSError) as error:
+            raise_if_shortage(error)
             advice = suggest(cron.zone, available_timezones()) or " Write one like Europe/Lisbon or UTC."
             document.report((*where, "zone"), f"There is no time zone {cron.zone!r}.{advice}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from workbench.definitions.parsing.decoding import decode_text, encoding_of
 from workbench.definitions.parsing.document import Document, Location, Where
 from workbench.definitions.parsing.tree import TOO_DEEP, TreeBuilder, Unreadable
+from workbench.errors import raise_if_shortage
 from workbench.values import clean_text
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -61,6 +62,7 @@ def require_regular_file(path: Path) -> None:
     try:
         mode = path.stat().st_mode
     except OSError as error:
+        raise_if_shortage(error)
         raise Unreadable(f"The file cannot be read: {error.strerror}.") from None
     if not stat.S_ISREG(mode):
         raise Unreadable("This is not a regular file, so it is not read.")
@@ -72,6 +74,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             return file.read(limit)
     except OSError as error:
+        raise_if_shortage(error)
         raise Unreadable(f"The file cannot be read: {error.strerror}.") from None
 
 

@@ -9,6 +9,7 @@ from workbench.definitions.problems import Problem
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import state_folder
 from workbench.files import stamp
+from workbench.errors import raise_if_shortage
 
 SKIPPED_FOLDERS = frozenset({"scripts", "exams", "data", "__pycache__"})
 DEFINITION_SUFFIXES = (".yaml", ".yml", ".json", ".md")
@@ -45,6 +46,7 @@ def scan(workspace: Path) -> Scan:
         try:
             entries = _visible_entries(folder)
         except OSError as error:
+            raise_if_shortage(error)
             message = f"The folder cannot be read: {error.strerror}."
             found.problems.append(Problem("error", str(folder), None, None, message))
             continue
@@ -77,7 +79,7 @@ def code_below(tools: Path) -> list[Path]:
     """List the Python files of a `tools/` folder, and of the packages in it that they may import."""
     found: list[Path] = []
     seen = set()
-    for folder, subfolders, names in os.walk(tools, followlinks=True):
+    for folder, subfolders, names in os.walk(tools, onerror=raise_if_shortage, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
             subfolders.clear()
             continue

@@ -10,7 +10,7 @@ from workbench.records import events
 from workbench.records.attachments import hashes_of
 from workbench.records.enums import Status
 from workbench.records.events import Event
-from workbench.records.listings import RunQuery, RunSummary, Verification
+from workbench.records.listings import RunQuery, RunSummary, Verification, Viewer
 from workbench.records.news import StreamedText
 from workbench.records.payloads import RunHeader
 from workbench.records.state import RunState
@@ -20,8 +20,8 @@ from workbench.store.log import LiveText, joined
 from workbench.store.protocol import History, Wait
 from workbench.store.sql.blobs import SqlBlobs
 from workbench.store.sql.database import NO_LIMIT, Database
-from workbench.store.sql.listing import plain_conditions, summary_of
-from workbench.store.sql.prefixes import expand, prefix_range
+from workbench.store.sql.listing import plain_conditions, runs_starting, summary_of
+from workbench.store.sql.prefixes import expand
 from workbench.store.sql.queue import QUEUED
 from workbench.store.sql.search import Search
 from workbench.values import compact
@@ -46,9 +46,8 @@ class SqlHistory(History):
     async def expand(self, prefix: str) -> str:
         return await expand(self._database, "runs", "id", prefix, noun="run", hint="`workbench runs` lists them.")
 
-    async def runs_starting(self, prefix: str, person: str | None) -> list[str]:
-        sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 AND (person = ?3 OR ?3 IS NULL) LIMIT 2"
-        return await self._database.column(sql, (*prefix_range(prefix), person))
+    async def runs_starting(self, prefix: str, viewer: Viewer | None) -> list[str]:
+        return await runs_starting(self._database, prefix, viewer)
 
     async def keyed(self, person: str, key: str) -> str | None:
         found = await self._database.column(KEYED, (person, key))

@@ -5,6 +5,8 @@ from typing import Any
 from workbench.records.enums import Status
 from workbench.records.listings import RunQuery, RunSummary, Viewer
 from workbench.records.results import Usage
+from workbench.store.sql.database import Database
+from workbench.store.sql.prefixes import prefix_range
 from workbench.store.sql.queue import QUEUED
 from workbench.values import compact
 
@@ -55,6 +57,16 @@ def plain_conditions(query: RunQuery, dead_owners: list[str]) -> Conditions:
     else:
         where.add("status = ?", query.status)
     return where
+
+
+async def runs_starting(database: Database, prefix: str, viewer: Viewer | None) -> list[str]:
+    """Do `History.runs_starting`."""
+    sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2"
+    if viewer is None:
+        return await database.column(f"{sql} LIMIT 2", prefix_range(prefix))
+    # The `||` keeps the planner on the index of ids, since one person may have most of the runs.
+    sql += " AND (person || '' = ?3 OR shared_with || '' IN (SELECT value FROM json_each(?4))) LIMIT 2"
+    return await database.column(sql, (*prefix_range(prefix), viewer.person, compact(list(viewer.roles))))
 
 
 def summary_of(row: tuple[Any, ...], dead_owners: list[str]) -> RunSummary:

@@ -26,7 +26,7 @@ class SqlRunQueue(RunQueue):
         if trigger is None:
             [(count,)] = await self._database.read(_COUNT)
         else:
-            of_trigger = " AND EXISTS (SELECT 1 FROM trigger_events WHERE id = runs.id AND trigger = ?)"
+            of_trigger = " AND EXISTS (SELECT 1 FROM trigger_events WHERE id = runs.id AND trigger_name = ?)"
             [(count,)] = await self._database.read(_COUNT + of_trigger, (trigger,))
         return int(count)
 
