@@ -143,6 +143,13 @@ async def test_a_shortage_is_a_503_and_is_not_remembered(ws, one, monkeypatch):
     assert (await one.get("agents/chat")).status_code == 200
 
 
+async def test_a_shortage_in_a_tools_import_is_not_remembered_either(ws, one):
+    ws.write("tools/greedy.py", f"import os\nif not os.path.exists({str(ws.root / 'go')!r}): raise OSError(24, 'Many')")
+    assert (await one.get("agents")).status_code == 503
+    ws.release("go")
+    assert (await one.post("runs", json={"agent": "job", "input": "a"})).json()["status"] == "done"
+
+
 async def test_health_tells_of_broken_settings(ws, server, one):
     ws.write("workbench.toml", "[")
     assert (await one.get(f"{server.url}/health")).status_code == 503

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.workspace import until
 from workbench.api.resources import Resources
-from workbench.errors import Conflict, NotFound, StoreError
+from workbench.errors import Conflict, NotFound, QueueFull, StoreError
 from workbench.records import events
 from workbench.records.enums import Status
 from workbench.records.listings import RunQuery, Viewer
@@ -116,7 +116,9 @@ async def test_runs_are_found_by_prefix_words_status_and_viewer(store):
     assert await ids(store, words="REFU") == ["ab2f", "ab10"] and await ids(store, words="café ord") == ["ab10"]
     assert await ids(store, words="order & !(:*") == await ids(store, status="done") == ["ab10"]
     assert await ids(store, viewer=Viewer("ana", ("support",))) == ["ab2f", "ab10"]
-    assert await store.history.expand("ab2") == "ab2f" and await store.history.runs_starting("a", "ana") == ["ab10"]
+    assert await store.history.expand("ab2") == "ab2f"
+    assert await store.history.runs_starting("a", Viewer("ana", ())) == ["ab10"]
+    assert await store.history.runs_starting("a", Viewer("eve", ("support",))) == ["ab2f"]
     with pytest.raises(NotFound):
         await store.history.expand("a%")
 
@@ -258,3 +260,30 @@ async def test_a_notice_has_one_sender_until_that_goes(store, other):
     await until(lambda: other.outbox.take("CHAT"))
     await other.outbox.mark_sent("CHAT")
     assert await other.outbox.backlogs() == []
+
+
+async def test_a_queued_run_is_running_has_no_owner_and_is_claimed_once(store, other):
+    await store.enqueue("aa", header(), PLAN, None, 2)
+    await (await create(store, "bb")).leave_in_queue()
+    with pytest.raises(QueueFull):
+        await store.enqueue("cc", header(), PLAN, None, 2)
+    await store.leave()
+    assert await other.queue.first(None) == ["aa", "bb"] and await other.queue.count("mail") == 0
+    assert await ids(other, status="running") == ["bb", "aa"] and await ids(other, status="interrupted") == []
+    assert (await other.history.summary("aa")).queued and await other.claim("aa", WAITING) is None
+    assert await other.claim("aa", [Status.RUNNING]) and await other.claim("aa", [Status.RUNNING]) is None
+    await other.queue.remove("bb")
+    assert await other.queue.count() == 0 and await ids(other, status="interrupted") == ["bb"]
+
+
+async def test_a_waiting_message_is_told_of_the_one_just_ahead(store):
+    await store.enqueue("aa", header(conversation_id="room"), PLAN, None, None)
+    await create(store, "bb", conversation_id="room", queued=True)
+    await store.enqueue("cc", header(conversation_id="room", queued=True), PLAN, None, None)
+    await create(store, "dd", conversation_id="room", queued=True)
+    for run_id, ahead in (("bb", "aa"), ("dd", "cc")):
+        with pytest.raises(ConversationBusy) as busy:
+            await store.conversations.join("ana", "room", run_id, "", "job")
+        assert busy.value.run_id == ahead and await store.conversations.is_ahead(ahead, "")
+    await finish(await store.claim("cc", [Status.RUNNING]))
+    assert not await store.conversations.is_ahead("cc", "")

@@ -1,11 +1,7 @@
 """The server's log: one line for each request, and one for each run as it ends or pauses."""
 
-import contextlib
-import os
-import threading
 import time
-from collections.abc import Callable, Iterator
-from queue import Full, Queue
+from collections.abc import Callable
 from urllib.parse import quote
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,8 +14,6 @@ PERSON = "workbench.person"
 """The key under which a request's scope holds who made it, once that is known."""
 
 _PATH_CHARACTERS = 300
-_LINES_HELD = 10_000
-_FLUSH_SECONDS = 1
 
 
 def logging_requests(app: ASGIApp, log: Callable[[str], None]) -> ASGIApp:
@@ -73,29 +67,3 @@ def _word(text: str) -> str:
     if text.isprintable() and not set(text) & set(' "='):
         return text
     return compact(text).encode("ascii", "backslashreplace").decode()
-
-
-@contextlib.contextmanager
-def writing_log(descriptor: int) -> Iterator[Callable[[str], None]]:
-    """Give a function that writes a line. It never waits: if nobody reads the other end, lines are lost."""
-    lines: Queue[str | None] = Queue(_LINES_HELD)
-
-    def write_all() -> None:
-        # Not through `sys.stdout`, whose lock a thread that is stuck would keep as the process exits.
-        with contextlib.suppress(OSError):
-            while (line := lines.get()) is not None:
-                unwritten = f"{line}\n".encode(errors="replace")
-                while unwritten:
-                    unwritten = unwritten[os.write(descriptor, unwritten) :]
-
-    def put(line: str | None) -> None:
-        with contextlib.suppress(Full):
-            lines.put_nowait(line)
-
-    writer = threading.Thread(target=write_all, name="workbench-log", daemon=True)
-    writer.start()
-    try:
-        yield put
-    finally:
-        put(None)
-        writer.join(_FLUSH_SECONDS)

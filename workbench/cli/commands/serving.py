@@ -43,7 +43,7 @@ def serve(invocation: Invocation, host: str, port: int, max_runs: int, max_queue
     import asyncio
 
     from workbench import server
-    from workbench.server.logs import writing_log
+    from workbench.cli.log_writer import writing_log
 
     signals = invocation.signals
 

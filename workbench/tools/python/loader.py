@@ -17,7 +17,7 @@ from pydantic import PydanticUserError
 from workbench.definitions.models import Tool
 from workbench.definitions.problems import Problem
 from workbench.definitions.signature import Signature, ToolFile
-from workbench.errors import ToolError, ToolTimeout, UnusableResult
+from workbench.errors import ToolError, ToolTimeout, UnusableResult, raise_if_shortage
 from workbench.threads import in_thread
 from workbench.tools.file_results import WithFiles, holds_attachments, take_attachments
 from workbench.tools.python.decorator import MARK, ToolContext, Traits
@@ -53,6 +53,7 @@ class PythonTools:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
+            raise_if_shortage(error)
             return ToolFile((), _problem(error, path, line), apparent_names(path))
         self._functions |= {function.signature.name: function for function in functions}
         return ToolFile(tuple(function.signature for function in functions))
