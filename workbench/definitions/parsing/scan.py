@@ -8,8 +8,8 @@ from pathlib import Path
 from workbench.definitions.problems import Problem
 from workbench.definitions.settings import SETTINGS_FILE
 from workbench.definitions.workspace import state_folder
-from workbench.files import stamp
 from workbench.errors import raise_if_shortage
+from workbench.files import stamp
 
 SKIPPED_FOLDERS = frozenset({"scripts", "exams", "data", "__pycache__"})
 DEFINITION_SUFFIXES = (".yaml", ".yml", ".json", ".md")
