@@ -58,7 +58,7 @@ def first_frame(scratch):
                 taken.append(terminal.seconds_until(*texts))
     # Not the best: a short start fits into a quiet moment more often than a long one, so that ratio swings widely.
     minimal, few, many = map(statistics.median, times)
-    compare("first frame / minimal app", few, minimal, 2.5)
+    compare("first frame / minimal app", few, minimal, 2)
     compare("first frame, 100,000 / 100 runs", many, few, 1.5)
 
 

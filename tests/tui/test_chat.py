@@ -44,6 +44,7 @@ async def test_escape_stops_a_reply_and_gives_back_what_was_queued(folder):
         await user.sees("⊗ cancelled", within="#header")
         await user.sees("Opening", "Stopped", "and also", within="#chat")
         assert "queued" not in user.text("#chat")
+        assert user.text().count("Cancelled by") == 1
         assert len(user.app.session.runs.rows) == 1
         await user.press("escape")
         await user.sees("3 Graph · aide")

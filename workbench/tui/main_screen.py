@@ -284,7 +284,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.agents.styles.height = self._left.styles.width = self.graph.styles.width = "1fr"
             return
         width = self.app.size.width
-        lists = clamp(self.agents.wanted_width, width * 24 // 100, width * 30 // 100)
+        names = 0 if self.chat.agent else self.agents.wanted_width  # A conversation needs the room more.
+        lists = clamp(names, width * 24 // 100, width * 30 // 100)
         lists = clamp(lists, _NARROWEST_LISTS, _WIDEST_LISTS)
         if not self.chat.agent:
             picture = self.graph.view.virtual_size.width

@@ -245,7 +245,7 @@ class ChatPane(Pane):
         keys = self.session.keys
         choices = [Part(keys["approve"], KEY), Part(" approve   "), Part(keys["deny"], KEY), Part(" deny")]
         call = draft_section(question, self.session.inbox.typed(question).value)
-        return [*call, BLANK, line(Part("Allow this call?   ", "bold yellow"), *choices)]
+        return [*call, BLANK, note("Allow this call?", "bold yellow"), line(*choices)]
 
     def _figures(self) -> str:
         """Count the messages, and say how full the context is."""
@@ -256,11 +256,11 @@ class ChatPane(Pane):
 
     def _placeholder(self) -> str:
         if self.approval:
-            return "Press enter to answer with an edit or a reason"
+            return "Press enter to edit it, or say why"
         if self._questions:
             return "Press enter to answer its question"
         if self._status in (Status.RUNNING, Status.PAUSED):
-            return "Write a message to send after this reply"
+            return "Write a message to send next"
         if self._status == Status.INTERRUPTED:
             return f"Interrupted: esc, then {self.session.keys['resume']} resumes"
         return "Write a message, or ↓ for a sample" if self._samples else "Write a message"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.decisions import EdgeDecision
 from workbench.definitions.models import Agent
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, count, exact_time, file_size, fork_point
 from workbench.display.text import one_line

@@ -87,7 +87,7 @@ def trail_blocks(state: RunState, agent: Step, streams: Streams, *, with_answer:
                 entry.append(note("Waiting for the model…"))
             if step.handled:
                 entry.append(note("The prompt was too long for the model.", "yellow"))
-            elif step.error and step.error != agent.error:
+            elif step.error and step.error != agent.error and step.status != Status.CANCELLED:  # Its agent says so.
                 entry.append(note(step.error.message, "red"))
         if not entry:
             continue

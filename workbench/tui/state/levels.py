@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from workbench.definitions.graph.routing import EdgeDecision
+from workbench.definitions.graph.decisions import EdgeDecision
 from workbench.definitions.models import END, START, Agent
 from workbench.display.drawing import Diagram, LinkState, diagram_of
 from workbench.display.formatting import money
