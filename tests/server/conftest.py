@@ -7,6 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.support.workspace import until
+from workbench import Workbench
 from workbench.server import serve
 from workbench.server.routes import description
 
@@ -67,6 +68,12 @@ class Server:
         )
         client.event_hooks["response"].append(fits_the_description)
         return await self.stack.enter_async_context(client)
+
+    async def connect(self, person):
+        secret, _ = await self.bench.acting_as(person).issue_token()
+        client = await self.stack.enter_async_context(Workbench.connect(self.url, secret))
+        client._connection._http.event_hooks["response"].append(fits_the_description)
+        return client
 
     async def reaches(self, run_id, status):
         async def there():

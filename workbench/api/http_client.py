@@ -23,6 +23,7 @@ from workbench.records.periods import Period
 from workbench.records.results import Result
 from workbench.records.state import RunState
 from workbench.records.views import Listener, event_view
+from workbench.store.listeners import Listeners
 from workbench.values import JsonObject, to_json
 
 if TYPE_CHECKING:
@@ -185,14 +186,17 @@ class HttpClient:
         """Give the listener the run's stream. Its first line has the events that came before the call."""
         state = RunState.of(run_id, (decode(Event, event) for event in first["earlier"]))
         follower = Follower(self._connection, run_id, state.seq)
+        listeners = Listeners()
+        listeners.add(on_event)
         async with aclosing(follower.follow("watch", lines)) as followed:
             async for batch in followed:
                 for news in batch:
                     if isinstance(news, StreamedText):
-                        on_event(news.view(run_id))
+                        listeners.tell(news.view(run_id))
                     elif not isinstance(news, Lagged):
                         state.apply(news)
-                        on_event(event_view(state, news))
+                        listeners.tell(event_view(state, news))
+        await listeners.caught_up()
         return follower.result
 
 

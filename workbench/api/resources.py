@@ -48,7 +48,8 @@ class Resources:
         self._is_closed = False
         self._opening = asyncio.Lock()
         self._read: tuple[Hashable, Environment] | None = None
-        self._reading: asyncio.Task[Environment] | None = None
+        self._reading = asyncio.Lock()
+        self._next_reading: asyncio.Task[Environment] | None = None
         self._fresh_plans: dict[tuple[str, str | None], tuple[Environment, Plan]] = {}
         self._stored_plans: dict[str, Plan] = {}
 
@@ -63,9 +64,9 @@ class Resources:
 
     async def environment(self) -> Environment:
         """Return the workspace as its files are now. Callers that ask together share one reading."""
-        if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(in_thread(self._refresh))
-        return await asyncio.shield(self._reading)
+        if self._next_reading is None:
+            self._next_reading = asyncio.create_task(self._read_afresh())
+        return await asyncio.shield(self._next_reading)
 
     def plan_for(
         self,
@@ -122,6 +123,12 @@ class Resources:
         from workbench.api.cluster import open_store
 
         return await open_store(cluster, self.home)
+
+    async def _read_afresh(self) -> Environment:
+        async with self._reading:
+            # A reading that has begun may have passed a file that was changed since, so no more callers join it.
+            self._next_reading = None
+            return await in_thread(self._refresh)
 
     def _refresh(self) -> Environment:
         current = fingerprint(self.folder)

@@ -43,6 +43,8 @@ class Caller:
     catalog: Catalog
     roles: list[str]
     """The roles written under [people]. Without that table tools give everyone every role, but the server none."""
+    secret: str = field(repr=False)
+    """The token that they sent."""
 
     @property
     def is_admin(self) -> bool:
@@ -71,6 +73,13 @@ class Caller:
         """Tell whether the caller may see the run with this whole id."""
         return bool(await self.client.summaries(RunQuery(run_id=run_id, viewer=self.viewer)))
 
+    async def still_sees(self, run_id: str) -> bool:
+        """Tell whether a new request would see the run. A stream may outlast a token or a role."""
+        try:
+            return await (await _admit(self.service, self.secret)).sees(run_id)
+        except HttpError:
+            return False
+
     async def runs(self, query: RunQuery) -> list[Result]:
         """Return the results of the runs that match, and that the caller may see."""
         found = await self.client.summaries(query._replace(viewer=self.viewer))
@@ -96,9 +105,11 @@ class Caller:
 async def identify(service: Service, request: Request) -> Caller:
     """Find out who is calling from the request's bearer token. Raises HttpError if they are not let in."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    token = None
-    if scheme.lower() == "bearer":
-        token = await service.client.find_token(secret.strip())
+    return await _admit(service, secret.strip() if scheme.lower() == "bearer" else "")
+
+
+async def _admit(service: Service, secret: str) -> Caller:
+    token = await service.client.find_token(secret) if secret else None
     if token is None:
         raise HttpError(401, "Send a valid token, as `Authorization: Bearer TOKEN`. `workbench token NAME` makes one.")
     catalog = await service.client.catalog()
@@ -111,7 +122,7 @@ async def identify(service: Service, request: Request) -> Caller:
     if token.person not in people and (people or token.listed):
         raise HttpError(401, "This token's person is not under [people] in workbench.toml.")
     roles = people[token.person].roles if people else []
-    return Caller(service, service.client.acting_as(token.person), catalog, roles)
+    return Caller(service, service.client.acting_as(token.person), catalog, roles, secret)
 
 
 def _only(found: list[T], noun: str, prefix: str) -> T:

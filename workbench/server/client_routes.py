@@ -35,6 +35,8 @@ _BODY_WITH_FILES_BYTES = MAX_INPUT_BYTES + MAX_TOTAL_BYTES * 4 // 3
 _LARGEST_NUMBER = 2**62
 _RESUMER_SECONDS = 3
 _LOOK_SECONDS = 0.1
+RECHECK_SECONDS = 5.0
+"""How long a stream goes on before its reader's rights are looked at again."""
 
 _Natural = Annotated[int, Field(ge=0, le=_LARGEST_NUMBER)]
 _SENT_AS: dict[str, Any] = {
@@ -163,6 +165,7 @@ async def _lines(caller: Caller, run_id: str, after: int | None) -> AsyncGenerat
     An empty line says that the connection lives. A server that stops sends no `end`, so its clients come back.
     """
     client = caller.client
+    checked_at = time.monotonic()
 
     async def at_rest() -> AsyncGenerator[list[News], None]:
         await client.wait(run_id)
@@ -172,6 +175,10 @@ async def _lines(caller: Caller, run_id: str, after: int | None) -> AsyncGenerat
         while True:
             async with aclosing(or_silence(at_rest() if after is None else client.watch(run_id, after=after))) as heard:
                 async for batch in heard:
+                    if time.monotonic() - checked_at >= RECHECK_SECONDS:
+                        if not await caller.still_sees(run_id):
+                            return  # The client asks again, and is told why not.
+                        checked_at = time.monotonic()
                     sent = [encode_news(news) for news in batch]
                     after = max((news["seq"] for news in sent if "seq" in news), default=after)
                     yield line({"news": sent} if sent else {})

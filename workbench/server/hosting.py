@@ -13,6 +13,7 @@ import uvicorn
 
 from workbench.api.client import LocalClient
 from workbench.api.resumer import AutoResumer, ResumeProblem
+from workbench.api.warming import warm_up
 from workbench.errors import Shortage, WorkbenchError, raise_if_shortage
 from workbench.server.app import make_app
 from workbench.server.callers import Service
@@ -81,7 +82,7 @@ async def serve(
         say(f"Serving {client.folder} on http://{address}:{port}")
         if not has_tokens:
             say("Every request needs a token, and there is none yet. Make one: workbench token NAME")
-        background = [asyncio.create_task(resumer.run()), asyncio.create_task(client.run_triggers(say))]
+        background = [asyncio.create_task(work) for work in (resumer.run(), client.run_triggers(say), warm_up(client))]
         try:
             await server.serve([listener])
         finally:
