@@ -1,10 +1,17 @@
 """Makes screenshots/*.png by driving the real app through the bundled examples. Arguments name some of them."""
 
 import asyncio
+import contextlib
+import io
 import os
+import pty
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
 
 REPOSITORY = Path(__file__).parents[1]
 sys.path.insert(0, str(REPOSITORY))
@@ -13,6 +20,7 @@ from scripts.png import write_png  # noqa: E402
 from tests.tui.driving import User, opened  # noqa: E402
 from workbench import Workbench  # noqa: E402
 from workbench.api.examples import bundled_examples, examples_in, write_examples  # noqa: E402
+from workbench.tui.themes import terminal_theme  # noqa: E402
 
 SIZE = (140, 41)
 SHOWN = ("triage", "assistant", "bureau", "reflection", "research", "support")
@@ -99,7 +107,10 @@ async def team(user: User) -> None:
 
 async def chat(user: User) -> None:
     await user.press("1", "g", "j", "ctrl+n", "down", "down", "enter")
-    await user.sees("approve", within="#questions")
+    await user.sees("Allow this call?", within="#chat")
+    await user.type("And then read it back to me.")
+    await user.press("enter")
+    await user.sees("queued", within="#chat")
 
 
 async def fork(user: User) -> None:
@@ -119,6 +130,13 @@ async def diff(user: User) -> None:
     await fork(user)
     await user.press("D")
     await user.sees("The paths parted")
+
+
+async def search(user: User) -> None:
+    await start(user, "support")
+    await user.until(lambda: user.app.session.status != "running", "the run")
+    await user.press("4", "/", *"invoice", "enter", "n")
+    await user.sees("match 2 of", within="#steps")
 
 
 async def stats(user: User) -> None:
@@ -149,8 +167,11 @@ SCENES = {
     "composer-agent": composer_agent,
     "fork": fork,
     "diff": diff,
+    "search": search,
     "stats": stats,
 }
+COMMANDS = {"autonomy": ("demo", "autonomy")}
+PRINTED_COLUMNS = 100
 WAITING = {"inbox": 4, "stats": 4, "fork": 1, "diff": 1}
 LIGHT = ("replay",)
 
@@ -175,17 +196,40 @@ async def make(name: str, folder: Path) -> str:
         return user.app.export_screenshot()
 
 
+def printed(arguments: tuple[str, ...], scratch: str) -> str:
+    """What a command prints on a terminal, without the closing paragraph, which names a temporary folder."""
+    screen, inner = pty.openpty()
+    command = [sys.executable, "-m", "workbench", *arguments]
+    environment = os.environ | {"TMPDIR": scratch, "TERM": "xterm-256color"}
+    output = b""
+    with subprocess.Popen(command, stdout=inner, stderr=inner, env=environment) as process:
+        os.close(inner)
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with an error.
+            while chunk := os.read(screen, 4096):
+                output += chunk
+    os.close(screen)
+    assert process.returncode == 0, output
+    shown = Text.from_ansi(output.decode().replace("\r\n", "\n").rpartition("\n\n")[0])
+    console = Console(record=True, width=PRINTED_COLUMNS, file=io.StringIO())
+    console.print(Text(f"$ workbench {' '.join(arguments)}", "bold"), shown, sep="\n")
+    return console.export_svg(title="workbench", theme=terminal_theme("dark"))
+
+
 def main() -> None:
-    names = sys.argv[1:] or list(SCENES)
-    if unknown := set(names) - set(SCENES):
-        sys.exit(f"There is no picture {min(unknown)!r}. There are: {', '.join(SCENES)}.")
+    known = [*SCENES, *COMMANDS]
+    names = sys.argv[1:] or known
+    if unknown := set(names) - set(known):
+        sys.exit(f"There is no picture {min(unknown)!r}. There are: {', '.join(known)}.")
     for variable in ("NO_COLOR", "WORKBENCH_HOME"):
         os.environ.pop(variable, None)
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["XDG_CONFIG_HOME"] = scratch
             target = REPOSITORY / "screenshots" / f"{name}.png"
-            write_png(asyncio.run(make(name, Path(scratch, "agents"))), target)
+            if name in COMMANDS:
+                write_png(printed(COMMANDS[name], scratch), target)
+            else:
+                write_png(asyncio.run(make(name, Path(scratch, "agents"))), target)
             print(target.relative_to(REPOSITORY))
 
 

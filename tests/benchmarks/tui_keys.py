@@ -5,11 +5,11 @@ all the work that it set off has ended. Unlike time on the clock, it holds while
 """
 
 import asyncio
-import gc
 import time
 
 from tests.tui.driving import opened, write
 from workbench import Workbench
+from workbench.tui.garbage import resume_collecting
 
 STEPS = 10_000
 PROMPT_BYTES = 1_000_000
@@ -48,10 +48,8 @@ async def make_runs(folder):
 async def longest_holds(folder):
     """Returns the seconds for which each key held the screen, with the key, for each part of the tour."""
     holds = {}
-    async with opened(folder, (120, 36)) as user:
+    async with opened(folder, (120, 36), on_open=resume_collecting) as user:
         await user.sees("verified")
-        gc.freeze()  # as the command does, once the first frame is there
-        gc.set_threshold(2000, 10, 50)
         for name, keys in (("a 1 MB prompt", HUGE_PROMPT), ("10,000 steps", MANY_STEPS), ("their retry", RETRY)):
             holds[name] = [(await _hold(user, key), key) for key in keys]
         assert user.app.session.timeline.forks, "The tour never made its fork."

@@ -5,7 +5,6 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from workbench.api.client import RUN_AGAIN
-from workbench.engine.debug import overrides
 from workbench.engine.debug.forks import actions_of
 from workbench.errors import Conflict, NotFound, WorkbenchError
 from workbench.records.answers import UNCHANGED, answer_output, validate_answer
@@ -103,6 +102,8 @@ class ForkRequest(NamedTuple):
 
     def _valid_output(self, plan: Plan, step: Step) -> Json:
         """Return the output as the step would give it today. Raises ValueError if it could not."""
+        from workbench.engine.debug import overrides  # with much of the engine, which only looking does not need
+
         value = to_json(self.output)
         name = self._called_today(plan, step)
         if asked := step.detail.get("asked"):

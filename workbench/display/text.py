@@ -27,7 +27,8 @@ def one_line(value: Json, width: int) -> str:
     enough = (width + 1) * _CHARACTERS_PER_CELL
     line = ""
     for piece in _pieces(value, enough):
-        line = re.sub(r"\s+", " ", line + piece).lstrip()
+        spaced = re.sub(r"\s+", " ", piece)
+        line += spaced.lstrip() if line[-1:] in ("", " ") else spaced
         if len(line) > enough:
             break
     cut_short = len(line) > enough

@@ -4,7 +4,6 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -129,6 +128,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
             continue
         if 0 <= seconds < math.inf:
             return seconds
+    from email.utils import mktime_tz, parsedate_tz  # slow to load, and seldom needed
+
     if date := parsedate_tz(headers.get("retry-after")):
         return max(0, mktime_tz(date) - time.time())
     return None

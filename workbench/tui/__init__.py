@@ -4,6 +4,7 @@ import gc
 from pathlib import Path
 
 from workbench.api.connect import Server
+from workbench.tui.garbage import resume_collecting
 
 
 def run_tui(
@@ -37,7 +38,7 @@ def run_tui(
             agent=agent,
             replay=replay,
             beginning=beginning,
-            on_open=_resume_garbage_collection,
+            on_open=resume_collecting,
         )
         refusal = app.run()
     finally:
@@ -46,10 +47,3 @@ def run_tui(
         raise refusal
     if app.return_code:
         raise SystemExit(app.return_code)
-
-
-def _resume_garbage_collection() -> None:
-    gc.freeze()
-    # A full collection halts both threads for a tenth of a second, and streams would bring one on every two seconds.
-    gc.set_threshold(2000, 10, 50)
-    gc.enable()

@@ -26,6 +26,7 @@ from workbench.tui.composer.screen import ComposerScreen
 from workbench.tui.composer.welcome import Beginning, greet
 from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.dialogs.palette import Palette
+from workbench.tui.garbage import Sweeper
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
@@ -40,6 +41,7 @@ from workbench.tui.themes import Themed
 _LONGEST_NOTICE = 1000
 _ERROR_SECONDS = 10
 _FIRST_FRAME_SECONDS = 1
+_SWEEP_SECONDS = 2
 _SAVE_TITLE = "\x1b[22;2t"
 _RESTORE_TITLE = "\x1b[23;2t"
 
@@ -79,6 +81,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._feed = Feed(self.session, client, self._announce, self._show_error)
         self._questions_in_title = 0
         self._is_suspended = False
+        self._sweeper = Sweeper()
 
     async def on_load(self) -> None:
         """Read what the first frame shows, but do not wait long for it: a Python tool may import much."""
@@ -102,6 +105,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
         if isinstance(self._driver, Terminal):  # so that the terminal is put back, and runs are left resumable
             self._driver.leave_on_signals(partial(self._leave, None))
         self.run_worker(self._follow())
+        self.set_interval(_SWEEP_SECONDS, self._sweeper.sweep_if_due)
         for problem in self._preferences.problems:
             self.notify(problem, severity="warning")
 
@@ -115,6 +119,8 @@ class WorkbenchApp(Themed[WorkbenchError]):
 
     async def on_event(self, event: events.Event) -> None:
         """Show the inbox each key and paste before it is handled."""
+        if isinstance(event, events.Key | events.MouseDown):
+            self._sweeper.postpone()
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and self.screen is self.main:
             self.main.questions.before_input(event)
             self.main.chat.sightings.key_pressed_at = event.time

@@ -25,6 +25,7 @@ from workbench.tui.state.timeline import Timeline
 _BUSY_SECONDS = 0.1
 _IDLE_SECONDS = 0.25
 _TRIGGER_SECONDS = 3
+_NEWS_AT_ONCE = 500
 _REREAD_SECONDS = 20
 """The lists are read this often even if nothing has changed, so that times of day stay true."""
 
@@ -63,6 +64,14 @@ class _Watcher:
 
     async def _fetch(self) -> list[News] | None:
         return await anext(self._stream, None)
+
+
+async def _take_in(timeline: Timeline, news: list[News]) -> None:
+    """Extend a timeline that may be on the screen. A fork brings thousands of events at once, so let keys through."""
+    for start in range(0, len(news), _NEWS_AT_ONCE):
+        if start:
+            await asyncio.sleep(0)
+        timeline.extend(news[start : start + _NEWS_AT_ONCE])
 
 
 class Feed:
@@ -232,11 +241,11 @@ class Feed:
         """Bring the timeline as far as the summary. A watch ends when its run rests, so it may have to begin again."""
         if self._watcher and self._watcher.timeline is timeline:
             watcher = self._watcher
-            timeline.extend(await watcher.take(summary.length))
+            await _take_in(timeline, await watcher.take(summary.length))
             if not watcher.has_ended:
                 return
         await self.stop_watching()
         if summary.status == Status.RUNNING or summary.length > timeline.head.seq:
             timeline.streams = {}  # a new watch gives the unfinished text from its start
             self._watcher = _Watcher(self._client, timeline)
-            timeline.extend(await self._watcher.take(summary.length))
+            await _take_in(timeline, await self._watcher.take(summary.length))
