@@ -122,7 +122,9 @@ async def fork(user: User) -> None:
     await user.type('{"reasoning": "They ask where to look.", "intent": "question", "confidence": 0.9}')
     await user.press("enter")
     await user.sees("fork of", "paused", within="#header")
+    await user.settled()
     await user.click("classify given", "#steps")
+    await user.sees("given by hand", within="#detail")
     user.app.clear_notifications()
 
 
@@ -171,7 +173,7 @@ SCENES = {
     "stats": stats,
 }
 COMMANDS = {"autonomy": ("demo", "autonomy")}
-PRINTED_COLUMNS = 100
+PRINTED_COLUMNS = 84
 WAITING = {"inbox": 4, "stats": 4, "fork": 1, "diff": 1}
 LIGHT = ("replay",)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,10 +15,11 @@ from tests.benchmarks import tui_keys
 from tests.benchmarks import tui_stores as stores
 from tests.benchmarks.tui_terminal import WORKBENCH, Terminal
 from tests.support import fake_anthropic
-from tests.tui.driving import opened
+from tests.tui.driving import opened, write
 from workbench.tui.state.run_list import Query
 
-FILTERINGS, STARTS = 15, 25
+FILTERINGS, STARTS, FIRST_RUNS = 15, 25, 5
+TYPING_SECONDS = 3
 MINIMAL = """
 from textual.app import App
 from textual.widgets import Static
@@ -60,6 +62,26 @@ def first_frame(scratch):
     minimal, few, many = map(statistics.median, times)
     compare("first frame / minimal app", few, minimal, 2)
     compare("first frame, 100,000 / 100 runs", many, few, 1.5)
+
+
+def first_run(scratch):
+    """From `enter` to the reply on the terminal, through the real SDK and a local server."""
+    folder = scratch / "first-run"
+    write(folder, {"echo.yaml": "{system_prompt: Reply.}"})
+    replies = {"one": "Alpha", "two": "Omega"}
+    times = {message: [] for message in replies}
+    with fake_anthropic.FakeAnthropic([{"when": {"user": k}, "reply": {"text": v}} for k, v in replies.items()]) as api:
+        command = ("env", f"ANTHROPIC_BASE_URL={api.url}", "ANTHROPIC_API_KEY=none", *WORKBENCH, "--dir", str(folder))
+        for _ in range(FIRST_RUNS):
+            with Terminal(*command) as terminal:
+                terminal.seconds_until("echo")
+                for message, reply in replies.items():
+                    terminal.send("n")
+                    terminal.rest(TYPING_SECONDS)
+                    terminal.send(f"{message}\r")
+                    times[message].append(terminal.seconds_until(reply))
+            shutil.rmtree(folder / ".workbench")
+    compare("first run / second run", *map(statistics.median, times.values()), 2)
 
 
 def filtering(scratch):
@@ -179,7 +201,7 @@ def _stored(scratch, total):
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (first_frame, filtering, replay, keys, streaming, idle)}
+    benchmarks = {each.__name__: each for each in (first_frame, first_run, filtering, replay, keys, streaming, idle)}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"There is no benchmark {min(unknown)!r}. There are: {', '.join(benchmarks)}.")
     with tempfile.TemporaryDirectory() as scratch:

@@ -37,7 +37,9 @@ async def test_a_word_is_found_where_it_first_appeared_and_then_in_the_next_prom
         await user.sees("Prompt of model#18", "ERROR: Deadlock detected", within="#detail")
         await user.press("escape", "n")
         await user.sees("Deadlock detected in log 23", within="#detail")
-        await user.press("N", "N")
+        await user.press("/", *"in log 23", "enter")
+        await user.sees("read_log#23 …in log 23", within="#steps")  # The row is too narrow for the words before it.
+        await user.press("/", *"deadlock", "enter", "N")
         await user.sees("match 4 of 4", within="#steps")
 
         await user.press("p", "d")

@@ -21,6 +21,7 @@ _KIND_REMARKS = {StepKind.QUESTION: "person", StepKind.MODEL: ""}
 _KINDS_THAT_SHOW_A_WAIT = (StepKind.MODEL, StepKind.AGENT, StepKind.EVALUATOR, StepKind.COMPACTION)
 _MOST_REMARK_CELLS = 60
 _FEWEST_REMARK_CELLS = 8
+_AROUND_AN_EXCERPT = 3
 _WIDTH_FOR_TIME_BAR = 40
 _WIDTH_FOR_BUDGET = 64
 _CLOCK_REFRESH_MS = 200
@@ -143,7 +144,9 @@ class StepsPane(SearchedPane):
         if step.status == Status.SKIPPED:
             return spread(left, [], width)
         if match := self.found.matches.get(step.path):
-            return spread([*left, Part(f" {match.excerpt}", "yellow")], [Part(match.place, DIM)], width)
+            place = Part(match.place, DIM)
+            excerpt = _with_match_in_view(match.excerpt, self.found.text, width - width_of([*left, place]))
+            return spread([*left, Part(f" {excerpt}", "yellow")], [place], width)
         if step.kind == StepKind.FANOUT and (failed := failed_items(state, step.path)):
             left.append(Part(f" {len(failed):,} failed", "bold red"))
         right = self._figures(state, step, width)
@@ -193,6 +196,14 @@ class StepsPane(SearchedPane):
             Part("━" * (last - first), colour),
             Part("─" * (cells - last), "black"),
         ]
+
+
+def _with_match_in_view(excerpt: str, sought: str, room: int) -> str:
+    """Drop the words before the match if it would otherwise be cut off."""
+    found = excerpt.lower().find(sought.lower())
+    if found > 1 and found + len(sought) + _AROUND_AN_EXCERPT > room:
+        return f"…{excerpt[found:]}"
+    return excerpt
 
 
 def _remark(state: RunState, step: Step) -> str:
