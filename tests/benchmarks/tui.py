@@ -19,7 +19,7 @@ from tests.tui.driving import opened, write
 from workbench.tui.state.run_list import Query
 
 FILTERINGS, STARTS, FIRST_RUNS = 15, 25, 5
-TYPING_SECONDS = 3
+TYPING_SECONDS = 5
 MINIMAL = """
 from textual.app import App
 from textual.widgets import Static

@@ -72,7 +72,7 @@ async def _hold(user, key):
     while True:  # until the process has been all but idle for a while
         before = time.process_time()
         await asyncio.sleep(0.4)
-        if time.process_time() - before < 0.1:
+        if time.process_time() - before < 0.05 and user.app.session.arrived.is_set():
             break
     watcher.cancel()
     return longest

@@ -8,10 +8,11 @@ from workbench.api.client import LocalClient
 from workbench.errors import WorkbenchError
 from workbench.providers.endpoint import endpoint_of
 from workbench.providers.pool import Providers
+from workbench.providers.prices import rates_of
 
 
 async def warm_up(client: LocalClient) -> None:
-    """Load the engine, and the SDK of each tier that can be reached. It works on a thread, and sends nothing.
+    """Load the engine, and the SDK and prices of each tier that can be reached. Nothing is sent.
 
     Whatever is wrong with the settings is left for a run to report.
     """
@@ -23,5 +24,6 @@ async def warm_up(client: LocalClient) -> None:
             for name, tier in tiers.items():
                 with suppress(Exception):  # An SDK raises errors of its own, as for a bad proxy.
                     await providers.get(endpoint_of(name, tier))
+                    await asyncio.to_thread(rates_of, tier)
     finally:
         await providers.close()

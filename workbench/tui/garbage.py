@@ -6,7 +6,7 @@ import time
 _NEVER = 10**9
 _DUE_AFTER = 50
 """How many collections of the middle generation make a full one worth its time."""
-_AWAY_SECONDS = 10
+_AWAY_SECONDS = 60
 
 
 def resume_collecting() -> None:
