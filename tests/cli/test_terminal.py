@@ -136,3 +136,10 @@ def test_the_tui_takes_early_keys_and_puts_the_terminal_back_on_sigterm(desk):
     terminal.process.terminate()
     terminal.expect("\x1b[?1049l")
     assert terminal.process.wait(60) == 143 and not terminal.shows("Traceback")
+
+
+def test_a_paused_batch_is_counted_and_not_listed(ws):
+    ws.question("which", "bug", "question")
+    terminal = Terminal(ws, "batch", "which", ws.write("data/items.txt", "a\nb\nc\n"), "--no-ask")
+    terminal.expect("waiting for 3 answers")
+    assert terminal.shows("Items: 3 paused") and not terminal.shows('"index"')

@@ -198,8 +198,8 @@ class Client(Protocol):
     async def journal(self, run: str, *, verified: bool = False) -> list[Event]:
         """Return all of the run's events. With `verified`, a record that was altered is refused."""
 
-    async def state(self, run: str) -> RunState:
-        """Return the fold of the run's `journal`."""
+    async def state(self, run: str, *, outline: bool = False) -> RunState:
+        """Return the fold of the run's `journal`. An outline may lack the steps below a batch's finished items."""
 
     async def steps(self, run: str) -> list[StepView]:
         """Describe the run's steps, in starting order."""

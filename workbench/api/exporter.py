@@ -9,7 +9,6 @@ from importlib import import_module
 
 from workbench.api.resources import Resources
 from workbench.errors import WorkbenchError
-from workbench.records.state import RunState
 from workbench.telemetry import require_extra
 from workbench.threads import in_thread
 
@@ -23,15 +22,15 @@ class Exporter:
 
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self._waiting: list[RunState] = []
+        self._waiting: list[str] = []
         self._task: asyncio.Task[None] | None = None
 
-    def add(self, state: RunState) -> None:
+    def add(self, run_id: str) -> None:
         """Send a finished run soon."""
         if len(self._waiting) >= _MOST_WAITING:
-            _report_lost([state], "Too many runs are waiting for the collector.")
+            _report_lost([run_id], "Too many runs are waiting for the collector.")
             return
-        self._waiting.append(state)
+        self._waiting.append(run_id)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
 
@@ -42,17 +41,17 @@ class Exporter:
 
     async def _work(self) -> None:
         while self._waiting:
-            states, self._waiting = self._waiting, []
+            run_ids, self._waiting = self._waiting, []
             try:
-                await self._send(states)
+                await self._send(run_ids)
             except Exception as error:
                 if self._resources.closing.is_set():  # Another try would hold the process up again.
-                    states, self._waiting = [*states, *self._waiting], []
+                    run_ids, self._waiting = [*run_ids, *self._waiting], []
                 # The text of another exception might quote the address, which may hold a secret.
                 reason = str(error) if isinstance(error, WorkbenchError) else f"It raised {type(error).__name__}."
-                _report_lost(states, reason)
+                _report_lost(run_ids, reason)
 
-    async def _send(self, states: list[RunState]) -> None:
+    async def _send(self, run_ids: list[str]) -> None:
         catalog = (await self._resources.environment()).catalog
         catalog.require_settings()
         if not catalog.settings.telemetry.otlp_url:
@@ -61,9 +60,10 @@ class Exporter:
         await in_thread(import_module, "workbench.api.tracing")  # so that no run waits while its libraries load
         from workbench.api.tracing import export_patiently
 
+        history = (await self._resources.store()).history
+        states = [await history.state(run_id) for run_id in run_ids]
         await export_patiently(self._resources, catalog.settings.telemetry, states)
 
 
-def _report_lost(states: list[RunState], reason: str) -> None:
-    ids = " ".join(state.run_id for state in states)
-    _log.warning("A trace was not sent. %s To send it later: workbench export %s", reason, ids)
+def _report_lost(run_ids: list[str], reason: str) -> None:
+    _log.warning("A trace was not sent. %s To send it later: workbench export %s", reason, " ".join(run_ids))

@@ -104,8 +104,8 @@ class HttpClient:
         sent = await self._connection.call("journal", {"run": run, "verified": verified})
         return [decode(Event, event) for event in sent]
 
-    async def state(self, run: str) -> RunState:
-        """Return the fold of the run's journal."""
+    async def state(self, run: str, *, outline: bool = False) -> RunState:
+        """Return the fold of the run's journal, which a server always sends whole."""
         sent = await self._connection.call("state", {"run": run})
         state = RunState.of(sent["run_id"], (decode(Event, event) for event in sent["events"]))
         state.status = Status(sent["status"])  # A process that is killed leaves no event.

@@ -81,10 +81,10 @@ class Reader:
             return await history.verified_events(run_id)
         return await history.events(run_id)
 
-    async def state(self, run: str) -> RunState:
-        """Return the fold of the run's events."""
+    async def state(self, run: str, *, outline: bool = False) -> RunState:
+        """Return the fold of the run's events. An outline lacks the steps below a batch's finished items."""
         history, run_id = await self._find(run)
-        return await history.state(run_id)
+        return await history.state(run_id, outline=outline)
 
     async def steps(self, run: str) -> list[StepView]:
         """Describe the run's steps, in starting order."""

@@ -96,6 +96,8 @@ class Runner:
         """Whether the runs were asked to stop. Triggers and the queue then start no more."""
         self.on_result: Callable[[Result], object] | None = None
         """Told of each run as it ends, pauses or is interrupted."""
+        self.last_state: RunState | None = None
+        """Of the run that was given up last, which is usually about to be reported."""
         self.places = Places()
         self._max_queued: int | None = None
         self._dispatcher: Dispatcher | None = None
@@ -388,8 +390,9 @@ class Runner:
         def forget(task: "asyncio.Task[Result]") -> None:
             if self.active.get(run_id) is active:
                 del self.active[run_id]
+            self.last_state = log.state if log.committed == log.state.seq else None
             if settings.telemetry.otlp_url and self._resources.notifies and log.state.status in FINISHED:
-                self._exporter.add(log.state)
+                self._exporter.add(run_id)
             for listening in log.listeners.busy():
                 self._listening.add(listening)
                 listening.add_done_callback(self._listening.discard)

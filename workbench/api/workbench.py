@@ -422,6 +422,15 @@ class Workbench(Reader):
         await active.result()
         return active.driver.run.state
 
+    async def state(self, run: str, *, outline: bool = False) -> RunState:
+        """Return the fold of the run's events. An outline lacks the steps below a batch's finished items."""
+        known = self._runner.last_state
+        if outline and known and known.run_id == run:
+            summary = await (await self._history()).summary(run)
+            if (summary.length, summary.status) == (known.seq, known.status):
+                return known.copy()
+        return await super().state(run, outline=outline)
+
     async def active_runs(self) -> list[str]:
         """Return the ids of the runs that this workbench is running."""
         return list(self._runner.active)

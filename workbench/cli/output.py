@@ -69,7 +69,16 @@ def text(value: str) -> None:
 
 def data(value: Json, *, one_line: bool = False) -> None:
     """Print a result as JSON."""
-    written = json.dumps(value, ensure_ascii=False, indent=None if one_line else 2)
+    _write_json(json.dumps(value, ensure_ascii=False, indent=None if one_line else 2))
+
+
+def data_lines(values: Sequence[Json]) -> None:
+    """Print results as JSON, one on each line."""
+    if values:
+        _write_json("\n".join(map(json.JSONEncoder(ensure_ascii=False).encode, values)))
+
+
+def _write_json(written: str) -> None:
     _write(_UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", written))
 
 

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -89,7 +90,7 @@ class Reporter:
         state = None
         # Folding a long run takes time, so it is done only if something below needs it.
         if is_batch or result.forked_from or _has_called_a_server(result) or sys.stderr.isatty():
-            state = await client.state(result.run_id)
+            state = await client.state(result.run_id, outline=not result.forked_from)
             if is_batch:
                 items = item_views(state)
             if sys.stderr.isatty():
@@ -166,7 +167,7 @@ class Reporter:
                 if not self.as_json:
                     _print_briefly(result)
                 if _has_called_a_server(result):
-                    _warn_of_unsound_replies(await client.state(run_id))
+                    _warn_of_unsound_replies(await client.state(run_id, outline=True))
             return result
 
         results = [result for result in await asyncio.gather(*map(resume, run_ids)) if result]
@@ -204,9 +205,12 @@ class Reporter:
             output.data({"type": "result", "run_id": result.run_id, "path": ""} | result.to_dict(), one_line=True)
         elif self.as_json:
             output.data(result.to_dict())
+        elif items is not None and result.status == Status.PAUSED and output.on_terminal():
+            # Each answer ends here, and the next question should not scroll away under every item.
+            tally = Counter(item["status"] for item in items)
+            output.text(f"Items: {', '.join(f'{number:,} {status}' for status, number in tally.items())}")
         elif items is not None:
-            for item in items:
-                output.data(item, one_line=True)
+            output.data_lines(items)
         elif result.status == Status.DONE:
             if isinstance(result.output, str):
                 output.text(result.output)

@@ -129,6 +129,8 @@ def with_client(invocation: Invocation, work: "Callable[[LocalClient], Awaitable
 
     suspension.obey_postponements()
     gc.freeze()
+    # A long journal is many small objects and no garbage. By default, reading one would set off search after search.
+    gc.set_threshold(50_000)
     gc.enable()
     output.guard_stdout()
     loop = asyncio.new_event_loop()

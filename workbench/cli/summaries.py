@@ -14,12 +14,15 @@ from workbench.records.views import StepView
 
 
 def run_summary(result: Result, state: RunState) -> str:
-    """Sum up a run: its status, id, steps, time, tokens and cost."""
-    steps = sum(step.status != Status.SKIPPED for step in state.steps.values())
+    """Sum up a run: its status, id, size, time, tokens and cost."""
+    if "batch" in state.header:
+        size = count(len(state.header["input"]), "item")
+    else:
+        size = count(sum(step.status != Status.SKIPPED for step in state.steps.values()), "step")
     parts = [
         f"{GLYPHS[result.status]} {result.status}",
         result.run_id[:SHORT],
-        count(steps, "step"),
+        size,
         duration(result.duration_ms),
         count(result.usage.total, "token"),
         _spending(result.cost_micros, state.header["budget_micros"]),

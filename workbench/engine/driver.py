@@ -89,6 +89,9 @@ class Driver:
         log = self.run.log
         if log.state.status == Status.FAILED:
             self._reopened_failure = log.state.steps[ROOT].error
+        # A remote call must be entered again to look at its run, whatever else its item waits for.
+        if log.state.status == Status.PAUSED and not self.run.plan.calls_remote:
+            self.run.dormant = _open_questions_below(log.state)
         changes: ResumeData = {}
         if budget_micros is not None:
             changes["budget_micros"] = budget_micros
@@ -249,6 +252,17 @@ class Driver:
             self.run.stopping = True
             self._work.cancel()
             await asyncio.wait([self._work])
+
+
+def _open_questions_below(state: RunState) -> dict[str, list[str]]:
+    """Return the tokens of the open questions at or below each step that has any."""
+    tokens: dict[str, list[str]] = {}
+    for token, question in state.questions.items():
+        path: str | None = question.path
+        while path is not None:
+            tokens.setdefault(path, []).append(token)
+            path = state.steps[path].parent
+    return tokens
 
 
 def _deadlines_in(state: RunState) -> list[tuple[int, str]]:

@@ -83,6 +83,24 @@ async def await_answer(spec: QuestionSpec, scope: Scope, _input: Json) -> JsonOb
     raise Failure(ErrorKind.TIMEOUT, f"Nobody answered {spec.question!r} in time, and {lack}.")
 
 
+async def stay_dormant(scope: Scope, path: str) -> None:
+    """If the step at `path` was waiting when the run paused, wait without entering it until it has some news.
+
+    Otherwise each answer to a big fan-out would walk through every other item that waits.
+    """
+    run = scope.run
+    tokens = run.dormant.pop(path, None)
+    if not tokens or not all(token in run.state.questions for token in tokens):
+        return
+    signal = Signal(scope.activity)
+    run.asking.update(dict.fromkeys(tokens, signal))
+    try:
+        await scope.park(signal)
+    finally:
+        for token in tokens:
+            del run.asking[token]
+
+
 def _output(spec: QuestionSpec, given: AnswerData | ReplyData) -> JsonObject:
     has_draft = spec.draft is not _NO_DRAFT
     with_value = has_draft or spec.schema is not None

@@ -101,6 +101,8 @@ class Run:
     """The step that waits for each open question, by the question's token."""
     deadlines: list[tuple[int, str]] = field(default_factory=list)
     """A heap of each question's deadline with its token. Those of closed questions leave as they come to the top."""
+    dormant: dict[str, list[str]] = field(default_factory=dict)
+    """After a pause: the open questions at or below each step. Until one closes, that step can do nothing new."""
     fingerprints: dict[str, str] = field(default_factory=dict)
     """For each cached agent or tool, a digest of the definitions that it can reach."""
     regional_tiers: set[str] = field(default_factory=set)
@@ -132,6 +134,7 @@ class Run:
 
     def wake_parked(self) -> None:
         """Wake every parked step, so that it looks again at what it waits for."""
+        self.dormant.clear()
         for signal in self.parked:
             signal.wake()
 

@@ -150,7 +150,7 @@ def _replay(scope: Scope, step: Step) -> Json:
 
 def _finish(run: Run, path: str, data: StepEndData) -> None:
     run.log.append(events.StepFinished, path, data)
-    if run.parked and "conversation" in run.state.steps[path].detail:
+    if (run.parked or run.dormant) and "conversation" in run.state.steps[path].detail:
         run.wake_parked()  # One of them may be waiting for its turn in this conversation.
 
 

@@ -1,14 +1,13 @@
 """How events are written into a run's hash chain and read back. Every store keeps exactly these rows."""
 
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from workbench.records.attachments import StoredAttachment
-from workbench.records.events import Event, RunStarted, StepNoted, damaged, make_event
+from workbench.records.events import RunStarted, StepNoted, damaged
 from workbench.values import JsonObject
 
 _SHARED_FIELDS = ("input", "output")
@@ -35,13 +34,12 @@ def link(previous: str, run_id: str, seq: int, type: str, path: str, at: int, da
 def find_break(rows: Sequence[Row], length: int, head: str) -> str | None:
     """Say what is wrong with a chain that should have this length and last hash, if anything is."""
     previous = ""
-    for seq, row in enumerate(rows, 1):
-        was_recorded = seq <= length
-        if row.seq != seq:
-            return f"event {seq} is missing" if was_recorded else f"event {row.seq} was added"
-        if link(previous, row.run_id, row.seq, row.type, row.path, row.at, row.data) != row.hash:
-            return f"event {seq} was changed or moved" if was_recorded else f"event {seq} was added"
-        previous = row.hash
+    for due, (run_id, seq, type, path, at, data, hash) in enumerate(rows, 1):
+        if seq != due:
+            return f"event {due} is missing" if due <= length else f"event {seq} was added"
+        if link(previous, run_id, seq, type, path, at, data) != hash:
+            return f"event {seq} was changed or moved" if seq <= length else f"event {seq} was added"
+        previous = hash
     if len(rows) != length or not rows:
         return f"it should have {length} events, but has {len(rows)}"
     if previous != head:
@@ -100,7 +98,7 @@ def _encode(value: object) -> str:
 def parse(row: Row) -> JsonObject:
     """Read a row's data, which may still point to values in earlier events."""
     try:
-        data = json.loads(row.data)
+        data = from_json(row.data)
     except (ValueError, TypeError):
         data = None
     if not isinstance(data, dict):
@@ -113,11 +111,10 @@ def sources_of(data: JsonObject) -> list[int]:
     return [seq for seq, _field in data.get("same_as", {}).values()]
 
 
-def decode(row: Row, data_by_seq: Mapping[int, Mapping[str, object]], data: JsonObject) -> Event:
-    """Build the row's event from its parsed data, putting back the values that the encoder left out."""
+def restore_shared(row: Row, data: JsonObject, data_by_seq: Mapping[int, Mapping[str, object]]) -> None:
+    """Put back into a row's parsed data the values that the encoder left out."""
     try:
         for field, (seq, source) in data.pop("same_as", {}).items():
             data[field] = data_by_seq[seq][source]
     except (LookupError, TypeError, ValueError):
         raise damaged(row.run_id, f"event {row.seq} refers to a value that is missing") from None
-    return make_event(row.run_id, row.seq, row.type, row.path, row.at, data)

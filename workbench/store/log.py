@@ -95,7 +95,7 @@ class RunWriter(Protocol):
 
 
 class RunLog:
-    """The journal and the state of one run, while this process runs it."""
+    """The journal and the state of one run, while this process runs it. A resumed batch has only its outline."""
 
     def __init__(self, writer: RunWriter, run_id: str, history: Sequence[Event] = (), head: str = "") -> None:
         self.state = RunState.of(run_id, history)

@@ -173,8 +173,11 @@ class History(Protocol):
     async def events(self, run_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
         """Return the events that follow number `after`. It costs only as much as there are."""
 
-    async def state(self, run_id: str) -> RunState:
-        """Fold all of a run's events."""
+    async def state(self, run_id: str, *, outline: bool = False) -> RunState:
+        """Fold a run's events. An outline may lack the steps below a batch's items that are done."""
+
+    async def states(self, run_ids: Collection[str]) -> dict[str, RunState]:
+        """Fold many runs, cheaply if that was done before. The states are shared, so apply no event to them."""
 
     async def verified_events(self, run_id: str) -> list[Event]:
         """Return all of a run's events, or refuse if its chain does not verify."""

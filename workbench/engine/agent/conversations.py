@@ -89,25 +89,20 @@ async def load_history(scope: Scope, config: ModelConfig) -> History:
 
     earlier = await exchanges_before(run.store, run.state, step.path)
     visits = len(_visits_before(run.state, step.path))
-    openings = []
-    if len(earlier) > visits:
-        openings.append(_opening_of(earlier))
+    replies = [exchange.replies for exchange in earlier]
+    firsts = [0] if len(earlier) > visits else []
     if visits:
-        openings.append(_opening_of(earlier[len(earlier) - visits :]))
+        firsts.append(len(earlier) - visits)
     # A step that has already called its model must go on with the prompt that it sent.
     if not run.state.below(step.path) and _kept(earlier, old_refusals=False) != _kept(earlier, old_refusals=True):
         scope.note(without_old_refusals=True)
     calls = (exchange.last_call for exchange in reversed(_kept_for(scope.step, earlier)))
     return History(
         messages=messages_of(earlier, scope.step),
-        openings=openings,
-        replies=sum(exchange.replies for exchange in earlier),
+        openings=[Opening(as_text(earlier[first].step.input), sum(replies[first:])) for first in firsts],
+        replies=sum(replies),
         last_call=next((call for call in calls if call and call.status == Status.DONE), None),
     )
-
-
-def _opening_of(exchanges: list[Exchange]) -> Opening:
-    return Opening(as_text(exchanges[0].step.input), sum(exchange.replies for exchange in exchanges))
 
 
 async def exchanges_before(store: Store, state: RunState, path: str) -> list[Exchange]:
@@ -152,13 +147,9 @@ async def _inherited(store: Store, first: Exchange) -> list[Exchange]:
 async def _load(store: Store, turns: list[Turn], *known: RunState) -> list[Exchange]:
     """Find the step of each turn. The `known` runs are not read from the store."""
     states = {state.run_id: state for state in known}
-    exchanges = []
-    for turn in turns:
-        if turn.run_id not in states:
-            states[turn.run_id] = await store.history.state(turn.run_id)
-        if turn.path in states[turn.run_id].steps:
-            exchanges.append(Exchange(states[turn.run_id], turn.path))
-    return exchanges
+    if unknown := {turn.run_id for turn in turns} - states.keys():
+        states |= await store.history.states(unknown)
+    return [Exchange(states[turn.run_id], turn.path) for turn in turns if turn.path in states[turn.run_id].steps]
 
 
 def messages_of(exchanges: list[Exchange], step: Step) -> list[Message]:

@@ -5,7 +5,7 @@ messages before it, so any change to them would break the runs that are paused.
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ class Transcript:
     def __init__(self, path: str, earlier: list[Message] | None = None) -> None:
         self.messages = earlier or []
         self._path = path
-        self._counts: Counter[str] = Counter()
+        self._counts: defaultdict[str, int] = defaultdict(int)
 
     def next_path(self, name: str) -> str:
         """Return the path of the next step of this name: `model`, then `model#2`, and so on."""

@@ -9,10 +9,11 @@ from workbench.engine.activity import Activity, Group
 from workbench.engine.failures import Failure
 from workbench.engine.graph import nodes
 from workbench.engine.graph.compiled import kind_of
+from workbench.engine.questions import stay_dormant
 from workbench.engine.scope import Scope, StepCall
 from workbench.engine.steps import FailureCollector, run_step
 from workbench.expressions import parse
-from workbench.records.enums import ErrorKind
+from workbench.records.enums import ErrorKind, Status
 from workbench.values import MAX_ITEMS, Json
 
 
@@ -28,6 +29,7 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
     # This is noted on a resume too, so that whoever is watching knows how far it had got.
     ended = [step for step in scope.run.state.below(scope.here) if step.finished]
     scope.note(items=len(items), items_ended=len(ended))
+    outputs = {step.path: step.output for step in ended if step.status == Status.DONE}
     results: list[Json] = [None] * len(items)
     kind = kind_of(scope.run.plan, node)
     name = node.target or node.id
@@ -43,6 +45,8 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
         if files:
             call = call._replace(detail={"attached": [files[index]]})
         inner = scope._replace(activity=activity, subfolder=str(index) if is_batch else scope.subfolder)
+        if scope.run.dormant:
+            await stay_dormant(inner, call.path)
         try:
             results[index] = await nodes.call_node(inner, node, call, {**names, "item": call.input, "index": index})
         except Failure as failure:
@@ -66,8 +70,11 @@ async def fan_out(node: Node, names: Mapping[str, Json], scope: Scope, input: Js
                 if isinstance(outcome := group.finished.popleft(), Exception):
                     failures.add(outcome)
             while started < len(items) and working < node.concurrency and not failures.error:
-                activity = Activity(scope.activity, on_change, is_item=True)
-                group.spawn(partial(run_item, started, activity), activity)
+                if (path := f"{scope.here}[{started}]") in outputs:
+                    results[started] = outputs[path]
+                else:
+                    activity = Activity(scope.activity, on_change, is_item=True)
+                    group.spawn(partial(run_item, started, activity), activity)
                 started += 1
             if not group:
                 break

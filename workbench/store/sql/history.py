@@ -2,21 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 
 from workbench.errors import NotFound
 from workbench.records import events
 from workbench.records.attachments import hashes_of
 from workbench.records.enums import Status
-from workbench.records.events import Event
+from workbench.records.events import Event, make_event
 from workbench.records.listings import RunQuery, RunSummary, Verification, Viewer
 from workbench.records.news import StreamedText
 from workbench.records.payloads import RunHeader
 from workbench.records.state import RunState
 from workbench.store import chain
 from workbench.store.chain import Row
+from workbench.store.folds import Folds
 from workbench.store.log import LiveText, joined
+from workbench.store.outline import outline_of
 from workbench.store.protocol import History, Wait
 from workbench.store.sql.blobs import SqlBlobs
 from workbench.store.sql.database import NO_LIMIT, Database
@@ -24,7 +26,7 @@ from workbench.store.sql.listing import plain_conditions, runs_starting, summary
 from workbench.store.sql.prefixes import expand
 from workbench.store.sql.queue import QUEUED
 from workbench.store.sql.search import Search
-from workbench.values import compact
+from workbench.values import JsonObject, compact
 
 KEYED = "SELECT id FROM runs WHERE person = ? AND key = ?"
 
@@ -42,6 +44,7 @@ class SqlHistory(History):
     def __init__(self, database: Database, search: Search) -> None:
         self._database = database
         self._search = search
+        self._folds = Folds()
 
     async def expand(self, prefix: str) -> str:
         return await expand(self._database, "runs", "id", prefix, noun="run", hint="`workbench runs` lists them.")
@@ -71,38 +74,47 @@ class SqlHistory(History):
         return await self._database.column("SELECT id FROM runs WHERE forked_from = ?", (run_id,))
 
     async def header(self, run_id: str) -> RunHeader:
-        first = await self._event(run_id, 1)
+        [first] = await self._decode([await self._row(run_id, 1)])
         if not isinstance(first, events.RunStarted) or "plan" not in first.data:
             raise events.damaged(run_id, "its first event is missing")
         return first.data
 
     async def events(self, run_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
-        rows = await self._database.read(
-            "SELECT run_id, seq, type, path, at, data, hash FROM events WHERE run_id = ? AND seq > ?"
-            " ORDER BY seq LIMIT ?",
-            (run_id, after, NO_LIMIT if limit is None else limit),
-        )
-        return await self._decode([Row(*row) for row in rows])
+        return await self._decode(await self._rows(run_id, after, limit))
 
-    async def state(self, run_id: str) -> RunState:
+    async def state(self, run_id: str, *, outline: bool = False) -> RunState:
         summary = await self.summary(run_id)
-        state = RunState.of(run_id, await self.events(run_id))
+        state = RunState.of(run_id, await self._decode(await self._rows(run_id), outline=outline))
         if state.seq == 0:
             raise events.damaged(run_id, "its first event is missing")
         if summary.status == Status.INTERRUPTED and state.seq == summary.length:
             state.status = Status.INTERRUPTED  # A process that is killed leaves no event to say so.
         return state
 
+    async def states(self, run_ids: Collection[str]) -> dict[str, RunState]:
+        sql = "SELECT id, head FROM runs WHERE id IN (SELECT value FROM json_each(?))"
+        heads = dict(await self._database.read(sql, (compact(list(run_ids)),)))
+        states = {}
+        for run_id in run_ids:
+            state = self._folds.get(heads.get(run_id, ""))
+            if state is None:
+                if not (rows := await self._rows(run_id)):
+                    await self.state(run_id)  # This says whether it is gone or damaged.
+                state = RunState.of(run_id, await self._decode(rows))
+                self._folds.put(rows, state)
+            states[run_id] = state
+        return states
+
     async def verified_events(self, run_id: str) -> list[Event]:
         history, _head = await self.verified_chain(run_id)
         return history
 
-    async def verified_chain(self, run_id: str) -> tuple[list[Event], str]:
-        """Return all of a run's events and its last hash, or refuse if the chain does not verify."""
+    async def verified_chain(self, run_id: str, *, outline: bool = False) -> tuple[list[Event], str]:
+        """Return a run's events, or their outline, and its last hash. Refuses unless the whole chain verifies."""
         verification, rows = await self._verify(run_id)
         if verification["problem"]:
             raise events.damaged(run_id, verification["problem"])
-        return await self._decode(rows), verification["head"]
+        return await self._decode(rows, outline=outline), verification["head"]
 
     async def plan(self, hash: str) -> str:
         found = await self._database.column("SELECT data FROM plans WHERE hash = ?", (hash,))
@@ -134,19 +146,28 @@ class SqlHistory(History):
 
     async def _verify(self, run_id: str) -> tuple[Verification, list[Row]]:
         # One statement, so that the head and the events are of the same moment even while the run goes on. The run's
-        # own row comes in the shape of an event's, with its length as `seq` and its head as `hash`.
+        # own row comes in the shape of an event's with no type, with its length as `at` and its head as `hash`.
         found = await self._database.read(
-            "SELECT 0 AS is_event, id, length, '', '', 0, '', head FROM runs WHERE id = ?1"
-            " UNION ALL SELECT 1, run_id, seq, type, path, at, data, hash FROM events WHERE run_id = ?1 ORDER BY 1, 3",
+            "SELECT id, 0 AS seq, NULL, '', length, '', head FROM runs WHERE id = ?1"
+            " UNION ALL SELECT run_id, seq, type, path, at, data, hash FROM events WHERE run_id = ?1 ORDER BY seq",
             (run_id,),
         )
-        rows = [Row(*fields) for is_event, *fields in found if is_event]
-        run = next((Row(*fields) for is_event, *fields in found if not is_event), None)
-        if run is None:
+        rows = list(map(Row._make, found))
+        place = next((place for place, row in enumerate(rows) if row.type is None), None)
+        if place is None:
             problem = "its events are there, but its row in `runs` is missing"
             return _verification(run_id, len(rows), "", problem), rows
-        found_problem = chain.find_break(rows, run.seq, run.hash) or await self._problem_with_plan(rows[0])
-        return _verification(run_id, run.seq, run.hash, found_problem), rows
+        run = rows.pop(place)
+        found_problem = chain.find_break(rows, run.at, run.hash) or await self._problem_with_plan(rows[0])
+        return _verification(run_id, run.at, run.hash, found_problem), rows
+
+    async def _rows(self, run_id: str, after: int = 0, limit: int | None = None) -> list[Row]:
+        found = await self._database.read(
+            "SELECT run_id, seq, type, path, at, data, hash FROM events WHERE run_id = ? AND seq > ?"
+            " ORDER BY seq LIMIT ?",
+            (run_id, after, NO_LIMIT if limit is None else limit),
+        )
+        return list(map(Row._make, found))
 
     async def _problem_with_plan(self, first: Row) -> str | None:
         hash = json.loads(first.data)["plan"]
@@ -159,20 +180,32 @@ class SqlHistory(History):
         owners = await self._database.column("SELECT DISTINCT owner FROM runs WHERE status = 'running'")
         return await self._database.dead_among([owner or "" for owner in owners])
 
-    async def _event(self, run_id: str, seq: int) -> Event:
-        found = await self.events(run_id, after=seq - 1, limit=1)
+    async def _row(self, run_id: str, seq: int) -> Row:
+        found = await self._rows(run_id, after=seq - 1, limit=1)
         if not found:
             raise events.damaged(run_id, f"event {seq} is missing")
         return found[0]
 
-    async def _decode(self, rows: list[Row]) -> list[Event]:
-        parsed = [chain.parse(row) for row in rows]
-        data_by_seq: dict[int, Mapping[str, object]] = {row.seq: data for row, data in zip(rows, parsed, strict=True)}
-        for row, data in zip(rows, parsed, strict=True):
+    async def _decode(self, rows: list[Row], *, outline: bool = False) -> list[Event]:
+        """Build the events of these rows, or of their outline. The rows to which they point are read as needed."""
+        at_hand = {row.seq: row for row in rows}
+        data_by_seq: dict[int, JsonObject] = {}
+
+        async def restore_shared(row: Row, data: JsonObject) -> None:
             for seq in chain.sources_of(data):
                 if seq not in data_by_seq and seq < row.seq:
-                    data_by_seq[seq] = (await self._event(row.run_id, seq)).data
-        return [chain.decode(row, data_by_seq, data) for row, data in zip(rows, parsed, strict=True)]
+                    source = at_hand.get(seq) or await self._row(row.run_id, seq)
+                    data_by_seq[seq] = chain.parse(source)
+                    await restore_shared(source, data_by_seq[seq])
+            chain.restore_shared(row, data, data_by_seq)
+
+        decoded = []
+        for row in outline_of(rows) if outline else rows:
+            data = data_by_seq[row.seq] = chain.parse(row)
+            if "same_as" in data:
+                await restore_shared(row, data)
+            decoded.append(make_event(row.run_id, row.seq, row.type, row.path, row.at, data))
+        return decoded
 
 
 def _verification(run_id: str, length: int, head: str, problem: str | None) -> Verification:

@@ -116,8 +116,8 @@ class SqlInbox(Inbox):
 
     async def due(self) -> list[str]:
         return await self._database.column(
-            "SELECT id FROM runs WHERE status = 'paused' AND id IN (SELECT run_id FROM inbox"
-            " UNION SELECT run_id FROM questions WHERE reply IS NULL AND deadline <= ?) ORDER BY number",
+            "SELECT id FROM (SELECT run_id FROM inbox UNION SELECT run_id FROM questions WHERE reply IS NULL"
+            " AND deadline <= ?) AS due CROSS JOIN runs WHERE id = run_id AND status = 'paused' ORDER BY number",
             (self._database.now(),),
         )
 

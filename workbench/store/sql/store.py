@@ -139,10 +139,10 @@ class SqlStore(Store):
             return _Claim(db.raise_epoch(run_id), length)
 
         # Read first, so that a damaged record is refused before anything changes.
-        history, head = await self._history.verified_chain(run_id)
+        history, head = await self._history.verified_chain(run_id, outline=True)
         claim = await self._database.write(take)
         if claim is None:
             return None
-        if claim.length != len(history):  # Another process ran it between the read and the claim.
-            history, head = await self._history.verified_chain(run_id)
+        if claim.length != history[-1].seq:  # Another process ran it between the read and the claim.
+            history, head = await self._history.verified_chain(run_id, outline=True)
         return RunLog(SqlRunWriter(self._database, run_id, claim.epoch), run_id, history, head)

@@ -74,8 +74,6 @@ class SqliteDatabase(Database):
             await self._stop()
             raise
         self._reader = await aiosqlite.connect(self.file, timeout=_BUSY_SECONDS, isolation_level=None)
-        # Text that was tampered with must still reach `verify`.
-        self._reader.text_factory = partial(str, encoding="utf-8", errors="replace")
 
     async def close(self) -> None:
         """Wait for the queued writes, and disconnect."""
@@ -89,7 +87,11 @@ class SqliteDatabase(Database):
         try:
             return list(await self._reader.execute_fetchall(sql, parameters))
         except sqlite3.Error as error:
-            raise self._explain(error) from error
+            if not str(error).startswith("Could not decode"):
+                raise self._explain(error) from error
+        # Text that was tampered with must still reach `verify`. Reading like this takes twice as long.
+        self._reader.text_factory = partial(str, encoding="utf-8", errors="replace")
+        return await self.read(sql, parameters)
 
     async def dead_among(self, owners: list[str]) -> list[str]:
         return [owner for owner in owners if not self._writer.is_alive(owner or None)]
