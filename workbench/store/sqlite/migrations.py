@@ -64,6 +64,8 @@ CREATE TABLE blob_holders (
 ALTER TABLE runs ADD COLUMN shared_with TEXT;
 CREATE INDEX runs_by_role ON runs (shared_with) WHERE shared_with IS NOT NULL;
 
+CREATE INDEX questions_by_deadline ON questions (deadline) WHERE reply IS NULL AND deadline IS NOT NULL;
+
 CREATE INDEX runs_by_start ON runs (started_at);
 CREATE TABLE charges (
     run_id TEXT NOT NULL, seq INTEGER NOT NULL, at INTEGER NOT NULL, model TEXT, input_tokens INTEGER NOT NULL,
