@@ -38,6 +38,36 @@ async def fits_the_description(response):
         Draft202012Validator(schema | {"components": document["components"]}).validate(response.json())
 
 
+class Line:
+    """Passes connections on to a port, until it is cut."""
+
+    def __init__(self, port):
+        self.port, self.is_cut, self.writers = port, False, []
+
+    async def start(self, stack):
+        listener = await asyncio.start_server(self.connect, "127.0.0.1", 0)
+        stack.callback(listener.close)
+        stack.callback(self.cut)
+        self.url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+
+    async def connect(self, reader, writer):
+        if not self.is_cut:
+            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.port)
+            self.writers += [writer, far_writer]
+            await asyncio.gather(self.copy(reader, far_writer), self.copy(far_reader, writer))
+        writer.close()
+
+    async def copy(self, reader, writer):
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while data := await reader.read(65536):
+                writer.write(data)
+
+    def cut(self):
+        self.is_cut = True
+        for writer in self.writers:
+            writer.transport.abort()
+
+
 class Server:
     """A real server on loopback, in the test's own event loop."""
 
@@ -74,6 +104,11 @@ class Server:
         client = await self.stack.enter_async_context(Workbench.connect(self.url, secret))
         client._connection._http.event_hooks["response"].append(fits_the_description)
         return client
+
+    async def line(self):
+        line = Line(self.port)
+        await line.start(self.stack)
+        return line
 
     async def reaches(self, run_id, status):
         async def there():

@@ -116,6 +116,21 @@ async def test_a_role_shares_an_agents_runs_and_gets_its_questions(ws, server):
     assert (await boss.cancel(second.run_id)).status == "cancelled"
 
 
+async def test_a_shared_run_does_not_give_away_the_private_turns_before_it(ws, people, server):
+    ws.serve(rule("", "ok"), settings=people)
+    ws.agent("diary")
+    ws.agent("desk", shared_with="manager")
+    one, boss = await server.connect("one"), await server.connect("boss")
+    alone = await one.run("desk", "x")
+    assert await boss.prompt(alone.run_id, "model") and (await boss.fork(alone.run_id, "model")).status == "done"
+    await one.run("diary", "private", conversation="room")
+    shared = await one.run("desk", "x", conversation="room")
+    for run in (shared, await one.fork(shared.run_id, "model")):
+        for refused in (boss.prompt, boss.fork):
+            with pytest.raises(WorkbenchError, match="not shared"):
+                await refused(run.run_id, "model")
+
+
 async def test_nobody_goes_round_a_question_that_is_not_theirs(ws, server):
     one = await server.connect("one")
     run_id = (await one.run("shared")).run_id

@@ -1,7 +1,6 @@
 """The command line against a server, from a folder with no workspace, and a connection that drops."""
 
 import asyncio
-import contextlib
 import json
 
 import pytest
@@ -10,42 +9,12 @@ from tests.support.workspace import probe, rule, until
 from workbench import Workbench, WorkbenchError
 
 
-class Line:
-    """Passes connections on to a port, until it is cut."""
-
-    def __init__(self, port):
-        self.port, self.is_cut, self.writers = port, False, []
-
-    async def start(self, stack):
-        listener = await asyncio.start_server(self.connect, "127.0.0.1", 0)
-        stack.callback(listener.close)
-        stack.callback(self.cut)
-        return f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
-
-    async def connect(self, reader, writer):
-        if not self.is_cut:
-            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.port)
-            self.writers += [writer, far_writer]
-            await asyncio.gather(self.copy(reader, far_writer), self.copy(far_reader, writer))
-        writer.close()
-
-    async def copy(self, reader, writer):
-        with contextlib.suppress(OSError), contextlib.closing(writer):
-            while data := await reader.read(65536):
-                writer.write(data)
-
-    def cut(self):
-        self.is_cut = True
-        for writer in self.writers:
-            writer.transport.abort()
-
-
 async def test_a_dropped_connection_loses_nothing_and_repeats_nothing(ws, people, bench, server):
     words = " ".join(map(str, range(60)))
     ws.serve(rule("chat", {"text": words, "chunk_size": 3, "chunk_delay": 0.01}), settings=people)
     ws.agent("chat")
     ws.graph("job", None, {"id": "chat"}, probe("a", until="go"))
-    line, heard = Line(server.port), []
+    line, heard = await server.line(), []
     secret, _ = await bench.acting_as("one").issue_token()
 
     def listen(event):
@@ -54,7 +23,7 @@ async def test_a_dropped_connection_loses_nothing_and_repeats_nothing(ws, people
             line.cut()
             line.is_cut = False
 
-    async with Workbench.connect(await line.start(server.stack), secret) as client:
+    async with Workbench.connect(line.url, secret) as client:
         running = asyncio.create_task(client.run("job", "x", on_event=listen))
         await until(lambda: any(each["path"] == "a" for each in heard))
         line.cut()

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import httpx2
 
-from workbench.api.server_errors import Disconnected
-from workbench.errors import Conflict, NotFound, StoreError, WorkbenchError
+from workbench.api.server_errors import Disconnected, NotAllowed
+from workbench.errors import Conflict, NotFound, QueueFull, StoreError, WorkbenchError
 from workbench.proxies import http_client
 from workbench.values import Json, JsonObject
 
@@ -23,7 +23,13 @@ _SILENCE_SECONDS = 25
 _IDLE_SECONDS = 3
 """An idle connection is given up before the server would close it, perhaps under a request."""
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
-_REFUSALS: dict[int, type[WorkbenchError]] = {404: NotFound, 409: Conflict, 500: StoreError}
+_REFUSALS: dict[int, type[WorkbenchError]] = {
+    403: NotAllowed,
+    404: NotFound,
+    409: Conflict,
+    429: QueueFull,
+    500: StoreError,
+}
 
 
 class Connection:

@@ -11,6 +11,10 @@ class Disconnected(WorkbenchError):
         self.maybe_received = maybe_received
 
 
+class NotAllowed(WorkbenchError):
+    """The server does not let this person do that."""
+
+
 class NeedsWorkspace(WorkbenchError):
     """What was asked works on the workspace's files, and those are on a server."""
 

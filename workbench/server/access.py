@@ -5,10 +5,12 @@ caller's to see and do, and a run that is not is a run that does not exist.
 """
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from workbench.definitions.models import ApprovalRule
 from workbench.definitions.problems import Problem
+from workbench.errors import NotFound
 from workbench.records.answers import AnsweredQuestion
 from workbench.records.enums import Status, StepKind
 from workbench.records.listings import RunQuery, RunSummary, Spending, Verification
@@ -78,6 +80,7 @@ async def _fork(caller: Caller, run: str, at: str | None = None, budget: float |
     original = await caller.client.state(await caller.find_run(run))
     name = original.header["agent"]
     await _require_startable(caller, name, options)
+    await _require_conversations_seen(caller, original)
     if "output" in options and not caller.is_admin:
         await _require_right_to_give(caller, original, at)
     budget = lowered_budget(caller, None if "batch" in original.header else name, budget)
@@ -167,17 +170,24 @@ async def _plan(caller: Caller, run: str) -> Plan:
 
 
 async def _prompt(caller: Caller, run: str, path: str) -> Prompt:
-    """A prompt holds the earlier turns of its conversation, and those may be of runs that are not shared."""
-    state = await caller.client.state(await caller.find_run(run))
-    step = state.steps.get(path)
+    run_id = await caller.find_run(run)
+    await _require_conversations_seen(caller, await caller.client.state(run_id))
+    return await caller.client.prompt(run_id, path)
+
+
+async def _require_conversations_seen(caller: Caller, state: RunState) -> None:
+    """A prompt or a fork holds the earlier turns of its conversation, which may be of runs that are not shared."""
     owner = caller.client.acting_as(state.header["person"])
-    while step and owner.person != caller.client.person:
-        if id := step.detail.get("conversation"):
-            for turn in (await owner.conversation(id))["turns"]:
+    if caller.is_admin or owner.person == caller.client.person:
+        return
+    details = [step.detail for step in state.steps.values()]
+    for id in {state.header["conversation_id"], *(detail.get("conversation") for detail in details)} - {None}:
+        with suppress(NotFound):  # It has had no turn yet.
+            for turn in (await owner.conversation(str(id)))["turns"]:
                 if not await caller.sees(turn["run_id"]):
-                    raise HttpError(403, f"This prompt has turns that {owner.person} has not shared.")
-        step = None if step.parent is None else state.steps[step.parent]
-    return await caller.client.prompt(state.run_id, path)
+                    raise HttpError(403, f"This run's conversation has turns that {owner.person} has not shared.")
+    if fork := state.header.get("forked_from"):
+        await _require_conversations_seen(caller, await caller.client.state(fork["run_id"]))
 
 
 async def _files(caller: Caller, run: str) -> list[RunFile]:

@@ -15,7 +15,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from workbench.api.client_thread import ClientThread
-from workbench.api.connect import open_local
+from workbench.api.connect import Server, open_local, open_remote
 from workbench.display.formatting import count
 from workbench.display.text import safe
 from workbench.errors import WorkbenchError
@@ -30,6 +30,7 @@ from workbench.tui.garbage import Sweeper
 from workbench.tui.main_screen import MainScreen
 from workbench.tui.panes.pane import Pane
 from workbench.tui.preferences import read_preferences
+from workbench.tui.state.colleagues import follow_colleagues
 from workbench.tui.state.feed import Feed
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.outbox import Outbox
@@ -55,7 +56,7 @@ class WorkbenchApp(Themed[WorkbenchError]):
 
     def __init__(
         self,
-        folder: Path,
+        folder: Path | Server,
         *,
         person: str | None = None,
         demo: bool = False,
@@ -73,11 +74,17 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._first_run = replay
         remapped = self._preferences.keys
         self.session = Session(demo, {id: key_names(action, remapped)[0] for id, action in ACTIONS.items()})
-        self._client_thread = ClientThread(partial(open_local, folder, person=person))
+        if isinstance(folder, Server):
+            self.session.is_remote = True
+            place = folder.url.partition("://")[2].rstrip("/")
+            self._client_thread = ClientThread(partial(open_remote, folder, self._on_connection))
+        else:
+            place = folder.absolute().name
+            self._client_thread = ClientThread(partial(open_local, folder, person=person))
         client = ThreadedClient(self._client_thread)
         self._operations = Operations(self.session, client, self._client_thread, self._spawn)
         self._outbox = Outbox(self.session, self._operations, self._preferences.undo, self._show_error)
-        self.main = MainScreen(self.session, self._operations, self._outbox, folder.absolute().name, remapped)
+        self.main = MainScreen(self.session, self._operations, self._outbox, place, remapped)
         self._feed = Feed(self.session, client, self._announce, self._show_error)
         self._questions_in_title = 0
         self._is_suspended = False
@@ -218,14 +225,27 @@ class WorkbenchApp(Themed[WorkbenchError]):
         self._retitle()
         await self.main.wait_for_refresh()
         self._when_open()
-        if not self.session.snapshot.listed and self.session.selection is None:
-            self._spawn(greet(self.main, self._beginning))
         self.run_worker(self._feed.follow_runs())
         self.run_worker(self._feed.keep_verifying())
-        self.run_worker(self._operations.keep_resuming(self._show_error))
         self._spawn(self._feed.follow_files())
         self._spawn(self._feed.follow_triggers())
+        if self.session.is_remote:
+            client = self._operations.client
+            self.run_worker(follow_colleagues(self.session, client, lambda: self.main.pane is self.main.questions))
+            return
+        if not self.session.snapshot.listed and self.session.selection is None:
+            self._spawn(greet(self.main, self._beginning))
+        self.run_worker(self._operations.keep_resuming(self._show_error))
         self._spawn(self._client_thread.run(self._warm_up))
+
+    def _on_connection(self, fault: WorkbenchError | None) -> None:
+        """This is called on the client's thread. `call_later` may be, too."""
+
+        def show() -> None:
+            self.session.is_offline = fault is not None
+            self.session.on_change()
+
+        self.call_later(show)
 
     async def _warm_up(self) -> None:
         from workbench.api.warming import warm_up  # not needed for the first frame

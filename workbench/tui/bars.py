@@ -41,6 +41,10 @@ def header(main: ActionScreen, workspace: str, width: int) -> list[Part]:
     """Draw the top line: the selected run or agent, an answer's receipt, troubled triggers and waiting questions."""
     session = main.session
     right = _receipt(session, width // 2, is_typing=main.is_typing)
+    if session.is_offline:
+        unsent = len(session.inbox.on_the_way)
+        kept = f", {count(unsent, 'answer')} to send" if unsent else ""
+        right.append(Part(f" reconnecting{kept} ", "bold reverse red"))
     if troubled := sum(bool(trigger["error"] or trigger["failed"]) for trigger in session.triggers):
         text = f" {GLYPHS[Status.FAILED]} {count(troubled, 'trigger')}: {session.keys['triggers']} "
         right.append(Part(text, "bold reverse red", click_action("triggers")))

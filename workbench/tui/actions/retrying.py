@@ -57,8 +57,6 @@ async def edit_and_retry(screen: ActionScreen) -> None:
 
     async def retry(edited: str) -> None:
         await in_thread(save, edited)
-        for _ in range(2):  # The first call may join a reading that began before the change.
-            await screen.operations.client.catalog()
         await screen.operations.fork(run, step.path)
         forks.append(session.run_id or "")
 

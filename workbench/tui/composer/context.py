@@ -67,9 +67,7 @@ class ComposerContext:
 
     async def reload(self) -> None:
         """Read the workspace again now. The panes would notice a change too late to select what is new."""
-        # The first call may join a reading that began before the change.
-        for _ in range(2):
-            self.catalog = await self.client.catalog()
+        self.catalog = await self.client.catalog()
         self.session.snapshot = await self.client.workspace()
         self.session.on_change()
 

@@ -151,7 +151,8 @@ class GraphPane(Pane):
         if session.selection is None and session.listed:
             return [*problem_blocks(session.listed.problems), BLANK, note("Save the file, and this is drawn again.")]
         if session.error:
-            return [note("This run cannot be shown: it was deleted, or its record is damaged.")]
+            why = "it is someone else's, or was deleted" if session.is_remote else "it was deleted, or is damaged"
+            return [note(f"This run cannot be shown: {why}.")]
         if session.selection:
             return [note("This run has no graph."), self.hint("steps", "for its steps.")]
         if session.is_loaded:

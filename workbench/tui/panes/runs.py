@@ -147,6 +147,8 @@ class RunsPane(Pane):
             scripted = "scripted"
             figures = f"{duration(run.updated_at - run.started_at):>8} {money(run.cost_micros):>8}  "
             right = [Part(figures, DIM), Part(f"{started:>10}", DIM)]
+        if run.queued:
+            right.insert(0, Part(" queued", DIM))
         if run.scripted:
             right.insert(0, Part(scripted, SCRIPTED))
         return spread(run_title(run, status), right, width)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from workbench.api.client import Client
 from workbench.api.families import finished_by
+from workbench.api.server_errors import Disconnected, NotAllowed
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.records import events
 from workbench.records.enums import Status
@@ -24,6 +25,7 @@ from workbench.tui.state.timeline import Timeline
 
 _BUSY_SECONDS = 0.1
 _IDLE_SECONDS = 0.25
+_IDLE_SECONDS_ON_A_SERVER = 1
 _TRIGGER_SECONDS = 3
 _NEWS_AT_ONCE = 500
 _REREAD_SECONDS = 20
@@ -115,17 +117,21 @@ class Feed:
         """Keep the lists and the open run up to date, until cancelled. An error that lasts is told once."""
         session = self._session
         last_error = None
+        idle_seconds = _IDLE_SECONDS_ON_A_SERVER if session.is_remote else _IDLE_SECONDS
         while True:
             is_busy = session.status == Status.RUNNING or any(
                 run.status == Status.RUNNING for run in session.runs.rows[:PAGE]
             )
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_BUSY_SECONDS if is_busy else _IDLE_SECONDS):
+                async with asyncio.timeout(_BUSY_SECONDS if is_busy and not session.is_offline else idle_seconds):
                     await session.stale.wait()
             try:
                 if await self._read() or is_busy:  # the clocks of running runs move even without news
                     session.on_change()
                 last_error = None
+            except Disconnected:  # The header shows it. All is read again once the server is back.
+                self._revision = None
+                await self.stop_watching()
             except WorkbenchError as error:
                 if str(error) != last_error:
                     last_error = str(error)
@@ -145,9 +151,13 @@ class Feed:
         """Keep what is known of the triggers up to date, until cancelled."""
         session = self._session
         while True:
-            # Errors in the settings and the store are shown elsewhere.
-            with contextlib.suppress(WorkbenchError):
+            try:
                 triggers = await self._client.triggers()
+            except NotAllowed:
+                return
+            except WorkbenchError:
+                pass  # Errors in the settings and the store are shown elsewhere.
+            else:
                 if triggers != session.triggers:
                     session.triggers = triggers
                     session.on_change()
@@ -189,6 +199,8 @@ class Feed:
         if run_id := session.run_id:
             try:
                 await self._read_run(run_id)
+            except Disconnected:
+                raise
             except WorkbenchError as error:
                 await self.stop_watching()
                 if session.run_id == run_id:

@@ -43,6 +43,8 @@ class Session:
         self.triggers: list[TriggerStatus] = []
         self.breakpoints = Breakpoints()
         self.is_loaded = False
+        self.is_remote = False
+        """Whether the workspace and its runs are on a server."""
         self.is_offline = False
         """Whether the server cannot be reached, so that what is shown may be out of date."""
         self.on_change: Callable[[], None] = lambda: None
