@@ -22,6 +22,7 @@ bench: _setup
     {{bin}}/pip install -qe '.[bench]'
     {{bin}}/python -m tests.benchmarks.engine
     {{bin}}/python -m tests.benchmarks.providers
+    {{bin}}/python -m tests.benchmarks.server
     {{bin}}/python -m tests.benchmarks.tui
 
 # Remake screenshots/ from the real app (needs Chromium)

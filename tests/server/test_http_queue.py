@@ -10,6 +10,7 @@ import pytest
 
 from tests.server.conftest import Server
 from tests.support.workspace import probe, rule, until
+from workbench.server import descriptors
 
 
 @contextlib.asynccontextmanager
@@ -125,6 +126,16 @@ async def test_a_remote_call_to_the_same_server_needs_only_one_place(ws, monkeyp
         ws.graph("caller", None, {"id": "far"})
         asked = [one.post("runs", json={"agent": "caller", "input": name}) for name in "abc"]
         assert [reply.json()["output"] for reply in await asyncio.gather(*asked)] == ["a", "b", "c"]
+
+
+async def test_callers_who_wait_cannot_take_the_descriptors_of_runs(ws, monkeypatch):
+    monkeypatch.setattr(descriptors, "requests_allowed", lambda _max_runs: 1)
+    async with serving(ws) as (server, one):
+        waiting = asyncio.create_task(one.post("runs", json={"agent": "job", "input": "a"}))
+        await until(ws.marks)
+        assert (await one.post("runs", json={"agent": "job", "input": "b"})).status_code == 503
+        ws.release("go")
+        assert (await waiting).json()["status"] == "done" and len(await server.bench.runs()) == 1
 
 
 async def test_a_shortage_is_a_503_and_is_not_remembered(ws, one, monkeypatch):

@@ -13,6 +13,11 @@ from workbench.records.state import RunState
 from workbench.records.views import StepView
 
 
+def status_text(result: Result) -> str:
+    """Write a run's status with its glyph."""
+    return f"{GLYPHS[result.status]} {'queued' if result.queued else result.status}"
+
+
 def run_summary(result: Result, state: RunState) -> str:
     """Sum up a run: its status, id, size, time, tokens and cost."""
     if "batch" in state.header:
@@ -20,7 +25,7 @@ def run_summary(result: Result, state: RunState) -> str:
     else:
         size = count(sum(step.status != Status.SKIPPED for step in state.steps.values()), "step")
     parts = [
-        f"{GLYPHS[result.status]} {result.status}",
+        status_text(result),
         result.run_id[:SHORT],
         size,
         duration(result.duration_ms),

@@ -48,6 +48,22 @@ def make_app(service: Service) -> ASGIApp:
     return quiet_at_shutdown
 
 
+def limiting_requests(app: ASGIApp, most: int) -> ASGIApp:
+    """Turn a request away, before anything is done for it, if this many are open."""
+    places = asyncio.Semaphore(most)
+
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        if places.locked():
+            refusal = _refusal({"error": "Too many requests are open. Nothing was started: try again later."}, 503)
+            refusal.headers["connection"] = "close"
+            await refusal(scope, receive, send)
+        else:
+            async with places:
+                await app(scope, receive, send)
+
+    return limited
+
+
 def _route(service: Service, path: str, operations: dict[str, Operation]) -> Route:
     async def handle(request: Request) -> Response:
         operation = operations["GET" if request.method == "HEAD" else request.method]

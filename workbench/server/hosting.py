@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import errno
-import resource
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -15,13 +14,12 @@ from workbench.api.client import LocalClient
 from workbench.api.resumer import AutoResumer, ResumeProblem
 from workbench.api.warming import warm_up
 from workbench.errors import Shortage, WorkbenchError, raise_if_shortage
-from workbench.server.app import make_app
+from workbench.server import descriptors
+from workbench.server.app import limiting_requests, make_app
 from workbench.server.callers import Service
 from workbench.server.logs import logging_requests, run_line
 
 _GRACE_SECONDS = 1
-_DESCRIPTORS = 10_240
-"""The most that macOS grants."""
 _QUIET_SECONDS = 10
 
 
@@ -57,7 +55,7 @@ async def serve(
     """
     catalog = await client.catalog()
     catalog.require_settings()
-    _raise_descriptor_limit()
+    descriptors.raise_limit()
     with _listen(host, port) as listener, _brief_about_shortages(say):
         has_tokens = bool(await client.tokens())
         client.report_runs(lambda result: log(run_line(result)))
@@ -65,8 +63,9 @@ async def serve(
         resumer = AutoResumer(
             client, lambda problem: say(_log_line(problem)), interrupted_too=True, is_stopping=is_stopping
         )
+        app = make_app(Service(client, resumer.wake, is_stopping))
         config = uvicorn.Config(
-            logging_requests(make_app(Service(client, resumer.wake, is_stopping)), log),
+            logging_requests(limiting_requests(app, descriptors.requests_allowed(max_runs)), log),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -89,14 +88,6 @@ async def serve(
             for task in background:
                 task.cancel()
             await asyncio.wait([*background, *server.server_state.tasks], timeout=_GRACE_SECONDS)
-
-
-def _raise_descriptor_limit() -> None:
-    """Every waiting caller holds a connection, and a shell's usual limit is as low as 256."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
-    if soft != resource.RLIM_INFINITY and soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The routes for runs, questions and conversations."""
 
 import asyncio
+import contextlib
 import re
 from functools import partial
 from typing import Annotated
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from workbench.api.families import finished_by
 from workbench.definitions.fields import Dollars, Model
 from workbench.definitions.servers import HOPS_HEADER
+from workbench.errors import Shortage
 from workbench.records.answers import UNCHANGED
 from workbench.records.enums import RUN_STATUSES
 from workbench.records.listings import RunQuery
@@ -187,7 +189,9 @@ async def show_conversation(caller: Caller, request: Request) -> Response:
 
 async def _outcome(caller: Caller, started: Result, wait: bool) -> Response:
     if wait:
-        return reply((await caller.client.wait(started.run_id)).to_dict())
+        # A refusal would say that nothing was started, so after a passing fault the caller is sent to poll.
+        with contextlib.suppress(OSError, Shortage):
+            return reply((await caller.client.wait(started.run_id)).to_dict())
     return reply(started.to_dict(), 202, {"location": f"/api/runs/{started.run_id}"})
 
 

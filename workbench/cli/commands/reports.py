@@ -7,7 +7,8 @@ import click
 from workbench.cli import completion, output
 from workbench.cli.options import command, csv_option, json_option, period_options, require_one_format
 from workbench.cli.session import Invocation, with_client
-from workbench.display.formatting import COLOURS, GLYPHS, SHORT, duration, local_time, money
+from workbench.cli.summaries import status_text
+from workbench.display.formatting import COLOURS, SHORT, duration, local_time, money
 from workbench.display.text import one_line
 from workbench.values import Json, as_text
 
@@ -102,7 +103,7 @@ def costs(
 def _table_row(result: "Result") -> output.Row:
     return [
         result.run_id[:SHORT],
-        (f"{GLYPHS[result.status]} {result.status}", COLOURS[result.status]),
+        (status_text(result), COLOURS[result.status]),
         f"{result.agent} (scripted)" if result.scripted else result.agent,
         local_time(result.started_at),
         duration(result.duration_ms),

@@ -161,8 +161,8 @@ class Owner:
 
     def is_alive(self, owner: str | None) -> bool:
         """Tell whether the process with that owner id still has the store open."""
-        if owner is None:
-            return False
+        if owner in (None, self.id):  # Its own runs can be read even when no descriptor is free.
+            return owner is not None
         try:
             with (self._folder / owner).open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
