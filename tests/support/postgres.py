@@ -51,6 +51,7 @@ class Postgres:
         command = [PROGRAMS / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", self._folder]
         command += ["-c", "max_connections=200", *([] if self._durable else ["-F"])]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **self._as_owner)
+        self.pid = self._process.pid
         ready = [PROGRAMS / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
         wait_for(lambda: subprocess.run(ready).returncode == 0)
 
@@ -59,6 +60,14 @@ class Postgres:
             self._process.send_signal(signal.SIGINT)
             self._process.wait()
             self._process = None
+
+    @contextlib.contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def url(self, database):
         return f"postgresql://desk@127.0.0.1:{self.port}/{database}"

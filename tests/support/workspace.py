@@ -85,8 +85,6 @@ max_output_tokens = 1000
 price = {{ input = 1, output = 5, cache_read = 0.1, cache_write = 1.25 }}
 """
 
-CLUSTER = '\n[cluster]\ndatabase_env = "TEAM_DATABASE"\n'
-
 # What `Workspace.provider` can be: the stand-in, and the keys that point a tier at its API.
 PROVIDERS = {
     "anthropic": (FakeAnthropic, {}),
@@ -101,6 +99,8 @@ class Workspace:
         self.provider = "anthropic"
         self.database = None
         """The URL of the PostgreSQL database that holds the runs, if one does."""
+        self.temporal = None
+        self._cluster = {"database_env": "TEAM_DATABASE"}
         self.stack = contextlib.ExitStack()
         self.env = os.environ | {"HOME": str(root), "TMPDIR": str(root)}
         self.write("tools/probes.py", PROBES)
@@ -110,7 +110,7 @@ class Workspace:
         path.parent.mkdir(parents=True, exist_ok=True)
         text = textwrap.dedent(content) if isinstance(content, str) else json.dumps(content)
         if self.database and name == "workbench.toml" and "[cluster]" not in text:
-            text += CLUSTER
+            text += "\n" + tomlkit.dumps({"cluster": self._cluster})
         path.write_text(text, "utf-8")
         return path
 
@@ -118,8 +118,17 @@ class Workspace:
         """Keep the runs in this database from now on, whatever settings are written later."""
         self.database = self.env["TEAM_DATABASE"] = url
         self.stack.enter_context(patch.dict(os.environ, TEAM_DATABASE=url))
+        self._rewrite_cluster()
+
+    def use_temporal(self, address, **keys):
+        """Leave the runs to workers. `keys` are further ones for `[cluster]`."""
+        self.temporal = address
+        self._cluster = {"database_env": "TEAM_DATABASE", "temporal": address, **keys}
+        self._rewrite_cluster()
+
+    def _rewrite_cluster(self):
         settings = self.dir / "workbench.toml"
-        self.write("workbench.toml", settings.read_text() if settings.exists() else "")
+        self.write("workbench.toml", settings.read_text().partition("[cluster]")[0] if settings.exists() else "")
 
     def define(self, name, **keys):
         return self.write(f"{name}.json", keys)

@@ -21,6 +21,7 @@ from workbench.records.autonomy import Autonomy
 from workbench.records.events import Event
 from workbench.records.listings import (
     BearerToken,
+    ClusterStatus,
     ConversationSummary,
     ConversationView,
     Load,
@@ -339,8 +340,8 @@ class LocalClient(Client, Protocol):
     async def check_draft(self, path: Path, text: str) -> list[Problem]:
         """Return what `check` would say of this file, and newly of others, once it is saved with this text."""
 
-    async def check_store(self) -> None:
-        """Look through the whole store for damage. Raises StoreError if there is any."""
+    async def check_store(self) -> str:
+        """Look through the whole store for damage, and say where it is. Raises StoreError if there is any."""
 
     async def active_runs(self) -> list[str]:
         """Return the ids of the runs that this process is running."""
@@ -365,6 +366,12 @@ class LocalClient(Client, Protocol):
 
     async def export(self, run: str) -> SentTrace:
         """Send a run to the collector of `[telemetry]`. Raises WorkbenchError unless that takes all of it."""
+
+    async def work(self, max_runs: int, say: Callable[[str], None]) -> None:
+        """Be one of the cluster's workers until interrupted, and then hand back the runs. `say` is told of problems."""
+
+    async def cluster_status(self) -> ClusterStatus | None:
+        """Try Temporal and list the workers. Returns None if there is no cluster."""
 
     # For backtests
 

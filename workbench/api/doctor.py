@@ -8,11 +8,13 @@ from workbench.api.client import LocalClient
 from workbench.api.notifier import services_in
 from workbench.definitions.parsing.includes import advice_to_include
 from workbench.definitions.settings import Telemetry, Tier
-from workbench.display.formatting import count
+from workbench.display.formatting import count, local_time
 from workbench.errors import WorkbenchError
 from workbench.providers.endpoint import endpoint_of
 from workbench.providers.prices import rates_of
 from workbench.records.enums import Status, Word
+from workbench.records.events import timestamp
+from workbench.records.listings import ClusterStatus
 from workbench.records.triggers import TriggerStatus
 from workbench.telemetry import require_extra
 from workbench.tools.builtin.isolation import offline_wrapper
@@ -62,16 +64,39 @@ async def diagnose_workspace(client: LocalClient) -> list[Diagnosis]:
 
 async def _diagnose_store(client: LocalClient) -> list[Diagnosis]:
     try:
-        await client.check_store()
+        location = await client.check_store()
+        cluster = await client.cluster_status()
         questions = await client.pending()
         interrupted = await client.runs(status=Status.INTERRUPTED, limit=1)
     except WorkbenchError as error:
         return [Diagnosis("store", Health.ERROR, str(error))]
-    found = [Diagnosis("store", Health.OK, f"{client.home}, with {count(len(questions), 'open question')}")]
+    found = [Diagnosis("store", Health.OK, f"{location}, with {count(len(questions), 'open question')}")]
     if interrupted:
         advice = "Some are interrupted. `workbench resume --all` carries them on."
         found.append(Diagnosis("runs", Health.WARNING, advice))
-    return found
+    return [*found, *(_diagnose_cluster(cluster) if cluster else ())]
+
+
+def _diagnose_cluster(cluster: ClusterStatus) -> Iterator[Diagnosis]:
+    from workbench.api.cluster.dispatch import NO_WORKER
+
+    if cluster.temporal_fault:
+        yield Diagnosis("temporal", Health.ERROR, cluster.temporal_fault)
+    else:
+        yield Diagnosis("temporal", Health.OK, cluster.temporal)
+    queued = f"{count(cluster.queued, 'run')} {'is' if cluster.queued == 1 else 'are'} queued."
+    if cluster.workers:
+        lines = [
+            f"{each.name}, with {each.runs} of {each.max_runs} runs, since {local_time(timestamp(each.started_at))}"
+            for each in cluster.workers
+        ]
+        yield Diagnosis("workers", Health.OK, "\n".join([*lines, queued] if cluster.queued else lines))
+    elif cluster.queued:
+        yield Diagnosis("workers", Health.ERROR, f"{NO_WORKER} {queued}")
+    else:
+        yield Diagnosis("workers", Health.WARNING, NO_WORKER)
+    for problem, runs in cluster.problems.items():
+        yield Diagnosis("queue", Health.ERROR, f"{count(runs, 'run')} held up. {problem}")
 
 
 async def _diagnose_triggers(client: LocalClient) -> list[Diagnosis]:

@@ -5,6 +5,7 @@ methods that `workbench run` needs are written out too, because to read the prot
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
@@ -172,6 +173,8 @@ class HttpClient:
         result: Result = decode(Result, first["begun"])
         if not wait or not result.person:  # Of a run that is not theirs to see, a person is told only the id.
             return result
+        if result.held_up:
+            logging.getLogger("workbench.cluster").warning("Run %s waits. %s", result.run_id, result.held_up)
         try:
             if on_event:
                 return await self._tell(result.run_id, first, lines, on_event)

@@ -95,6 +95,17 @@ class Intake:
         """Return the trigger's runs that this process is running."""
         return [active for active in self._runner.active.values() if trigger_of(active.driver.run.state.header) == name]
 
+    async def runs_under_way(self, name: str) -> int:
+        """Count the trigger's runs that are queued, or at work in this process or on a worker."""
+        queue, dispatch = (await self._resources.store()).queue, self._resources.dispatch
+        elsewhere = await (dispatch.segments.count_of_trigger(name) if dispatch else queue.count(name))
+        return elsewhere + len(self.active_runs(name))
+
+    @property
+    def has_workers(self) -> bool:
+        """Whether the runs go to a cluster's workers, so that only the store tells when one ends."""
+        return self._resources.only_queues
+
     # Taking events in
 
     async def poll(self, name: str) -> bool:
@@ -184,8 +195,7 @@ class Intake:
                 except WorkbenchError as error:
                     await self._note(name, "start", str(error))
                     return started
-                queued = await (await self._resources.store()).queue.count(name)
-                if queued + len(self.active_runs(name)) >= trigger.concurrency or self._runner.was_interrupted:
+                if await self.runs_under_way(name) >= trigger.concurrency or self._runner.was_interrupted:
                     break
                 try:
                     if active := await self._start(name, trigger, budget, id):
@@ -207,7 +217,7 @@ class Intake:
         caps = (trigger.budget, agent.budget if agent else None, environment.catalog.settings.budget)
         budget = next((cap for cap in caps if cap is not None), None)
         require_prices(plan, trigger.agent, capped=budget is not None or trigger.daily_budget is not None)
-        await environment.prepare(plan, resources.providers)
+        await self._runner.providers_for(environment, plan)
         return trigger, budget
 
     async def _start(self, name: str, trigger: Trigger, budget: float | None, id: str) -> Admitted | None:

@@ -16,6 +16,8 @@ from workbench.triggers.sources import poller_of
 
 _LOOK_SECONDS = 2
 """How often waiting events are looked at, for a retry by another process, a mended error or a new day's budget."""
+_WORKERS_SECONDS = 0.2
+"""How often that is while they wait for runs on workers to end."""
 _IDLE_SECONDS = 5
 
 
@@ -70,14 +72,17 @@ class _Listener:
     async def _keep_starting(self) -> None:
         while True:
             self._woken.clear()
+            seconds: float = _LOOK_SECONDS
             try:
                 await self._intake.start_waiting(self._name)
+                if self._intake.has_workers and await self._intake.runs_under_way(self._name):
+                    seconds = _WORKERS_SECONDS
             except WorkbenchError as error:
                 self._report(str(error))
             woken = asyncio.create_task(self._woken.wait())
             runs = [active.task for active in self._intake.active_runs(self._name)]
             try:
-                await asyncio.wait([woken, *runs], timeout=_LOOK_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([woken, *runs], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 woken.cancel()
 
@@ -99,7 +104,9 @@ async def take_once(intake: Intake, client: Client, names: list[str]) -> list[st
     run_ids = []
     for run_id in await resumable_runs(client):
         with contextlib.suppress(WorkbenchError):  # It stays as it is, and `resume` says what it lacks.
-            if trigger_of(await client.header(run_id)) in names and await try_resume(client, run_id, wait=False):
+            is_theirs = trigger_of(await client.header(run_id)) in names
+            # One that a cluster has given up waits for a person, or it would kill workers at every poll.
+            if is_theirs and not (await client.result(run_id)).held_up and await try_resume(client, run_id, wait=False):
                 run_ids.append(run_id)
     for started in await asyncio.gather(*(_drain(intake, name) for name in names)):
         run_ids += started
@@ -113,9 +120,13 @@ async def _drain(intake: Intake, name: str) -> list[str]:
     while True:
         # This comes first, as a run that ends while others are being started may make room for one more.
         going = intake.active_runs(name)
+        on_workers = intake.has_workers and await intake.runs_under_way(name)
         started = await intake.start_waiting(name)
         run_ids += [run.run_id for run in started]
         tasks = [run.task for run in (*going, *started) if isinstance(run, ActiveRun)]
-        if not tasks:
+        if tasks:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        elif on_workers or (started and intake.has_workers):
+            await asyncio.sleep(_WORKERS_SECONDS)
+        else:
             return run_ids
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -253,10 +253,11 @@ class Reader:
         """Delete old runs, but none that a kept fork or conversation needs."""
         return await prune(self._resources, older_than, statuses, cache=cache, dry_run=dry_run)
 
-    async def check_store(self) -> None:
-        """Look through the whole store for damage."""
+    async def check_store(self) -> str:
+        """Look through the whole store for damage, and say where it is."""
         store = await self._resources.store()
         await store.require_sound()
+        return store.location
 
     # Today's definitions
 
@@ -304,7 +305,7 @@ class Reader:
 
     async def _latest_evidence(self, catalog: Catalog) -> dict[Subject, Evidence]:
         """A check needs the store for nothing else, so it opens one only if there can be evidence."""
-        if not (any(autonomy.auto_nodes(catalog)) and self.home.exists()):
+        if not (any(autonomy.auto_nodes(catalog)) and (self.home.exists() or self._resources.cluster)):
             return {}
         return await (await self._resources.store()).evidence.latest()
 
@@ -342,7 +343,17 @@ class Reader:
             updated_at=run.updated_at,
             now=events.now(),
             queued=run.queued,
+            held_up=await self._hindrance(run),
         )
+
+    async def _hindrance(self, run: RunSummary) -> str | None:
+        if run.status == Status.RUNNING and (dispatch := self._resources.dispatch):
+            return await dispatch.hindrance(run.run_id)
+        if run.status == Status.INTERRUPTED and self._resources.dispatch:
+            for last in await (await self._history()).events(run.run_id, after=run.length - 1, limit=1):
+                if isinstance(last, events.RunInterrupted):
+                    return last.data.get("reason")
+        return None
 
 
 def _problems(

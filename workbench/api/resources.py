@@ -2,10 +2,14 @@
 
 import asyncio
 from collections.abc import Hashable
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.definitions.catalog import fingerprint, load_catalog
+from workbench.definitions.exam_files import EXAMS
 from workbench.definitions.script import Script
+from workbench.definitions.settings import Cluster
 from workbench.definitions.workspace import cluster_of, state_folder
 from workbench.engine.environment import Environment
 from workbench.engine.planning import make_plan, on_tier, with_output_schema
@@ -21,6 +25,9 @@ from workbench.tools.python.given import GivenTools, given_functions
 from workbench.tools.python.loader import PythonTools
 from workbench.tools.python.search_path import SearchPath
 from workbench.values import JsonObject, digest
+
+if TYPE_CHECKING:
+    from workbench.api.cluster.dispatch import Dispatch
 
 _PLANS_KEPT = 64
 
@@ -45,6 +52,8 @@ class Resources:
         self._gates = Gates()
         self._search_path = SearchPath(folder)
         self._store: Store | None = None
+        self.dispatch: Dispatch | None = None
+        """The link to a cluster's workers, once the store is open."""
         self._is_closed = False
         self._opening = asyncio.Lock()
         self._read: tuple[Hashable, Environment] | None = None
@@ -52,6 +61,18 @@ class Resources:
         self._next_reading: asyncio.Task[Environment] | None = None
         self._fresh_plans: dict[tuple[str, str | None], tuple[Environment, Plan]] = {}
         self._stored_plans: dict[str, Plan] = {}
+
+    @cached_property
+    def cluster(self) -> Cluster | None:
+        """The settings' `[cluster]`, unless the state folder is a rehearsal's, whose runs stay out of the cluster."""
+        # What an exam has kept is opened with $WORKBENCH_HOME.
+        is_an_exams = self.home.parent.name == EXAMS and (self.home / "runs.db").exists()
+        return None if self._has_own_home or is_an_exams else cluster_of(self.folder)
+
+    @cached_property
+    def only_queues(self) -> bool:
+        """Whether runs are left to a cluster's workers. Those could not call the functions given as `tools=`."""
+        return bool(self.cluster and self.cluster.temporal and not self.given)
 
     async def store(self) -> Store:
         """Return the store. It is opened on first use, so that checking definitions writes nothing."""
@@ -116,13 +137,12 @@ class Resources:
             await store.close()
 
     async def _open_store(self) -> Store:
-        # A home of its own is for a rehearsal, such as an exam, whose runs must stay out of the cluster's store.
-        cluster = None if self._has_own_home else cluster_of(self.folder)
-        if cluster is None:
+        if self.cluster is None:
             return await SqliteStore.open(self.home)
-        from workbench.api.cluster import open_store
+        from workbench.api.cluster.setup import open_store
 
-        return await open_store(cluster, self.home)
+        store, self.dispatch = await open_store(self.cluster, self.home, only_queues=self.only_queues)
+        return store
 
     async def _read_afresh(self) -> Environment:
         async with self._reading:

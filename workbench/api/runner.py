@@ -20,8 +20,10 @@ from workbench.api.requests import RunRequest
 from workbench.api.resources import Resources
 from workbench.api.waiting import POLL_SECONDS, Lookout
 from workbench.definitions.servers import is_server
+from workbench.engine.environment import Environment
 from workbench.engine.planning import RunSetup
 from workbench.errors import Conflict, QueueFull, StoreError, WorkbenchError
+from workbench.providers.pool import TierProviders
 from workbench.records.attachments import hashes_of
 from workbench.records.enums import FINISHED, Status
 from workbench.records.listings import RunSummary
@@ -74,9 +76,10 @@ class ActiveRun(NamedTuple):
 
 
 class QueuedRun(NamedTuple):
-    """A run that was left in the queue."""
+    """A run that was left in the queue, and the length of its journal then."""
 
     run_id: str
+    length: int
 
 
 Admitted: TypeAlias = ActiveRun | QueuedRun
@@ -98,6 +101,7 @@ class Runner:
         """Told of each run as it ends, pauses or is interrupted."""
         self.last_state: RunState | None = None
         """Of the run that was given up last, which is usually about to be reported."""
+        self.on_interrupt: Callable[[], object] | None = None
         self.places = Places()
         self._max_queued: int | None = None
         self._dispatcher: Dispatcher | None = None
@@ -107,6 +111,7 @@ class Runner:
         self._tasks: set[asyncio.Task[object]] = set()
         self._listening: set[asyncio.Task[None]] = set()
         """The async listeners that have not yet heard the end of a run which is over."""
+        self._telling: set[asyncio.Task[None]] = set()
         self._polling: asyncio.Task[None] | None = None
 
     async def limit(self, max_runs: int, max_queued: int | None) -> None:
@@ -118,7 +123,7 @@ class Runner:
 
         self.places.limit = max_runs
         self._max_queued = max_queued
-        if max_runs and self._dispatcher is None:
+        if max_runs and self._dispatcher is None and not self._resources.only_queues:
             queue = (await self._resources.store()).queue
             self._dispatcher = Dispatcher(queue, self.places, self._start_queued)
             self._dispatcher.has_backlog = bool(await queue.first(1))
@@ -136,7 +141,7 @@ class Runner:
         )
         header = request.header(plan, environment)
         needed = plan if request.past is None else _callable_in_backtest(plan, request.past)
-        providers = await environment.prepare(needed, resources.providers)
+        providers = await self.providers_for(environment, needed, to_run_here=request.past is not None)
         store = await resources.store()
         run_id = request.trigger["event"] if request.trigger else secrets.token_hex(8)
         setup = RunSetup(plan, environment, providers, await self._original(run_id, header), request.past)
@@ -159,7 +164,7 @@ class Runner:
             # A backtest cannot be rebuilt from the store, so it cannot wait there.
             if not (self._has_place() or request.past):
                 await store.enqueue(run_id, header, plan.text, listener, room)
-                return self._queued(run_id)
+                return self._queued(run_id, 1)
             place = self.places.take()
             try:
                 return self._activate(await store.create(run_id, header, plan.text, listener), store, setup, place)
@@ -169,7 +174,7 @@ class Runner:
 
         if header["conversation_id"] is None:
             return await self._uninterrupted(record())
-        if at_once:
+        if at_once or resources.only_queues:
             with contextlib.suppress(ConversationBusy):
                 return await self._uninterrupted(record())
             header["queued"] = True
@@ -186,7 +191,14 @@ class Runner:
                         raise refusal.advising(f"Try later, or `workbench resume {busy.run_id}`.") from None
                     await self._until_turn_ends(busy.run_id, busy.path)
 
-    async def prepare(self, run_id: str, *, only_to_cancel: bool = False) -> RunSetup:
+    async def providers_for(self, environment: Environment, plan: Plan, *, to_run_here: bool = False) -> TierProviders:
+        """Refuse a run that could not go through. In a cluster it is the workers that need its keys and programs."""
+        if self._resources.only_queues and not to_run_here:
+            environment.catalog.require_settings()
+            return {}
+        return await environment.prepare(plan, self._resources.providers)
+
+    async def prepare(self, run_id: str, *, only_to_cancel: bool = False, to_run_here: bool = False) -> RunSetup:
         """Do all that can refuse a resume, before anything changes. A cancel needs no model or tool."""
         resources = self._resources
         store = await resources.store()
@@ -197,7 +209,7 @@ class Runner:
             return RunSetup(plan, environment, providers={}, original=None)
         if "backtest_of" in header:
             raise Conflict(f"Run {run_id} belongs to a backtest, and cannot go on. Run the backtest again.")
-        providers = await environment.prepare(plan, resources.providers)
+        providers = await self.providers_for(environment, plan, to_run_here=to_run_here)
         return RunSetup(plan, environment, providers, await self._original(run_id, header))
 
     async def claim(
@@ -231,7 +243,7 @@ class Runner:
             except StoreError:
                 await log.abandon()
                 raise
-            return self._queued(run_id)
+            return self._queued(run_id, log.state.seq)
 
         return await self._uninterrupted(take())
 
@@ -252,6 +264,31 @@ class Runner:
 
         return await self._uninterrupted(take())
 
+    def work_on(self, log: RunLog, store: Store, setup: RunSetup, place: Place, *, is_ready: bool) -> ActiveRun:
+        """Begin a run that this process has taken as a worker. Unless it `is_ready`, it is recorded as resumed."""
+        active = self._activate(log, store, setup, place)
+        active.driver.hands_back = True
+        if is_ready:
+            active.driver.check_inbox()
+        else:
+            active.driver.resume(None)
+        if self.was_interrupted:
+            active.driver.interrupt()
+        return active
+
+    def route_notices(self, log: RunLog, setup: RunSetup) -> None:
+        """Have the run's notices sent as the settings say."""
+        settings = setup.environment.catalog.settings
+        if settings.notify and self._resources.notifies and not log.state.header["scripted"]:
+            log.route_notice = partial(deliveries_of, settings)
+            self._start_notifier()
+
+    def tell_meanwhile(self, telling: Coroutine[None, None, None]) -> None:
+        """Let a listener follow a run of another process, for as long as this runner is open."""
+        task = self._track(telling)
+        self._telling.add(task)
+        task.add_done_callback(self._telling.discard)
+
     async def require_room(self) -> None:
         """Raise QueueFull if one more run could neither work nor wait."""
         room = self._room_to_wait()
@@ -262,10 +299,10 @@ class Runner:
         """Wait before looking again at a running run. Returns False if it is queued and this process is stopping."""
         if summary.run_id in self.active:  # It was taken while the summary was read.
             await asyncio.sleep(0)
+        elif self.was_interrupted and (summary.queued or self._resources.only_queues):
+            return False
         elif not summary.queued:
             await asyncio.sleep(POLL_SECONDS)
-        elif self.was_interrupted:
-            return False
         else:
             await (await self._looking()).until_dequeued(summary.run_id)
         return True
@@ -279,6 +316,8 @@ class Runner:
         """Ask every run to stop, leaving it resumable."""
         self.was_interrupted = True
         self._resources.hurry()
+        if self.on_interrupt:
+            self.on_interrupt()
         if self._dispatching:
             self._dispatching.cancel()
         if self._lookout:
@@ -292,6 +331,8 @@ class Runner:
         self.interrupt()
         if self._polling:
             self._polling.cancel()
+        for telling in self._telling:
+            telling.cancel()
         while going := [task for task in self._tasks if not task.done()]:
             await asyncio.gather(*going, return_exceptions=True)
         if self._listening:
@@ -306,16 +347,18 @@ class Runner:
 
     def _has_place(self) -> bool:
         is_others_turn = self._dispatcher and self._dispatcher.has_backlog and not self.was_interrupted
-        return bool(self.places.free) and not is_others_turn
+        return bool(self.places.free) and not is_others_turn and not self._resources.only_queues
 
     def _room_to_wait(self) -> int | None:
         """Return how many runs the queue may hold. Those that wait without a place count against the limit too."""
         return None if self._max_queued is None else self._max_queued - len(self.places.aside)
 
-    def _queued(self, run_id: str) -> QueuedRun:
+    def _queued(self, run_id: str, length: int) -> QueuedRun:
         if self._dispatcher:
             self._dispatcher.wake()
-        return QueuedRun(run_id)
+        if dispatch := self._resources.dispatch:
+            self._track(dispatch.announce(run_id))
+        return QueuedRun(run_id, length)
 
     async def _start_queued(self, run_id: str, place: Place) -> None:
         active = None
@@ -373,10 +416,7 @@ class Runner:
     def _driver(self, log: RunLog, store: Store, setup: RunSetup) -> "Driver":
         from workbench.engine.driver import Driver  # with most of the engine, which only looking does not need
 
-        settings = setup.environment.catalog.settings
-        if settings.notify and self._resources.notifies and not log.state.header["scripted"]:
-            log.route_notice = partial(deliveries_of, settings)
-            self._start_notifier()
+        self.route_notices(log, setup)
         return Driver(log, store, setup)
 
     def _activate(self, log: RunLog, store: Store, setup: RunSetup, place: Place) -> ActiveRun:

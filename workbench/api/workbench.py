@@ -18,7 +18,7 @@ from workbench.api.output_types import OutputType
 from workbench.api.reading import Reader
 from workbench.api.requests import RunRequest, as_list, budget_micros
 from workbench.api.resources import Resources
-from workbench.api.runner import ActiveRun, Admitted, Runner
+from workbench.api.runner import ActiveRun, Admitted, QueuedRun, Runner
 from workbench.api.waiting import POLL_SECONDS
 from workbench.api.watching import Watch
 from workbench.definitions.parsing.script_file import read_script
@@ -30,7 +30,7 @@ from workbench.errors import Conflict, WorkbenchError, suggest
 from workbench.records.answers import UNCHANGED, validate_answer
 from workbench.records.attachments import Attachment
 from workbench.records.enums import Status
-from workbench.records.listings import Load
+from workbench.records.listings import ClusterStatus, Load
 from workbench.records.news import News
 from workbench.records.notices import ChannelStatus
 from workbench.records.past import PastCall
@@ -296,6 +296,8 @@ class Workbench(Reader):
                 await runner.claim(run_id, setup, (Status.FAILED,), only_to_cancel=True)
             elif status != Status.RUNNING:
                 break
+            elif dispatch := self._resources.dispatch:
+                await dispatch.segments.requeue_if_orphaned(run_id)
             if active := runner.active.get(run_id):
                 active.driver.check_inbox()
                 await active.result()
@@ -328,6 +330,26 @@ class Workbench(Reader):
         The others are queued, and with `max_runs` of 0 all are. Past `max_queued`, a new run raises QueueFull.
         """
         await self._runner.limit(max_runs, max_queued)
+
+    async def work(self, max_runs: int, say: Callable[[str], None]) -> None:
+        """Be one of the cluster's workers until interrupted, and then hand back the runs. `say` is told of problems."""
+        cluster = self._resources.cluster
+        if not (cluster and cluster.temporal):
+            raise WorkbenchError(
+                "A worker needs [cluster] in workbench.toml, with database_env and temporal. Without that, each "
+                "command executes its own runs, and `workbench serve` those of a team."
+            )
+        await self._resources.store()
+        assert self._resources.dispatch
+        from workbench.api.cluster.worker import Worker
+
+        await Worker(self._resources, self._runner, self._resources.dispatch, say).work(max_runs)
+
+    async def cluster_status(self) -> ClusterStatus | None:
+        """Try Temporal and list the workers. Returns None if there is no cluster."""
+        await self._resources.store()
+        dispatch = self._resources.dispatch
+        return await dispatch.status() if dispatch else None
 
     async def load(self) -> Load:
         """Say how many runs work in this process, and how many wait."""
@@ -447,9 +469,16 @@ class Workbench(Reader):
         other._hops = hops
         return other
 
-    async def _outcome(self, run: Admitted, wait: bool) -> Result:
+    async def _outcome(self, run: Admitted, wait: bool, on_event: Listener | None) -> Result:
         if isinstance(run, ActiveRun):
             return await run.result() if wait else run.driver.run.state.result()
+        if dispatch := self._resources.dispatch:
+            from workbench.api.cluster.following import follow, tell
+
+            if wait:
+                return await follow(self, dispatch, run.run_id, run.length, on_event)
+            if on_event:
+                self._runner.tell_meanwhile(tell(self, dispatch, run.run_id, run.length, on_event))
         return await (self.wait if wait else self.result)(run.run_id)
 
     async def _status(self, run_id: str) -> Status:
@@ -469,7 +498,8 @@ class Workbench(Reader):
         run_id = question.run_id
         # Whatever would refuse the resume must refuse the answer too, so that nothing is half done.
         setup = None
-        if resume and await self._status(run_id) in _WAITING:
+        before = await store.history.summary(run_id)
+        if resume and before.status in _WAITING:
             setup = await runner.prepare(run_id)
         await store.inbox.answer(question.token, given, self.person)
 
@@ -480,9 +510,11 @@ class Workbench(Reader):
         if setup is None and await self._status(run_id) in _WAITING:
             setup = await runner.prepare(run_id)
         if setup and (claimed := await runner.claim(run_id, setup, _WAITING, on_event)):
-            return await self._outcome(claimed, wait)
+            return await self._outcome(claimed, wait, on_event)
         if active := self._tell_of_answer(run_id, on_event):
-            return await self._outcome(active, wait)
+            return await self._outcome(active, wait, on_event)
+        if self._resources.only_queues:
+            return await self._outcome(QueuedRun(run_id, before.length), wait, on_event)
         return await self.result(run_id)
 
     def _tell_of_answer(self, run_id: str, on_event: Listener | None) -> ActiveRun | None:
@@ -497,7 +529,7 @@ class Workbench(Reader):
         while (run_id := await self._run_with_same_key(request)) is None:
             with suppress(KeyTaken):  # another process started it just now
                 started = await self._runner.start(request._replace(hops=self._hops), on_event, at_once=not wait)
-                return await self._outcome(started, wait)
+                return await self._outcome(started, wait, on_event)
 
         # The request is a repeat. It gets the earlier run, which it carries on if that was interrupted.
         look = self.wait if wait else self.result
@@ -505,7 +537,7 @@ class Workbench(Reader):
         if result.status != Status.INTERRUPTED:
             return result
         if claimed := await self._runner.claim(run_id, await self._runner.prepare(run_id), _WAITING, on_event):
-            return await self._outcome(claimed, wait)
+            return await self._outcome(claimed, wait, on_event)
         return await look(run_id)
 
     async def _run_with_same_key(self, request: RunRequest) -> str | None:
@@ -531,15 +563,19 @@ class Workbench(Reader):
             raise Conflict(f"Run {run_id} has {status}, and was not to be reopened.")
         if status in _REOPENABLE:
             await self._runner.require_room()
+        if status == Status.RUNNING and budget is None and self._resources.only_queues:
+            return await self._outcome(QueuedRun(run_id, summary.length), wait, on_event)
         if summary.queued and budget is None and self._runner.places.limit is None:
             if taken := await self._runner.claim_queued(run_id, await self._runner.prepare(run_id), on_event):
-                return await self._outcome(taken, wait)
+                return await self._outcome(taken, wait, on_event)
         elif status != Status.RUNNING:
             setup = await self._runner.prepare(run_id)
             cap = None if budget is None else await self._new_cap(run_id, setup.plan, budget, may_lower)
             statuses = (*_WAITING, *_REOPENABLE) if reopen else _WAITING
             if claimed := await self._runner.claim(run_id, setup, statuses, on_event, cap):
-                return await self._outcome(claimed, wait)
+                return await self._outcome(claimed, wait, on_event)
+            if budget is None and self._resources.only_queues:  # A worker was first.
+                return await self._outcome(QueuedRun(run_id, summary.length), wait, on_event)
         refusal = Conflict(f"Run {run_id} is already being run, or has just ended.")
         raise refusal.advising(f"See `workbench show {run_id}`.")
 

@@ -18,6 +18,7 @@ from workbench.cli.commands import (
     setup,
     store,
     triggers,
+    worker,
 )
 from workbench.cli.options import shared_options
 from workbench.cli.session import Invocation
@@ -50,7 +51,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],
     "Other programs": [connecting.mcp, connecting.export],
-    "Cluster": [store.store],
+    "Cluster": [worker.worker, store.store],
 }
 
 

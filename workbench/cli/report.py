@@ -110,7 +110,7 @@ class Reporter:
                 output.say(f"To run only those again: {program} fork {result.run_id[:SHORT]} --failed")
 
         if result.status == Status.INTERRUPTED:
-            return self.signals.exit_code
+            return _EXIT_FAILED if result.held_up else self.signals.exit_code
         if failed_items:
             return _EXIT_FAILED
         return _exit_code({result.status})
@@ -291,7 +291,12 @@ def _advise(result: Result, program: str) -> None:
     if result.error:
         _advise_on_error(result, result.error, program)
     elif result.status == Status.INTERRUPTED:
-        output.say(f"Run {run} is interrupted. To go on: {program} resume {run}", "yellow")
+        why = f" {result.held_up}" if result.held_up else ""
+        output.say(f"Run {run} is interrupted.{why} To go on: {program} resume {run}", "yellow")
+    elif result.held_up:
+        output.say(f"Run {run} waits. {result.held_up}", "yellow")
+    elif result.queued:
+        output.say(f"Run {run} is queued. To look: {program} show {run}")
     elif result.status == Status.RUNNING:
         output.say(f"Another process is running {run}, and goes on with it. To look: {program} show {run}")
     elif result.status == Status.PAUSED and not result.pending:

@@ -70,6 +70,8 @@ class Driver:
         self._activity = Activity(None, self._on_activity_change)
         self._work: asyncio.Task[None] | None = None
         self._inbox_unread = False
+        self.hands_back = False
+        """Whether an interruption leaves the run in the queue, for another worker."""
         self._interrupted = False
         self._reopened_failure: Error | None = None
         """What the run had failed with before this resume, which a cancel that dismisses it goes on showing."""
@@ -151,6 +153,10 @@ class Driver:
         if root and root.finished:
             end: RunEndData = {"status": root.status.value, "output": root.output, "error": error_data(root.error)}
             given_up = await log.end(events.RunFinished, end)
+        elif self._interrupted and self.hands_back:
+            self.resume(None)
+            await log.leave_in_queue()
+            given_up = True
         elif self._interrupted:
             given_up = await log.end(events.RunInterrupted, {"status": "interrupted"})
         elif self._work is None:
@@ -207,13 +213,13 @@ class Driver:
             await self.run.attention.wait()
             return
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout((deadline - events.now()) / 1000):
+            async with asyncio.timeout((deadline - self.run.store.now()) / 1000):
                 await self.run.attention.wait()
 
     async def _expire_questions(self) -> None:
         """Close overdue questions through the inbox, where an answer that came first still wins."""
         overdue = []
-        while (deadline := self._next_deadline()) is not None and deadline <= events.now():
+        while (deadline := self._next_deadline()) is not None and deadline <= self.run.store.now():
             _, token = heapq.heappop(self.run.deadlines)
             overdue.append(token)
         if overdue:

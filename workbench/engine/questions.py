@@ -143,7 +143,7 @@ def _post(scope: Scope, spec: QuestionSpec) -> str:
         "cardinality": spec.cardinality or default_cardinality,
         "via": list(scope.via),
         "to": spec.to or _usual_addressee(scope),
-        "deadline": None if spec.timeout is None else events.now() + round(spec.timeout * 1000),
+        "deadline": None if spec.timeout is None else run.store.now() + round(spec.timeout * 1000),
     }
     if spec.draft is not _NO_DRAFT and spec.draft is not None:
         asked["draft"] = spec.draft

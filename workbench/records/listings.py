@@ -208,3 +208,23 @@ class PruneReport(TypedDict):
     """Folders that could not be removed."""
     bytes_freed: int
     dry_run: bool
+
+
+class Worker(NamedTuple):
+    """A `workbench worker` that is connected to the database."""
+
+    name: str
+    runs: int
+    max_runs: int
+    started_at: int
+
+
+class ClusterStatus(NamedTuple):
+    """What `doctor` says of a cluster, beside its store."""
+
+    temporal: str
+    temporal_fault: str | None
+    workers: list[Worker]
+    queued: int
+    problems: dict[str, int]
+    """How many runs the workers have turned down, for each reason."""

@@ -107,6 +107,8 @@ class RestData(TypedDict):
     """How a run was left, when it paused or was interrupted."""
 
     status: StatusName
+    reason: NotRequired[str]
+    """Why a cluster has stopped trying it."""
 
 
 class RunEndData(TypedDict):

@@ -171,6 +171,8 @@ class Result(Generic[OutputT]):
     forked_from: str | None
     queued: bool = False
     """Whether it waits for a place to work in. Its status is then `running`."""
+    held_up: str | None = None
+    """Why a cluster is not going on with it."""
 
     @classmethod
     def of(
@@ -188,6 +190,7 @@ class Result(Generic[OutputT]):
         updated_at: int,
         now: int,
         queued: bool = False,
+        held_up: str | None = None,
     ) -> "Result":
         """Build a result. A run that is running or paused has lasted until `now`, any other until its last event."""
         until = now if status in (Status.RUNNING, Status.PAUSED) else updated_at
@@ -209,6 +212,7 @@ class Result(Generic[OutputT]):
             scripted=header["scripted"],
             forked_from=fork["run_id"] if fork else None,
             queued=queued,
+            held_up=held_up,
         )
 
     def to_dict(self) -> JsonObject:
@@ -232,4 +236,6 @@ class Result(Generic[OutputT]):
         }
         if self.queued:
             shown["queued"] = True
+        if self.held_up:
+            shown["held_up"] = self.held_up
         return shown

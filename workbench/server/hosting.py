@@ -13,11 +13,12 @@ import uvicorn
 from workbench.api.client import LocalClient
 from workbench.api.resumer import AutoResumer, ResumeProblem
 from workbench.api.warming import warm_up
+from workbench.display.log_lines import run_line
 from workbench.errors import Shortage, WorkbenchError, raise_if_shortage
 from workbench.server import descriptors
 from workbench.server.app import limiting_requests, make_app
 from workbench.server.callers import Service
-from workbench.server.logs import logging_requests, run_line
+from workbench.server.logs import logging_requests
 
 _GRACE_SECONDS = 1
 _QUIET_SECONDS = 10
@@ -60,8 +61,10 @@ async def serve(
         has_tokens = bool(await client.tokens())
         client.report_runs(lambda result: log(run_line(result)))
         await client.limit_runs(max_runs, max_queued)
+        # Workers carry on what a worker loses, and leave a run interrupted only so that it kills no more of them.
+        has_workers = bool(catalog.settings.cluster and catalog.settings.cluster.temporal)
         resumer = AutoResumer(
-            client, lambda problem: say(_log_line(problem)), interrupted_too=True, is_stopping=is_stopping
+            client, lambda problem: say(_log_line(problem)), interrupted_too=not has_workers, is_stopping=is_stopping
         )
         app = make_app(Service(client, resumer.wake, is_stopping))
         config = uvicorn.Config(

@@ -175,6 +175,8 @@ def _print_run(result: "Result", state: "RunState", forks: list[str], finisher: 
 
     output.line((run_summary(result, state), COLOURS[result.status]))
     output.line((f"started {local_time(result.started_at)} by {result.person}", "dim"))
+    if result.held_up:
+        output.line((result.held_up, "yellow"))
     if fork := state.header.get("forked_from"):
         output.line((f"a fork of {fork['run_id']} {fork_point(fork)}", "dim"))
     if forks:

@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 @script_option
 @stub_option
 @break_option
+@click.option("--detach", is_flag=True, help="On a server or cluster: print the result object at once, and leave.")
 @reporting_options
 def run(
     invocation: Invocation,
@@ -61,12 +62,15 @@ def run(
     script: str | None,
     stub: bool,
     breaks: tuple[str, ...],
+    detach: bool,
     **reporting: bool,
 ) -> int:
     """Run an agent on INPUT, or on standard input."""
     from workbench.cli.report import Reporter, warning_of_a_repeat
 
-    reporter = Reporter(invocation.signals, **reporting)
+    if detach and reporting["stream"]:
+        raise click.UsageError("Give --detach or --stream, not both.")
+    reporter = Reporter(invocation.signals, **reporting | ({"as_json": True} if detach else {}))
     if input is None and attach and os.isatty(0):
         input = ""  # The files are the input, so nobody is kept waiting to type one.
     text = _read_stdin() if input is None else input
@@ -86,7 +90,12 @@ def run(
             stub=stub,
             breaks=breaks,
         )
-        return await reporter.follow(client, warning_of_a_repeat(key, value, start))
+        if not detach:
+            return await reporter.follow(client, warning_of_a_repeat(key, value, start))
+        if not invocation.server:
+            await _require_workers(client)
+        detached = warning_of_a_repeat(key, value, partial(start, wait=False))
+        return await reporter.finish(client, await detached(on_event=None))
 
     return with_client(invocation, work)
 
@@ -292,6 +301,16 @@ def cancel(invocation: Invocation, run: str, as_json: bool) -> int:
         return 1
 
     return with_client(invocation, work)
+
+
+async def _require_workers(client: "LocalClient") -> None:
+    catalog = await client.catalog()
+    catalog.require_settings()
+    if not (catalog.settings.cluster and catalog.settings.cluster.temporal):
+        raise WorkbenchError(
+            "--detach needs something else to execute the run: give --server, or set up [cluster] and its workers. "
+            "Here the run would stop with this command."
+        )
 
 
 def _read_stdin() -> str:

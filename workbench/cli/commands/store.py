@@ -10,7 +10,7 @@ from workbench.cli.session import Invocation
 @command("init")
 def init(invocation: Invocation) -> None:
     """Make the store in the database that [cluster] names, or bring it up to date."""
-    from workbench.api.cluster import prepare_store
+    from workbench.api.cluster.setup import prepare_store
     from workbench.definitions.workspace import find_workspace
 
     prepared = prepare_store(find_workspace(invocation.dir))
@@ -24,7 +24,7 @@ def import_(invocation: Invocation, folder: str | None) -> None:
     import asyncio
     import gc
 
-    from workbench.api.cluster import import_store
+    from workbench.api.cluster.setup import import_store
     from workbench.definitions.workspace import find_workspace
     from workbench.display.formatting import count
 

@@ -34,7 +34,7 @@ CREATE TABLE runs (
     output_tokens bigint NOT NULL DEFAULT 0, cache_read_tokens bigint NOT NULL DEFAULT 0,
     cache_write_tokens bigint NOT NULL DEFAULT 0, cost_micros bigint DEFAULT 0, forked_from text COLLATE "C",
     shared_with text,
-    epoch bigint NOT NULL DEFAULT 0, segment bigint NOT NULL DEFAULT 0, attempt bigint NOT NULL DEFAULT 0
+    epoch bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 70);
 CREATE INDEX runs_by_status ON runs (status, number);
 CREATE INDEX runs_by_original ON runs (forked_from) WHERE forked_from IS NOT NULL;
@@ -147,6 +147,19 @@ CREATE UNIQUE INDEX one_state_folder ON state_folder ((true));
 -- One row for each process that has written. The row with no id counts for those that have gone.
 CREATE TABLE owners (id text PRIMARY KEY, transactions bigint NOT NULL, written_at timestamptz NOT NULL DEFAULT now());
 INSERT INTO owners VALUES ('', 0);
+
+-- `tries` counts the workers that have taken the run since a step finished. `length` is its journal's at the last.
+CREATE TABLE segments (
+    run_id text COLLATE "C" PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    number bigint GENERATED ALWAYS AS IDENTITY UNIQUE, due_at bigint NOT NULL, relay_at bigint NOT NULL, worker text,
+    scheduled_ms bigint NOT NULL DEFAULT 0, attempt bigint NOT NULL DEFAULT 0, tries bigint NOT NULL DEFAULT 0,
+    length bigint NOT NULL DEFAULT 0, problem text
+);
+CREATE INDEX segments_to_relay ON segments (relay_at);
+CREATE INDEX segments_by_worker ON segments (worker) WHERE worker IS NOT NULL;
+CREATE TABLE workers (id text PRIMARY KEY, name text NOT NULL, max_runs bigint NOT NULL, started_at bigint NOT NULL);
+CREATE TABLE store_id (id text NOT NULL);
+INSERT INTO store_id VALUES (left(gen_random_uuid()::text, 8));
 """
 
 _FUNCTIONS = rf"""
@@ -169,12 +182,16 @@ CREATE FUNCTION sign_off(owner text) RETURNS void LANGUAGE sql AS $$
 $$;
 
 -- A restart of the server drops every lock, so those who wrote before it have a while to come back.
-CREATE FUNCTION is_alive(owner text, grace_ms bigint) RETURNS boolean LANGUAGE sql AS $$
+CREATE FUNCTION is_connected(owner text, grace_ms bigint) RETURNS boolean LANGUAGE sql AS $$
     SELECT owner != '' AND (NOT pg_try_advisory_xact_lock_shared(lock_key(owner)) OR EXISTS (
         SELECT FROM owners WHERE id = owner AND written_at < pg_postmaster_start_time()
             AND now() < pg_postmaster_start_time() + grace_ms * interval '1 ms'
     ))
 $$;
+
+-- The runs of a worker that has gone are not interrupted: Temporal gives them to another.
+CREATE FUNCTION is_alive(owner text, grace_ms bigint) RETURNS boolean LANGUAGE sql
+AS $$ SELECT is_connected(owner, grace_ms) OR EXISTS (SELECT FROM segments WHERE worker = owner) $$;
 
 CREATE FUNCTION announce_run() RETURNS trigger LANGUAGE plpgsql
 AS $$ BEGIN PERFORM pg_notify('{RUN_CHANNEL}', NEW.id); RETURN NULL; END $$;
@@ -187,7 +204,49 @@ AS $$ BEGIN PERFORM pg_notify('{INBOX_CHANNEL}', ''); RETURN NULL; END $$;
 CREATE TRIGGER announce AFTER INSERT ON inbox FOR EACH ROW EXECUTE FUNCTION announce_message();
 """
 
-MIGRATIONS = (("journal", _TABLES + _FUNCTIONS),)
+# These are triggers so that no writer, of today or of a later version, can leave a run waiting without a segment.
+_SEGMENTS = """
+CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql
+AS $$ SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint $$;
+
+-- Its writer starts the workflow, so workers relay it only after a moment.
+CREATE FUNCTION need_segment_now(run text) RETURNS void LANGUAGE sql AS $$
+    DELETE FROM segments WHERE run_id = run AND due_at > now_ms();
+    INSERT INTO segments (run_id, due_at, relay_at) VALUES (run, now_ms(), now_ms() + 500) ON CONFLICT DO NOTHING;
+$$;
+
+-- Most questions are answered in time, so a deadline gets its workflow only a minute before.
+CREATE FUNCTION need_segment_at_deadline(run text) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO segments (run_id, due_at, relay_at)
+    SELECT run, min(deadline), min(deadline) - 60000 FROM questions WHERE run_id = run AND reply IS NULL
+    HAVING min(deadline) IS NOT NULL ON CONFLICT DO NOTHING
+$$;
+
+CREATE FUNCTION plan_segment() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    IF NEW.status = 'queued' THEN
+        UPDATE segments SET worker = NULL, tries = 0 WHERE run_id = NEW.id;
+        PERFORM need_segment_now(NEW.id);
+    ELSIF NEW.status = 'running' THEN
+        -- Its owner could not go on. If that was a worker the run waits for the next, and the try counts.
+        UPDATE segments SET worker = NULL WHERE run_id = NEW.id AND worker IS NOT NULL;
+        IF FOUND THEN NEW.status = 'queued'; END IF;
+    ELSE
+        DELETE FROM segments WHERE run_id = NEW.id;
+        IF NEW.status = 'paused' THEN PERFORM need_segment_at_deadline(NEW.id); END IF;
+    END IF;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER plan_segment BEFORE UPDATE OF status, owner ON runs
+FOR EACH ROW WHEN (NEW.owner IS NULL) EXECUTE FUNCTION plan_segment();
+
+CREATE FUNCTION plan_for_message() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM need_segment_now(id) FROM runs WHERE id = NEW.run_id AND status = 'paused';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER plan_segment AFTER INSERT ON inbox FOR EACH ROW EXECUTE FUNCTION plan_for_message();
+"""
+
+MIGRATIONS = (("journal", _TABLES + _FUNCTIONS + _SEGMENTS),)
 VERSION = len(MIGRATIONS)
 
 

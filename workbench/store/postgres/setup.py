@@ -52,6 +52,11 @@ def import_store(cluster: Cluster, source: Export, output_folder: Path) -> tuple
                 index_run(db, run_id, agent, preview)
                 for change in outputs.changes_in(output_folder / run_id, {}):
                     outputs.record(db, run_id, change)
+            db.execute(
+                "SELECT need_segment_now(id) FROM runs"
+                " WHERE status = 'queued' OR (status = 'paused' AND id IN (SELECT run_id FROM inbox))"
+            )
+            db.execute("SELECT need_segment_at_deadline(id) FROM runs WHERE status = 'paused'")
             db.execute("UPDATE owners SET transactions = transactions + 1 WHERE id = ''")
             db.execute(f"ANALYZE {', '.join(sorted(schema.table_names()))}")
         return len(runs)

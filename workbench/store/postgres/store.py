@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 from workbench.definitions.settings import Cluster
 from workbench.definitions.workspace import make_state_folder
@@ -15,18 +14,11 @@ from workbench.store.postgres import outputs, schema
 from workbench.store.postgres.database import PostgresDatabase
 from workbench.store.postgres.pruning import prune
 from workbench.store.postgres.search import PostgresSearch
+from workbench.store.postgres.segments import Attempt, Segment, Segments, Takeover
 from workbench.store.postgres.server import Server
 from workbench.store.protocol import PrunedRuns
-from workbench.store.sql.database import Operation, Transaction
-from workbench.store.sql.history import status_if_unowned
-from workbench.store.sql.store import MayTake, SqlStore
-
-
-class Attempt(NamedTuple):
-    """One try at one segment of a run, as a dispatcher numbers them. A later try compares greater."""
-
-    segment: int
-    number: int
+from workbench.store.sql.database import Transaction
+from workbench.store.sql.store import SqlStore
 
 
 class PostgresStore(SqlStore):
@@ -34,19 +26,24 @@ class PostgresStore(SqlStore):
 
     _database: PostgresDatabase
 
-    def __init__(self, database: PostgresDatabase, home: Path) -> None:
+    def __init__(self, database: PostgresDatabase, home: Path, *, only_queues: bool) -> None:
         super().__init__(database, PostgresSearch(database))
         self.location = f"PostgreSQL at {database.server}"
         self.outputs = self._outputs = outputs.PostgresOutputs(database, home)
+        self.segments = Segments(database)
         self._home = home
+        self._only_queues = only_queues
         self._has_state_folder = False
 
     @classmethod
-    async def open(cls, cluster: Cluster, home: Path) -> "PostgresStore":
-        """Open the store that `workbench store init` has prepared. `home` is this machine's state folder."""
+    async def open(cls, cluster: Cluster, home: Path, *, only_queues: bool) -> "PostgresStore":
+        """Open the store that `workbench store init` has prepared. `home` is this machine's state folder.
+
+        `only_queues` says that this process leaves its runs to the workers.
+        """
         database = PostgresDatabase(Server(cluster))
         await database.open()
-        return cls(database, home)
+        return cls(database, home, only_queues=only_queues)
 
     def hurry(self) -> None:
         self._database.hurry()
@@ -72,25 +69,33 @@ class PostgresStore(SqlStore):
             await self._restore_files(log)
         return log
 
-    async def take_over(
-        self, run_id: str, statuses: Collection[Status], attempt: Attempt, *, rejoin: bool = False
-    ) -> RunLog | None:
-        """Become a run's owner even if its process still seems alive, which can then write nothing more for it.
+    async def claim(self, run_id: str, statuses: Collection[Status], *, rejoin: bool = False) -> RunLog | None:
+        if self._only_queues:  # It takes a run only to queue or cancel it, which needs no files.
+            return await super().claim(run_id, statuses, rejoin=rejoin)
+        await self.require_state_folder()
+        log = await super().claim(run_id, statuses, rejoin=rejoin)
+        if log:
+            await self._restore_files(log)
+        return log
 
-        This is `claim` for a dispatcher that detects failures itself. A run that has an owner counts as interrupted.
-        Returns None if the run has none of these statuses, or if this attempt or a later one has had it already.
+    async def take_over(self, segment: Segment, attempt: Attempt) -> tuple[RunLog, Takeover] | None:
+        """Become a run's owner even if another worker still seems to have it, which can then write no more for it.
+
+        Returns None, or raises, as `Segments.take` does.
         """
+        found: Takeover | None = None
 
-        def is_latest(db: Transaction, status: str, _holder: str | None) -> bool:
-            if status_if_unowned(status) not in statuses:
-                return False
-            last = Attempt(*db.execute("SELECT segment, attempt FROM runs WHERE id = ?", (run_id,)).fetchone())
-            return attempt > last
+        def take(db: Transaction, status: str, owner: str | None) -> bool:
+            nonlocal found
+            found = self.segments.take(db, segment, attempt, status, owner)
+            return found is not None
 
-        def record(db: Transaction) -> None:
-            db.execute("UPDATE runs SET segment = ?, attempt = ? WHERE id = ?", (*attempt, run_id))
-
-        return await self._claim(run_id, is_latest, rejoin=rejoin, on_taken=record)
+        log = await self._claim(segment.run_id, take, rejoin=False)
+        if log is None or found is None:
+            return None
+        if not found.is_hopeless:
+            await self._restore_files(log)
+        return log, found
 
     async def require_state_folder(self) -> None:
         """Refuse to execute runs unless the state folder has the path that it has on every other machine.
@@ -115,15 +120,6 @@ class PostgresStore(SqlStore):
         except OSError as error:
             raise Unavailable(f"Cannot make the state folder {self._home}: {error.strerror}.") from None
         self._has_state_folder = True
-
-    async def _claim(
-        self, run_id: str, may_take: MayTake, *, rejoin: bool, on_taken: Operation[None] | None = None
-    ) -> RunLog | None:
-        await self.require_state_folder()
-        log = await super()._claim(run_id, may_take, rejoin=rejoin, on_taken=on_taken)
-        if log:
-            await self._restore_files(log)
-        return log
 
     def _on_created(self, db: Transaction, run_id: str, header: RunHeader) -> None:
         if fork := header.get("forked_from"):

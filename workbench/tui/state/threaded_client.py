@@ -87,6 +87,8 @@ class ThreadedClient:
     dismiss_event = _forward(LocalClient.dismiss_event)
     poll_triggers = _forward(LocalClient.poll_triggers)
     run_triggers = _forward(LocalClient.run_triggers)
+    work = _forward(LocalClient.work)
+    cluster_status = _forward(LocalClient.cluster_status)
     deliver = _forward(LocalClient.deliver)
     send_notices = _forward(LocalClient.send_notices)
     export = _forward(LocalClient.export)

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.definitions.settings import SETTINGS_FILE, Cluster
 from workbench.definitions.workspace import cluster_of, resolve_path, state_folder
@@ -13,6 +13,9 @@ from workbench.store.protocol import Store
 from workbench.store.sqlite.export import exporting
 from workbench.store.sqlite.store import SqliteStore
 from workbench.threads import in_thread
+
+if TYPE_CHECKING:
+    from workbench.api.cluster.dispatch import Dispatch
 
 
 class Prepared(NamedTuple):
@@ -30,12 +33,14 @@ class Imported(NamedTuple):
     database: str
 
 
-async def open_store(cluster: Cluster, home: Path) -> Store:
-    """Open the cluster's store."""
+async def open_store(cluster: Cluster, home: Path, *, only_queues: bool) -> "tuple[Store, Dispatch | None]":
+    """Open the cluster's store, and the link to its workers if it has any."""
     _require_extra()
+    from workbench.api.cluster.dispatch import Dispatch
     from workbench.store.postgres.store import PostgresStore
 
-    return await PostgresStore.open(cluster, home)
+    store = await PostgresStore.open(cluster, home, only_queues=only_queues)
+    return store, Dispatch(cluster, store) if cluster.temporal else None
 
 
 def prepare_store(workspace: Path) -> Prepared:
@@ -73,10 +78,10 @@ async def _require_at_rest(home: Path) -> None:
     store = await SqliteStore.open(home)
     try:
         await store.require_sound()
-        running = await store.history.summaries(RunQuery(status=Status.RUNNING, limit=1))
+        unfinished = await store.history.summaries(RunQuery(status=Status.RUNNING, limit=None))
     finally:
         await store.close()
-    if running:
+    if running := [run for run in unfinished if not run.queued]:
         raise Conflict(
             f"Run {running[0].run_id} is still being run from {home}, and would then go on in both stores. "
             "Stop every workbench that uses that folder, and import again."
@@ -95,7 +100,7 @@ def _require_cluster(workspace: Path) -> Cluster:
 
 
 def _require_extra() -> None:
-    if not find_spec("psycopg"):
+    if not (find_spec("psycopg") and find_spec("temporalio")):
         raise WorkbenchError(
             "[cluster] needs the extra `cluster`. In your clone of workbench: pip install '.[cluster]'"
         )
