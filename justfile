@@ -24,6 +24,7 @@ bench: _setup
     {{bin}}/python -m tests.benchmarks.providers
     {{bin}}/python -m tests.benchmarks.server
     {{bin}}/python -m tests.benchmarks.tui
+    {{bin}}/python -m tests.benchmarks.cluster
 
 # Remake screenshots/ from the real app (needs Chromium)
 screenshots: _setup

@@ -37,7 +37,7 @@ async def freeze_in_a_transaction() -> None:
     def freezing(connection):
         psycopg.Connection.commit = commit
         Path("frozen").touch()
-        os.kill(os.getpid(), signal.SIGSTOP)
+        signal.raise_signal(signal.SIGSTOP)
         commit(connection)
 
     psycopg.Connection.commit = freezing
@@ -51,11 +51,12 @@ def _quick_takeover(ws):
 
 async def finish(ws, bench, run_id):
     """Answer as a person would, who can look whether a doubtful action took place."""
-    while (result := await bench.wait(run_id)).status == "paused":
+    # A command that dies as it answers leaves the run interrupted, for the moment until a worker takes it.
+    while (result := await bench.wait(run_id)).status in ("paused", "interrupted") and not result.held_up:
         for question in result.pending:
             has_acted = result.input in ws.marks()
             await bench.answer(question.token, ("skip" if has_acted else "retry") if question.about else "go")
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.2)
     assert (await bench.verify(run_id))[0]["ok"]
     return result
 
@@ -68,7 +69,8 @@ async def test_a_kill_at_every_commit_strands_nothing_and_repeats_no_action(ws, 
     assert done.returncode == 0, done.stderr
     runs = await bench.runs(limit=None)
     async with working(ws):
-        results = await asyncio.gather(*(finish(ws, bench, run.run_id) for run in runs))
+        finishing = asyncio.gather(*(finish(ws, bench, run.run_id) for run in runs))
+        results = await asyncio.wait_for(finishing, 120)
     assert len(runs) > 15 and {result.output for result in results} == {"over"}
     assert sorted(ws.marks()) == sorted(run.input for run in runs)
 
@@ -144,12 +146,14 @@ async def test_a_late_attempt_takes_nothing_and_a_fenced_worker_writes_nothing(w
 
 async def test_a_run_that_kills_its_workers_is_left_interrupted_with_the_reason(ws, bench):
     ws.write("tools/harmful.py", HARMFUL)
-    workers = [start_worker(ws) for _ in range(4)]
-    result = await bench.run("die")
+    follower = asyncio.create_task(bench.run("die"))
+    for _ in range(3):
+        assert await asyncio.to_thread(start_worker(ws).wait, 60) == -signal.SIGKILL
+    survivor = start_worker(ws)
+    result = await follower
     assert result.status == "interrupted" and "3 workers in a row" in result.held_up
-    assert sorted(worker.poll() or 0 for worker in workers) == [-9, -9, -9, 0]
     assert result.held_up in " ".join(ws.cli("show", result.run_id).stdout.split())
-    assert (await bench.run("echo", "next")).output == "next"
+    assert (await bench.run("echo", "next")).output == "next" and survivor.poll() is None
 
 
 async def test_a_run_whose_worker_is_dead_can_be_cancelled_without_another(ws, bench):
@@ -230,8 +234,8 @@ async def test_an_answer_races_a_pause_an_expiry_a_cancel_and_another_answer(ws,
         await asyncio.sleep(0.04 * number)
         rival = elsewhere.cancel(run_id) if number % 3 == 2 else elsewhere.answer(token, "b")
         outcomes = await asyncio.gather(bench.answer(token, "a"), rival, return_exceptions=True)
-        await until(lambda: ws.sql("SELECT 1 FROM runs WHERE id = ? AND status IN ('done', 'cancelled')", run_id))
-        result = await bench.result(run_id)
+        while (result := await bench.wait(run_id)).status == "paused":
+            await asyncio.sleep(0.1)
         accepted = [name for name, each in zip("ab", outcomes, strict=True) if not isinstance(each, Exception)]
         if number % 3 != 2:
             assert [result.output] == [f"{number} {name}" for name in accepted or ["late"]]

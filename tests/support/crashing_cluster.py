@@ -6,18 +6,25 @@ Each run's input is the number of its moment. It forks, as `crashing.py` does, a
 """
 
 import asyncio
+import gc
 import itertools
 import os
 import sys
 import traceback
+from pathlib import Path
 
 from workbench import Workbench
+from workbench.api.cluster import following, setup, temporal  # noqa: F401
 from workbench.api.cluster.worker import Worker
+from workbench.definitions.catalog import load_catalog
 from workbench.engine import driver  # noqa: F401
+from workbench.engine.planning import make_plan
+from workbench.records.plan import Plan
 from workbench.store.postgres.database import PostgresDatabase
-from workbench.store.postgres.segments import NotYet
+from workbench.tools.python.loader import PythonTools
 
 KILLED = 77
+PUT_OFF_SECONDS = 3
 
 
 def die_at(moment):
@@ -37,14 +44,12 @@ def die_at(moment):
 
 
 async def work(folder, agent, moment):
-    take, mine = Worker._take, asyncio.Future()
+    do, mine = Worker._do, asyncio.Future()
 
-    async def take_only_mine(self, segment, attempt):
-        if segment.run_id != await mine:
-            raise NotYet
-        return await take(self, segment, attempt)
+    async def do_only_mine(self, segment, attempt):
+        return await do(self, segment, attempt) if segment.run_id == await mine else PUT_OFF_SECONDS
 
-    Worker._take = take_only_mine
+    Worker._do = do_only_mine
     async with Workbench.open(folder) as bench:
         is_ready = asyncio.Event()
         working = asyncio.create_task(bench.work(8, lambda _line: is_ready.set()))
@@ -57,6 +62,9 @@ async def work(folder, agent, moment):
 
 
 def main(folder, agent):
+    # Built here, once, is what every child would otherwise build.
+    Plan.model_validate_json(make_plan(load_catalog(Path(folder), PythonTools().import_file), agent).text)
+    gc.freeze()
     for moment in itertools.count():
         if not (child := os.fork()):
             try:

@@ -322,7 +322,8 @@ class Workbench(Reader):
                 await asyncio.shield(active.task)
             elif not await self._runner.until_changed(summary):
                 break
-        return await self.result(run_id)
+        # Not a fresh look, as a run that has paused may have been taken up again already.
+        return await self._result(summary)
 
     async def limit_runs(self, max_runs: int, max_queued: int | None = None) -> None:
         """From now on let this many runs work at once, and take runs from the store's queue as places come free.

@@ -22,10 +22,9 @@ async def follow(client: Client, dispatch: Dispatch, run_id: str, told: int, lis
     """Wait until the run is at rest, and give the listener all that comes after event number `told`."""
     warning = asyncio.create_task(_warn_while_held_up(dispatch, run_id))
     try:
-        if listener is None:
-            return await client.wait(run_id)
-        await tell(client, dispatch, run_id, told, listener)
-        return await client.result(run_id)
+        if listener:
+            await tell(client, dispatch, run_id, told, listener)
+        return await client.wait(run_id)
     except asyncio.CancelledError as stopped:
         stopped.add_note(f"Run {run_id} goes on in the cluster. `workbench cancel` ends it.")
         raise

@@ -18,13 +18,20 @@ if TYPE_CHECKING:
 )
 def worker(invocation: Invocation, max_runs: int) -> int:
     """Execute the cluster's runs. When stopped, hand them back."""
+    import asyncio
+
+    from workbench.api.warming import warm_up
     from workbench.cli.log_writer import writing_log
     from workbench.display.log_lines import run_line
 
     async def work(client: "LocalClient") -> int:
         with writing_log(output.stream().fileno()) as log:
             client.report_runs(lambda result: log(run_line(result)))
-            await client.work(max_runs, output.say)
+            warming = asyncio.create_task(warm_up(client))
+            try:
+                await client.work(max_runs, output.say)
+            finally:
+                warming.cancel()
         return invocation.signals.exit_code
 
     return with_client(invocation, work)
