@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.support.workspace import wait_for
+from tests.support.workspace import rule, wait_for
 
 
 class Terminal:
@@ -143,3 +143,15 @@ def test_a_paused_batch_is_counted_and_not_listed(ws):
     terminal = Terminal(ws, "batch", "which", ws.write("data/items.txt", "a\nb\nc\n"), "--no-ask")
     terminal.expect("waiting for 3 answers")
     assert terminal.shows("Items: 3 paused") and not terminal.shows('"index"')
+
+
+def test_an_audit_hides_the_guess_and_says_so(ws):
+    ws.serve(rule("sorter", {"thinking": "Surely a fault", "json": {"kind": "bug", "confidence": 0.93}}))
+    ws.agent("sorter", output_schema={"type": "object"})
+    ws.question("which", "bug", "query")
+    sort = {"id": "sort", "ref": "sorter", "route_on": "kind", "min_confidence": "auto"}
+    ws.graph("desk", "sort ?bug-> echo\nsort ?else-> which", sort)
+    terminal = Terminal(ws, "run", "desk", "It looks odd")
+    terminal.expect("Type a number")
+    assert terminal.shows("guess is hidden") and terminal.shows("It looks odd")
+    assert not terminal.shows("0.93") and not terminal.shows("Surely")

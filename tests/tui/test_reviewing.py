@@ -7,7 +7,7 @@ import pytest
 
 from tests.tui.driving import opened, run_headless, write
 from tests.tui.test_inbox import all_done, asker, outputs
-from workbench import Workbench
+from workbench import Attachment, Workbench
 from workbench.tui.preferences import preferences_file, read_preferences
 
 DRAFT = "Hello,\nit ships on Monday."
@@ -257,3 +257,30 @@ def test_a_hold_that_makes_no_sense_is_reported(written):
     preferences = read_preferences([])
     assert preferences.undo == 5
     assert "undo is a number of seconds" in preferences.problems[0]
+
+
+async def test_an_audit_hides_the_guess_and_says_so(folder):
+    audited = """
+        graph:
+          nodes:
+            - {id: sort, value: {kind: bug, confidence: 0.93}, route_on: kind, min_confidence: auto}
+            - {id: ask, ref: which}
+            - {id: fix, value: fixed}
+          flow: |
+            sort ?bug-> fix
+            sort ?else-> ask
+    """
+    write(folder, {"audited.yaml": audited})
+    await run_headless(folder, "audited", "It looks odd", script=None)
+    async with opened(folder) as user:
+        await user.press("a")
+        await user.sees("It looks odd", "guess is hidden", within="#questions")
+        assert "0.93" not in await user.settled()
+
+
+async def test_a_question_names_the_files_of_its_run(folder):
+    files = [Attachment("screen [b].txt", b"one"), Attachment("log.txt", b"two")]
+    await run_headless(folder, "reply", "Where is it?", script=None, attach=files)
+    async with opened(folder, (80, 24)) as user:
+        await user.press("a")
+        await user.sees("[screen [b].txt]", "[log.txt]", within="#questions")

@@ -100,6 +100,8 @@ class InlineQuestion:
         more = f" · 1 of {waiting}" if waiting > 1 else ""
         output.say(f"\n{question.question}", "bold")
         output.say(f"{origin(question) or 'asked'} · run {question.run_id[:SHORT]}{more}{until(question)}", "dim")
+        if question.notice:
+            output.say(question.notice, "yellow")
         if question.context:
             output.say(_quoted(readable(question)))
         if question.about:

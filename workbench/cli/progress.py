@@ -15,6 +15,7 @@ from workbench.cli.summaries import outcome, time_and_cost
 from workbench.display.formatting import COLOURS, GLYPHS, SHORT, duration
 from workbench.display.text import one_line, safe
 from workbench.records.enums import Status, StepKind, TextKind
+from workbench.records.steps import is_within
 from workbench.records.views import StepEventView, StreamEvent, TextDelta
 
 _REDRAW_SECONDS = 0.08
@@ -54,6 +55,8 @@ class Progress:
         self._waits: dict[str, str] = {}
         """Why each model call that is held back has to wait."""
         self._fanouts: dict[str, _Fanout] = {}
+        self._for_audit: set[str] = set()
+        """The classifiers at work whose guess is kept from the person, who is about to be asked for their own."""
         self._lines: list[Text] = []
         """Lines to print for good at the next redraw."""
         self._last_retry = ""
@@ -74,6 +77,8 @@ class Progress:
     def on_event(self, event: StreamEvent) -> None:
         """Take in the next object of the run's stream. It is drawn at the next redraw."""
         path = event["path"]
+        if event["type"] == "step_started" and event.get("for_audit"):
+            self._for_audit.add(path)
         if event["type"] == "text" or event["type"] == "reasoning":
             self._extend_tail(event)
         elif event["type"] == "run_started":
@@ -85,7 +90,8 @@ class Progress:
             self._working.setdefault(path, path)
             self._waits[path] = event["waiting"] or ""
         elif event["type"] == "step_started" and event["kind"] in _KINDS_WITH_A_SPINNER:
-            arguments = f"  {one_line(event['input'], 80)}" if StepKind(event["kind"]) == StepKind.TOOL else ""
+            shows_input = StepKind(event["kind"]) == StepKind.TOOL and not self._hides(path)
+            arguments = f"  {one_line(event['input'], 80)}" if shows_input else ""
             self._working[path] = (path or event["name"]) + arguments
         elif event["type"] == "retry":
             self._tails.pop(path, None)
@@ -105,6 +111,8 @@ class Progress:
     def _extend_tail(self, piece: TextDelta) -> None:
         path = piece["path"]
         self._working.setdefault(path, path)
+        if self._hides(path):
+            return
         text = piece["delta"]
         tail = self._tails.get(path)
         if tail and tail.kind == piece["type"]:
@@ -119,11 +127,14 @@ class Progress:
         self._tails.pop(path, None)
         self._waits.pop(path, None)
         self._fanouts.pop(path, None)
+        is_hidden = self._hides(path) and step["error"] is None
+        self._for_audit.discard(path)
         fanout = None if step["parent"] is None else self._fanouts.get(step["parent"])
         if fanout and not step.get("will_retry"):
             fanout.ended += 1
 
-        if not path or kind == StepKind.MODEL:
+        # The steps within a hidden one would show which way it went.
+        if not path or kind == StepKind.MODEL or (is_hidden and not step.get("for_audit")):
             return
         is_failed_item = fanout is not None and step["error"] is not None
         if self._is_quiet(path) and not is_failed_item:
@@ -131,12 +142,17 @@ class Progress:
         # Of a tool that a model called, the arguments tell more than the result.
         shows_input = kind == StepKind.TOOL and step["node"] is None and status == Status.DONE
         what = one_line(step["input"], 200) if shows_input else outcome(step, 200)
+        if is_hidden:
+            what = "hidden for an audit"
         indent = "  " * path.count("/")
         self._add(
             (f"{indent}{GLYPHS[status]} ", COLOURS[status]),
             (path, "dim" if status == Status.SKIPPED else ""),
             ("".join(f"  {part}" for part in (time_and_cost(step), what) if part), "dim"),
         )
+
+    def _hides(self, path: str) -> bool:
+        return any(is_within(path, classifier) for classifier in self._for_audit)
 
     def _is_quiet(self, path: str) -> bool:
         """Tell whether the step is within a fan-out that is too large to show every step of."""

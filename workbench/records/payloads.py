@@ -277,6 +277,8 @@ class StepDetail(TypedDict, total=False):
     start_edges: list[EdgeDecision]
     edges: list[EdgeDecision]
     draw: Draw
+    for_audit: bool
+    """A person is to label this classifier's message, and should not see its guess before that."""
     audited: bool
     """A person has been asked to label the message that was drawn here."""
     items: int

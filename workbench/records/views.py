@@ -16,7 +16,19 @@ from workbench.records.steps import NO_USAGE, ROOT, Step
 from workbench.values import Json, JsonObject
 
 # The rest of a step's detail is the engine's own bookkeeping.
-_PUBLIC_DETAIL = ("cached", "copied", "edges", "given", "incomplete", "items", "model", "partial", "retries", "warning")
+_PUBLIC_DETAIL = (
+    "cached",
+    "copied",
+    "edges",
+    "for_audit",
+    "given",
+    "incomplete",
+    "items",
+    "model",
+    "partial",
+    "retries",
+    "warning",
+)
 
 
 class StepView(TypedDict):
@@ -43,6 +55,8 @@ class StepView(TypedDict):
     edges: NotRequired[list[EdgeDecision]]
     edited_input: NotRequired[JsonObject]
     """The arguments that a call was made with, if a person changed them."""
+    for_audit: NotRequired[bool]
+    """A person is to label this classifier's message, and should not see its guess before that."""
     given: NotRequired[bool]
     incomplete: NotRequired[bool]
     items: NotRequired[int]

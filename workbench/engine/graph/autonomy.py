@@ -77,6 +77,11 @@ def _recorded_draw(run: Run, path: str) -> Draw | None:
     return step.detail.get("draw") if step else None
 
 
+def is_for_audit(draw: Draw) -> bool:
+    """Tell whether a person's label for this message will be evidence."""
+    return draw["drawn"] and "evidence" in draw
+
+
 def count(scope: Scope, node: Node, draw: Draw, decisions: list[EdgeDecision]) -> None:
     """Count the message towards the node's figures, together with the event that ends its step."""
     if key := draw.get("evidence"):
@@ -132,7 +137,7 @@ def _awaits_a_person(step: Step) -> bool:
     draw = step.detail.get("draw")
     if draw is None or step.status != Status.DONE or step.detail.get("audited"):
         return False
-    return draw["drawn"] and "evidence" in draw
+    return is_for_audit(draw)
 
 
 def _message_in(input: Json) -> str:

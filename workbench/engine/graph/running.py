@@ -115,6 +115,8 @@ class _GraphRun:
         if compiled.bare and compiled.tool:
             input = arguments_for(compiled.tool, input, written=False)
         draw = await autonomy.draw(scope, node, path) if node.min_confidence == AUTO else None
+        if draw and autonomy.is_for_audit(draw):
+            detail = (detail or {}) | {"for_audit": True}
         call = StepCall(
             path=path,
             kind=compiled.kind,

@@ -171,6 +171,8 @@ def _call_sections(question: Question, call: CallData, edited: Json, remark: Par
 
 
 def _cause_section(question: Question, state: RunState | None) -> list[Block]:
+    if question.notice:  # What came before is the guess that it says is hidden.
+        return section("Audit", [note(question.notice)])
     if state and question.path in state.steps and (cause := cause_of(state, question.path)):
         is_shown = cause.kind != StepKind.MODEL and cause.output in (question.draft, message_of(question))
         return section("Before this", _cause_blocks(state, cause, with_result=not is_shown or bool(cause.error)))
