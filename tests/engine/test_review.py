@@ -165,6 +165,17 @@ async def test_an_edit_past_the_threshold_goes_to_the_role(ws, bench):
     assert (await bench.answer(second.token, "approve")).output == "paid 900"
 
 
+async def test_a_fork_cannot_approve_what_is_now_for_someone_else(ws, bench):
+    ws.write("tools/pay.py", REFUND)
+    ws.define("refund", implementation="pay", approval=True)
+    ws.graph("job", None, {"id": "refund", "input": {"amount": 900}})
+    own = await asked(bench)
+    await bench.answer(own.token, "deny")
+    ws.define("refund", implementation="pay", approval={"to": "lead"})
+    [second] = (await bench.fork(own.run_id, own.path, output="approve")).pending
+    assert (second.to, second.draft) == ("lead", {"amount": 900})
+
+
 @pytest.mark.parametrize(
     ("rule", "problem"),
     [({"when": "input.amuont > 1"}, "'amount'"), ({"when": "amount >"}, ""), ({"whn": "true"}, "'when'")],

@@ -93,7 +93,7 @@ async def _ask_once(scope: Scope, tool: Tool, parameters: JsonObject, proposed: 
             raise Failure(ErrorKind.TOOL, f"The edited arguments do not fit {tool.name}: {' '.join(wrong)}")
         scope.note(edited_input=final)
     # An edit can take a call into someone else's charge, as when it raises a refund past a manager's threshold.
-    needs_another = _addressee(tool, parameters, final) not in (None, to)
+    needs_another = _addressee(tool, parameters, final) not in (None, _put_to(scope, asking) or to)
     if needs_another or await _file_has_changed(scope, tool, proposed, asking):
         scope.note(denials=number)
         return False
@@ -122,6 +122,14 @@ def _addressee(tool: Tool, parameters: JsonObject, arguments: JsonObject) -> str
     if isinstance(tool.approval, ApprovalRule) and _rule_holds(tool, parameters, arguments):
         return tool.approval.to
     return None
+
+
+def _put_to(scope: Scope, asking: Step) -> str | None:
+    """A fork is given the answer to the original's question, which older definitions may have put to someone else."""
+    original = scope.run.original
+    old = original.steps.get(asking.path) if original and asking.detail.get("given") else None
+    asked = old.detail.get("asked") if old else None
+    return asked["to"] if asked else None
 
 
 def _fixed_settings(tool: Tool) -> JsonObject:
