@@ -14,6 +14,8 @@ from tests.support.workspace import probe, rule, until, wait_for
 from workbench import evals
 from workbench.api.doctor import diagnose_workspace
 from workbench.definitions.settings import Settings
+from workbench.evals.allowance import Allowance
+from workbench.evals.backtest import open_backtest
 from workbench.records.notices import Notice, deliveries_of
 
 
@@ -204,6 +206,21 @@ async def test_an_exam_notifies_nobody(ws, receiver):
     async with ws.open() as bench:
         await evals.exam(bench, "breaks")
     assert (ws.marks(), receiver.tries) == (["post"], 0)
+
+
+async def test_a_backtest_notifies_nobody(ws, receiver):
+    async with ws.open() as bench:
+        await bench.run("works")
+        await bench.run("breaks")
+        await bench.run("asks", "Hello")
+    ws.write("workbench.toml", rules({"on": ["question", "failed", "stopped", "done"]}))
+    async with ws.open() as bench:
+        for name in ("works", "breaks", "asks"):
+            async with open_backtest(bench, name) as tester:
+                await tester.survey()
+                await tester.pay(Allowance(None))
+            assert tester.report.to_dict()["runs"] == 1
+    assert receiver.tries == 0
 
 
 @pytest.mark.parametrize(

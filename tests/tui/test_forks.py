@@ -141,3 +141,11 @@ async def test_the_notice_for_a_long_output_is_never_taken_for_the_output(folder
         await user.press("end", "o", "k", "enter")
         await user.sees("fork of", "✓ done")
     assert (await runs(folder))[0].output == "ok"
+
+
+async def test_a_failed_run_says_which_fork_finished_its_work(folder):
+    [failed] = await run_headless(folder, "desk", "doomed")
+    async with Workbench.open(folder) as bench:
+        fork = await bench.fork(failed.run_id, "fix", output="Done by hand.")
+    async with opened(folder, (80, 24), replay=failed.run_id) as user:
+        await user.sees(f"finished by {fork.run_id[:8]}", within="#header")
