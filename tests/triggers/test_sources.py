@@ -23,6 +23,8 @@ from workbench.values import to_json
         (b"Content-Type: text/plain; charset=utf-8\n\nGr\xf6e", "Gr\ufffde"),
         (b"Subject: none declared\r\n\r\nGr\xc3\xb6\xc3\x9fe\r\ntwo\r\n", "Größe\ntwo"),
         (b"Content-Type: text/html\n\n<style>p{}</style><p>A &amp; <b>B</b></p><p>C</p>", "A & B\n\nC"),
+        (b"Subject: old line ends\r\rone\rtwo\r", "one\ntwo"),
+        (b"\xef\xbb\xbfSubject: saved by an editor\r\n\r\nHello", "Hello"),
         (b"Content-Type: text/html\n\n<!-- nothing -->", ""),
         (b"Content-Type: multipart/mixed; boundary=lost\n\nonly text", "only text"),
         (b"Content-Type: image/png\n\nnot text", ""),

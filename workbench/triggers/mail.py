@@ -1,5 +1,6 @@
 """Turns a mail, however badly it was made, into an event."""
 
+import codecs
 import hashlib
 import mimetypes
 from email import message_from_bytes, policy
@@ -24,6 +25,7 @@ _POLICY = policy.default.clone(header_factory=HeaderRegistry(use_default_map=Fal
 def read_mail(raw: bytes) -> Arrival:
     """Make the event of a mail. To show that one is over the limit, its first `MAX_MAIL_BYTES + 1` will do."""
     is_too_large = len(raw) > MAX_MAIL_BYTES
+    raw = raw.removeprefix(codecs.BOM_UTF8)  # An editor's mark would make all the headers pass for text.
     files: list[Attachment] = []
     fault = None
     try:
@@ -107,7 +109,7 @@ def _text_of(part: Message, files: list[Attachment]) -> str:
         from html_text import extract_text
 
         return extract_text(text)
-    return text.replace("\r\n", "\n").strip()
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def _decoded(content: bytes, charset: str | None) -> str:

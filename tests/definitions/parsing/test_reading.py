@@ -91,6 +91,7 @@ BAD = [
     ("a.md", "---\nname: a\n", 1, "never ends"),
     ("a.md", "---\nname: a\nbudgt: 1\n---\nHello", 3, "'budget'"),
     ("workbench.toml", "allow = []\nbudget = \n", 2, "not valid TOML"),
+    ("workbench.toml", "allow = []\nbudget =\xa01\n", 2, "no-break space"),
     ("workbench.toml", "[models.fast]\n\nbase_ulr = 'x'\n", 3, "'base_url'"),
     ("workbench.toml", "\nbudget = 1\n[models.local]\nthinking = false\n", 2, "'model' is missing"),
 ]

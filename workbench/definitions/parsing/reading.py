@@ -140,7 +140,10 @@ def _read_toml(document: Document, text: str) -> None:
     except ValueError as error:
         last_line = text.rstrip().count("\n") + 1
         found = re.search(r"at line (\d+)", str(error))
-        raise Unreadable(f"This is not valid TOML: {error}.", int(found[1]) if found else last_line) from None
+        line = int(found[1]) if found else last_line
+        has_odd_space = "\N{NO-BREAK SPACE}" in text.split("\n")[line - 1]
+        hint = " The line has a no-break space, as text from a web page can. Retype it." if has_odd_space else ""
+        raise Unreadable(f"This is not valid TOML: {error}.{hint}", line) from None
     except RecursionError:
         raise Unreadable(TOO_DEEP) from None
     _locate_toml_keys(document, text)
