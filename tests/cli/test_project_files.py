@@ -81,3 +81,19 @@ def test_claude_code_files_are_pointed_out_and_then_run(ws):
     assert ws.json("run", "reviewer", "Look")["output"] == "It is negative."
     assert "total = -1" in json.dumps(ws.calls()[-1])
     assert "include" not in ws.cli("doctor").stdout
+
+
+def test_a_file_that_a_tool_leaves_open_is_written_at_exit(ws):
+    ws.write(
+        "tools/diary.py",
+        """
+        from workbench import tool
+        DIARY = open("diary.txt", "a")
+
+        @tool
+        def jot(text: str) -> None:
+            DIARY.write(text)
+        """,
+    )
+    ws.cli("run", "jot", "Dear diary")
+    assert (ws.root / "diary.txt").read_text() == "Dear diary"

@@ -124,7 +124,9 @@ class Runner:
         self.places.limit = max_runs
         self._max_queued = max_queued
         if max_runs and self._dispatcher is None and not self._resources.only_queues:
-            queue = (await self._resources.store()).queue
+            store = await self._resources.store()
+            await store.require_writable()
+            queue = store.queue
             self._dispatcher = Dispatcher(queue, self.places, self._start_queued)
             self._dispatcher.has_backlog = bool(await queue.first(1))
             self._dispatching = self._track(self._dispatcher.run())

@@ -28,11 +28,14 @@ def main() -> None:
         atexit._run_exitfuncs()
         sys.stdout.flush()
         os._exit(code)
+    # On its way out Python would search everything for garbage several times. Once is enough to close stray files.
+    gc.collect()
+    gc.freeze()
     sys.exit(code)
 
 
 def _allow_more_open_files() -> None:
-    """macOS starts a process with 256, which a few hundred calls at once use up."""
+    """macOS starts a process with 256, which a few hundred calls or callers at once use up."""
     current, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if ceiling == resource.RLIM_INFINITY else min(ceiling, _OPEN_FILES)
     if current != resource.RLIM_INFINITY and current < wanted:

@@ -484,6 +484,9 @@ class Store(Protocol):
     async def require_sound(self) -> None:
         """Look through the whole store for damage. Other work meets damage only where it reads."""
 
+    async def require_writable(self) -> None:
+        """Make an empty write, so that a process which is to take work finds out now if it cannot record any."""
+
     def hurry(self) -> None:
         """This process is stopping, so from now on fail within seconds if the store is down, rather than wait."""
 

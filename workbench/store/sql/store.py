@@ -75,6 +75,9 @@ class SqlStore(Store):
 
         return await self._claim(run_id, is_free, rejoin=rejoin)
 
+    async def require_writable(self) -> None:
+        await self._database.write(lambda _db: None)
+
     async def spending(self, period: Period) -> list[Spending]:
         return await charges.spending(self._database, period)
 
