@@ -28,9 +28,6 @@ def main() -> None:
         atexit._run_exitfuncs()
         sys.stdout.flush()
         os._exit(code)
-    # On its way out Python would search everything for garbage several times. Once is enough to close stray files.
-    gc.collect()
-    gc.freeze()
     sys.exit(code)
 
 

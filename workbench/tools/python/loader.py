@@ -38,8 +38,7 @@ class PythonTools:
         self._given = given or {}
         self._packages: dict[Path, Package] = {}
         self._functions: dict[str, Function] = {}
-        # Not at exit: Python itself then clears the modules that are still loaded, and so closes their files.
-        weakref.finalize(self, _discard, self._packages).atexit = False
+        weakref.finalize(self, _discard, self._packages)
 
     def import_file(self, path: Path) -> ToolFile:
         """Import a file and keep its tools. A failure is returned as a problem, not raised."""
