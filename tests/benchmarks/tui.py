@@ -19,7 +19,6 @@ from tests.tui.driving import opened, write
 from workbench.tui.state.run_list import Query
 
 FILTERINGS, STARTS, FIRST_RUNS = 15, 25, 5
-TYPING_SECONDS = 5
 MINIMAL = """
 from textual.app import App
 from textual.widgets import Static
@@ -65,7 +64,7 @@ def first_frame(scratch):
 
 
 def first_run(scratch):
-    """From `enter` to the reply on the terminal, through the real SDK and a local server."""
+    """From `enter` to the reply on the terminal, through the real SDK and a local server, once the start has ended."""
     folder = scratch / "first-run"
     write(folder, {"echo.yaml": "{system_prompt: Reply.}"})
     replies = {"one": "Alpha", "two": "Omega"}
@@ -77,7 +76,7 @@ def first_run(scratch):
                 terminal.seconds_until("echo")
                 for message, reply in replies.items():
                     terminal.send("n")
-                    terminal.rest(TYPING_SECONDS)
+                    terminal.rest_until_idle()
                     terminal.send(f"{message}\r")
                     times[message].append(terminal.seconds_until(reply))
             shutil.rmtree(folder / ".workbench")

@@ -51,6 +51,13 @@ class Terminal:
         while (left := end - time.perf_counter()) > 0:
             self._read(left)
 
+    def rest_until_idle(self):
+        while True:
+            before = self.cpu_seconds()
+            self.rest(1)
+            if self.cpu_seconds() - before < 0.05:
+                return
+
     def cpu_seconds(self):
         """Of all its threads. Linux only."""
         threads = Path(f"/proc/{self._process.pid}/task").glob("*/schedstat")

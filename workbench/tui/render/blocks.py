@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -71,10 +72,12 @@ def value_section(title: str, value: Json) -> list[Block]:
 
 def plain(text: str, style: str = "", lead: tuple[Part, ...] = (), most: int = _MOST_CHARACTERS) -> list[Block]:
     """Write text as it is. Long text becomes several blocks, so that only the last is wrapped again as it grows."""
+    if len(text) <= min(most, _CHUNK):
+        return [Block((Part(text.removesuffix("\n"), style),), lead)]
     blocks: list[Block] = []
     start = 0
     end = min(len(text), most)
-    while start < end or not blocks:
+    while start < end:
         if blocks:
             lead = _indent_of(lead)
         stop = _end_of_chunk(text, start, end)
@@ -171,6 +174,7 @@ def _needs_whole_width(value: Json) -> bool:
     return bool(value) and isinstance(value, dict | list)
 
 
+@lru_cache(64)
 def _indent_of(lead: tuple[Part, ...]) -> tuple[Part, ...]:
     """Return spaces as wide as `lead`, for the blocks that continue below it."""
     if not lead:

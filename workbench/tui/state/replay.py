@@ -1,8 +1,7 @@
 """Moves the replay cursor. Nothing is executed."""
 
-from workbench.records import events
-from workbench.records.enums import Status
-from workbench.records.state import RunState
+from bisect import bisect_left, bisect_right
+
 from workbench.records.steps import ROOT
 from workbench.tui.state.session import Session
 from workbench.tui.state.tree import failures_of, row_of
@@ -53,10 +52,13 @@ class Player:
         timeline = self._session.timeline
         if timeline is None:
             return
-        stop = self.place + by
-        while 0 < stop < self.length and not _ends_node(timeline.head, timeline.stops[stop]):
-            stop += by
-        self.go_to(stop)
+        ends = timeline.node_ends
+        if by > 0:
+            later = bisect_right(ends, self.place)
+            self.go_to(ends[later] if later < len(ends) else None)
+        else:
+            earlier = bisect_left(ends, self.place)
+            self.go_to(ends[earlier - 1] if earlier else 0)
 
     def toggle(self) -> None:
         """Play or pause. From the present, playing begins at the first stop."""
@@ -109,13 +111,3 @@ class Player:
         if stop is not None:
             self.go_to(stop)
         return stop is not None
-
-
-def _ends_node(run: RunState, event: events.Event) -> bool:
-    """A plain agent's own calls count as its nodes, and so do the items of a batch."""
-    if isinstance(event, events.QuestionAsked):
-        return True
-    if not isinstance(event, events.StepFinished):
-        return False
-    step = run.steps[event.path]
-    return step.status != Status.SKIPPED and (step.node is not None or step.parent == ROOT)

@@ -4,11 +4,13 @@ from bisect import bisect_right
 from collections.abc import Iterable
 
 from workbench.records import events
+from workbench.records.enums import Status
 from workbench.records.events import Event
 from workbench.records.listings import Verification
 from workbench.records.news import Lagged, News, StreamedText
 from workbench.records.plan import Plan
 from workbench.records.state import RunState
+from workbench.records.steps import ROOT
 
 Streams = dict[tuple[str, str], str]
 """What model calls have streamed so far, by path and kind."""
@@ -27,6 +29,8 @@ class Timeline:
         """The run as it is now."""
         self.stops: list[Event] = []
         """The events at which a replay stops."""
+        self.node_ends: list[int] = []
+        """The indexes of the stops at which a node ends or asks."""
         self.streams: Streams = {}
         """It is replaced, never changed in place."""
         self.verification: Verification | None = None
@@ -87,6 +91,8 @@ class Timeline:
         self.verification = None
         self._events.append(event)
         if not isinstance(event, _NOT_STOPS):
+            if _ends_node(self.head, event):
+                self.node_ends.append(len(self.stops))
             self.stops.append(event)
         # A checkpoint grows with the run, so the gaps grow too, and memory stays in proportion.
         gap = max(_LEAST_CHECKPOINT_GAP, len(self.head.steps) // 8)
@@ -100,3 +106,13 @@ def _drop_void_text(streams: Streams, event: Event) -> None:
     elif isinstance(event, events.Retried | events.StepFinished):
         streams.pop((event.path, "text"), None)
         streams.pop((event.path, "reasoning"), None)
+
+
+def _ends_node(run: RunState, event: Event) -> bool:
+    """A plain agent's own calls count as its nodes, and so do the items of a batch."""
+    if isinstance(event, events.QuestionAsked):
+        return True
+    if not isinstance(event, events.StepFinished):
+        return False
+    step = run.steps[event.path]
+    return step.status != Status.SKIPPED and (step.node is not None or step.parent == ROOT)

@@ -61,6 +61,8 @@ def agent_at(state: RunState, path: str) -> Step | None:
 
 def model_call_of(state: RunState, step: Step) -> str | None:
     """Return the path of a step's last model call. For a tool's call, it is the one that was sent the result."""
+    if step.kind == StepKind.FANOUT:  # Its items may be thousands, and none of them is a model call.
+        return None
     own = next((each for each in reversed((step, *state.below(step.path))) if each.has_prompt), None)
     if own or step.parent is None or state.steps[step.parent].kind != StepKind.AGENT:
         return own.path if own else None
