@@ -244,7 +244,7 @@ async def test_answering_a_chats_approval_keeps_the_chat_while_others_wait(folde
     await mails(folder, "Older")
     async with opened(folder, demo=True, agent="aide") as user:
         await user.press("c", "down", "enter")
-        await user.sees("2 waiting", "Press enter to answer")
+        await user.sees("2 waiting", "Press enter to edit it")
         await user.press("enter")
         await user.sees("1 approve", within="#questions")
         await user.press("1")
