@@ -10,6 +10,7 @@ import pytest
 from tests.support.intake import drop, mail, set_triggers, trigger_settings
 from tests.support.workspace import probe, rule, until, wait_for
 from workbench.errors import Conflict
+from workbench.records.listings import RunQuery
 
 FOLDER = {"folder": {"path": "data/in"}}
 BY_SUBJECT = FOLDER | {"input": "{{input.subject}}"}
@@ -181,9 +182,20 @@ async def test_a_paused_run_keeps_its_reservation(ws, bench):
     for subject in ("one", "two"):
         drop(ws, f"{subject}.eml", mail(subject))
     assert len(await bench.poll_triggers()) == 1
+    assert "keeps its whole budget reserved" in ws.cli("triggers").stdout
     [question] = await bench.pending()
     await bench.answer(question.token, "go")
     assert len(await bench.poll_triggers()) == 1
+
+
+async def test_a_mails_run_is_listed_by_its_subject(ws, bench):
+    set_triggers(ws, drop=FOLDER)
+    ws.graph("job", None, {"id": "note", "value": "seen"})
+    drop(ws, "one.eml", mail("Charged twice"))
+    await bench.poll_triggers()
+    [run] = await bench.summaries(RunQuery())
+    assert run.preview.startswith('{"subject": "Charged twice"')
+    assert '{"subject": "Charged twice"' in ws.cli("runs").stdout
 
 
 async def test_running_triggers_follow_the_settings_and_keep_to_their_concurrency(ws, bench):

@@ -6,6 +6,10 @@ from workbench.display.formatting import SHORT, count, local_time, money
 from workbench.display.lines import Line, Segment, heading, paragraph, table
 from workbench.records.triggers import TriggerEvent, TriggerStatus
 
+_MAKING_ROOM = (
+    "A paused or stopped run keeps its whole budget reserved. "
+    "If the day has no room, answer or cancel such runs, or raise daily_budget."
+)
 _COLOURS = {"waiting": "yellow", "started": "green", "ignored": "dim", "failed": "red"}
 
 
@@ -72,6 +76,8 @@ def _details(status: TriggerStatus, width: int) -> list[Line]:
         lines += paragraph(f"{used} of today's {money(status['daily_budget_micros'])} is spent or reserved.", width)
     if status["waiting"]:
         lines += paragraph(f"Waiting for a run: {count(status['waiting'], 'event')}.", width, "yellow")
+    if status["waiting"] and status["daily_budget_micros"] is not None and not status["error"]:
+        lines += paragraph(_MAKING_ROOM, width)
     lines += _event_lines(status["failures"], width)
     if unlisted := status["failed"] - len(status["failures"]):
         lines += paragraph(f"And {unlisted:,} more that failed.", width, "dim")

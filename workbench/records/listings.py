@@ -11,7 +11,7 @@ from workbench.records.messages import Message
 from workbench.records.payloads import ErrorData
 from workbench.records.periods import ALL_TIME, Period
 from workbench.records.results import Usage
-from workbench.values import JsonObject
+from workbench.values import Json, JsonObject
 
 TOKEN_ID_CHARACTERS = 12
 
@@ -54,6 +54,13 @@ class RunQuery(NamedTuple):
             advice = f"{suggest(status, RUN_STATUSES)} Use: {', '.join(RUN_STATUSES)}."
             raise WorkbenchError(f"{status!r} is not a status.{advice}")
         return cls(agent=name, status=status, person=person, limit=limit, started=Period.parse(since, until))
+
+
+def subject_first(input: Json) -> Json:
+    """Order a run's input for a list, which shows only its start. One mail is told from another by its subject."""
+    if isinstance(input, dict) and input.get("subject"):
+        return {"subject": input["subject"]} | input
+    return input
 
 
 class RunSummary(NamedTuple):

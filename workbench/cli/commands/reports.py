@@ -101,6 +101,8 @@ def costs(
 
 
 def _table_row(result: "Result") -> output.Row:
+    from workbench.records.listings import subject_first
+
     return [
         result.run_id[:SHORT],
         (status_text(result), COLOURS[result.status]),
@@ -108,7 +110,7 @@ def _table_row(result: "Result") -> output.Row:
         local_time(result.started_at),
         duration(result.duration_ms),
         money(result.cost_micros),
-        one_line(result.input, _LAST_COLUMN),
+        one_line(subject_first(result.input), _LAST_COLUMN),
     ]
 
 

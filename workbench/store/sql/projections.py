@@ -6,6 +6,7 @@ from functools import partial
 
 from workbench.errors import StoreError
 from workbench.records import events
+from workbench.records.listings import subject_first
 from workbench.records.payloads import RunHeader
 from workbench.records.steps import ROOT, Step
 from workbench.store.chain import Row
@@ -53,7 +54,7 @@ class SqlRunWriter(RunWriter):
 
     def create(self, db: Transaction, search: Search, header: RunHeader, row: Row, plan: str) -> None:
         """Insert a new run with its first event."""
-        preview = as_text(header["input"])[:_PREVIEW_CHARACTERS]
+        preview = as_text(subject_first(header["input"]))[:_PREVIEW_CHARACTERS]
         fork = header.get("forked_from")
         db.execute("INSERT INTO plans VALUES (?, ?) ON CONFLICT DO NOTHING", (header["plan"], plan))
         db.execute(
