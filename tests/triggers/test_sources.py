@@ -18,6 +18,8 @@ from workbench.values import to_json
     ("raw", "text"),
     [
         (b"Content-Type: text/plain; charset=iso-8859-1\n\nGr\xf6\xdfe", "Größe"),
+        (b"Content-Type: text/plain; charset=iso-8859-1\n\nIt\x92s \x8050", "It\u2019s €50"),
+        (b"Content-Type: text/plain; charset=gb2312\n\n" + "朱镕基".encode("gbk"), "朱镕基"),
         (b"Content-Type: text/plain; charset=no-such\n\nGr\xc3\xb6\xc3\x9fe", "Größe"),
         (b"Content-Type: text/plain; charset=rot13\n\nplain", "plain"),
         (b"Content-Type: text/plain; charset=utf-8\n\nGr\xf6e", "Gr\ufffde"),
@@ -45,6 +47,19 @@ def test_headers_are_decoded_and_stay_on_one_line():
         "message_id": "<",
         "text": "",
     }
+
+
+@pytest.mark.parametrize(
+    ("written", "sender"),
+    [
+        ("=?utf-8?q?M=C3=BCller=2C_J=C3=B6rg?= <j@x.example>", '"Müller, Jörg" <j@x.example>'),
+        ("=?utf-8?q?boss=40y=2Eexample=2C?=\n <j@x.example>", '"boss@y.example," <j@x.example>'),
+        ('"Müller, Jörg" <j@x.example>', '"Müller, Jörg" <j@x.example>'),
+        ("Zoë <z@x.example>", "Zoë <z@x.example>"),
+    ],
+)
+def test_a_sender_stays_one_address(written, sender):
+    assert read_mail(f"From: {written}\n\nHello".encode()).data["from"] == sender
 
 
 def test_a_forwarded_mail_gives_its_text_and_files():

@@ -3,10 +3,13 @@
 import codecs
 import hashlib
 import mimetypes
+from contextlib import suppress
 from email import message_from_bytes, policy
 from email.headerregistry import HeaderRegistry
 from email.message import Message
 from email.utils import parsedate_to_datetime
+
+import webencodings
 
 from workbench.errors import WorkbenchError
 from workbench.records.attachments import Attachment
@@ -43,7 +46,7 @@ def read_mail(raw: bytes) -> Arrival:
     elif not (message.keys() or text or files):
         fault = "The mail is empty."
 
-    sender = _header(message, "from")
+    sender = _addresses(message, "from")
     subject = _header(message, "subject")
     message_id = _header(message, "message-id")
     return Arrival(
@@ -51,7 +54,7 @@ def read_mail(raw: bytes) -> Arrival:
         title=f"{subject or '(no subject)'}, from {sender or 'nobody'}",
         data={
             "from": sender,
-            "to": _header(message, "to"),
+            "to": _addresses(message, "to"),
             "subject": subject,
             "date": _date(message),
             "message_id": message_id or None,
@@ -65,7 +68,24 @@ def read_mail(raw: bytes) -> Arrival:
 
 def _header(message: Message, name: str) -> str:
     """Return a header on one line, so that a line break encoded in it cannot become a header of a reply."""
-    return " ".join(clean_text(str(message.get(name, ""))).split())
+    return _on_one_line(str(message.get(name, "")))
+
+
+def _addresses(message: Message, name: str) -> str:
+    """Return a header of addresses so that it can be replied to.
+
+    As plain text, an encoded name such as `Müller, Jörg` would lack its quotes, and stand for two addresses.
+    """
+    written = next((value for key, value in message.raw_items() if key.lower() == name), "")
+    with suppress(Exception):  # The parser raises almost anything on a malformed one.
+        header = policy.default.header_fetch_parse(name, written)
+        if all(address.domain for address in header.addresses):
+            return _on_one_line(str(header))
+    return _header(message, name)
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(clean_text(text).split())
 
 
 def _date(message: Message) -> str | None:
@@ -114,7 +134,11 @@ def _text_of(part: Message, files: list[Attachment]) -> str:
 
 def _decoded(content: bytes, charset: str | None) -> str:
     """Mail that names ASCII, no charset or one that does not exist is read as UTF-8."""
+    label = "utf-8" if charset in (None, "us-ascii") else str(charset)
     try:
-        return clean_text(content.decode("utf-8" if charset in (None, "us-ascii") else str(charset), "replace"))
+        # Mail programs mean by a label what browsers do: `iso-8859-1` has the euro sign, and `gb2312` all of GBK.
+        if encoding := webencodings.lookup(label):
+            return clean_text(webencodings.decode(content, encoding)[0])
+        return clean_text(content.decode(label, "replace"))
     except (LookupError, ValueError):
         return content.decode("utf-8", "replace")
