@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import io
 import os
 import resource
 import sys
@@ -23,12 +24,23 @@ def main() -> None:
         code = run_command()
     except KeyboardInterrupt:
         code = 130
+    _flush_open_files()
     if any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()):
         # Python would wait for these, and one may be stuck in a tool that was abandoned.
         atexit._run_exitfuncs()
         sys.stdout.flush()
         os._exit(code)
+    gc.freeze()  # or Python would search all that is loaded for garbage, several times, on its way out
     sys.exit(code)
+
+
+def _flush_open_files() -> None:
+    """Write out the files that tools have left open. Python's own exit may close one before it has flushed it."""
+    for each in gc.get_objects():
+        if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with contextlib.suppress(OSError, ValueError):
+                if each.seekable():  # A pipe could block.
+                    each.flush()
 
 
 def _allow_more_open_files() -> None:

@@ -56,7 +56,6 @@ async def serve(
     """
     catalog = await client.catalog()
     catalog.require_settings()
-    descriptors.raise_limit()
     with _listen(host, port) as listener, _brief_about_shortages(say):
         has_tokens = bool(await client.tokens())
         client.report_runs(lambda result: log(run_line(result)))
