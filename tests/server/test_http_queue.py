@@ -11,6 +11,7 @@ import pytest
 from tests.server.conftest import Server
 from tests.support.workspace import probe, rule, until
 from workbench.server import descriptors
+from workbench.store.sql.conversations import SqlConversations
 
 
 @contextlib.asynccontextmanager
@@ -98,11 +99,14 @@ async def test_a_question_holds_no_place_and_its_answer_is_never_refused(ws):
         assert await load(server, one) == (0, 0, 0)
 
 
-async def test_messages_wait_for_their_conversation_in_order_without_a_place_or_a_write(ws, people):
+async def test_messages_wait_for_their_conversation_in_order_without_a_place_or_a_write(ws, people, monkeypatch):
+    joins, join = [], SqlConversations.join
+    monkeypatch.setattr(SqlConversations, "join", lambda *given: joins.append(given) or join(*given))
     hold = {"tools": [{"name": "mark", "input": {"name": "held", "until": "go"}}]}
     ws.serve(rule("chat", hold, times=1), rule("chat", "ok"), settings=people)
     ws.agent("chat", tools=["mark"])
     ws.graph("other", None, probe("b"))
+    ws.graph("failing", "START -> chat, c", {"id": "chat", "conversation": "room"}, probe("c", "fail", seconds=0.1))
     async with serving(ws, max_runs=2) as (server, one):
         runs = [await send(one, "chat", f"m{number}", conversation_id="room") for number in range(6)]
 
@@ -111,6 +115,9 @@ async def test_messages_wait_for_their_conversation_in_order_without_a_place_or_
 
         await until(all_wait)
         assert (await one.post("runs", json={"agent": "other"})).json()["status"] == "done"
+        assert len(joins) <= len(runs)
+        sibling = (await one.post("runs", json={"agent": "failing"})).json()
+        assert sibling["error"]["kind"] == "tool"
         assert (await one.post(f"runs/{runs[2]['run_id']}/cancel")).json()["status"] == "cancelled"
         ws.release("go")
         await server.reaches(runs[-1]["run_id"], "done")

@@ -304,7 +304,7 @@ def _advise(result: Result, program: str) -> None:
     elif result.status == Status.PAUSED:
         output.say(f"Run {run} is paused, waiting for {count(len(result.pending), 'answer')}:", COLOURS[Status.PAUSED])
         for question in result.pending[:_QUESTIONS_LISTED]:
-            _advise_on_question(question, program)
+            _advise_on_question(question, result.person, program)
         if len(result.pending) > _QUESTIONS_LISTED:
             output.say("  `workbench pending` lists them all.")
 
@@ -322,8 +322,10 @@ def _advise_on_error(result: Result, error: Error, program: str) -> None:
         output.say(f"That keeps the run's definitions. After changing them: {program} fork {run} --at STEP")
 
 
-def _advise_on_question(question: Question, program: str) -> None:
+def _advise_on_question(question: Question, person: str, program: str) -> None:
     title = one_line(question.question, 200)
+    if question.to != person:
+        title += f" (for {one_line(question.to, 60)})"
     if batch_item := re.match(r"\[\d+\]", question.path):
         title = f"{batch_item[0]} {title}"
     output.say(f"  {title}")

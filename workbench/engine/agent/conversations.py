@@ -20,6 +20,7 @@ from workbench.records.steps import ROOT, Step, is_within
 from workbench.store.protocol import ConversationBusy, ConversationStalled, Store
 from workbench.values import as_text, digest
 
+_HALT_SECONDS = 0.1
 _STALLED_SECONDS = 0.25
 _STALLED_RETRIES = 20
 _OLD_REFUSAL = "The model refused to answer "
@@ -219,7 +220,7 @@ async def _join(scope: Scope, conversation: str) -> None:
                     if awaited is None:
                         await waiting.enter_async_context(run.neighbours.making_way_for(busy.run_id))
                     awaited = busy.run_id
-                    await run.neighbours.until_turn_ends(busy.run_id, busy.path)
+                    await _until_turn_ends(scope, busy)
                 elif is_within(scope.here, busy.path):
                     message = f"Conversation {conversation!r} is waiting for this very step."
                     raise Failure(ErrorKind.CONVERSATION, message) from None
@@ -236,3 +237,15 @@ async def _join(scope: Scope, conversation: str) -> None:
                 raise Failure(ErrorKind.CONVERSATION, str(refusal)) from None
             else:
                 return
+
+
+async def _until_turn_ends(scope: Scope, busy: ConversationBusy) -> None:
+    """Wait for the step ahead. A node also looks out for a failure beside it, which must not wait as long."""
+    ended = asyncio.ensure_future(scope.run.neighbours.until_turn_ends(busy.run_id, busy.path))
+    try:
+        while not ended.done():
+            scope.raise_if_halted()
+            await asyncio.wait([ended], timeout=None if scope.here == ROOT else _HALT_SECONDS)
+        ended.result()
+    finally:
+        ended.cancel()

@@ -13,6 +13,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from workbench.api.client import LocalClient
 from workbench.api.client_thread import ClientThread
 from workbench.records.news import News
+from workbench.records.results import Result
 from workbench.records.workspace import WorkspaceSnapshot
 
 P = ParamSpec("P")
@@ -103,6 +104,8 @@ class ThreadedClient:
     check_draft = _forward(LocalClient.check_draft)
     check_store = _forward(LocalClient.check_store)
     active_runs = _forward(LocalClient.active_runs)
+    limit_runs = _forward(LocalClient.limit_runs)
+    load = _forward(LocalClient.load)
     resume_within = _forward(LocalClient.resume_within)
     runs_starting = _forward(LocalClient.runs_starting)
     questions_starting = _forward(LocalClient.questions_starting)
@@ -132,6 +135,10 @@ class ThreadedClient:
     def interrupt(self) -> bool:
         """Stop the runs that this process is running. Returns whether there were any."""
         return self._thread.run_blocking(lambda: self._client.interrupt())
+
+    def report_runs(self, tell: Callable[[Result], object]) -> None:
+        """From now on call `tell`, on the client's thread, for each run that ends, pauses or is interrupted."""
+        self._thread.run_blocking(lambda: self._client.report_runs(tell))
 
     def acting_as(self, person: str, hops: int = 0) -> Self:
         """Return the same open client for another person."""
