@@ -44,6 +44,12 @@ def test_a_value_that_cannot_be_read_is_refused(ws, question):
         assert reason in ws.cli("answer", question["token"], "send", *arguments, code=2).stderr
 
 
+def test_text_for_a_form_is_refused_with_the_way_to_fill_it_in(ws):
+    ws.question("refund", schema={"type": "object", "properties": {"amount": {"type": "number"}}})
+    token = ws.json("run", "refund", "x", code=3)["pending"][0]["token"]
+    assert "Use --value-json" in ws.cli("answer", token, "submit", "--value", '{"amount": 30}', code=2).stderr
+
+
 def test_a_dash_as_a_text_answer_reads_standard_input(ws):
     ws.question("note")
     token = ws.json("run", "note", "x", code=3)["pending"][0]["token"]

@@ -31,7 +31,12 @@ class AnswerOptions(NamedTuple):
         """Return the reply. Whatever the person types for it is added to `typed`. Raises WorkbenchError."""
         if (self.value is not None) + (self.value_json is not None) + self.edit > 1:
             raise click.UsageError("Give only one of --value, --value-json and --edit.")
-        question = await self._question(client) if self.edit or self.values == [_STDIN] else None
+        needs_question = self.edit or self.value is not None or self.values == [_STDIN]
+        question = await self._question(client) if needs_question else None
+        if question and self.value is not None and _takes_fields(question):
+            raise WorkbenchError(
+                "This question takes named fields, and --value gives text. Use --value-json or --edit."
+            )
         takes_text = question is not None and question.cardinality == "text"
         if bool(self.values) == self.none and not (self.edit and takes_text):
             raise click.UsageError("Give the answer, or else --none. `workbench pending` shows the options.")
@@ -70,6 +75,10 @@ class AnswerOptions(NamedTuple):
             await client.check_answer(self.token, self.values)  # This says why: it is closed, unknown or ambiguous.
             raise WorkbenchError(f"{self.token!r} names no one open question. `workbench pending` lists them.")
         return found[0]
+
+
+def _takes_fields(question: Question) -> bool:
+    return (question.schema or {}).get("type") == "object"
 
 
 def _edit(question: Question, reply: Reply, typed: list[str]) -> None:
