@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from tests.engine.test_autonomy import SORTER
 from tests.engine.test_compaction import NOTES, WINDOW, reading, serve
 from tests.support.desk import SORTED
 from tests.support.workspace import call, probe, rule
@@ -148,3 +149,13 @@ def test_a_name_that_the_workspace_lacks_gets_a_warning(ws):
     ws.graph("job", None, probe("a"))
     said = ws.cli("run", "job", "x", "--script", ws.script(sned=[{"text": "no"}])).stderr
     assert "'sned', but no agent or tool has that name. Did you mean 'send'?" in said
+
+
+async def test_a_tools_labels_as_csv_hold_the_message_itself(ws, bench):
+    ws.write("tools/sorter.py", SORTER)
+    ws.question("ask", "bug", "query")
+    sort = {"id": "sort", "ref": "sorter", "route_on": "kind", "min_confidence": 0.8}
+    ws.graph("job", "sort ?bug-> echo\nsort ?else-> ask", sort)
+    await bench.answer((await bench.run("job", "maybe a crash")).pending[0].token, "query")
+    [row] = csv.DictReader(io.StringIO(ws.cli("labels", "job", "--format", "csv").stdout))
+    assert (row["input"], row["label"]) == ("maybe a crash", "query")

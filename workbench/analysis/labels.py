@@ -35,6 +35,13 @@ class Label:
         row = {column: getattr(self, column) for column in COLUMNS}
         return row | {"predicted": _plain(self.predicted), "label": _plain(self.label)}
 
+    def to_cells(self) -> list[Json]:
+        """Return the row for CSV, where an object would come back as text. So a tool's one argument stands alone."""
+        row = self.to_dict()
+        if isinstance(self.input, dict) and len(self.input) == 1:
+            [row["input"]] = self.input.values()
+        return list(row.values())
+
 
 def labels_in(state: RunState, plan: Plan) -> list[Label]:
     """Read from a run each time that a person settled a classifier's doubt.

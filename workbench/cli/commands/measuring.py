@@ -156,11 +156,12 @@ def labels(invocation: Invocation, name: str, format: str | None, as_json: bool)
     require_one_format(format, as_json)
 
     async def work(client: "Client") -> None:
-        rows = [label.to_dict() for label in await labels(client, name)]
+        found = await labels(client, name)
+        rows = [label.to_dict() for label in found]
         if as_json:
             output.data(rows)
         elif format:
-            output.csv(COLUMNS, (list(row.values()) for row in rows))
+            output.csv(COLUMNS, (label.to_cells() for label in found))
         else:
             for row in rows:
                 output.data(row, one_line=True)
