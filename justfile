@@ -22,7 +22,7 @@ bench: _setup
     {{bin}}/pip install -qe '.[bench]'
     {{bin}}/python -m tests.benchmarks.engine
     {{bin}}/python -m tests.benchmarks.providers
-    {{bin}}/python -m tests.benchmarks.server
+    {{bin}}/python -m tests.benchmarks.one_call
     {{bin}}/python -m tests.benchmarks.tui
     {{bin}}/python -m tests.benchmarks.cluster
 

@@ -1,4 +1,4 @@
-"""`run --server` with one model call, against a bare script on the SDK: python -m tests.benchmarks.server
+"""One model call by `run` and `run --server`, against a bare script on the SDK: python -m tests.benchmarks.one_call
 
 Each is timed as a whole process, in turns, against a local stand-in for the model that replies at once.
 """
@@ -42,10 +42,12 @@ def measure(ws):
     url = server.stderr.readline().split()[-1]
     options = {"env": ws.env | {"WORKBENCH_TOKEN": token}, "cwd": ws.root}
     remote = [COMMAND, "--server", url, "run", "chat", "Hello"]
-    seconds_for(remote, **options)  # This and the next write the bytecode.
+    local = [COMMAND, "run", "chat", "Hello"]
+    for command in (local, remote):  # These write the bytecode.
+        seconds_for(command, **options)
     bare = [sys.executable, "-c", BARE, ws.api.url, ws.calls()[0]["model"]]
     seconds_for(bare, **options)
-    rounds = [(seconds_for(remote, **options), seconds_for(bare, **options)) for _ in range(ROUNDS)]
+    rounds = [[seconds_for(command, **options) for command in (local, remote, bare)] for _ in range(ROUNDS)]
     return map(statistics.median, zip(*rounds, strict=True))
 
 
@@ -54,11 +56,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         ws = Workspace(Path(folder))
         with ws.stack:
-            remote, bare = measure(ws)
+            local, remote, bare = measure(ws)
     print(f"One model call, whole process; the median of {ROUNDS}")
-    print(f"{'run --server':24}{remote * 1000:7.0f} ms")
     print(f"{'bare script on the SDK':24}{bare * 1000:7.0f} ms")
-    print(f"{'ratio':24}{remote / bare:7.2f}    target {TARGET}")
+    print(f"{'run':24}{local * 1000:7.0f} ms{local / bare:7.2f}x")
+    print(f"{'run --server':24}{remote * 1000:7.0f} ms{remote / bare:7.2f}x    target {TARGET}")
 
 
 if __name__ == "__main__":
