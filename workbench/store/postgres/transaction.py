@@ -1,6 +1,8 @@
 """A transaction on PostgreSQL, where others write at the same time: its locks, and the fence around a run."""
 
+import re
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any
 
 from workbench.store.postgres.dialect import bind
@@ -8,6 +10,10 @@ from workbench.store.postgres.session import Connection
 from workbench.store.protocol import TakenOver
 from workbench.store.sql.database import Rows, Transaction
 from workbench.values import compact
+
+_PLAIN_INSERT = re.compile(r"(?P<start>INSERT INTO \w+ VALUES )(?P<row>\([?, ]+\))")
+"""One statement can add many rows of such an insert, which saves a round trip for each."""
+_ROWS_AT_ONCE = 32
 
 
 class PostgresTransaction(Transaction):
@@ -23,8 +29,14 @@ class PostgresTransaction(Transaction):
 
     def executemany(self, sql: str, rows: Iterable[Any], /) -> None:
         # Not in a pipeline: the server does not count a process that freezes in one as idle, and so never ends it.
-        for row in rows:
-            self.execute(sql, row)
+        plain = _PLAIN_INSERT.fullmatch(sql)
+        if plain is None:
+            for row in rows:
+                self.execute(sql, row)
+            return
+        left = iter(rows)
+        while some := list(islice(left, _ROWS_AT_ONCE)):
+            self.execute(plain["start"] + ", ".join([plain["row"]] * len(some)), list(chain.from_iterable(some)))
 
     def lock_run(self, run_id: str) -> None:
         self.execute("SELECT 1 FROM runs WHERE id = ? FOR NO KEY UPDATE", (run_id,))
