@@ -6,6 +6,7 @@ It needs PostgreSQL and `temporal`, as the tests do, and Linux for the processor
 import asyncio
 import contextlib
 import json
+import logging
 import os
 import random
 import signal
@@ -150,13 +151,14 @@ async def _idle_load(processes):
 
 
 async def chaos(postgres, temporal):
-    """Every three seconds a worker is killed, frozen or stopped, or a service is restarted."""
+    """A worker is killed, frozen or stopped, or a service is restarted, three seconds after the last came back."""
     dice, harms = random.Random(20), Counter()
     with workspace(postgres, temporal) as ws:
         ws.question("gate", "go")
         act = {"id": "send", "input": {"name": "sent {{run.input}}", "seconds": 0.5}}
         ws.graph("job", None, probe("before", seconds=0.5), {"id": "gate"}, act, probe("after", seconds=0.5))
         workers = [start_worker(ws, "--max-runs", 8) for _ in range(3)]
+        await ready(*workers)
 
         async def harm():
             while True:
@@ -173,9 +175,7 @@ async def chaos(postgres, temporal):
                     asyncio.get_running_loop().call_later(dice.uniform(1, 3 * TAKEOVER), wake, signal.SIGCONT)
                 else:
                     workers[at].send_signal(signal.SIGKILL if kind == "kill" else signal.SIGTERM)
-                    workers[at] = start_worker(ws, "--max-runs", 8)
-                # One that was started during an outage has been refused, and systemd would start it again.
-                workers[:] = [each if each.poll() is None else start_worker(ws, "--max-runs", 8) for each in workers]
+                    workers[at] = await ready(start_worker(ws, "--max-runs", 8))
 
         async def person(bench, number):
             await asyncio.sleep(number * 0.3)
@@ -188,6 +188,7 @@ async def chaos(postgres, temporal):
         async with ws.open() as bench:
             harming = asyncio.create_task(harm())
             done, stuck = await asyncio.wait([asyncio.create_task(person(bench, n)) for n in range(300)], timeout=600)
+            assert not harming.done(), harming.exception()
             for task in (harming, *stuck):
                 task.cancel()
             for service in (postgres, temporal):
@@ -210,6 +211,7 @@ def main(names):
     if not (PROGRAMS and PROGRAM):
         print("The cluster's benchmarks are skipped: they need PostgreSQL and `temporal`.")
         return
+    logging.disable()  # Each outage would be reported.
     with Postgres(durable=True) as postgres, Temporal() as temporal:
         for name in names or BENCHMARKS:
             asyncio.run(BENCHMARKS[name](postgres, temporal))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from itertools import chain, repeat
 
 from workbench.api.client import Client
 from workbench.api.cluster.dispatch import Dispatch
@@ -13,7 +14,8 @@ from workbench.records.state import RunState
 from workbench.records.views import Listener, event_view
 from workbench.store.listeners import Listeners
 
-_LOOK_SECONDS = 1
+_FIRST_LOOK_SECONDS = 1
+_LOOK_SECONDS = 5
 
 _log = logging.getLogger("workbench.cluster")
 
@@ -51,8 +53,8 @@ async def tell(client: Client, dispatch: Dispatch, run_id: str, told: int, liste
 async def _warn_while_held_up(dispatch: Dispatch, run_id: str) -> None:
     said = None
     with contextlib.suppress(StoreError):  # The follower meets it too.
-        while True:
-            await asyncio.sleep(_LOOK_SECONDS)
+        for seconds in chain([_FIRST_LOOK_SECONDS], repeat(_LOOK_SECONDS)):
+            await asyncio.sleep(seconds)
             if (reason := await dispatch.hindrance(run_id)) and reason != said:
                 _log.warning("Run %s waits. %s", run_id, reason)
             said = reason

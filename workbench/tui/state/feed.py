@@ -11,6 +11,7 @@ from collections.abc import Callable
 from workbench.api.client import Client
 from workbench.api.families import finished_by
 from workbench.api.server_errors import Disconnected, NotAllowed
+from workbench.display.formatting import SHORT
 from workbench.errors import NotFound, WorkbenchError, suggest
 from workbench.records import events
 from workbench.records.enums import Status
@@ -94,6 +95,7 @@ class Feed:
         self._revision: str | None = None
         self._read_at = 0.0
         self._watcher: _Watcher | None = None
+        self._held_up: str | None = None
 
     async def load(self, agent: str | None, replay: str | None) -> None:
         """Fill the session for the first frame. Raises WorkbenchError if the workbench cannot be opened."""
@@ -248,6 +250,16 @@ class Feed:
                 session.advance()
         elif session.run_id == run_id:
             session.open(timeline)
+        await self._tell_if_held_up(summary)
+
+    async def _tell_if_held_up(self, summary: RunSummary) -> None:
+        """Say once why a cluster is not going on with the open run."""
+        told, self._held_up = self._held_up, None
+        may_be_held_up = summary.queued or summary.status == Status.INTERRUPTED
+        if may_be_held_up and (reason := (await self._client.result(summary.run_id)).held_up):
+            self._held_up = f"Run {summary.run_id[:SHORT]} is held up. {reason}"
+            if self._held_up != told:
+                self._on_error(self._held_up)
 
     async def _catch_up(self, timeline: Timeline, summary: RunSummary) -> None:
         """Bring the timeline as far as the summary. A watch ends when its run rests, so it may have to begin again."""
