@@ -71,16 +71,16 @@ async def one_run(postgres, _temporal):
 async def two_workers(postgres, temporal):
     with workspace(postgres, temporal) as ws:
         ws.agent("helper")
-        ws.serve(rule("helper", {"text": "ok", "delay": 1}))
+        ws.serve(rule("helper", {"text": "ok", "delay": 2}))
         seconds = []
         async with ws.open() as bench:
             for _ in range(2):
                 await ready(start_worker(ws, "--max-runs", 4))
                 await asyncio.gather(*(bench.run("helper", "warm up") for _ in range(8)))
-                seconds.append(await timed(asyncio.gather(*(bench.run("helper", "x") for _ in range(80)))))
+                seconds.append(await timed(asyncio.gather(*(bench.run("helper", "x") for _ in range(48)))))
             dispatch = statistics.median([await timed(bench.run("echo", "x")) for _ in range(20)])
     gain = seconds[0] / seconds[1]
-    detail = f"{gain:.2f} times the throughput: 80 runs in {seconds[0]:.1f} s, then {seconds[1]:.1f} s"
+    detail = f"{gain:.2f} times the throughput: 48 runs in {seconds[0]:.1f} s, then {seconds[1]:.1f} s"
     report("time with two workers against one", 1 / gain, round(1 / 1.7, 3), detail)
     print(f"A run that does nothing takes {dispatch * 1000:.0f} ms, from its start until its caller knows.")
 

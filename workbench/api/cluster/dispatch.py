@@ -53,7 +53,6 @@ class Dispatch:
             try:
                 while left_over := await self.segments.left_over():
                     await self._start(left_over)
-                    await self.segments.mark_relayed(list(left_over))
             except WorkbenchError as error:
                 self._report(error)
             await asyncio.sleep(_RELAY_SECONDS)
@@ -82,6 +81,7 @@ class Dispatch:
         temporal = await self.temporal()
         for segment, due_at in due.items():  # one by one, to keep their order
             await temporal.start(*segment, delay_ms=due_at - self.store.now())
+        await self.segments.mark_relayed(list(due))
         if self._is_down:
             self._is_down = False
             _log.warning("Runs are being dispatched again.")
