@@ -121,7 +121,7 @@ async def test_cache_forks_resumes_evidence_and_prune(ws, bench):
     assert len((await bench.prune(0))["runs"]) == 3 and await bench.verify() == []
 
 
-async def test_a_server_only_queues_and_a_worker_notifies(ws, bench):
+async def test_a_server_only_queues_and_a_worker_leaves_a_notice(ws, bench):
     ws.question("gate", "go")
     ws.graph("asks", None, {"id": "gate"})
     ws.graph("job", None, {"id": "echo"})

@@ -153,6 +153,7 @@ def test_a_notice_outlives_a_process_that_is_killed_while_sending(ws, receiver):
     assert [message["title"] for message in receiver.messages] == ["workbench: breaks failed"]
 
 
+@pytest.mark.both_stores
 async def test_reminders_go_on_through_an_outage_until_the_answer(ws, receiver, hurried):
     ws.write("workbench.toml", rules({"remind": "1h"}))
     receiver.status = 503
@@ -198,6 +199,7 @@ async def test_a_broken_trigger_and_a_failed_event_are_each_told_once(ws, receiv
     assert "note.txt" in failed and failed.endswith("workbench triggers drop")
 
 
+@pytest.mark.both_stores
 async def test_an_exam_notifies_nobody(ws, receiver):
     ws.write("workbench.toml", rules())
     ws.write(
