@@ -2,11 +2,23 @@
 
 import gc
 import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 _NEVER = 10**9
-_DUE_AFTER = 50
-"""How many collections of the middle generation make a full one worth its time."""
-_AWAY_SECONDS = 60
+
+
+class _Occasion(NamedTuple):
+    """A moment for a full collection."""
+
+    backlog: int
+    """How many collections of the middle generation there have been since the last full one."""
+    pause_seconds: float
+    """How long ago the last key was pressed."""
+
+
+# The more garbage there may be, the shorter the pause that will do. Else it would pile up for as long as someone works.
+_OCCASIONS = (_Occasion(50, 60), _Occasion(150, 3), _Occasion(600, 0))
 
 
 def resume_collecting() -> None:
@@ -17,16 +29,18 @@ def resume_collecting() -> None:
 
 
 class Sweeper:
-    """Makes the full collections, at moments when no key waits for the screen."""
+    """Makes the full collections, if it can at moments when no key waits for the screen."""
 
-    def __init__(self) -> None:
-        self._used_at = time.monotonic()
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._used_at = clock()
 
     def postpone(self) -> None:
         """Note that the user is at the keys."""
-        self._used_at = time.monotonic()
+        self._used_at = self._clock()
 
     def sweep_if_due(self) -> None:
-        """Collect all garbage, if much has been made and the user is away."""
-        if gc.get_count()[2] >= _DUE_AFTER and time.monotonic() - self._used_at >= _AWAY_SECONDS:
+        """Collect all garbage, if enough has been made for the time that the user has been away."""
+        backlog, pause = gc.get_count()[2], self._clock() - self._used_at
+        if any(backlog >= each.backlog and pause >= each.pause_seconds for each in _OCCASIONS):
             gc.collect()
