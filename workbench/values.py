@@ -18,6 +18,7 @@ MAX_ITEMS = 100_000
 MICROS_PER_DOLLAR = 1_000_000
 
 _MAX_INTEGER_BITS = 13_000  # Python refuses to write or read more than 4,300 digits
+_PANDAS_TYPES = ("DataFrame", "Series", "NAType", "NaTType")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
@@ -65,6 +66,8 @@ def to_json(value: object, depth: int = 0) -> Json:
     from pydantic_core import to_json as serialise
 
     try:
+        if _is_from_pandas(value):  # Pydantic would take its missing time for a datetime, and fail to write it.
+            return to_json(_from_pandas(value), depth + 1)
         return to_json(json.loads(serialise(value, fallback=_plain)), depth + 1)
     except ValueError:
         raise ValueError(f"a value of type {type(value).__name__} cannot be written as JSON") from None
@@ -72,11 +75,40 @@ def to_json(value: object, depth: int = 0) -> Json:
 
 def _plain(value: Any) -> object:
     """Turn a number or an array of numpy, or of a library that follows it, into Python's own values."""
+    if _is_from_pandas(value):
+        return to_json(value)
     if not hasattr(type(value), "tolist"):
         raise ValueError
-    # As a list, numpy's finest times are counts of nanoseconds.
-    is_time = str(getattr(value, "dtype", "")).startswith("datetime64")
-    return (value.astype(str) if is_time else value).tolist()
+    if str(getattr(value, "dtype", "")).startswith("datetime64"):
+        return _times(value.astype(str).tolist())  # As a list, numpy's finest times are counts of nanoseconds.
+    return value.tolist()
+
+
+def _times(written: Json) -> Json:
+    if isinstance(written, list):
+        return [_times(each) for each in written]
+    return None if written == "NaT" else written
+
+
+def _is_from_pandas(value: object) -> bool:
+    """Tell whether it is a table, a column or a missing value of pandas, which only the user's own code imports."""
+    return any(kind.__name__ in _PANDAS_TYPES and kind.__module__.startswith("pandas") for kind in type(value).__mro__)
+
+
+def _from_pandas(value: Any) -> object:
+    """Give a table as a list of rows, and a column as an object by label. Mere row numbers are left out."""
+    if not hasattr(value, "index"):
+        return None
+    labels = value.index
+    is_numbered = labels.names == [None] and labels.dtype.kind in "iu"
+    if value.ndim == 1 and is_numbered and list(labels) == list(range(len(labels))):
+        return value.tolist()
+    if value.ndim == 1 and labels.is_unique:
+        return value.to_dict()
+    table = value if value.ndim == 2 and is_numbered else value.reset_index()
+    if not table.columns.is_unique:
+        raise ValueError
+    return table.to_dict("records")
 
 
 def parse_json(text: str) -> Json:

@@ -205,6 +205,45 @@ def test_a_mistyped_stand_in_is_warned_of(ws):
         pass
 
 
+def test_a_tool_may_return_tables_of_pandas_with_their_labels_and_gaps(ws):
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame(
+        {
+            "shop": ["a", "b", "a"],
+            "sold": pandas.array([2, None, 3]),
+            "on": pandas.to_datetime(["2026-03-31", None, None]),
+        }
+    )
+
+    @dataclass
+    class Box:
+        held: object
+
+    def measure():
+        return {
+            "rows": table[:2],
+            "counts": table.shop.value_counts(),
+            "sums": table.groupby("shop")[["sold"]].sum(),
+            "column": table.sold,
+            "by number": pandas.Series([7, 7, 5]).value_counts(),
+            "repeated": table.set_index("shop").sold[::2],
+            "days": table.on.to_numpy().astype("datetime64[D]"),
+            "nested": Box(table.shop.value_counts()),
+        }
+
+    with Workbench.open_sync(ws.dir, tools=[measure]) as bench:
+        assert bench.run("measure", {}).output == {
+            "rows": [{"shop": "a", "sold": 2, "on": "2026-03-31T00:00:00"}, {"shop": "b", "sold": None, "on": None}],
+            "counts": {"a": 2, "b": 1},
+            "sums": [{"shop": "a", "sold": 5}, {"shop": "b", "sold": 0}],
+            "column": [2, None, 3],
+            "by number": {"7": 2, "5": 1},
+            "repeated": [{"shop": "a", "sold": 2}, {"shop": "a", "sold": 3}],
+            "days": ["2026-03-31", None, None],
+            "nested": {"held": {"a": 2, "b": 1}},
+        }
+
+
 def test_a_tool_may_return_numbers_and_arrays_like_numpys(ws):
     class Scalar:
         def tolist(self):
