@@ -124,6 +124,12 @@ async def test_collect_keeps_going_and_each_item_has_its_own_retries(ws, bench):
     assert (flaky, broken["error"]["kind"]) == ("0", "tool")
 
 
+async def test_text_that_looks_like_a_list_is_called_text(ws, bench):
+    ws.graph("many", None, {"id": "each", "ref": "echo", "over": "input"})
+    result = await bench.run("many", '["a", "b"]')
+    assert 'must be a list, but `input` is text: ["a", "b"]' in result.error.message
+
+
 @pytest.mark.parametrize("input", ["text", {"jobs": {"a": 1}}, {"job": []}])
 async def test_over_must_be_a_list(ws, bench, input):
     ws.graph("many", None, {"id": "echo"}, {"id": "each", "ref": "echo", "over": "jobs"})

@@ -90,6 +90,8 @@ def _items(node: Node, names: Mapping[str, Json], input: Json) -> list[Json]:
     items = parse(node.over).evaluate(names)
     if not isinstance(items, list):
         found = "missing or null" if items is None else one_line(items, 80)
+        if isinstance(items, str):  # It may well look like a list.
+            found = f"text: {found}"
         raise Failure(
             ErrorKind.TEMPLATE,
             f"The `over` of node {node.id} must be a list, but `{node.over}` is {found}. "
