@@ -13,7 +13,7 @@ class WorkbenchError(Exception):
     """The end of the message, where that is of use only to someone at a command line."""
 
     def advising(self, terminal_advice: str) -> Self:
-        """Add advice for a command line to the message, and return this error. The server leaves such advice out."""
+        """Add advice for a command line to the message, and return this error. Servers leave such advice out."""
         self.terminal_advice = f" {terminal_advice}"
         self.args = (f"{self}{self.terminal_advice}",)
         return self

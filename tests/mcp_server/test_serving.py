@@ -149,6 +149,13 @@ async def test_a_long_run_gives_its_id_and_is_fetched_later(ws, bench, connect):
     assert ws.marks() == ["a"]
 
 
+async def test_a_refusal_gives_the_calling_model_no_advice_for_a_command_line(ws, bench, connect):
+    ws.agent("writer")
+    async with connect(bench) as client:
+        refused = await client.call_tool("writer", {})
+    assert refused.is_error and text(refused) == "'writer' needs a message."
+
+
 async def test_a_failed_run_is_an_error_that_fetching_does_not_try_again(ws, bench, connect):
     ws.graph("go", None, probe("a", "fail"))
     async with connect(bench) as client:

@@ -82,7 +82,7 @@ class Calls:
             run_id = await self._start_or_find(offers, params.name, params.arguments or {})
             return await self._follow(context.session, offers, _Progress(run_id), deadline)
         except WorkbenchError as error:
-            return refusal(str(error))
+            return refusal(str(error).removesuffix(error.terminal_advice))
 
     def close(self) -> None:
         """Stop waiting for forms. Their questions stay open."""
