@@ -69,3 +69,14 @@ async def test_a_call_is_decided_in_the_chat_and_the_queue_follows_in_order(fold
             "save it",
         ]
     assert len(list(folder.parent.rglob("a.txt"))) == (answer == "approve")
+
+
+async def test_a_conversation_goes_on_with_the_script_that_a_command_gave_it(folder):
+    write(folder, {"pal.yaml": "system_prompt: Chat.", "scripts/pal.yaml": "pal: [turns: [text: One., text: Two.]]"})
+    async with Workbench.open(folder, person="ines") as bench:
+        await bench.run("pal", "Hello", conversation="talk", script=folder / "scripts/pal.yaml")
+    async with opened(folder, agent="pal") as user:
+        await user.press("c")
+        await user.sees("One.", within="#chat")
+        await say(user, "And then?")
+        await user.sees("Two.", within="#chat")

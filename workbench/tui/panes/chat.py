@@ -284,7 +284,10 @@ class ChatPane(Pane):
         assert self.agent
         turns = self._turns
         is_stubbed = bool(turns) and "stub" in turns[-1].state.header
-        request = Request(self.agent, message.text, self._is_scripted, self._conversation, is_stubbed, message.attached)
+        follows = turns[-1].state.run_id if turns else None
+        request = Request(
+            self.agent, message.text, self._is_scripted, self._conversation, is_stubbed, message.attached, follows
+        )
         try:
             result = await self._operations.start(request)
             state = await self._operations.client.state(result.run_id)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from workbench.api.client import RUN_AGAIN, LocalClient
 from workbench.api.client_thread import ClientThread
 from workbench.api.server_errors import Disconnected
+from workbench.definitions.script import Script
 from workbench.display.formatting import SHORT
 from workbench.errors import WorkbenchError
 from workbench.records.attachments import Attachment
@@ -35,6 +36,8 @@ class Request(NamedTuple):
     stub: bool = False
     """Stubs take the place of a script."""
     attach: tuple[Path | Attachment, ...] = ()
+    follows: str | None = None
+    """The run of the conversation's last message. If that had a script, this run has the same."""
 
 
 class Operations:
@@ -52,12 +55,7 @@ class Operations:
 
     async def start(self, request: Request) -> Result:
         """Start a run, and select it."""
-        script = None
-        if request.scripted and not request.stub:
-            listed = self._session.snapshot.listed.get(request.agent)
-            if listed is None or listed.example is None:
-                raise WorkbenchError(f"{request.agent} has no script. Name one in data/samples.yaml of its folder.")
-            script = listed.example.script
+        script = await self._script_for(request)
         result = await asyncio.shield(
             self.client.run(
                 request.agent,
@@ -72,6 +70,16 @@ class Operations:
         )
         self._session.select_run(RunSelection(result.run_id))
         return result
+
+    async def _script_for(self, request: Request) -> Path | Script | None:
+        if not request.scripted or request.stub:
+            return None
+        if request.follows and (script := (await self.client.plan(request.follows)).script):
+            return script
+        listed = self._session.snapshot.listed.get(request.agent)
+        if listed is None or listed.example is None:
+            raise WorkbenchError(f"{request.agent} has no script. Name one in data/samples.yaml of its folder.")
+        return listed.example.script
 
     async def fork(self, original: RunState, at: str | None, output: object = RUN_AGAIN) -> None:
         """Fork a run at a step, and select the fork. With no step, a batch's failed items run again."""
