@@ -214,6 +214,16 @@ async def test_of_a_family_exactly_one_member_acts(store, other):
     assert await store.history.forks("a0") == ["a1"]
 
 
+async def test_a_claim_that_is_released_just_as_its_run_ends_is_gone(store):
+    log = await create(store, "a0")
+    await store.actions.claim(Action("a0", "send", "mail", ["x"]), ())
+    log.commit()  # The run's last event will join this write, which is queued before the release.
+    store.actions.release("a0", "send")
+    await finish(log)
+    await create(store, "a1", forked_from={"run_id": "a0", "path": "", "length": 1})
+    assert await store.actions.claim(Action("a1", "send", "mail", ["x"]), ()) == []
+
+
 async def test_notes_are_kept_once_and_found_by_the_stems_of_their_words(store):
     run_id = (await create(store)).state.run_id
     first = await store.notes.add("ana", "She prefers refunds by transfer", run_id, "a")

@@ -173,8 +173,12 @@ class Database(ABC):
         return [value for (value,) in await self.read(sql, parameters)]
 
     def write_later(self, operation: Operation[object]) -> None:
-        """Queue a write whose outcome nobody needs."""
+        """Queue a write whose outcome nobody needs.
+
+        It goes first, since a run's batch that is already queued may yet give the run up, and so fence this off.
+        """
         self.submit(lambda: operation, lambda _value, _error: None)
+        self._queued.insert(0, self._queued.pop())
 
     async def write(self, operation: Operation[T]) -> T:
         """Run an operation in a transaction, and return its result once that is on disk."""
