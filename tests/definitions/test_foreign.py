@@ -125,8 +125,8 @@ def test_a_description_that_is_not_yaml_is_taken_as_written(project, description
 
 
 def test_an_entry_that_gives_nothing_is_a_warning(folder):
-    folder.write("../shared/a.yaml", "{}")
-    folder.write("workbench.toml", 'include = ["../shared", "../absent"]')
+    folder.write("../common/a.yaml", "{}")
+    folder.write("workbench.toml", 'include = ["../common", "../absent"]')
     empty, absent = folder.load().problems()
     assert "nothing to read" in empty.message and "does not exist" in absent.message
     assert {empty.severity, absent.severity} == {"warning"}

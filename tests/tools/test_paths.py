@@ -66,7 +66,7 @@ async def test_data_and_plain_files_may_be_written(site, path):
 
 
 async def test_a_folder_linked_into_the_workspace_is_guarded_too(site):
-    shared = site.write("../shared/a.yaml").parent.resolve()
+    shared = site.write("../common/a.yaml").parent.resolve()
     (site.workspace / "linked").symlink_to(shared)
     site.change(allowed=(shared,))
     with pytest.raises(ToolError, match="loads definitions"):
