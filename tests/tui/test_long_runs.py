@@ -52,6 +52,17 @@ async def test_a_word_is_found_where_it_first_appeared_and_then_in_the_next_prom
         await user.sees("New run")
 
 
+async def test_the_key_for_a_failure_brings_its_step_into_view_on_a_narrow_screen(ws):
+    long_runs.define(ws)
+    await run(ws, "survey", long_runs.tickets(20))
+    async with opened(ws.dir, (80, 24)) as user:
+        await user.sees("1 item failed")
+        await user.press("2", "!")
+        await user.sees("✗ [13]", within="#steps")
+        await user.press("E")
+        await user.sees("compose  rater")
+
+
 async def test_a_failed_item_is_seen_mended_retried_and_compared_in_three_keys(ws):
     long_runs.define(ws)
     first = await run(ws, "survey", long_runs.tickets(20))

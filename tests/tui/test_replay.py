@@ -20,7 +20,7 @@ async def test_a_run_is_found_by_typing_and_replayed_to_its_failure(folder):
         await user.sees("● desk doomed refund", within="#runs")
         await user.press("!")
         await user.sees("REPLAY", "no turn 1")
-        await user.press("escape")
+        await user.press("2", "escape")
         await user.sees("of 3", within="#runs")
 
 

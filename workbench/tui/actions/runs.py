@@ -140,6 +140,8 @@ def replay_failure(screen: ActionScreen) -> None:
     """Replay to the step at which the run failed."""
     if not screen.player.go_to_failure():
         screen.app.notify("Nothing failed in this run.")
+    elif screen.pane in (screen.agents, screen.runs):  # On a narrow screen, these lists would hide the step.
+        screen.show(screen.steps)
 
 
 async def open_selection(screen: ActionScreen) -> None:
