@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.definitions.catalog import fingerprint, load_catalog
-from workbench.definitions.exam_files import EXAMS
 from workbench.definitions.script import Script
 from workbench.definitions.settings import Cluster
 from workbench.definitions.workspace import cluster_of, state_folder
@@ -66,7 +65,7 @@ class Resources:
     def cluster(self) -> Cluster | None:
         """The settings' `[cluster]`, unless the state folder is a rehearsal's, whose runs stay out of the cluster."""
         # What an exam has kept is opened with $WORKBENCH_HOME.
-        is_an_exams = self.home.parent.name == EXAMS and (self.home / "runs.db").exists()
+        is_an_exams = self.home.parent.name == "exams" and (self.home / "runs.db").exists()
         return None if self._has_own_home or is_an_exams else cluster_of(self.folder)
 
     @cached_property

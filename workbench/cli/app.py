@@ -4,6 +4,7 @@ import click
 
 from workbench.cli import launch, output
 from workbench.cli.commands import (
+    cluster,
     connecting,
     debugging,
     definitions,
@@ -16,9 +17,7 @@ from workbench.cli.commands import (
     running,
     serving,
     setup,
-    store,
     triggers,
-    worker,
 )
 from workbench.cli.options import shared_options
 from workbench.cli.session import Invocation
@@ -51,7 +50,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Kept between runs": [memory.conversations, memory.memory],
     "HTTP": [serving.serve, serving.token],
     "Other programs": [connecting.mcp, connecting.export],
-    "Cluster": [worker.worker, store.store],
+    "Cluster": [cluster.worker, cluster.store],
 }
 
 
