@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.workspace import rule, until
 from workbench import WorkbenchError
+from workbench.records.failures import failed_items
 
 LONG = "A long text that is stored once. " * 30
 
@@ -41,6 +42,16 @@ async def test_outputs_and_costs_are_whole_after_answers_in_any_order(ws, desk):
         outline = await bench.state(result.run_id, outline=True)
     assert whole.result() == outline.result() and whole.result().output == result.output
     assert "[0]/draft/model" in whole.steps and list(outline.steps) == ["", *(f"[{n}]" for n in range(5))]
+
+
+async def test_failed_items_of_a_fan_out_inside_a_finished_item_are_still_counted(ws, bench):
+    each = {"id": "each", "ref": "fail", "over": "run.input", "input": {"name": "{{item}}"}, "on_item_error": "collect"}
+    ws.graph("job", None, each)
+    run_id = (await bench.batch("job", [["a", "b"], []])).run_id
+    async with ws.open() as later:
+        outline = await later.state(run_id, outline=True)
+    assert [step.path for step in failed_items(outline)] == ["[0]/each[0]", "[0]/each[1]"]
+    assert "[1]/each" not in outline.steps
 
 
 async def test_an_answer_reaches_an_item_that_was_left_dormant(ws, desk):

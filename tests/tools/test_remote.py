@@ -274,6 +274,17 @@ async def test_a_faulty_server_fails_the_step_and_a_resume_keeps_the_key(ws, ben
     assert far.token not in stored(ws)
 
 
+async def test_money_lost_by_a_finished_item_stays_spent_when_its_batch_resumes(ws, bench, link):
+    ws.question("check", "yes", "no")
+    flow = "echo ?(run.input == 'later')-> check -> away\necho ?else-> away\naway ?error-> sorry"
+    ws.graph("job", flow, {"id": "echo", "value": "ready"}, {"id": "sorry", "value": "Sorry."})
+    with impostor(500, "{}") as (url, keys):
+        link("writer", url=url)
+        paused = await bench.batch("job", ["at once", "later"], budget=1)
+        result = await bench.answer(paused.pending[0].token, "yes")
+    assert result.status == "stopped" and len(set(keys)) == 1
+
+
 async def test_a_node_named_like_the_notice_of_a_waiting_remote_run_is_cached(ws, bench):
     ws.graph("job", "waiting -> mark", {"id": "waiting", "value": "once"}, cache=True)
     for _ in range(2):

@@ -1,6 +1,6 @@
 """Shortens a batch's journal to what is needed to go on with it or to report it.
 
-Nothing depends on how a finished item came to its output, and in a big batch that is nearly all the events.
+Little depends on how a finished item came to its output, and in a big batch that is nearly all the events.
 """
 
 from collections.abc import Sequence
@@ -13,13 +13,11 @@ def outline_of(rows: Sequence[Row]) -> list[Row]:
     """Leave out the events below each item that is done. Its charges stay, as the item's own."""
     items = [row.path.partition("/")[0] for row in rows]
     last_rows = dict(zip(items, rows, strict=True))
-    done = {item for item, last in last_rows.items() if item.startswith("[") and _is_done(item, last)}
+    ended = (last for item, last in last_rows.items() if item.startswith("[") and last.path == item)
+    done = {last.path for last in ended if _ends_as("done", last)}
     if not done:
         return list(rows)
-    # Later items read their conversation from this run's steps, and a warning is shown whenever the run is reported.
-    for item, row in zip(items, rows, strict=True):
-        if '"conversation":' in row.data or '"warning":' in row.data:
-            done.discard(item)
+    done -= {item for item, row in zip(items, rows, strict=True) if _outlasts_its_item(row)}
     outline = []
     for item, row in zip(items, rows, strict=True):
         if row.path == item or item not in done:
@@ -29,5 +27,15 @@ def outline_of(rows: Sequence[Row]) -> list[Row]:
     return outline
 
 
-def _is_done(item: str, last: Row) -> bool:
-    return last.path == item and last.type == StepFinished.type and last.data.startswith('{"status":"done"')
+def _ends_as(status: str, row: Row) -> bool:
+    return row.type == StepFinished.type and row.data.startswith(f'{{"status":"{status}"')
+
+
+def _outlasts_its_item(row: Row) -> bool:
+    """Tell whether an event matters after its item is done. Its text is searched, as parsing all would be slow."""
+    return (
+        '"conversation":' in row.data  # Later items read their conversation from this run's steps.
+        or '"remote":' in row.data  # What a remote run may still spend counts against the batch's budget.
+        or '"warning":' in row.data  # It is shown whenever the run is reported.
+        or (row.path.endswith("]") and _ends_as("failed", row))  # The report counts every fan-out's failed items.
+    )
