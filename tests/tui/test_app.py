@@ -89,6 +89,14 @@ async def test_the_palette_and_the_help_offer_the_actions(folder):
         await user.until(lambda: user.app.theme == "light")
 
 
+async def test_a_notice_that_is_repeated_is_shown_once(folder):
+    async with opened(folder, size=(80, 24)) as user:
+        for message in ["The disk is full."] * 5 + ["Another fault."]:
+            user.app.notify(message, severity="error")
+        await user.sees("Another fault.")
+        await user.until(lambda: user.text().count("The disk is full.") == 1)
+
+
 def test_keys_are_unique_documented_and_leave_multiplexers_theirs():
     keys = [key for action in ACTIONS.values() for key in action.keys.split(",")]
     inbox_borrows = ["e", "space"]

@@ -11,7 +11,7 @@ from textual import events
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.driver import Driver
-from textual.notifications import SeverityLevel
+from textual.notifications import Notify, SeverityLevel
 from textual.screen import Screen
 
 from workbench.api.client_thread import ClientThread
@@ -210,6 +210,12 @@ class WorkbenchApp(Themed[WorkbenchError]):
         if not timeout and severity != "information":
             timeout = _ERROR_SECONDS
         super().notify(shown, title=title, severity=severity, timeout=timeout, markup=False)
+
+    def on_notify(self, event: Notify) -> None:
+        """Let a notice take the place of one that says the same. Textual has no public way to remove a single one."""
+        for shown in list(self._notifications):
+            if shown.message == event.notification.message:
+                self._unnotify(shown, refresh=False)
 
     async def _follow(self) -> None:
         try:
