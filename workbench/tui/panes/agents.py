@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 
-from textual.app import ComposeResult
 from textual.widgets import Input
 
 from workbench.display.formatting import count
 from workbench.display.text import short_name
 from workbench.records.enums import Status
 from workbench.records.workspace import Listed
-from workbench.tui.panes.pane import Pane
+from workbench.tui.panes.filtered import FilteredPane
 from workbench.tui.render.blocks import note
 from workbench.tui.state.session import Session
 from workbench.tui.text import DIM, Part, glyph, joined, spread, width_of
-from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
@@ -39,7 +37,7 @@ def matching(agents: Iterable[Listed], text: str) -> list[Listed]:
     return sorted(found, key=distance)
 
 
-class AgentsPane(Pane):
+class AgentsPane(FilteredPane):
     """This pane lists the workspace's agents, with the errors and warnings of their files."""
 
     NAME = "Agents"
@@ -48,19 +46,12 @@ class AgentsPane(Pane):
     view: Rows
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__(session, placeholder="part of a name")
         self.view = Rows(self._draw, lambda number: session.select_agent(self._listed[number].name))
-        self.filter = Field(placeholder="part of a name")
-        self.filter.display = False
         self._sought = ""
         self._listed: list[Listed] = []
         self.wanted_height = 5
         self.wanted_width = 0
-
-    def compose(self) -> ComposeResult:
-        """Lay out the filter and the list."""
-        yield self.filter
-        yield self.view
 
     def sources(self) -> tuple[object, ...]:
         """Return what the list is drawn from."""
@@ -86,11 +77,6 @@ class AgentsPane(Pane):
         else:
             self.view.set_notice([])
 
-    def start_filter(self) -> None:
-        """Show the filter and give it the focus."""
-        self.filter.display = True
-        self.screen.set_focus(self.filter)
-
     def on_input_changed(self, _event: Input.Changed) -> None:
         """Filter the list as the user types."""
         self._follow_filter()
@@ -105,18 +91,13 @@ class AgentsPane(Pane):
         if self.screen.focused is not self.filter:
             return "new_run"
         self._follow_filter()
-        self.screen.set_focus(self.view)
-        self.filter.display = bool(self.filter.value)
+        self.leave_filter()
         return None
 
     def back(self) -> bool:
-        """Clear and hide the filter, if it is shown. The selection stays."""
-        if not self.filter.display:
-            return False
-        self.screen.set_focus(self.view)
-        self.filter.value = self._sought = ""
-        self.filter.display = False
-        return True
+        """Clear the filter, and list every agent again."""
+        self._sought = ""
+        return super().back()
 
     def copied(self) -> tuple[str, Json] | None:
         """Offer the path of the selected agent's file."""

@@ -1,18 +1,16 @@
 """The history of runs, filtered as you type."""
 
-from textual.app import ComposeResult
 from textual.widgets import Input
 
 from workbench.display.formatting import day_and_time, duration, money
 from workbench.records import events
 from workbench.records.listings import RunSummary
-from workbench.tui.panes.pane import Pane
+from workbench.tui.panes.filtered import FilteredPane
 from workbench.tui.render.blocks import Block, note
 from workbench.tui.render.runs import run_title
 from workbench.tui.state.run_list import Query
 from workbench.tui.state.session import RunSelection, Session
 from workbench.tui.text import DIM, SCRIPTED, Part, spread
-from workbench.tui.widgets.field import Field
 from workbench.tui.widgets.rows import Rows
 from workbench.values import Json
 
@@ -20,7 +18,7 @@ _WIDE = 60
 _AGES_REFRESH_MS = 20_000
 
 
-class RunsPane(Pane):
+class RunsPane(FilteredPane):
     """This pane lists past and present runs, newest first, under a filter that is hidden until it is used."""
 
     NAME = "Runs"
@@ -30,17 +28,10 @@ class RunsPane(Pane):
     view: Rows
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__(session, placeholder="words since: status: agent:")
         self.view = Rows(self._draw, lambda number: session.select_run(RunSelection(self._rows[number].run_id)))
-        self.filter = Field(placeholder="words since: status: agent:")
-        self.filter.display = False
         self._rows: list[RunSummary] = []
         self._query = Query()
-
-    def compose(self) -> ComposeResult:
-        """Lay out the filter and the list."""
-        yield self.filter
-        yield self.view
 
     def on_mount(self) -> None:
         """Read more runs as the list is scrolled."""
@@ -72,11 +63,6 @@ class RunsPane(Pane):
         if self.session.run_id is None:
             self.view.move(1)
 
-    def start_filter(self) -> None:
-        """Show the filter and give it the focus."""
-        self.filter.display = True
-        self.screen.set_focus(self.filter)
-
     def on_input_changed(self, event: Input.Changed) -> None:
         """Ask for the runs that match the filter's new text."""
         self.session.runs.query = Query.parse(event.value, self.session.snapshot.listed)
@@ -87,18 +73,8 @@ class RunsPane(Pane):
         """Leave the filter if it has the focus, or else go to the selected run's steps."""
         if self.screen.focused is not self.filter:
             return "steps"
-        self.screen.set_focus(self.view)
-        self.filter.display = bool(self.filter.value)
+        self.leave_filter()
         return None
-
-    def back(self) -> bool:
-        """Clear and hide the filter, if it is shown."""
-        if not self.filter.display:
-            return False
-        self.screen.set_focus(self.view)
-        self.filter.value = ""
-        self.filter.display = False
-        return True
 
     def copied(self) -> tuple[str, Json] | None:
         """Offer the selected run's id."""
