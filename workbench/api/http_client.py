@@ -7,24 +7,24 @@ methods that `workbench run` needs are written out too, because to read the prot
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from workbench.api.codec import decode, encode
 from workbench.api.connection import Connection, OnConnection
 from workbench.api.following import Follower
+from workbench.api.relay import relay
 from workbench.api.server_errors import Disconnected, NeedsWorkspace
 from workbench.errors import WorkbenchError
 from workbench.records.enums import Status
 from workbench.records.events import Event, timestamp
-from workbench.records.news import Lagged, News, StreamedText
+from workbench.records.news import News
 from workbench.records.payloads import RunHeader
 from workbench.records.periods import Period
 from workbench.records.results import Result
 from workbench.records.state import RunState
-from workbench.records.views import Listener, event_view
-from workbench.store.listeners import Listeners
+from workbench.records.views import Listener
 from workbench.values import JsonObject, to_json
 
 if TYPE_CHECKING:
@@ -189,17 +189,7 @@ class HttpClient:
         """Give the listener the run's stream. Its first line has the events that came before the call."""
         state = RunState.of(run_id, (decode(Event, event) for event in first["earlier"]))
         follower = Follower(self._connection, run_id, state.seq)
-        listeners = Listeners()
-        listeners.add(on_event)
-        async with aclosing(follower.follow("watch", lines)) as followed:
-            async for batch in followed:
-                for news in batch:
-                    if isinstance(news, StreamedText):
-                        listeners.tell(news.view(run_id))
-                    elif not isinstance(news, Lagged):
-                        state.apply(news)
-                        listeners.tell(event_view(state, news))
-        await listeners.caught_up()
+        await relay(follower.follow("watch", lines), state, on_event)
         return follower.result
 
 

@@ -7,12 +7,11 @@ from itertools import chain, repeat
 
 from workbench.api.client import Client
 from workbench.api.cluster.dispatch import Dispatch
+from workbench.api.relay import relay
 from workbench.errors import StoreError
-from workbench.records.news import Lagged, StreamedText
 from workbench.records.results import Result
 from workbench.records.state import RunState
-from workbench.records.views import Listener, event_view
-from workbench.store.listeners import Listeners
+from workbench.records.views import Listener
 
 _FIRST_LOOK_SECONDS = 1
 _LOOK_SECONDS = 5
@@ -36,18 +35,8 @@ async def follow(client: Client, dispatch: Dispatch, run_id: str, told: int, lis
 
 async def tell(client: Client, dispatch: Dispatch, run_id: str, told: int, listener: Listener) -> None:
     """Give the listener all that comes after event number `told`, until the run is at rest."""
-    listeners = Listeners()
-    listeners.add(listener)
     state = RunState.of(run_id, await dispatch.store.history.events(run_id, limit=told))
-    async with contextlib.aclosing(client.watch(run_id, after=told)) as followed:
-        async for batch in followed:
-            for news in batch:
-                if isinstance(news, StreamedText):
-                    listeners.tell(news.view(run_id))
-                elif not isinstance(news, Lagged):
-                    state.apply(news)
-                    listeners.tell(event_view(state, news))
-    await listeners.caught_up()
+    await relay(client.watch(run_id, after=told), state, listener)
 
 
 async def _warn_while_held_up(dispatch: Dispatch, run_id: str) -> None:
