@@ -72,6 +72,11 @@ class UnusableResult(ToolError):
     """A tool ran to its end, so it may have acted, but what it returned cannot be kept."""
 
 
+def needs_extra(purpose: str, extra: str) -> str:
+    """Write the message for something that cannot be done until an optional part of the package is installed."""
+    return f"{purpose} needs the extra `{extra}`. In your clone of workbench: pip install '.[{extra}]'"
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the closest known name, or nothing if none is close."""
     close = get_close_matches(word, list(known), n=1)

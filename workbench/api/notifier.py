@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.api.resources import Resources
 from workbench.display.notices import Item, Message, message_of
-from workbench.errors import Conflict, NotFound, WorkbenchError
+from workbench.errors import Conflict, NotFound, WorkbenchError, needs_extra
 from workbench.records.events import now
 from workbench.records.notices import Backlog, Delivery
 from workbench.threads import in_thread
@@ -113,7 +113,7 @@ class Notifier:
 def services_in(variable: str) -> "Apprise":
     """Load the URLs that an environment variable holds. Raises WorkbenchError if they cannot be used."""
     if find_spec("apprise") is None:
-        raise WorkbenchError("Notifying needs the extra `notify`. In your clone of workbench: pip install '.[notify]'")
+        raise WorkbenchError(needs_extra("Notifying", "notify"))
     from apprise import Apprise
 
     if not variable.isidentifier():  # It may be the URL itself, which is not to be repeated.

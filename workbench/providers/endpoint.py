@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from workbench.definitions.servers import is_web_address
 from workbench.definitions.settings import OpenAIApi, Tier
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, needs_extra
 
 
 class _Vendor(NamedTuple):
@@ -164,4 +164,4 @@ def _require_provider(name: str, tier: Tier, started_with: str | None) -> None:
             f"{tier.api_key_env} is never sent to an OpenAI tier. Change api_key_env under [models.{name}]."
         )
     if find_spec("openai") is None:
-        raise WorkbenchError(f"The tier {name!r} needs the openai library. In your clone, run: pip install '.[openai]'")
+        raise WorkbenchError(needs_extra(f"The tier {name!r}", "openai"))

@@ -2,10 +2,10 @@
 
 from importlib.util import find_spec
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, needs_extra
 
 
 def require_extra() -> None:
     """Raise WorkbenchError unless the extra is installed."""
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
-        raise WorkbenchError("Traces need the extra `otel`. In your clone of workbench: pip install '.[otel]'")
+        raise WorkbenchError(needs_extra("Sending traces", "otel"))

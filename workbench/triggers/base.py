@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import NamedTuple, Protocol
 
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, needs_extra
 from workbench.records.triggers import Arrival
 from workbench.values import Json
 
@@ -53,4 +53,4 @@ def secret_in(variable: str) -> str:
 def require_mail_extra(module: str, purpose: str) -> None:
     """Raise WorkbenchError, saying what to install, if a module of the extra `mail` is missing."""
     if find_spec(module) is None:
-        raise WorkbenchError(f"{purpose} needs the extra `mail`. In your clone of workbench: pip install '.[mail]'")
+        raise WorkbenchError(needs_extra(purpose, "mail"))

@@ -10,7 +10,7 @@ from workbench.cli import completion, output
 from workbench.cli.options import command, json_option, script_option, stub_option
 from workbench.cli.session import Invocation, with_client
 from workbench.display.formatting import count
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, needs_extra
 
 if TYPE_CHECKING:
     from workbench.api.client import LocalClient
@@ -35,7 +35,7 @@ def mcp(
 ) -> int:
     """Serve agents as MCP tools, on standard input and output."""
     if not find_spec("mcp"):
-        raise WorkbenchError("Serving MCP needs the extra `mcp`. In your clone of workbench: pip install '.[mcp]'")
+        raise WorkbenchError(needs_extra("Serving MCP", "mcp"))
     import asyncio
 
     from workbench import mcp_server

@@ -15,7 +15,7 @@ from workbench.cli.options import (
 )
 from workbench.cli.session import Invocation, with_client
 from workbench.display.formatting import local_time
-from workbench.errors import WorkbenchError
+from workbench.errors import WorkbenchError, needs_extra
 
 if TYPE_CHECKING:
     from workbench.api.client import LocalClient
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 def serve(invocation: Invocation, host: str, port: int, max_runs: int, max_queued: int) -> int:
     """Serve the workspace over HTTP, and carry waiting runs on."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise WorkbenchError("Serving needs the extra `serve`. In your clone of workbench: pip install '.[serve]'")
+        raise WorkbenchError(needs_extra("Serving", "serve"))
     import asyncio
 
     from workbench import server

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from workbench.definitions.models import Tool
 from workbench.definitions.servers import is_server
-from workbench.errors import ToolError
+from workbench.errors import ToolError, needs_extra
 from workbench.threads import in_thread
 from workbench.tools.connections import Connection
 from workbench.tools.mcp.log import StderrLog
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def sdk_problem(tool: Tool, _workspace: Path, _allowed: tuple[Path, ...]) -> str | None:
     """Say how to install the MCP SDK, if the tool is a server and the SDK is missing."""
     if is_server(tool) and find_spec("mcp") is None:
-        return f"The tool {tool.name!r} needs the MCP SDK. In workbench's source folder, run: pip install '.[mcp]'"
+        return needs_extra(f"The tool {tool.name!r}", "mcp")
     return None
 
 
