@@ -1,4 +1,4 @@
-"""The half of `Workbench` that starts nothing: it reads runs and definitions, and looks after notes and tokens."""
+"""The part of `Workbench` that starts nothing: it reads runs and definitions, and looks after notes and tokens."""
 
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
