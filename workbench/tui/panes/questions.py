@@ -11,7 +11,6 @@ from textual.containers import Container
 from textual.geometry import clamp
 from textual.widgets import Input
 
-from workbench.display.formatting import ago
 from workbench.errors import WorkbenchError
 from workbench.records import events
 from workbench.records.results import Question
@@ -20,8 +19,9 @@ from workbench.records.steps import node_of_breakpoint
 from workbench.tui.dialogs.ask import ConfirmDialog
 from workbench.tui.panes.answerer import Answerer
 from workbench.tui.panes.pane import Pane
-from workbench.tui.render.blocks import Block, line, note, section, value_blocks
-from workbench.tui.render.question import Page, age, answer_text, answered_page, question_page, reply_sections
+from workbench.tui.panes.question_listing import entries_of, title_of, why_empty
+from workbench.tui.render.blocks import Block, line, section, value_blocks
+from workbench.tui.render.question import Page, answered_page, question_page, reply_sections
 from workbench.tui.state.answers import Typed
 from workbench.tui.state.operations import Operations
 from workbench.tui.state.outbox import Outbox
@@ -157,12 +157,12 @@ class QuestionsPane(Pane):
 
     def redraw(self) -> None:
         """Show the open questions, or the recent answers, or in a replay the questions that were open then."""
-        entries, question = self._listing()
+        entries, question = entries_of(self.session, self.recent)
         if question != self._question:
             self._turn_to(question)
         self._fill_box(question if self.is_live and question and question.cardinality == "text" else None)
         self._tell_of_unsent()
-        self.set_titles(self._title(entries, question))
+        self.set_titles(title_of(self.session, self.recent, entries, question))
         self.set_class(bool(self._inbox.questions) and self.is_live, "-waiting")
         is_listing = self._is_open and (bool(entries) or self._list.filter.display)
         self._mailbox.display = is_listing
@@ -321,53 +321,9 @@ class QuestionsPane(Pane):
 
     # What is shown
 
-    def _listing(self) -> tuple[list[Entry], Question | None]:
-        """Return the entries to list, and the question to show."""
-        inbox = self._inbox
-        now = events.now()
-        if self.session.cursor is not None and (past := self.session.state):
-            then = [Entry(each, Part("  "), age(each, past.updated_at)) for each in past.questions.values()]
-            return then, then[0].question if then else None
-        if self.recent:
-            return [self._closed_entry(self.recent, each, now) for each in self.recent.listed], self.recent.current
-        entries = []
-        for question in inbox.listed:
-            sign = Part("✓ " if question.token in inbox.marked else "  ", "bold yellow")
-            if question.token in inbox.colleagues and question.token not in inbox.marked:
-                sign = Part("◆ ", "bold magenta")
-            entries.append(Entry(question, sign, age(question, now), "↳ " * (question.token in inbox.follow_ups)))
-        return entries, inbox.current
-
-    def _closed_entry(self, recent: Recent, question: Question, now: int) -> Entry:
-        if question in self._inbox.unsent:
-            return Entry(question, Part("  not sent ", "red"), age(question, now))
-        reply = recent.replies[question.token]
-        return Entry(question, Part(f"  {answer_text(reply['answer'])} ", "green"), ago(now - reply["answered_at"]))
-
-    def _title(self, entries: list[Entry], question: Question | None) -> str:
-        if self.session.cursor is not None:
-            return "as they were then"
-        facts = ["your recent answers"] if self.recent else []
-        if question:
-            facts.append(f"{[entry.question for entry in entries].index(question) + 1} of {len(entries)}")
-        if question and (others := self._inbox.colleagues.get(question.token)):
-            facts.append(f"also open by {', '.join(others)}")
-        if query := (self.recent or self._inbox).filter:
-            facts.append(f"/{query}")
-        if self._inbox.marked and not self.recent:
-            facts.append(f"{len(self._inbox.marked)} marked")
-        return " · ".join(facts)
-
-    def _why_empty(self) -> Block:
-        if self.session.cursor is not None:
-            return note("None was open at this moment.")
-        if (self.recent or self._inbox).filter:
-            return note("No question matches the filter.")
-        return note("You have answered nothing yet." if self.recent else "When a run needs you, it asks here.")
-
     def _glance_at(self, question: Question | None) -> list[Block]:
         if question is None:
-            return [self._why_empty()._replace(most_lines=1)]
+            return [why_empty(self.session, self.recent)._replace(most_lines=1)]
         about = [Part(question.question, "bold"), Part(self.subject_of(question).text)]
         blocks = [line(*joined(part._replace(text=" ".join(part.text.split())) for part in about), most_lines=1)]
         if self.is_live and not self.is_solo:
@@ -382,7 +338,7 @@ class QuestionsPane(Pane):
             self._list.filter.value = query
             self._list.filter.display = self._list.filter.display or bool(query)
         self._list.show(entries, question)
-        self.view.set_notice([] if entries else [self._why_empty()])
+        self.view.set_notice([] if entries else [why_empty(self.session, self.recent)])
         self._read_subjects([entry.question for entry in entries])
         width = self.app.size.width - _FRAME
         if self.is_solo:  # The list is above the card, and has a fifth of the lines.
