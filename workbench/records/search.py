@@ -72,7 +72,9 @@ def _excerpt(value: Json, sought: str) -> str | None:
                 text = lowered
             start = max(0, found - _CHARACTERS_BEFORE, text.rfind("\n", 0, found) + 1)
             end = found + len(sought) + _CHARACTERS_AFTER
-            return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
+            before = "…" if start > 0 else ""
+            after = "…" if end < len(text) else ""
+            return before + " ".join(text[start:end].split()) + after
     return None
 
 

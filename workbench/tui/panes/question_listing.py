@@ -26,7 +26,8 @@ def entries_of(session: Session, recent: Recent | None) -> tuple[list[Entry], Qu
         sign = Part("✓ " if question.token in inbox.marked else "  ", "bold yellow")
         if question.token in inbox.colleagues and question.token not in inbox.marked:
             sign = Part("◆ ", "bold magenta")
-        entries.append(Entry(question, sign, age(question, now), "↳ " * (question.token in inbox.follow_ups)))
+        prefix = "↳ " if question.token in inbox.follow_ups else ""
+        entries.append(Entry(question, sign, age(question, now), prefix))
     return entries, inbox.current
 
 
