@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.support.workspace import COMMAND, probe, wait_for
+from tests.support.workspace import COMMAND, probe, until, wait_for
 from workbench import WorkbenchError
 
 WORKER = """
@@ -190,6 +190,7 @@ def test_a_full_disk_interrupts_the_run_and_loses_nothing(ws):
     assert (resumed["output"], ws.marks()) == ("last", ["first", "last"])
 
 
+@pytest.mark.parametrize("store_kind", ["sqlite", "postgres"])
 async def test_a_worker_forked_by_a_tool_does_not_keep_a_dead_run_alive(ws, bench):
     ws.write(
         "tools/forks.py",
@@ -213,9 +214,10 @@ async def test_a_worker_forked_by_a_tool_does_not_keep_a_dead_run_alive(ws, benc
     assert (await bench.runs())[0].status == "running"
     process.kill()
     process.wait()
-    status = (await bench.runs())[0].status
-    ws.release("go")
-    assert status == "interrupted"
+    try:
+        await until(lambda: bench.runs(status="interrupted"), seconds=20)  # The child lives for a minute.
+    finally:
+        ws.release("go")
 
 
 async def test_runs_are_listed_newest_first_and_found_by_prefix(ws, bench):

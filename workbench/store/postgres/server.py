@@ -2,6 +2,7 @@
 
 import os
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -15,6 +16,20 @@ SCHEMA = "workbench"
 _EXAMPLE = "postgresql://USER:PASSWORD@HOST:5432/DATABASE"
 _PROBES = 3
 """How many keepalive probes go unanswered before either end drops a connection."""
+
+_connections: WeakSet[psycopg.BaseConnection[Any]] = WeakSet()
+"""Every connection of this process. It is global because a fork copies them all."""
+
+
+def _drop_inherited() -> None:
+    """A process that a tool forks must not keep its dead parent's sessions, and so their locks, alive."""
+    for connection in list(_connections):
+        if not connection.closed:
+            os.close(connection.fileno())  # `connection.close` would end the session for the parent too.
+    _connections.clear()
+
+
+os.register_at_fork(after_in_child=_drop_inherited)
 
 
 class Server:
@@ -34,6 +49,7 @@ class Server:
     def connect(self) -> psycopg.Connection[Any]:
         """Open a session that takes `$1` placeholders."""
         connection = psycopg.Connection.connect(**self._options(), cursor_factory=psycopg.RawCursor)
+        _connections.add(connection)
         try:
             connection.execute(self._session_settings())
         except BaseException:
@@ -44,6 +60,7 @@ class Server:
     async def connect_async(self) -> psycopg.AsyncConnection[Any]:
         """Open the same kind of session for the event loop."""
         connection = await psycopg.AsyncConnection.connect(**self._options(), cursor_factory=psycopg.AsyncRawCursor)
+        _connections.add(connection)
         try:
             await connection.execute(self._session_settings())
         except BaseException:
