@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.workspace import probe
 from workbench.api.reading import Reader
+from workbench.errors import Unavailable
 from workbench.values import MAX_INPUT_BYTES
 
 
@@ -81,6 +82,16 @@ async def test_a_fault_is_json_too(one, monkeypatch):
     monkeypatch.setattr(Reader, "pending", lambda *_: 1 / 0)
     response = await one.get("pending")
     assert (response.status_code, list(response.json())) == (500, ["error"])
+
+
+async def test_a_store_that_is_unavailable_asks_for_another_try(one, monkeypatch):
+    def stuck(*_):
+        raise Unavailable("Process 7 holds the lock.")
+
+    monkeypatch.setattr(Reader, "pending", stuck)
+    response = await one.get("pending")
+    assert (response.status_code, response.json()) == (503, {"error": "Process 7 holds the lock."})
+    assert int(response.headers["retry-after"]) > 0
 
 
 async def test_an_oversized_body_is_refused_before_it_ends(server, one):

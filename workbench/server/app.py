@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from workbench.definitions.problems import DefinitionError
-from workbench.errors import Conflict, NotFound, QueueFull, Shortage, StoreError, WorkbenchError, raise_if_shortage
+from workbench.errors import Conflict, NotFound, QueueFull, StoreError, Unavailable, WorkbenchError, raise_if_shortage
 from workbench.server.callers import Service, identify
 from workbench.server.logs import PERSON
 from workbench.server.routes import HEALTH_PATH, OPERATIONS, WEBHOOK_PATH, Operation
@@ -156,7 +156,7 @@ def _http_status(error: WorkbenchError) -> int:
         return 409
     if isinstance(error, QueueFull):
         return 429
-    if isinstance(error, Shortage):
+    if isinstance(error, Unavailable):
         return 503
     if isinstance(error, StoreError):
         return 500

@@ -49,7 +49,7 @@ _REFUSALS = {
     413: "The body is too large.",
     429: "Too many runs are waiting. Nothing was started.",
     500: "The server or its store failed.",
-    503: "The server is stopping, is short of resources, or has broken settings.",
+    503: "The server is stopping, is short of resources, cannot use its store for now, or has broken settings.",
 }
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds.", "required": True, "schema": {"type": "integer"}}}
 _REFERENCE = "#/components/schemas/{model}"
