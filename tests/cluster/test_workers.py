@@ -12,6 +12,7 @@ from tests.support.intake import drop, mail, trigger_settings
 from tests.support.workers import start_worker, working
 from tests.support.workspace import call, probe, rule, until
 from workbench import Workbench, WorkbenchError, analysis
+from workbench.api.cluster.setup import import_store
 from workbench.api.doctor import diagnose_workspace
 
 
@@ -208,8 +209,10 @@ async def test_an_imported_store_verifies_and_its_runs_go_on(ws, postgres):
         paused, answered, failed = await old.run("job"), await old.run("job"), await old.run("flaky")
         await old.answer(answered.pending[0].token, "go", resume=False)
         before = await old.verify()
-    ws.use_postgres(ws.stack.enter_context(postgres.database(prepared=False)))
-    ws.cli("store", "init")
+        ws.use_postgres(ws.stack.enter_context(postgres.database(prepared=False)))
+        ws.cli("store", "init")
+        with pytest.raises(WorkbenchError, match="is in use, as by a server"):
+            await import_store(ws.dir, str(ws.root / "old"))
     assert "Copied 3 runs" in ws.cli("store", "import", ws.root / "old").stderr
     async with ws.open() as bench, working(ws):
         assert sorted(each["head"] for each in before if each["run_id"] != answered.run_id) == sorted(
@@ -219,3 +222,18 @@ async def test_an_imported_store_verifies_and_its_runs_go_on(ws, postgres):
         assert (await bench.answer(paused.pending[0].token, "go")).status == "done"
         await until(lambda: not ws.sql("SELECT 1 FROM runs WHERE status != 'done'"))
     assert (ws.dir / ".workbench/output" / paused.run_id / "a.txt").read_text() == "kept"
+
+
+async def test_definitions_are_checked_without_the_database(ws, postgres):
+    ask = {"question": "Which?", "options": ["bug"]}
+    nodes = [
+        {"id": "sort", "value": {"kind": "bug", "confidence": 1}, "route_on": "kind", "min_confidence": "auto"},
+        {"id": "ask", "ref": "ask_human", "input": ask},
+        {"id": "fix", "value": "fixed"},
+    ]
+    ws.graph("job", "START -> sort\nsort ?bug-> fix\nsort ?else-> ask\nask ?bug-> fix", *nodes)
+    ws.use_postgres(postgres.url("missing"))
+    async with ws.open() as bench:
+        assert await bench.check() == []
+        found = await diagnoses(bench)
+    assert (found["definitions"][0], found["store"][0]) == ("ok", "error")

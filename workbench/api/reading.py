@@ -307,7 +307,10 @@ class Reader:
         """A check needs the store for nothing else, so it opens one only if there can be evidence."""
         if not (any(autonomy.auto_nodes(catalog)) and (self.home.exists() or self._resources.cluster)):
             return {}
-        return await (await self._resources.store()).evidence.latest()
+        try:
+            return await (await self._resources.store()).evidence.latest()
+        except WorkbenchError:  # Evidence gives only a warning, and a laptop or CI has no way to a cluster's database.
+            return {}
 
     async def _history(self) -> History:
         return (await self._resources.store()).history

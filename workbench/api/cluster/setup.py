@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from workbench.definitions.settings import SETTINGS_FILE, Cluster
 from workbench.definitions.workspace import cluster_of, resolve_path, state_folder
 from workbench.errors import Conflict, NotFound, WorkbenchError
-from workbench.records.enums import Status
-from workbench.records.listings import RunQuery
 from workbench.store.protocol import Store
 from workbench.store.sqlite.export import exporting
+from workbench.store.sqlite.locks import is_in_use
 from workbench.store.sqlite.store import SqliteStore
 from workbench.threads import in_thread
 
@@ -78,12 +77,11 @@ async def _require_at_rest(home: Path) -> None:
     store = await SqliteStore.open(home)
     try:
         await store.require_sound()
-        unfinished = await store.history.summaries(RunQuery(status=Status.RUNNING, limit=None))
     finally:
         await store.close()
-    if running := [run for run in unfinished if not run.queued]:
+    if is_in_use(home):
         raise Conflict(
-            f"Run {running[0].run_id} is still being run from {home}, and would then go on in both stores. "
+            f"The store in {home} is in use, as by a server or a TUI, and its runs would go on in both stores. "
             "Stop every workbench that uses that folder, and import again."
         )
 

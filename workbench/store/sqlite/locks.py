@@ -140,6 +140,12 @@ def _mapped_note(path: Path) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), _NOTE_BYTES)).cast("q")
 
 
+def is_in_use(home: Path) -> bool:
+    """Tell whether a process that has written to the store in this state folder still has it open."""
+    onlooker = Owner(home)
+    return any(onlooker.is_alive(mark.name) for mark in home.glob("owners/*"))
+
+
 class Owner:
     """Marks one open store as alive. All of its runs share the one lock."""
 
