@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from tests.support.workspace import probe
+from workbench import Workbench
 from workbench.api.reading import Reader
 from workbench.errors import Unavailable
 from workbench.values import MAX_INPUT_BYTES
@@ -92,6 +93,12 @@ async def test_a_store_that_is_unavailable_asks_for_another_try(one, monkeypatch
     response = await one.get("pending")
     assert (response.status_code, response.json()) == (503, {"error": "Process 7 holds the lock."})
     assert int(response.headers["retry-after"]) > 0
+
+
+async def test_health_does_not_wait_for_a_store_that_is_down(server, one, monkeypatch):
+    monkeypatch.setattr("workbench.server.app._HEALTH_SECONDS", 0.01)
+    monkeypatch.setattr(Workbench, "load", lambda _: asyncio.Event().wait())
+    assert (await one.get(f"http://127.0.0.1:{server.port}/health")).status_code == 503
 
 
 async def test_an_oversized_body_is_refused_before_it_ends(server, one):

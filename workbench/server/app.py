@@ -27,6 +27,8 @@ _Handler = Callable[[Request], Awaitable[Response]]
 
 _STOPPING = "The server is stopping. Runs are kept, and go on when it is back."
 _RETRY_SECONDS = 5
+_HEALTH_SECONDS = 3
+"""Other requests wait for a database that is down, but a monitor wants to be told."""
 
 
 def make_app(service: Service) -> ASGIApp:
@@ -87,9 +89,10 @@ def _health_route(service: Service) -> Route:
     async def handle(_request: Request) -> Response:
         _require_running(service)
         try:
-            load = await service.client.load()
+            async with asyncio.timeout(_HEALTH_SECONDS):
+                load = await service.client.load()
             (await service.client.catalog()).require_settings()
-        except StoreError:  # The caller is not known, so the cause is not for them to read.
+        except (StoreError, TimeoutError):  # The caller is not known, so the cause is not for them to read.
             raise HttpError(503, "The store or the workspace cannot be read.") from None
         except DefinitionError:
             raise HttpError(503, "workbench.toml has errors.") from None
