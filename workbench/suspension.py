@@ -2,41 +2,35 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from weakref import WeakSet
 
 _LONGEST_DELAY_SECONDS = 3
 
-_changed = threading.Condition()
-_holders = 0
+_guards: "WeakSet[threading.Lock]" = WeakSet()
 
 
-@contextmanager
-def postponed() -> Iterator[None]:
-    """Keep Ctrl-Z from stopping the process within this block. Use it on any thread but the main one."""
-    global _holders
-    with _changed:
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _changed:
-            _holders -= 1
-            _changed.notify_all()
+def new_guard() -> threading.Lock:
+    """Return a lock for which Ctrl-Z waits. Hold it on any thread but the main one."""
+    guard = threading.Lock()
+    _guards.add(guard)
+    return guard
 
 
-def obey_postponements() -> None:
-    """Put that into effect, ahead of any handler that Ctrl-Z has now. Only the command does: a host keeps its own."""
+def obey_guards() -> None:
+    """Put guards into effect, ahead of any handler that Ctrl-Z has. Only the command does: a host keeps its own."""
     handler = signal.getsignal(signal.SIGTSTP)
     if handler is signal.SIG_IGN:
         return
     stop: Callable[[int, None], object] = handler if callable(handler) else _stop_as_usual
 
     def stop_when_safe(number: int, _frame: object) -> None:
-        # The condition's lock is held while the process is stopped, so no block can begin in between.
-        with _changed:
-            _changed.wait_for(lambda: not _holders, _LONGEST_DELAY_SECONDS)
+        taken = [guard for guard in list(_guards) if guard.acquire(timeout=_LONGEST_DELAY_SECONDS)]
+        try:
             stop(number, None)
+        finally:
+            for guard in taken:
+                guard.release()
 
     signal.signal(signal.SIGTSTP, stop_when_safe)
 

@@ -218,6 +218,8 @@ async def langgraph(b: Bench, delta: bool = False) -> None:
 
 
 async def burr(b: Bench) -> None:
+    # Burr imports these if they are installed, which here they are only for the tests and for LangGraph.
+    sys.modules.update(pandas=None, langchain_core=None)
     with b.timed("import_seconds"):  # Burr 0.43 has no telemetry; no tracker is attached
         from burr.core import ApplicationBuilder, State, action, default, expr
         from burr.core.graph import GraphBuilder

@@ -15,7 +15,7 @@ from workbench import WorkbenchError
 HOLDER = """
 import pathlib, sys, threading
 from workbench.store.sqlite.locks import WriteLock
-with WriteLock(pathlib.Path(sys.argv[1]), threading.Event()).held():
+with WriteLock(pathlib.Path(sys.argv[1]), threading.Event()):
     print("held", flush=True)
     sys.stdin.readline()
 """

@@ -127,7 +127,7 @@ def with_client(invocation: Invocation, work: "Callable[[LocalClient], Awaitable
         except asyncio.CancelledError:
             return invocation.signals.exit_code
 
-    suspension.obey_postponements()
+    suspension.obey_guards()
     gc.freeze()
     # A long journal is many small objects and no garbage. By default, reading one would set off search after search.
     gc.set_threshold(50_000)

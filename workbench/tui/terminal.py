@@ -52,7 +52,7 @@ class Terminal(LinuxDriver):
 
         for number in _SIGNALS:
             signal.signal(number, on_signal)
-        suspension.obey_postponements()
+        suspension.obey_guards()
 
     def start_application_mode(self) -> None:
         """Take the terminal over, at the start and after another program has had it."""

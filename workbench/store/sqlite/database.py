@@ -12,12 +12,11 @@ from typing import Any, TypeVar
 
 import aiosqlite
 
-from workbench import suspension
 from workbench.definitions.workspace import make_state_folder
 from workbench.errors import StoreError, Unavailable, WorkbenchError
 from workbench.records.events import now
 from workbench.store.protocol import Wait
-from workbench.store.sql.database import Database, Operation, Outcome
+from workbench.store.sql.database import Database, Operation, Outcome, Transaction
 from workbench.store.sqlite.locks import Owner, WriteLock
 from workbench.store.sqlite.migrations import VERSION, migrate, version_of
 from workbench.values import clean_text
@@ -62,7 +61,6 @@ class SqliteDatabase(Database):
         self.home = home
         self.file = home / "runs.db"
         self._cleanup = contextlib.ExitStack()
-        self._long_writes = 0
         self._stopping = threading.Event()
 
     async def open(self) -> None:
@@ -120,17 +118,19 @@ class SqliteDatabase(Database):
 
     async def write_at_length(self, operation: Operation[T]) -> T:
         """Like `write`, for work so long that other processes would take this one for stuck."""
-        self._long_writes += 1
-        try:
-            return await self.write(operation)
-        finally:
-            self._long_writes -= 1
+
+        def announced(db: Transaction) -> T:
+            self._lock.announce_long_work()
+            return operation(db)
+
+        return await self.write(announced)
 
     async def compact(self) -> None:
         """Give the space of deleted rows back to the disk."""
 
         def vacuum() -> None:
-            with self._lock.held(for_long=True):
+            with self._lock:
+                self._lock.announce_long_work()
                 self._writer.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
         await self._on_thread(vacuum)
@@ -138,7 +138,7 @@ class SqliteDatabase(Database):
     def _transact(self, operations: list[Operation[Any]]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         try:
-            with self._lock.held(for_long=self._long_writes > 0), self._writer as db:
+            with self._lock, self._writer as db:
                 db.owner.mark_alive()
                 db.execute("BEGIN IMMEDIATE")
                 for operation in operations:
@@ -156,18 +156,19 @@ class SqliteDatabase(Database):
         self._cleanup.callback(self._lock.close)
         if not self.file.exists():
             # Made under the lock, since closing a file drops the locks that another store of this process has on it.
-            with self._lock.held():
+            with self._lock:
                 if not self.file.exists():
                     os.close(os.open(self.file, os.O_CREAT | os.O_WRONLY, 0o600))
         # Opening takes no lock of ours, so that a reader never waits for a writer. SQLite takes some, briefly.
-        with suspension.postponed():
+        with self._lock.guard:
             self._writer = db = sqlite3.connect(self.file, timeout=_BUSY_SECONDS, isolation_level=None, factory=_Writer)
             self._cleanup.callback(self._disconnect)
             is_ready = version_of(db, self.file) == VERSION and db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
             # Without `fullfsync`, macOS leaves a commit in the drive's cache. Other systems ignore it.
             db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         if not is_ready:
-            with self._lock.held(for_long=True):
+            with self._lock:
+                self._lock.announce_long_work()
                 db.executescript("PRAGMA journal_mode = WAL")
                 migrate(db, version_of(db, self.file))
         db.owner = Owner(self.home)
@@ -176,7 +177,7 @@ class SqliteDatabase(Database):
 
     def _disconnect(self) -> None:
         # This checkpoints only if no other connection is open, so it can coincide with no write.
-        with suspension.postponed():
+        with self._lock.guard:
             self._writer.close()
 
     async def _stop(self) -> None:

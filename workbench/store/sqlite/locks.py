@@ -11,12 +11,13 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from workbench import suspension
 from workbench.errors import Unavailable
 
+_FIRST_PAUSE_SECONDS = 0.0005
+_LONGEST_PAUSE_SECONDS = 0.02
 _QUIET_SECONDS = 2
 _STOPPING_SECONDS = 3
 _FIRST_WRITE_SECONDS = 10
@@ -62,7 +63,10 @@ class WriteLock:
     """
 
     def __init__(self, home: Path, stopping: threading.Event) -> None:
+        self.guard = suspension.new_guard()
+        """Keeps Ctrl-Z waiting. It is held for as long as the lock is."""
         self._stopping = stopping
+        self._pid = os.getpid()
         self._has_written = False
         self._path = home / "write.lock"
         self._descriptor = _open(self._path)
@@ -70,26 +74,47 @@ class WriteLock:
         self._blocked_since = (-1, 0.0)
         """Whose turn keeps this process waiting, and since when. It outlasts a wait, so the next fails at once."""
 
-    @contextlib.contextmanager
-    def held(self, *, for_long: bool = False) -> Iterator[None]:
-        """Hold the lock. Raises Unavailable if another process keeps it for too long."""
+    def __enter__(self) -> None:
+        """Take the lock. Raises Unavailable if another process keeps it for too long."""
         note = self._note
         if not note[_HOLDER]:
             # Signed beforehand too, since a process that is stopped just as it gets the lock cannot sign any more.
-            note[_HOLDER] = os.getpid()
-        began = time.monotonic()
+            note[_HOLDER] = self._pid
+        if not self._try():
+            self._wait()
+        note[_HOLDER], note[_TURN], note[_FOR_LONG] = self._pid, note[_TURN] + 1, False
+        self._has_written = True
+
+    def __exit__(self, *_: object) -> None:
+        self._note[_HOLDER] = self._note[_FOR_LONG] = 0
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+        self.guard.release()
+
+    def announce_long_work(self) -> None:
+        """Tell those who wait that this turn may take minutes."""
+        self._note[_FOR_LONG] = True
+
+    def close(self) -> None:
+        """Close the lock file."""
+        self._note.release()
+        _close(self._descriptor)
+
+    def _try(self) -> bool:
+        self.guard.acquire()
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            self.guard.release()
+            if isinstance(error, BlockingIOError):
+                return False
+            raise
+        return True
+
+    def _wait(self) -> None:
+        """Try again and again, since `flock` has no time-out."""
         has_warned = False
-        while True:
-            with suspension.postponed():
-                if self._try():
-                    note[_HOLDER], note[_TURN], note[_FOR_LONG] = os.getpid(), note[_TURN] + 1, for_long
-                    self._has_written = True
-                    try:
-                        yield
-                    finally:
-                        note[_HOLDER] = note[_FOR_LONG] = 0
-                        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
-                    return
+        pause = _FIRST_PAUSE_SECONDS
+        while not self._try():
             blocked = self._seconds_blocked()
             if blocked > self._patience():
                 raise Unavailable(
@@ -99,19 +124,8 @@ class WriteLock:
             if blocked > _QUIET_SECONDS and not has_warned:
                 _log.warning("Waiting for %s, which is writing to the store or is suspended.", self._holder())
                 has_warned = True
-            time.sleep(min(max((time.monotonic() - began) / 20, 0.0005), 0.02))
-
-    def close(self) -> None:
-        """Close the lock file."""
-        self._note.release()
-        _close(self._descriptor)
-
-    def _try(self) -> bool:
-        try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+            time.sleep(pause)
+            pause = min(pause * 1.1, _LONGEST_PAUSE_SECONDS)
 
     def _seconds_blocked(self) -> float:
         """Return how long the lock has been seen in the same hands. While it passes among others, nobody is stuck."""
@@ -128,7 +142,7 @@ class WriteLock:
 
     def _holder(self) -> str:
         pid = self._note[_HOLDER]
-        return "another process" if pid in (0, os.getpid()) else f"process {pid}"
+        return "another process" if pid in (0, self._pid) else f"process {pid}"
 
 
 def _mapped_note(path: Path) -> memoryview:
