@@ -1,6 +1,7 @@
 """What the engine asks of a provider, and what it gets back."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -17,6 +18,7 @@ from workbench.values import JsonObject, compact
 # What the provider wraps around the messages, and its own instructions on using tools or a schema.
 _FRAME_TOKENS = 100
 _INSTRUCTION_TOKENS = 700
+_MADE_UP_ID = re.compile(r"call_(?P<turn>\d{1,9})_\d+")
 _BYTES_PER_TOKEN = 4
 
 
@@ -151,9 +153,10 @@ def likely_tokens(size: int) -> int:
 
 
 def made_up_call_id(request: ModelRequest, index: int) -> str:
-    """Return an id for the reply's tool call at `index`. No call among the request's messages has the same one."""
-    taken = {call["id"] for message in request.messages for call in tool_calls_of(message["content"])}
+    """Return an id for the reply's tool call at `index`. It differs from all that were made up before it."""
     turn = len(request.messages)
-    while f"call_{turn}_{index}" in taken:  # After a compaction, the same number of messages comes round again.
-        turn += 1
+    # After a compaction the same number of messages comes round again, so the count goes on from the latest id.
+    ids = (call["id"] for message in reversed(request.messages) for call in tool_calls_of(message["content"]))
+    if latest := next(filter(None, map(_MADE_UP_ID.fullmatch, ids)), None):
+        turn = max(turn, int(latest["turn"]) + 1)
     return f"call_{turn}_{index}"

@@ -46,7 +46,7 @@ class Compactor:
         self._transcript = transcript
         self._enabled = enabled
         self._setting_tokens = fitting.setting_tokens(config)
-        self._message_tokens = fitting.RunningTotal()
+        self._total = fitting.RunningTotal()
         self._declared_window = _declared_window(scope, config)
         self._learnt_window: int | None = None
         self._overflows = 0
@@ -83,7 +83,7 @@ class Compactor:
 
     def _measure(self) -> ContextNote:
         """Say how long the prompt is now, going by how far the estimate of the last one was from its count."""
-        estimate = self._setting_tokens + self._message_tokens.of(self._transcript.messages)
+        estimate = self._setting_tokens + self._total.tokens(self._transcript.messages)
         window = self._learnt_window or window_of(self._scope, self._config)
         last = self._last
         if last is None:
@@ -142,6 +142,8 @@ class Compactor:
         outer_boundary = self._scope.error_boundaries[-1]
         try:
             await self._require_fit(request, scope)
+            if self._total.files(self._transcript.messages):
+                request = await attachments.with_files(scope, request)
             return await model_calls.call_model(request, scope, input)
         except model_calls.Overflow as overflow:
             if self._can_mend(scope, self._learn(str(overflow))):

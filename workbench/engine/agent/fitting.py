@@ -13,7 +13,7 @@ from workbench.engine.agent.shortening import (
 )
 from workbench.providers.base import likely_tokens
 from workbench.records.compaction import CompactionPlan
-from workbench.records.file_blocks import as_file, likely_tokens_of
+from workbench.records.file_blocks import as_file, files_in, likely_tokens_of
 from workbench.records.messages import Block, Message
 from workbench.records.model_config import ModelConfig
 from workbench.values import as_text
@@ -39,20 +39,31 @@ def message_tokens(messages: Iterable[Message]) -> int:
 
 
 class RunningTotal:
-    """Gives `message_tokens` of a list that grows, without reading the whole of it at every turn."""
+    """Sums up a list of messages that grows, without reading the whole of it at every turn."""
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
         self._counted = 0
-        self._total = 0
+        self._tokens = 0
+        self._files = 0
 
-    def of(self, messages: list[Message]) -> int:
-        """Return the estimate. A list other than the last one, as after a compaction, is read afresh."""
-        if messages is not self._messages:
-            self._messages, self._counted, self._total = messages, 0, 0
-        self._total += message_tokens(messages[self._counted :])
-        self._counted = len(messages)
-        return self._total
+    def tokens(self, messages: list[Message]) -> int:
+        """Return what `message_tokens` would."""
+        self._catch_up(messages)
+        return self._tokens
+
+    def files(self, messages: list[Message]) -> int:
+        """Return how many files the messages hold."""
+        self._catch_up(messages)
+        return self._files
+
+    def _catch_up(self, messages: list[Message]) -> None:
+        if messages is not self._messages:  # as after a compaction
+            self._messages, self._counted, self._tokens, self._files = messages, 0, 0, 0
+        if added := messages[self._counted :]:
+            self._tokens += message_tokens(added)
+            self._files += len(files_in(added))
+            self._counted = len(messages)
 
 
 def _block_tokens(block: Block) -> int:

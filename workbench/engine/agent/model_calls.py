@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from workbench.display.formatting import count, duration, money
-from workbench.engine import attachments, ledger
+from workbench.engine import ledger
 from workbench.engine.agent import waiting
 from workbench.engine.failures import Failure
 from workbench.engine.scope import Scope
@@ -15,7 +15,6 @@ from workbench.providers.faults import Fault
 from workbench.providers.gate import Caller, OutOfPatience
 from workbench.records import events
 from workbench.records.enums import ErrorKind, Status
-from workbench.records.file_blocks import files_in
 from workbench.records.messages import ModelOutput, StopReason
 from workbench.records.model_config import ModelConfig
 from workbench.records.payloads import ChargeData, RetryData
@@ -56,8 +55,6 @@ class Unfinished(Failure):
 
 async def call_model(request: ModelRequest, scope: Scope, _input: Json) -> ModelOutput:
     """Do the work of a model step. Raises Failure unless the model gives a whole reply."""
-    if files_in(request.messages):
-        request = await attachments.with_files(scope, request)
     config = request.config
     caller = waiting.caller_for(scope, config)
     faults: list[Fault] = []  # Those that are waited out do not count as tries.
