@@ -12,6 +12,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Many tests start the command, which takes twice as long without bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Or each of those starts would search all the development packages for a plugin.
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
 
 
 def pytest_addoption(parser):
